@@ -1,0 +1,157 @@
+// Package desired is the manifest: what an operator wants a cluster to be.
+//
+// [Parse] is the one way in. The package does no I/O and reads no clock, so
+// the same bytes give the same cluster wherever they are parsed.
+package desired
+
+import (
+	"cmp"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Cluster is a pawl/v1 manifest.
+type Cluster struct {
+	// APIVersion is the version of the manifest's format.
+	APIVersion string `json:"apiVersion,omitempty" jsonschema:"enum=pawl/v1,default=pawl/v1"`
+	// Kind is always Cluster.
+	Kind string `json:"kind,omitempty" jsonschema:"enum=Cluster,default=Cluster"`
+	// Name identifies the cluster. It is a DNS label.
+	Name string `json:"name" jsonschema:"maxLength=63"`
+	// Kubernetes is the exact release to run, 1.31.0 or later.
+	Kubernetes Version `json:"kubernetes"`
+	// Endpoint is where nodes and clients reach the API.
+	Endpoint Endpoint `json:"endpoint,omitzero"`
+	// SSH is how to log in to every host that does not say otherwise.
+	SSH SSH `json:"ssh,omitzero"`
+	// ControlPlane lists the hosts that run etcd and the API server.
+	ControlPlane []Host `json:"controlPlane" jsonschema:"minItems=1,maxItems=9"`
+	// Workers lists the other hosts.
+	Workers []Host `json:"workers,omitempty"`
+	// Network sets the address ranges and the network plugin.
+	Network Network `json:"network,omitzero"`
+	// Mirrors says where hosts download from.
+	Mirrors Mirrors `json:"mirrors,omitzero"`
+	// Rollout bounds the disruption that a change may cause.
+	Rollout Rollout `json:"rollout,omitzero"`
+	// Kubelet holds KubeletConfiguration fields for every node.
+	Kubelet Fields `json:"kubelet,omitempty"`
+	// Kubeadm tunes kubeadm.
+	Kubeadm Kubeadm `json:"kubeadm,omitzero"`
+}
+
+// Endpoint is the stable address of the API, usually a load balancer.
+type Endpoint struct {
+	// Host is an IP address or DNS name, by default the first control plane's.
+	Host string `json:"host,omitempty"`
+	// Port is the port at that host.
+	Port int `json:"port,omitempty" jsonschema:"minimum=1,maximum=65535,default=6443"`
+	// AlternativeNames are further names and addresses for the API's certificate.
+	AlternativeNames []string `json:"alternativeNames,omitempty"`
+}
+
+// Address returns the endpoint as host:port.
+func (e Endpoint) Address() string {
+	return net.JoinHostPort(e.Host, strconv.Itoa(e.Port))
+}
+
+// Host is one machine.
+type Host struct {
+	// Address is where SSH connects: an IP address, a host name or an alias in ~/.ssh/config.
+	Address string `json:"address"`
+	// PrivateAddress is the IP address that other nodes use. If empty, it is settled from the host.
+	PrivateAddress string `json:"privateAddress,omitempty"`
+	// Name is the name of the Node. If empty, it is settled from the host.
+	Name string `json:"name,omitempty" jsonschema:"maxLength=63"`
+	// Labels are set on the Node.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Taints are set on the Node. A control plane has the usual taint unless a list, even an empty one, is given.
+	Taints []Taint `json:"taints,omitzero"`
+	// SSH overrides the cluster's ssh section, field by field.
+	SSH SSH `json:"ssh,omitzero"`
+}
+
+// Network is the cluster's address ranges and network plugin.
+type Network struct {
+	// Pods is the range of pod addresses. Each node takes a /24 of it, or a /64 with IPv6.
+	Pods string `json:"pods,omitempty" jsonschema:"default=10.244.0.0/16"`
+	// Services is the range of service addresses.
+	Services string `json:"services,omitempty" jsonschema:"default=10.96.0.0/12"`
+	// CNI is the network plugin to install, or external for none.
+	CNI CNI `json:"cni,omitempty" jsonschema:"enum=flannel,enum=external,default=flannel"`
+}
+
+// CNI names who supplies the pod network.
+type CNI string
+
+// The pod networks.
+const (
+	Flannel  CNI = "flannel"
+	External CNI = "external"
+)
+
+// Mirrors says where hosts download from. Its URLs have no trailing slash.
+type Mirrors struct {
+	// Binaries is the URL of a server laid out like dl.k8s.io.
+	Binaries string `json:"binaries,omitempty" jsonschema:"default=https://dl.k8s.io"`
+	// Images is the URL of a mirror of every image registry.
+	Images string `json:"images,omitempty"`
+}
+
+// Kubeadm tunes kubeadm.
+type Kubeadm struct {
+	// IgnorePreflightErrors names the checks, kubeadm's or pawl's, that may fail; or all.
+	IgnorePreflightErrors []string `json:"ignorePreflightErrors,omitempty"`
+}
+
+// Ignores reports whether the named preflight check may fail.
+func (k Kubeadm) Ignores(check string) bool {
+	return slices.ContainsFunc(k.IgnorePreflightErrors, func(name string) bool {
+		return strings.EqualFold(name, check) || strings.EqualFold(name, "all")
+	})
+}
+
+// hostList is the hosts of one role, under their key in the manifest.
+type hostList struct {
+	key   string
+	hosts []Host
+}
+
+func (c *Cluster) hostLists() []hostList {
+	return []hostList{{"controlPlane", c.ControlPlane}, {"workers", c.Workers}}
+}
+
+// eachHost yields every host with its path, control planes first.
+func (c *Cluster) eachHost(yield func(path string, h *Host) bool) {
+	for _, list := range c.hostLists() {
+		for i := range list.hosts {
+			if !yield(index(list.key, i), &list.hosts[i]) {
+				return
+			}
+		}
+	}
+}
+
+// withoutHosts returns everything in c but its hosts.
+func (c *Cluster) withoutHosts() Cluster {
+	rest := *c
+	rest.ControlPlane, rest.Workers = nil, nil
+	return rest
+}
+
+// identity tells hosts apart: by address, and by SSH port if it is not 22.
+func (c *Cluster) identity(h Host) string {
+	if port := cmp.Or(h.SSH.Port, c.SSH.Port, sshPort); port != sshPort {
+		return net.JoinHostPort(h.Address, strconv.Itoa(port))
+	}
+	return h.Address
+}
+
+// endpointIsControlPlane reports whether the endpoint is a control plane's own address.
+func (c *Cluster) endpointIsControlPlane() bool {
+	return c.Endpoint.Host != "" && slices.ContainsFunc(c.ControlPlane, func(h Host) bool {
+		return c.Endpoint.Host == h.Address || c.Endpoint.Host == h.PrivateAddress
+	})
+}

@@ -1,0 +1,229 @@
+package desired
+
+import (
+	"encoding"
+	"errors"
+	"reflect"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// maxKeySize is above any label's key, and below the 1024 characters that YAML
+// allows a key when the manifest comes back as JSON.
+const maxKeySize = 512
+
+// A shorthand is a section that may also be written as one string.
+type shorthand interface{ expand(s string) error }
+
+// A decoder fills structs from YAML nodes by their json tags. The library's own
+// knows no paths, quotes values in its errors, and takes quadratic time over
+// repeated keys.
+type decoder struct{ *report }
+
+func (d decoder) decode(n *yaml.Node, path string, v reflect.Value) {
+	if isNull(n) {
+		return
+	}
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	target := v.Addr().Interface()
+	_, isText := target.(encoding.TextUnmarshaler)
+	_, isShort := target.(shorthand)
+	switch {
+	case isText, isShort && n.Kind == yaml.ScalarNode:
+		d.scalar(n, path, v)
+	case v.Kind() == reflect.Struct:
+		d.section(n, path, v)
+	case v.Kind() == reflect.Slice:
+		d.list(n, path, v)
+	case v.Kind() == reflect.Map:
+		d.dictionary(n, path, v)
+	default:
+		d.scalar(n, path, v)
+	}
+}
+
+func (d decoder) section(n *yaml.Node, path string, v reflect.Value) {
+	keys := sections().keys[v.Type()]
+	for _, e := range d.entries(n, path, keys.spell) {
+		field, ok := keys.field(e.key)
+		if !ok {
+			d.unknown(e, path, keys)
+			continue
+		}
+		value := v.Field(field.index)
+		d.decode(e.value, e.path, value)
+		if field.omitEmpty && value.Kind() == reflect.Slice && value.Len() == 0 {
+			value.SetZero() // as it would come back from JSON
+		}
+	}
+}
+
+func (d decoder) list(n *yaml.Node, path string, v reflect.Value) {
+	if n.Kind != yaml.SequenceNode {
+		d.reject(path, `must be a list, not %s: start each entry with "- "`, describe(n))
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
+	for i, item := range n.Content {
+		at := index(path, i)
+		d.lines[at] = item.Line
+		d.decode(resolve(item), at, v.Index(i))
+	}
+}
+
+// dictionary fills a map, whose keys are the operator's own and keep their case.
+func (d decoder) dictionary(n *yaml.Node, path string, v reflect.Value) {
+	entries := d.entries(n, path, asWritten)
+	if len(entries) == 0 {
+		return
+	}
+	v.Set(reflect.MakeMapWithSize(v.Type(), len(entries)))
+	for _, e := range entries {
+		value := reflect.New(v.Type().Elem()).Elem()
+		if v.Type() == reflect.TypeFor[Fields]() {
+			value.SetBytes(d.appendJSON(nil, e.value, e.path))
+		} else {
+			d.scalar(e.value, e.path, value)
+		}
+		v.SetMapIndex(reflect.ValueOf(e.key), value)
+	}
+}
+
+// scalar goes by the text that was typed, so 1.10 is not 1.1 and "22" is 22.
+func (d decoder) scalar(n *yaml.Node, path string, v reflect.Value) {
+	if n.Kind != yaml.ScalarNode {
+		d.reject(path, "must be a single value, not %s", describe(n))
+		return
+	}
+	text := strings.TrimSpace(n.Value)
+	err := screen(text)
+	if err == nil {
+		err = assign(v, text)
+	}
+	if err != nil {
+		d.reject(path, "%v", err)
+	}
+}
+
+func assign(v reflect.Value, text string) error {
+	switch target := v.Addr().Interface().(type) {
+	case shorthand:
+		return target.expand(text)
+	case encoding.TextUnmarshaler:
+		if err := target.UnmarshalText([]byte(text)); err != nil {
+			return err
+		}
+	case *int:
+		var err error
+		if *target, err = strconv.Atoi(text); err != nil {
+			return errors.New("must be a whole number")
+		}
+	case *bool:
+		var ok bool
+		if *target, ok = parseBool(text); !ok {
+			return errors.New("must be true or false")
+		}
+		return nil
+	default:
+		v.SetString(text)
+		return nil
+	}
+	if v.IsZero() { // it would silently turn into the default
+		return errors.New("must not be zero")
+	}
+	return nil
+}
+
+// screen refuses text that belongs nowhere in a manifest.
+func screen(text string) error {
+	if strings.Contains(text, "PRIVATE KEY") || strings.HasPrefix(text, "PuTTY-User-Key-File") {
+		return errors.New("holds a private key: manifests are logged, so keep the key in a file and name that in keyFile")
+	}
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return errors.New("holds a line break, or a control or invisible character")
+	}
+	return nil
+}
+
+// An entry is one key of a mapping, with its value.
+type entry struct {
+	key, path string
+	value     *yaml.Node
+}
+
+func asWritten(key string) string { return key }
+
+// entries returns the keys of a mapping, spelt by spell and each once: first
+// its own, then those that it merges in with <<.
+func (d decoder) entries(n *yaml.Node, path string, spell func(string) string) []entry {
+	if n.Kind != yaml.MappingNode {
+		d.reject(path, "must be a set of keys (key: value), not %s", describe(n))
+		return nil
+	}
+	type origin struct {
+		mapping, line int
+	}
+	var (
+		entries  []entry
+		seen     = map[string]origin{}
+		mappings int
+		collect  func(*yaml.Node)
+	)
+	collect = func(mapping *yaml.Node) {
+		mappings++
+		var merged []*yaml.Node
+		for key, value := range pairs(mapping) {
+			if d.full() {
+				return
+			}
+			if isMerge(key) {
+				merged = append(merged, d.mergeSources(key, value, path)...)
+				continue
+			}
+			if key.Kind != yaml.ScalarNode || screen(key.Value) != nil || len(marshal(key.Value)) > maxKeySize {
+				d.addAt(key.Line, path, "a key must be short, plain text: look for an invisible character or an unfilled {{template}}")
+				continue
+			}
+			name := spell(key.Value)
+			at := child(path, name)
+			switch first, repeated := seen[name]; {
+			case !repeated:
+				d.lines[at] = key.Line
+				entries = append(entries, entry{name, at, value})
+				fallthrough
+			case first.mapping != mappings:
+				seen[name] = origin{mappings, key.Line}
+			default:
+				d.addAt(key.Line, at, "repeated key: it is already set on line %d", first.line)
+			}
+		}
+		for _, m := range merged {
+			collect(m)
+		}
+	}
+	collect(n)
+	return entries
+}
+
+// mergeSources returns the mappings that a merge key names.
+func (d decoder) mergeSources(key, value *yaml.Node, path string) []*yaml.Node {
+	items := []*yaml.Node{value}
+	if value.Kind == yaml.SequenceNode {
+		items = value.Content
+	}
+	var sources []*yaml.Node
+	for _, item := range items {
+		if item = resolve(item); item.Kind != yaml.MappingNode {
+			d.addAt(key.Line, path, "<< must merge a set of keys, not %s", describe(item))
+			return nil
+		}
+		sources = append(sources, item)
+	}
+	return sources
+}

@@ -1,0 +1,107 @@
+package desired
+
+import (
+	"cmp"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	apiVersion    = "pawl/v1"
+	kind          = "Cluster"
+	apiServerPort = 6443
+)
+
+func (c *Cluster) setDefaults() {
+	orDefault(&c.APIVersion, apiVersion)
+	orDefault(&c.Kind, kind)
+	if len(c.ControlPlane) > 0 {
+		orDefault(&c.Endpoint.Host, cmp.Or(c.ControlPlane[0].PrivateAddress, c.ControlPlane[0].Address))
+	}
+	orDefault(&c.Endpoint.Port, apiServerPort)
+	orDefault(&c.Network.Pods, "10.244.0.0/16")
+	orDefault(&c.Network.Services, "10.96.0.0/12")
+	orDefault(&c.Network.CNI, Flannel)
+	orDefault(&c.Mirrors.Binaries, "https://dl.k8s.io")
+	orDefault(&c.Rollout.MaxUnavailable, Budget{n: 1})
+	orDefault(&c.Rollout.DrainTimeout, Duration(10*time.Minute))
+	for i := range c.ControlPlane {
+		if h := &c.ControlPlane[i]; h.Taints == nil {
+			h.Taints = []Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: noSchedule}}
+		}
+	}
+}
+
+func orDefault[T comparable](field *T, value T) { *field = cmp.Or(*field, value) }
+
+// normalise gives each value one spelling, so that equal things compare equal.
+// What it cannot make sense of, it leaves for validation.
+func (c *Cluster) normalise() {
+	c.APIVersion = oneOf(c.APIVersion, apiVersion)
+	c.Kind = oneOf(c.Kind, kind)
+	c.Name = strings.ToLower(c.Name)
+	c.Endpoint.Host = normalAddress(c.Endpoint.Host)
+	for i, name := range c.Endpoint.AlternativeNames {
+		c.Endpoint.AlternativeNames[i] = normalAddress(name)
+	}
+	c.SSH.normalise()
+	for _, h := range c.eachHost {
+		h.Address = normalAddress(h.Address)
+		h.PrivateAddress = normalAddress(h.PrivateAddress)
+		h.Name = strings.ToLower(h.Name)
+		for i, t := range h.Taints {
+			h.Taints[i].Effect = oneOf(t.Effect, effects...)
+		}
+		h.SSH.normalise()
+	}
+	c.Network.Pods = normalRange(c.Network.Pods)
+	c.Network.Services = normalRange(c.Network.Services)
+	c.Network.CNI = oneOf(c.Network.CNI, Flannel, External)
+	c.Mirrors.Binaries = normalURL(c.Mirrors.Binaries)
+	c.Mirrors.Images = normalURL(c.Mirrors.Images)
+}
+
+func (s *SSH) normalise() {
+	if s.Bastion != nil {
+		s.Bastion.Address = normalAddress(s.Bastion.Address)
+	}
+}
+
+// oneOf returns the choice that differs from s only in case, or else s.
+func oneOf[S ~string](s S, choices ...S) S {
+	for _, choice := range choices {
+		if strings.EqualFold(string(s), string(choice)) {
+			return choice
+		}
+	}
+	return s
+}
+
+func normalAddress(s string) string {
+	name := strings.ToLower(s)
+	if len(name) > 1 {
+		name = strings.TrimSuffix(name, ".")
+	}
+	if ip, ok := parseIP(strings.Trim(name, "[]")); ok {
+		return ip.Unmap().String()
+	}
+	return name
+}
+
+func normalRange(s string) string {
+	if prefix, err := netip.ParsePrefix(s); err == nil {
+		return prefix.String()
+	}
+	return s
+}
+
+func normalURL(s string) string {
+	u, err := url.Parse(s)
+	if err != nil || u.Host == "" {
+		return s
+	}
+	u.Host = strings.ToLower(u.Host)
+	return strings.TrimRight(u.String(), "/")
+}

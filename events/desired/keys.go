@@ -1,0 +1,119 @@
+package desired
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// A field is one key of a section.
+type field struct {
+	key       string
+	index     int
+	omitEmpty bool
+}
+
+// A keySet is the keys of one section, in the order of its struct.
+type keySet []field
+
+func (ks keySet) field(key string) (field, bool) {
+	for _, f := range ks {
+		if strings.EqualFold(f.key, key) {
+			return f, true
+		}
+	}
+	return field{}, false
+}
+
+// spell returns a known key in its proper case, and any other as it is.
+func (ks keySet) spell(key string) string {
+	if f, ok := ks.field(key); ok {
+		return f.key
+	}
+	return key
+}
+
+// nearest returns the key that is fewest edits away, and whether that is so
+// few, or so plain an abbreviation, that it must be the one meant.
+func (ks keySet) nearest(key string) (name string, likely bool) {
+	key = strings.ToLower(key)
+	best := maxKeySize + 1
+	for _, f := range ks {
+		valid := strings.ToLower(f.key)
+		distance := levenshtein.ComputeDistance(key, valid)
+		if len(key) >= 3 && (strings.Contains(valid, key) || strings.Contains(key, valid)) {
+			distance = min(distance, 2)
+		}
+		if distance < best {
+			name, best = f.key, distance
+		}
+	}
+	return name, best <= max(2, len(key)/3) && best < len(key)
+}
+
+// A layout is what the struct tags say about the shape of a manifest.
+type layout struct {
+	keys  map[reflect.Type]keySet
+	homes map[string][]string // by lower-case key, where it is valid
+}
+
+var sections = sync.OnceValue(func() layout {
+	l := layout{map[reflect.Type]keySet{}, map[string][]string{}}
+	l.add(reflect.TypeFor[Cluster](), "at the top level")
+	return l
+})
+
+func (l layout) add(t reflect.Type, where string) {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct {
+		return
+	}
+	var keys keySet
+	for f := range t.Fields() {
+		key, option, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if key == "" {
+			continue
+		}
+		keys = append(keys, field{key, f.Index[0], option == "omitempty"})
+		if lower := strings.ToLower(key); !slices.Contains(l.homes[lower], where) {
+			l.homes[lower] = append(l.homes[lower], where)
+		}
+		if f.Type.Kind() == reflect.Slice {
+			l.add(f.Type, "in an entry of "+key)
+		} else {
+			l.add(f.Type, "under "+key)
+		}
+	}
+	l.keys[t] = keys
+}
+
+// unknown reports a key that the section at path does not have.
+func (d decoder) unknown(e entry, path string, keys keySet) {
+	line := d.lines[e.path]
+	if name, _, glued := strings.Cut(e.key, ":"); glued { // what follows is a value: do not show it
+		d.addAt(line, child(path, name), "needs a space after its colon")
+		d.unread[child(path, keys.spell(name))] = true
+		return
+	}
+	if homes := sections().homes[strings.ToLower(e.key)]; homes != nil {
+		d.addAt(line, e.path, "unknown key here: it belongs %s; check the indentation", strings.Join(homes, " or "))
+		return
+	}
+	if name, likely := keys.nearest(e.key); likely {
+		d.addAt(line, e.path, "unknown key: did you mean %s?", name)
+		if meant := child(path, name); d.lines[meant] == 0 {
+			d.unread[meant] = true // so it is not also said to be missing
+		}
+		return
+	}
+	names := make([]string, len(keys))
+	for i, f := range keys {
+		names[i] = f.key
+	}
+	d.addAt(line, e.path, "unknown key: the keys here are %s", strings.Join(names, ", "))
+}

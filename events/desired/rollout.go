@@ -1,0 +1,78 @@
+package desired
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Rollout bounds the disruption that a change may cause.
+type Rollout struct {
+	// MaxUnavailable is how many workers may be out of service at once: a count or a percentage.
+	MaxUnavailable Budget `json:"maxUnavailable,omitzero"`
+	// DrainTimeout is how long a node's pods have to leave it.
+	DrainTimeout Duration `json:"drainTimeout,omitzero"`
+}
+
+// Budget is a count or a percentage of nodes. As text it is "3" or "10%".
+// The zero Budget allows one node.
+type Budget struct {
+	n       int
+	percent bool
+}
+
+// Of returns how many of total nodes the budget allows: rounded down, and at least 1.
+func (b Budget) Of(total int) int {
+	if b.percent {
+		return max(total*b.n/100, 1)
+	}
+	return max(b.n, 1)
+}
+
+// String returns the budget as a manifest writes it.
+func (b Budget) String() string {
+	if b.percent {
+		return strconv.Itoa(b.n) + "%"
+	}
+	return strconv.Itoa(max(b.n, 1))
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (b Budget) MarshalText() ([]byte, error) { return []byte(b.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (b *Budget) UnmarshalText(text []byte) error {
+	digits, percent := strings.CutSuffix(string(text), "%")
+	n, err := strconv.Atoi(strings.TrimSpace(digits))
+	if err != nil || n < 1 || percent && n > 100 {
+		return errors.New("must be a count of 1 or more, or a whole percentage from 1% to 100%")
+	}
+	*b = Budget{n, percent}
+	return nil
+}
+
+// Duration is a [time.Duration] that is written as text, such as "10m".
+type Duration time.Duration
+
+// String returns the duration without trailing zero units: 10m, not 10m0s.
+func (d Duration) String() string {
+	s := strings.Replace(time.Duration(d).String(), "m0s", "m", 1)
+	if hours, ok := strings.CutSuffix(s, "h0m"); ok {
+		return hours + "h"
+	}
+	return s
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil {
+		return errors.New("must be a duration with a unit, such as 90s, 10m or 1h30m")
+	}
+	*d = Duration(parsed)
+	return nil
+}

@@ -1,0 +1,189 @@
+package desired
+
+import (
+	"maps"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+)
+
+const (
+	oldestMinor      = 31
+	maxControlPlanes = 9
+	maxNodeName      = 63 // it is also the value of the label kubernetes.io/hostname
+)
+
+// validate checks a defaulted cluster as a whole. Messages quote only what has
+// parsed as a version, an IP address or a range: any other text may be a secret
+// in the wrong place.
+func (c *Cluster) validate(r *report) {
+	if c.Kind != kind {
+		r.add("kind", "must be %s", kind)
+	}
+	switch {
+	case c.Name == "":
+		r.add("name", "is required")
+	case len(content.IsDNS1123Label(c.Name)) > 0:
+		r.add("name", "must be at most 63 letters, digits and dashes, with no dash at either end")
+	}
+	switch v := c.Kubernetes; {
+	case v.IsZero():
+		r.add("kubernetes", "is required: name an exact release, such as 1.34.3")
+	case v.Major != 1 || v.Minor < oldestMinor:
+		r.add("kubernetes", "%s is not supported: pawl needs 1.%d or a later 1.x", v, oldestMinor)
+	}
+	c.SSH.validate(r, "ssh")
+	if c.SSH.HostKey != "" {
+		r.add("ssh.hostKey", "each host has its own key: set it under that host's ssh")
+	}
+	c.checkHosts(r)
+	c.checkEndpoint(r)
+	c.checkNetwork(r)
+	checkMirror(r, "mirrors.binaries", c.Mirrors.Binaries)
+	checkMirror(r, "mirrors.images", c.Mirrors.Images)
+	if c.Rollout.DrainTimeout < 0 {
+		r.add("rollout.drainTimeout", "must not be negative")
+	}
+	checkKubelet(r, c.Kubelet)
+	c.Kubeadm.validate(r)
+}
+
+func (c *Cluster) checkHosts(r *report) {
+	switch n := len(c.ControlPlane); {
+	case n == 0:
+		r.add("controlPlane", "needs at least one host")
+	case n > maxControlPlanes:
+		r.add("controlPlane", "has %d hosts: the limit is %d, since each is an etcd member", n, maxControlPlanes)
+	}
+	owners := map[[2]string]string{}
+	unique := func(path, key, value string) {
+		if first, taken := owners[[2]string{key, value}]; taken {
+			r.add(child(path, key), "%s (line %d) has the same %s", first, r.lines[first], key)
+		} else if value != "" {
+			owners[[2]string{key, value}] = path
+		}
+	}
+	for path, h := range c.eachHost {
+		if r.full() {
+			return
+		}
+		h.validate(r, path)
+		if h.Address != "" {
+			unique(path, "address", c.identity(*h))
+		}
+		unique(path, "privateAddress", h.PrivateAddress)
+		unique(path, "name", h.Name)
+		if strict := path + ".ssh.strictHostKeys"; c.SSH.StrictHostKeys && !h.SSH.StrictHostKeys && r.lines[strict] > 0 {
+			r.add(strict, "a host cannot relax the cluster's strictHostKeys: pin its hostKey instead")
+		}
+	}
+}
+
+func (h Host) validate(r *report, path string) {
+	checkSSHAddress(r, path+".address", h.Address)
+	if ip, ok := parseIP(h.PrivateAddress); h.PrivateAddress != "" && (!ok || ip.IsUnspecified() || ip.IsMulticast()) {
+		r.add(path+".privateAddress", "must be one IP address of the host")
+	}
+	if h.Name != "" && (len(h.Name) > maxNodeName || !isDNSName(h.Name)) {
+		r.add(path+".name", "must be a DNS name of at most %d letters, digits, dashes and dots", maxNodeName)
+	}
+	for _, key := range slices.Sorted(maps.Keys(h.Labels)) {
+		at := path + ".labels." + key
+		checkLabel(r, at, key, at, h.Labels[key])
+	}
+	checkTaints(r, path+".taints", h.Taints)
+	h.SSH.validate(r, path+".ssh")
+}
+
+func (c *Cluster) checkEndpoint(r *report) {
+	e, own := c.Endpoint, c.endpointIsControlPlane()
+	switch {
+	case e.Host == "" || isAddress(e.Host):
+	case own && isAlias(e.Host):
+		r.add("endpoint.host", "an SSH alias means nothing to other nodes: set endpoint.host, or the first control plane's privateAddress")
+	case !own: // else it is the host's mistake, already told
+		r.add("endpoint.host", "must be an IP address or a DNS name, with no scheme or port")
+	}
+	checkPort(r, "endpoint.port", e.Port)
+	if own && e.Port != apiServerPort {
+		r.add("endpoint.port", "must be %d, where the API server listens, since the endpoint is a control plane's own address", apiServerPort)
+	}
+	for i, name := range e.AlternativeNames {
+		if domain, wild := strings.CutPrefix(name, "*."); !isAddress(domain) || wild && !isDNSName(domain) {
+			r.add(index("endpoint.alternativeNames", i), "must be an IP address or a DNS name")
+		}
+	}
+}
+
+var checkNamePattern = regexp.MustCompile(`^[A-Za-z][\w.-]*$`)
+
+func (k Kubeadm) validate(r *report) {
+	for i, name := range k.IgnorePreflightErrors {
+		switch path := index("kubeadm.ignorePreflightErrors", i); {
+		case !checkNamePattern.MatchString(name):
+			r.add(path, "must name one check, such as NumCPU")
+		case strings.EqualFold(name, "all") && len(k.IgnorePreflightErrors) > 1:
+			r.add(path, "kubeadm takes all only on its own")
+		}
+	}
+}
+
+func checkMirror(r *report, path, mirror string) {
+	switch u, err := url.Parse(mirror); {
+	case mirror == "":
+	case strings.ContainsAny(mirror, "@?#"):
+		r.add(path, "must hold no user, password, query or fragment: manifests are logged")
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || !isAlias(normalAddress(u.Hostname())):
+		r.add(path, "must be a URL that starts with https:// or http://")
+	}
+}
+
+func checkLabel(r *report, keyPath, key, valuePath, value string) {
+	const form = "at most 63 letters, digits, dashes, dots and underscores, with a letter or digit at each end"
+	if len(content.IsLabelKey(key)) > 0 {
+		r.add(keyPath, "the key must be %s, after an optional prefix such as example.com/", form)
+	}
+	if len(content.IsLabelValue(value)) > 0 {
+		r.add(valuePath, "the value must be %s", form)
+	}
+}
+
+func checkPort(r *report, path string, port int) {
+	if port < 0 || port > 65535 {
+		r.add(path, "must be a port from 1 to 65535")
+	}
+}
+
+func checkSSHAddress(r *report, path, address string) {
+	switch {
+	case address == "":
+		r.add(path, "is required")
+	case isAlias(address):
+	case strings.ContainsAny(address, "@:"):
+		r.add(path, "must be an IP address or a host name alone: the user and the port have keys of their own")
+	default:
+		r.add(path, "must be an IP address or a host name")
+	}
+}
+
+// parseIP refuses a zone, which means something on one machine only.
+func parseIP(s string) (netip.Addr, bool) {
+	ip, err := netip.ParseAddr(s)
+	return ip, err == nil && ip.Zone() == ""
+}
+
+func isDNSName(s string) bool { return len(content.IsDNS1123Subdomain(s)) == 0 }
+
+// isAddress accepts an IP address or a DNS name. Digits and dots alone are a
+// mistyped address, not a name.
+func isAddress(s string) bool {
+	_, ok := parseIP(s)
+	return ok || isDNSName(s) && strings.Trim(s, "0123456789.") != ""
+}
+
+// isAlias also accepts the underscores that a name in ~/.ssh/config may have.
+func isAlias(s string) bool { return isAddress(strings.ReplaceAll(s, "_", "x")) }
