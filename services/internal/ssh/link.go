@@ -1,0 +1,212 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// sshd's MaxSessions is 10, and it frees a session a little after we do.
+	maxSessions = 8
+	// Relays live long, so they must leave sessions for scripts.
+	maxRelays = 5
+)
+
+var errIdle = errors.New("closed as idle")
+
+// A link is one authenticated connection. It closes itself when the server
+// falls silent or nobody has used it for a while.
+type link struct {
+	hop      *hop
+	via      *link // nil for a direct connection
+	client   *ssh.Client
+	key      shownKey
+	timeouts timeouts
+
+	ctx   context.Context // ends with the link, and with the link that carries it
+	close context.CancelCauseFunc
+
+	sessions, relays *semaphore.Weighted
+	active           atomic.Int32 // sessions open or opening
+
+	mu       sync.Mutex
+	users    int
+	lastUsed time.Time
+}
+
+// hold keeps the link from closing as idle until release. It reports whether
+// the link is alive.
+func (l *link) hold() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ctx.Err() != nil {
+		return false
+	}
+	l.users++
+	return true
+}
+
+func (l *link) release() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.users--
+	l.lastUsed = time.Now()
+}
+
+func (l *link) closeIfIdle() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.users == 0 && time.Since(l.lastUsed) > l.timeouts.idle {
+		l.close(errIdle)
+	}
+}
+
+// watch returns when the link has ended. Any bytes from the server count as
+// life, because on a slow line a keepalive's answer queues behind other data.
+func (l *link) watch(conn *heardConn) {
+	go func() {
+		l.close(l.dropped(fmt.Errorf("the connection closed: %w", l.client.Wait())))
+	}()
+	go func() {
+		for range ticks(l.ctx, l.timeouts.keepalive) {
+			// An answer is heard by conn; a failure, by Wait.
+			_, _, _ = l.client.SendRequest("keepalive@openssh.com", true, nil)
+		}
+	}()
+	limit := l.timeouts.silence
+	if l.via != nil {
+		limit += 2 * l.timeouts.keepalive // let a stalled bastion take the blame
+	}
+	heard := time.Now()
+	for now := range ticks(l.ctx, l.timeouts.keepalive) {
+		if conn.heard.Swap(false) {
+			heard = now
+		} else if now.Sub(heard) >= limit {
+			l.close(l.dropped(fmt.Errorf("no answer for %v", limit)))
+		}
+		l.closeIfIdle()
+	}
+	_ = conn.Close()
+}
+
+// ticks yields the time at each interval until ctx ends.
+func ticks(ctx context.Context, interval time.Duration) func(yield func(time.Time) bool) {
+	return func(yield func(time.Time) bool) {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case now := <-ticker.C:
+				if !yield(now) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// heardConn notes that bytes have arrived.
+type heardConn struct {
+	net.Conn
+	heard atomic.Bool
+}
+
+func (c *heardConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.heard.Store(true)
+	return n, err
+}
+
+func (l *link) dropped(err error) *Error {
+	return l.hop.fail(Lost, "Check that the host is up and that the network to it is stable.", "%w", err)
+}
+
+// broken reports that an operation failed with err under a failing link. It
+// prefers the link's own cause of death, which names the hop at fault.
+func (l *link) broken(kind Kind, err error) *Error {
+	cause := l.dropped(err)
+	errors.As(context.Cause(l.ctx), &cause)
+	return &Error{Kind: kind, Hop: cause.Hop, Fix: cause.Fix, Err: cause.Err}
+}
+
+// A session occupies one of its link's places until end.
+type session struct {
+	*ssh.Session
+	link *link
+}
+
+// session opens a session, waiting for a free place.
+func (l *link) session(ctx context.Context) (*session, error) {
+	for {
+		if err := l.sessions.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		l.active.Add(1)
+		s, err := l.open(ctx)
+		if err == nil {
+			return s, nil
+		}
+		others := l.active.Add(-1)
+		var refused *ssh.OpenChannelError
+		if errors.As(err, &refused) && others > 0 {
+			continue // MaxSessions is lower than usual: give this place up for good
+		}
+		l.sessions.Release(1)
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case refused != nil:
+			// sshd counts abandoned commands until they exit; a new link has none.
+			l.close(l.hop.fail(Lost, "Raise MaxSessions in sshd_config.", "sshd refused a session: %w", err))
+		default:
+			l.close(l.dropped(fmt.Errorf("open a session: %w", err)))
+		}
+		return nil, l.broken(Unreachable, err)
+	}
+}
+
+// open is NewSession with a context.
+func (l *link) open(ctx context.Context) (*session, error) {
+	ctx, cancel := context.WithTimeout(ctx, l.timeouts.start)
+	defer cancel()
+	type result struct {
+		session *ssh.Session
+		err     error
+	}
+	opened := make(chan result)
+	go func() {
+		s, err := l.client.NewSession()
+		select {
+		case opened <- result{s, err}:
+		case <-ctx.Done():
+			if err == nil {
+				_ = s.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-opened:
+		return &session{r.session, l}, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// end closes the session in the background, since a stalled link blocks writes.
+func (s *session) end() {
+	go func() {
+		_ = s.Close()
+		s.link.active.Add(-1)
+		s.link.sessions.Release(1)
+	}()
+}

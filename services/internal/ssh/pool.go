@@ -1,0 +1,215 @@
+// Package ssh runs scripts on hosts as root, and dials through them.
+package ssh
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/pawl/pawl/events/desired"
+)
+
+const (
+	// sshd's MaxStartups begins to drop connections at 10.
+	maxServerHandshakes = 6
+	// Each handshake may call the agent, whose backlog is 128.
+	maxHandshakes = 100
+)
+
+var errClosed = errors.New("ssh: the pool is closed")
+
+// Options stand in for the environment, which this package never reads.
+type Options struct {
+	Home        string // holds .ssh; with none, only absolute key files are read
+	AgentSocket string // empty for no agent
+	User        string // the login when none is configured; root if empty
+}
+
+// Target is a host and how to log in to it.
+type Target struct {
+	Address string
+	Login   desired.SSH       // already merged for this host
+	Known   map[string]string // from earlier runs: a hop's "host:port" to its key, in authorized_keys form
+}
+
+type timeouts struct {
+	connect   time.Duration // for TCP, and again for the handshake
+	start     time.Duration // for a session to reach its script
+	keepalive time.Duration
+	silence   time.Duration // before a link counts as dead
+	idle      time.Duration // before an unused link is closed
+	refusal   time.Duration // before a refused login is tried again
+}
+
+// Pool shares connections among its callers. It is safe for concurrent use.
+type Pool struct {
+	options  Options
+	timeouts timeouts
+
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
+	dials      singleflight.Group
+	handshakes *semaphore.Weighted
+
+	mu       sync.Mutex
+	links    map[string]*link   // by hop.id
+	servers  map[string]*server // by hop.path
+	refusals map[string]error   // by attempt; see Pool.link
+}
+
+// A server is one sshd, whoever logs in to it.
+type server struct {
+	handshakes *semaphore.Weighted
+
+	mu  sync.Mutex
+	key ssh.PublicKey // the last one accepted
+}
+
+// NewPool returns an empty pool. It must be closed.
+func NewPool(o Options) *Pool {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	return &Pool{
+		options: o,
+		timeouts: timeouts{
+			connect:   15 * time.Second,
+			start:     time.Minute,
+			keepalive: 5 * time.Second,
+			silence:   20 * time.Second,
+			idle:      5 * time.Minute,
+			refusal:   20 * time.Second,
+		},
+		ctx:        ctx,
+		cancel:     cancel,
+		handshakes: semaphore.NewWeighted(maxHandshakes),
+		links:      map[string]*link{},
+		servers:    map[string]*server{},
+		refusals:   map[string]error{},
+	}
+}
+
+// Close ends every connection.
+func (p *Pool) Close() { p.cancel(errClosed) }
+
+// Host is a target that has been logged in to. It needs no closing, and
+// outlives its connection: Run and Dial redial one that has ended.
+type Host struct {
+	pool *Pool
+	hop  *hop
+	keys map[string]string
+}
+
+// Keys returns the key that each hop showed, in the form of Target.Known.
+func (h *Host) Keys() map[string]string { return maps.Clone(h.keys) }
+
+// Connect logs in to t, or finds the live connection that already did.
+func (p *Pool) Connect(ctx context.Context, t Target) (*Host, error) {
+	last, err := route(p.options, t)
+	if err != nil {
+		return nil, err
+	}
+	l, err := p.link(ctx, last)
+	if err != nil {
+		return nil, err
+	}
+	defer l.release()
+	keys := map[string]string{}
+	for ; l != nil; l = l.via {
+		keys[l.hop.addr] = authorized(l.key.key)
+	}
+	return &Host{pool: p, hop: last, keys: keys}, nil
+}
+
+// link returns a live link to h, which the caller must release.
+func (p *Pool) link(ctx context.Context, h *hop) (*link, error) {
+	if err := errors.Join(ctx.Err(), context.Cause(p.ctx)); err != nil {
+		return nil, err
+	}
+	// Callers share a link whatever keys they know, but not a verdict on its key.
+	attempt := h.id
+	for via := h; via != nil; via = via.via {
+		attempt += "\n" + via.known
+	}
+	l := p.held(h)
+	if l == nil {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case r := <-p.dials.DoChan(attempt, func() (any, error) { return p.dial(h, attempt) }):
+			if r.Err != nil {
+				return nil, r.Err
+			}
+			if l = r.Val.(*link); !l.hold() {
+				return nil, l.broken(Unreachable, context.Cause(l.ctx))
+			}
+		}
+	}
+	if err := l.agrees(h); err != nil {
+		l.release()
+		return nil, err
+	}
+	return l, nil
+}
+
+// held returns the live link to h, held, or nil.
+func (p *Pool) held(h *hop) *link {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if l := p.links[h.id]; l != nil && l.hold() {
+		return l
+	}
+	return nil
+}
+
+// dial makes a link and adds it to the pool. It repeats a recent refusal
+// without asking again, because sshd bans a source that keeps failing.
+func (p *Pool) dial(h *hop, attempt string) (*link, error) {
+	p.mu.Lock()
+	l, err := p.links[h.id], p.refusals[attempt]
+	p.mu.Unlock()
+	if l != nil && l.ctx.Err() == nil {
+		return l, nil // another dial finished just now
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	l, err = p.connect(h)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err != nil {
+		if e := (*Error)(nil); errors.As(err, &e) && e.Hop == h.name && (e.Kind == Auth || e.Kind == HostKey) {
+			p.refusals[attempt] = err
+			time.AfterFunc(p.timeouts.refusal, func() {
+				p.mu.Lock()
+				defer p.mu.Unlock()
+				delete(p.refusals, attempt)
+			})
+		}
+		return nil, err
+	}
+	p.links[h.id] = l
+	context.AfterFunc(l.ctx, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.links[h.id] == l {
+			delete(p.links, h.id)
+		}
+	})
+	return l, nil
+}
+
+func (p *Pool) server(h *hop) *server {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.servers[h.path] == nil {
+		p.servers[h.path] = &server{handshakes: semaphore.NewWeighted(maxServerHandshakes)}
+	}
+	return p.servers[h.path]
+}
