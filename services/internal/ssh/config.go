@@ -8,9 +8,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
+	"time"
 )
 
-const maxIncludeDepth = 8
+const (
+	maxIncludeDepth = 8
+	configLifetime  = 5 * time.Second
+)
 
 // sshConfig is a parsed ~/.ssh/config. kevinburke/ssh_config does not serve:
 // it fails a whole file on one Match exec, and finds Includes by the
@@ -30,11 +35,25 @@ var (
 	wordQuotes = regexp.MustCompile(`"([^"]*)"|'([^']*)'|\\( )`)
 )
 
-func readConfig(home string) (sshConfig, error) {
-	if home == "" {
-		return nil, nil
+// configCache lets thousands of hosts share one reading of the config, while
+// a long-lived process still sees edits.
+type configCache struct {
+	mu     sync.Mutex
+	config sshConfig
+	readAt time.Time
+}
+
+func (c *configCache) read(home string) (sshConfig, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if home != "" && time.Since(c.readAt) > configLifetime {
+		config, err := parseConfig(home, filepath.Join(home, ".ssh", "config"), 0)
+		if err != nil {
+			return nil, err
+		}
+		c.config, c.readAt = config, time.Now()
 	}
-	return parseConfig(home, filepath.Join(home, ".ssh", "config"), 0)
+	return c.config, nil
 }
 
 func parseConfig(home, path string, depth int) (sshConfig, error) {
@@ -131,7 +150,7 @@ func (c sshConfig) lookup(alias, namedUser, localUser string) *entry {
 // read applies a file, included from a block whose verdict is outer.
 func (e *entry) read(c sshConfig, outer verdict) {
 	applies := outer
-	for _, d := range c {
+	for i, d := range c {
 		switch d.keyword {
 		case "host":
 			applies = min(outer, verdictOf(matchList(d.args, e.alias)))
@@ -143,7 +162,7 @@ func (e *entry) read(c sshConfig, outer verdict) {
 			}
 		case "proxyjump", "proxycommand":
 			if applies == yes && e.proxy == nil {
-				e.proxy = &d
+				e.proxy = &c[i]
 			} else if applies == undecided {
 				e.skippedProxy = d.where
 			}

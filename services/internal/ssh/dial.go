@@ -56,11 +56,10 @@ echo %s
 cat <&3 & down=$!
 cat <&4 >&3 & up=$!
 wait -n || true
-kill "$down" "$up" 2>/dev/null || true
-exit`
+kill "$down" "$up" 2>/dev/null || true`
 
 // relay reaches addr through a session, for an sshd that does not forward.
-func (l *link) relay(ctx context.Context, addr string) (_ io.ReadWriteCloser, err error) {
+func (l *link) relay(ctx context.Context, addr string) (io.ReadWriteCloser, error) {
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil {
 		return nil, err
@@ -70,7 +69,7 @@ func (l *link) relay(ctx context.Context, addr string) (_ io.ReadWriteCloser, er
 		Name: "tcp-relay",
 		Vars: map[string]string{"host": host, "port": port},
 		Body: fmt.Sprintf(relayBody, mark),
-	}.render("", "")
+	}.render("", "exit") // or bash would go on to read the data as commands
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +90,8 @@ func (l *link) relay(ctx context.Context, addr string) (_ io.ReadWriteCloser, er
 		err = ctx.Err()
 	}
 	if err != nil {
-		return nil, errors.Join(err, r.Close())
+		_ = r.Close()
+		return nil, err
 	}
 	return r, nil
 }

@@ -1,17 +1,11 @@
 package ssh
 
 import (
-	"fmt"
 	"net"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
-)
-
-const (
-	recordedSource = "pawl's record of an earlier run"
-	replaceFix     = "If the host was reinstalled, pin its new key in %s.hostKey. Otherwise someone may be intercepting the connection."
 )
 
 // The host key algorithms, in OpenSSH's order.
@@ -71,10 +65,7 @@ func newKeyCheck(h *hop, s *server) (*keyCheck, error) {
 	}
 	c.algorithms = slices.Concat(first, rest)
 	if len(c.listing.authorities) > 0 {
-		c.algorithms = slices.Concat(certAlgorithms, c.algorithms)
-		if c.vouched {
-			c.algorithms = slices.Concat(certsFor(first), first, certsFor(rest), rest)
-		}
+		c.algorithms = slices.Concat(certsFor(first), first, certsFor(rest), rest)
 	}
 	return c, nil
 }
@@ -124,7 +115,7 @@ func (h *hop) recorded() ([]listedKey, error) {
 	if err != nil {
 		return nil, h.fail(Config, "Pin the key in "+h.field+".hostKey.", "the recorded host key is not a public key")
 	}
-	return []listedKey{{key, recordedSource}}, nil
+	return []listedKey{{key, "the record of an earlier run"}}, nil
 }
 
 // callback is the ssh.HostKeyCallback. It is called again at every rekeying.
@@ -225,7 +216,8 @@ func (h *hop) expect(expected []listedKey, key ssh.PublicKey) error {
 }
 
 func (h *hop) changed(shown, expected, source string) error {
-	return h.fail(HostKey, fmt.Sprintf(replaceFix, h.field),
+	return h.fail(HostKey,
+		"Someone may be intercepting the connection. If the host was reinstalled, verify its new key and pin it in "+h.field+".hostKey.",
 		"the host key has changed: the server showed %s, but %s has %s", shown, source, expected)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -85,11 +86,11 @@ func (l *link) watch(conn *heardConn) {
 	if l.via != nil {
 		limit += 2 * l.timeouts.keepalive // let a stalled bastion take the blame
 	}
-	heard := time.Now()
-	for now := range ticks(l.ctx, l.timeouts.keepalive) {
+	var silent time.Duration // summed from ticks, so that our own pauses do not count
+	for range ticks(l.ctx, l.timeouts.keepalive) {
 		if conn.heard.Swap(false) {
-			heard = now
-		} else if now.Sub(heard) >= limit {
+			silent = 0
+		} else if silent += l.timeouts.keepalive; silent >= limit {
 			l.close(l.dropped(fmt.Errorf("no answer for %v", limit)))
 		}
 		l.closeIfIdle()
@@ -98,7 +99,7 @@ func (l *link) watch(conn *heardConn) {
 }
 
 // ticks yields the time at each interval until ctx ends.
-func ticks(ctx context.Context, interval time.Duration) func(yield func(time.Time) bool) {
+func ticks(ctx context.Context, interval time.Duration) iter.Seq[time.Time] {
 	return func(yield func(time.Time) bool) {
 		ticker := time.NewTicker(interval)
 		defer ticker.Stop()

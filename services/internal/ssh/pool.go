@@ -51,6 +51,7 @@ type timeouts struct {
 type Pool struct {
 	options  Options
 	timeouts timeouts
+	config   configCache
 
 	ctx        context.Context
 	cancel     context.CancelCauseFunc
@@ -109,7 +110,7 @@ func (h *Host) Keys() map[string]string { return maps.Clone(h.keys) }
 
 // Connect logs in to t, or finds the live connection that already did.
 func (p *Pool) Connect(ctx context.Context, t Target) (*Host, error) {
-	last, err := route(p.options, t)
+	last, err := p.route(t)
 	if err != nil {
 		return nil, err
 	}

@@ -58,12 +58,12 @@ type router struct {
 }
 
 // route returns the last hop to t.
-func route(o Options, t Target) (*hop, error) {
-	config, err := readConfig(o.Home)
+func (p *Pool) route(t Target) (*hop, error) {
+	config, err := p.config.read(p.options.Home)
 	if err != nil {
 		return nil, &Error{Kind: Config, Hop: t.Address, Fix: "Correct the ssh config.", Err: err}
 	}
-	r := router{Options: o, config: config, target: t}
+	r := router{Options: p.options, config: config, target: t}
 	in := t.Login
 	var jumps []desired.Bastion
 	if in.Bastion != nil {

@@ -15,7 +15,7 @@ import (
 // *ExitError. When ctx ends, Run returns at once, but the script may go on.
 func (h *Host) Run(ctx context.Context, s Script) ([]byte, error) {
 	mark := newMark()
-	program, err := s.render(fmt.Sprintf("echo %[1]s; echo %[1]s >&2; trap 'echo %[1]s' EXIT\n", mark), "</dev/null")
+	program, err := s.renderMarked(mark)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +54,14 @@ func (h *Host) Run(ctx context.Context, s Script) ([]byte, error) {
 }
 
 func newMark() string { return "pawl-mark-" + rand.Text() }
+
+// renderMarked brackets the script's output with mark. The subshell keeps the
+// script's traps and redirections away from the closing one.
+func (s Script) renderMarked(mark string) (string, error) {
+	return s.render(
+		fmt.Sprintf("echo %[1]s; echo %[1]s >&2; (", mark),
+		fmt.Sprintf(`) </dev/null; status=$?; echo %s; exit "$status"`, mark))
+}
 
 // outcome interprets the end of a session.
 func (l *link) outcome(err error, stdout, stderr *output) ([]byte, error) {

@@ -25,17 +25,17 @@ export LC_ALL=C PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 `
 
 // Render returns the whole program, for bash to read from a file or a stream.
-func (s Script) Render() (string, error) { return s.render("", "</dev/null") }
+func (s Script) Render() (string, error) { return s.render("{", "} </dev/null") }
 
-// render puts setup before the variables and applies redirect to the body.
-// bash runs none of a { } group until it has read the closing brace, so a cut
-// stream runs nothing.
-func (s Script) render(setup, redirect string) (string, error) {
+// render puts the script between before and after, and all that in a { }
+// group. bash runs none of a group until it has read the closing brace, so a
+// cut stream runs nothing.
+func (s Script) render(before, after string) (string, error) {
 	if strings.ContainsFunc(s.Name, unicode.IsControl) {
 		return "", fmt.Errorf("script name %q has a control character", s.Name)
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "# pawl %s\n{ {\n%s%s", s.Name, prelude, setup)
+	fmt.Fprintf(&b, "# pawl %s\n{ %s\n%s", s.Name, before, prelude)
 	for _, name := range slices.Sorted(maps.Keys(s.Vars)) {
 		if !syntax.ValidName(name) {
 			return "", fmt.Errorf("script %s: %q is not a variable name", s.Name, name)
@@ -46,7 +46,7 @@ func (s Script) render(setup, redirect string) (string, error) {
 		}
 		fmt.Fprintf(&b, "%s=%s\n", name, value)
 	}
-	fmt.Fprintf(&b, "%s\n} %s; }\n", s.Body, redirect)
+	fmt.Fprintf(&b, "%s\n%s; }\n", s.Body, after)
 	return b.String(), nil
 }
 

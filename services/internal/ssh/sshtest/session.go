@@ -1,0 +1,160 @@
+package sshtest
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"regexp"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A Handler answers a command. Its context ends when the client leaves.
+type Handler func(context.Context, Request) Reply
+
+// Request is a command and its input.
+type Request struct {
+	User    string
+	Command string
+	Stdin   string
+
+	// These are Parse(Stdin).
+	Name string
+	Vars map[string]string
+}
+
+// Reply is how a command ended.
+type Reply struct {
+	Stdout, Stderr string
+	Status         int
+	Signal         string // such as "KILL"; sent instead of Status
+}
+
+// The client tells a script's output from the login's by this word, which the
+// script would print.
+var markWord = regexp.MustCompile(`pawl-mark-\w+`)
+
+// Parse returns the name and the variables of a rendered ssh.Script.
+func Parse(script string) (name string, vars map[string]string) {
+	first, _, _ := strings.Cut(script, "\n")
+	_, name, _ = strings.Cut(first, "# pawl ")
+	_, rest, _ := strings.Cut(script, "\nexport LC_ALL=")
+	vars = map[string]string{}
+	last := ""
+	for _, line := range strings.Split(rest, "\n")[1:] {
+		// The variables are sorted, and end where the body begins.
+		key, quoted, _ := strings.Cut(line, "=")
+		value, ok := unquote(quoted)
+		if !ok || !syntax.ValidName(key) || key <= last {
+			break
+		}
+		vars[key], last = value, key
+	}
+	return name, vars
+}
+
+func unquote(quoted string) (value string, ok bool) {
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(quoted)) {
+		if err != nil || ok {
+			return "", false
+		}
+		value, err = expand.Literal(&expand.Config{NoUnset: true}, word)
+		if ok = err == nil; !ok {
+			break
+		}
+	}
+	return value, ok
+}
+
+func (s *Server) session(ctx context.Context, c *conn, user string, open ssh.NewChannel) {
+	if c.sessions.Add(1) > int64(cmp.Or(s.config.MaxSessions, 10)) {
+		c.sessions.Add(-1)
+		_ = open.Reject(ssh.ConnectionFailed, "open failed")
+		return
+	}
+	channel, requests, err := open.Accept()
+	if err != nil {
+		return
+	}
+	defer func() {
+		c.sessions.Add(-1)
+		_ = channel.Close()
+	}()
+	for request := range requests {
+		var exec struct{ Command string }
+		ok := request.Type == "exec" && ssh.Unmarshal(request.Payload, &exec) == nil
+		_ = request.Reply(ok, nil)
+		if ok {
+			ctx, cancel := context.WithCancel(ctx)
+			go func() {
+				ssh.DiscardRequests(requests)
+				cancel()
+			}()
+			exit(channel, s.exec(ctx, channel, Request{User: user, Command: exec.Command}))
+			return
+		}
+	}
+}
+
+// exec plays the login and then the script, and returns how they ended.
+func (s *Server) exec(ctx context.Context, channel ssh.Channel, r Request) Reply {
+	stdin := bufio.NewReader(channel)
+	r.Stdin = readScript(stdin)
+	r.Name, r.Vars = Parse(r.Stdin)
+	if login := s.config.Login.play(ctx, channel, r); login.Status != 0 {
+		return login
+	}
+	mark := markWord.FindString(r.Stdin)
+	if mark != "" {
+		mark += "\n"
+	}
+	if r.Name == relayName {
+		return s.relay(ctx, channel, stdin, r, mark)
+	}
+	write(channel, mark, mark)
+	defer write(channel, mark, "")
+	return s.config.Handler.play(ctx, channel, r)
+}
+
+// readScript reads all of stdin, except that it leaves a relay's data unread.
+func readScript(stdin *bufio.Reader) string {
+	var script strings.Builder
+	for {
+		line, err := stdin.ReadString('\n')
+		script.WriteString(line)
+		if err != nil || line == "exit; }\n" && strings.HasPrefix(script.String(), "# pawl "+relayName+"\n") {
+			return script.String()
+		}
+	}
+}
+
+func (h Handler) play(ctx context.Context, channel ssh.Channel, r Request) Reply {
+	if h == nil {
+		return Reply{}
+	}
+	reply := h(ctx, r)
+	write(channel, reply.Stdout, reply.Stderr)
+	return reply
+}
+
+// write ignores errors, which only mean that the client has left.
+func write(channel ssh.Channel, stdout, stderr string) {
+	_, _ = io.WriteString(channel, stdout)
+	_, _ = io.WriteString(channel.Stderr(), stderr)
+}
+
+func exit(channel ssh.Channel, r Reply) {
+	if r.Signal == "" {
+		_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(r.Status)}))
+		return
+	}
+	_, _ = channel.SendRequest("exit-signal", false, ssh.Marshal(struct {
+		Signal            string
+		CoreDumped        bool
+		Message, Language string
+	}{Signal: r.Signal}))
+}
