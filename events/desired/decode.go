@@ -51,6 +51,9 @@ func (d decoder) decode(n *yaml.Node, path string, v reflect.Value) {
 func (d decoder) section(n *yaml.Node, path string, v reflect.Value) {
 	keys := sections().keys[v.Type()]
 	for _, e := range d.entries(n, path, keys.spell) {
+		if d.full() {
+			return
+		}
 		field, ok := keys.field(e.key)
 		if !ok {
 			d.unknown(e, path, keys)

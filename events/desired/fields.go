@@ -15,9 +15,17 @@ import (
 // value is compact JSON with sorted keys, and keeps the type it was written in.
 type Fields map[string]json.RawMessage
 
+// maxFieldPath bounds what each value costs, since each repeats the path above it.
+const maxFieldPath = 256
+
 func (d decoder) appendJSON(out []byte, n *yaml.Node, path string) []byte {
-	switch n.Kind {
-	case yaml.MappingNode:
+	switch {
+	case n.Kind == yaml.ScalarNode:
+		return append(out, d.scalarJSON(n, path)...)
+	case len(path) > maxFieldPath:
+		d.reject(path, "is nested too deep: its path is over %d bytes", maxFieldPath)
+		return append(out, "null"...)
+	case n.Kind == yaml.MappingNode:
 		entries := d.entries(n, path, asWritten)
 		slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
 		out = append(out, '{')
@@ -29,7 +37,7 @@ func (d decoder) appendJSON(out []byte, n *yaml.Node, path string) []byte {
 			out = d.appendJSON(out, e.value, e.path)
 		}
 		return append(out, '}')
-	case yaml.SequenceNode:
+	default:
 		out = append(out, '[')
 		for i, item := range n.Content {
 			if i > 0 {
@@ -38,8 +46,6 @@ func (d decoder) appendJSON(out []byte, n *yaml.Node, path string) []byte {
 			out = d.appendJSON(out, resolve(item), index(path, i))
 		}
 		return append(out, ']')
-	default:
-		return append(out, d.scalarJSON(n, path)...)
 	}
 }
 
@@ -58,11 +64,12 @@ func (d decoder) scalarJSON(n *yaml.Node, path string) string {
 		if json.Valid([]byte(n.Value)) {
 			return n.Value
 		}
-		var number any // such as 0x10, 1_000 or .5
-		if err := n.Decode(&number); err == nil {
-			if data, err := json.Marshal(number); err == nil {
-				return string(data)
-			}
+		digits := strings.ReplaceAll(n.Value, "_", "") // YAML also has 0x10, 1_000 and .5
+		if i, err := strconv.ParseInt(digits, 0, 64); err == nil {
+			return strconv.FormatInt(i, 10)
+		}
+		if f, err := strconv.ParseFloat(digits, 64); err == nil {
+			return string(marshal(f))
 		}
 		d.reject(path, "must be a finite number")
 		return "null"
@@ -80,7 +87,7 @@ func checkKubelet(r *report, fields Fields) {
 		case strings.EqualFold(key, "apiVersion"), strings.EqualFold(key, "kind"):
 			r.add(path, "is set by pawl: leave it out")
 		case misplaced:
-			r.add(path, "unknown key here: it belongs at the top level; check the indentation")
+			r.add(path, "unknown key; check the indentation: %s belongs at the top level", key)
 		case key == "" || key[0] < 'a' || key[0] > 'z' || strings.ContainsAny(key, "-_: "):
 			r.add(path, "must be a KubeletConfiguration field, spelt like maxPods")
 		case strings.EqualFold(key, "cgroupDriver") && string(fields[key]) != `"systemd"`:

@@ -28,6 +28,14 @@ func (ks keySet) field(key string) (field, bool) {
 	return field{}, false
 }
 
+func (ks keySet) String() string {
+	names := make([]string, len(ks))
+	for i, f := range ks {
+		names[i] = f.key
+	}
+	return strings.Join(names, ", ")
+}
+
 // spell returns a known key in its proper case, and any other as it is.
 func (ks keySet) spell(key string) string {
 	if f, ok := ks.field(key); ok {
@@ -100,20 +108,18 @@ func (d decoder) unknown(e entry, path string, keys keySet) {
 		d.unread[child(path, keys.spell(name))] = true
 		return
 	}
-	if homes := sections().homes[strings.ToLower(e.key)]; homes != nil {
-		d.addAt(line, e.path, "unknown key here: it belongs %s; check the indentation", strings.Join(homes, " or "))
-		return
-	}
+	var hints []string
 	if name, likely := keys.nearest(e.key); likely {
-		d.addAt(line, e.path, "unknown key: did you mean %s?", name)
+		hints = append(hints, "did you mean "+name+"?")
 		if meant := child(path, name); d.lines[meant] == 0 {
 			d.unread[meant] = true // so it is not also said to be missing
 		}
-		return
 	}
-	names := make([]string, len(keys))
-	for i, f := range keys {
-		names[i] = f.key
+	if homes := sections().homes[strings.ToLower(e.key)]; homes != nil {
+		hints = append(hints, "check the indentation: "+e.key+" belongs "+strings.Join(homes, " or "))
 	}
-	d.addAt(line, e.path, "unknown key: the keys here are %s", strings.Join(names, ", "))
+	if hints == nil {
+		hints = append(hints, "the keys here are "+keys.String())
+	}
+	d.addAt(line, e.path, "unknown key; %s", strings.Join(hints, " Or "))
 }

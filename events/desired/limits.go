@@ -1,6 +1,7 @@
 package desired
 
 import (
+	"bytes"
 	"encoding/json"
 
 	"go.yaml.in/yaml/v4"
@@ -12,8 +13,8 @@ const MaxSize = 8 << 20
 const (
 	maxHosts = 10_000
 	maxDepth = 32
-	maxMarks = 400_000 // of punctuation, in the text
-	maxNodes = 500_000 // keys and values, with aliases expanded
+	maxMarks = 300_000 // of punctuation, in the text
+	maxNodes = 300_000 // keys and values, with aliases expanded
 
 	// A host, and all the rest, must each fit an event with room to spare.
 	maxHostSize = 8 << 10
@@ -26,6 +27,10 @@ const (
 func checkText(data []byte) error {
 	if len(data) > MaxSize {
 		return refuse(0, "the manifest is larger than %d MiB", MaxSize>>20)
+	}
+	// The parser takes quadratic time over these, in UTF-8 or UTF-16.
+	if bytes.Contains(data, []byte("%TAG")) || bytes.Contains(data, []byte("%\x00T\x00A\x00G")) {
+		return refuse(0, "YAML tag directives are not supported")
 	}
 	marks := 0
 	for i, b := range data {

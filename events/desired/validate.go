@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -139,6 +140,10 @@ func checkMirror(r *report, path, mirror string) {
 		r.add(path, "must hold no user, password, query or fragment: manifests are logged")
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || !isAlias(normalAddress(u.Hostname())):
 		r.add(path, "must be a URL that starts with https:// or http://")
+	case u.Port() != "":
+		if port, err := strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
+			r.add(path, "must have a port from 1 to 65535")
+		}
 	}
 }
 

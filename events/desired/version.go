@@ -20,7 +20,7 @@ func ParseVersion(s string) (Version, error) {
 		return Version{}, errors.New("must be an exact release, such as 1.34.3")
 	}
 	if m[3] == "" {
-		return Version{}, fmt.Errorf("%[1]s has no patch number: name an exact release, such as %[1]s.0", s)
+		return Version{}, fmt.Errorf("%s has no patch number: name an exact release, such as 1.34.3", s)
 	}
 	number := func(digits string) int {
 		n, _ := strconv.Atoi(digits) // the pattern admits nothing else
