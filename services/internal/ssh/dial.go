@@ -38,7 +38,7 @@ func (h *Host) Dial(ctx context.Context, network, addr string) (net.Conn, error)
 // forward opens a direct-tcpip channel.
 func (l *link) forward(ctx context.Context, addr string) (io.ReadWriteCloser, error) {
 	stream, err := l.client.DialContext(ctx, "tcp", addr)
-	if err != nil && l.ctx.Err() != nil {
+	if errors.Is(err, io.EOF) || err != nil && l.ctx.Err() != nil {
 		return nil, l.broken(Unreachable, err)
 	}
 	return stream, err

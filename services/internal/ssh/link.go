@@ -74,17 +74,20 @@ func (l *link) closeIfIdle() {
 // life, because on a slow line a keepalive's answer queues behind other data.
 func (l *link) watch(conn *heardConn) {
 	go func() {
-		l.close(l.dropped(fmt.Errorf("the connection closed: %w", l.client.Wait())))
+		err := l.client.Wait()
+		if l.via != nil {
+			l.via.ping()
+		}
+		l.close(l.dropped(fmt.Errorf("the connection closed: %w", err)))
 	}()
 	go func() {
 		for range ticks(l.ctx, l.timeouts.keepalive) {
-			// An answer is heard by conn; a failure, by Wait.
-			_, _, _ = l.client.SendRequest("keepalive@openssh.com", true, nil)
+			l.ping()
 		}
 	}()
 	limit := l.timeouts.silence
 	if l.via != nil {
-		limit += 2 * l.timeouts.keepalive // let a stalled bastion take the blame
+		limit += limit / 2 // let a stalled bastion take the blame
 	}
 	var silent time.Duration // summed from ticks, so that our own pauses do not count
 	for range ticks(l.ctx, l.timeouts.keepalive) {
@@ -96,6 +99,14 @@ func (l *link) watch(conn *heardConn) {
 		l.closeIfIdle()
 	}
 	_ = conn.Close()
+}
+
+// ping returns when the server has answered or the link has ended. Channels
+// fail just before their link does, so it also settles which is to blame.
+func (l *link) ping() {
+	if _, _, err := l.client.SendRequest("keepalive@openssh.com", true, nil); err != nil {
+		<-l.ctx.Done()
+	}
 }
 
 // ticks yields the time at each interval until ctx ends.
@@ -148,7 +159,7 @@ type session struct {
 
 // session opens a session, waiting for a free place.
 func (l *link) session(ctx context.Context) (*session, error) {
-	for {
+	for retries := 2; ; {
 		if err := l.sessions.Acquire(ctx, 1); err != nil {
 			return nil, err
 		}
@@ -166,6 +177,9 @@ func (l *link) session(ctx context.Context) (*session, error) {
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
+		case refused != nil && retries > 0:
+			retries-- // the sessions that were in the way have just ended
+			continue
 		case refused != nil:
 			// sshd counts abandoned commands until they exit; a new link has none.
 			l.close(l.hop.fail(Lost, "Raise MaxSessions in sshd_config.", "sshd refused a session: %w", err))

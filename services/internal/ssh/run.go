@@ -37,7 +37,13 @@ func (h *Host) Run(ctx context.Context, s Script) ([]byte, error) {
 	stdout, stderr := newOutput(mark, maxStdout), newOutput(mark, maxStderr)
 	session.Stdin, session.Stdout, session.Stderr = strings.NewReader(program), stdout, stderr
 	done := make(chan error, 1)
-	go func() { done <- session.Run(command) }()
+	go func() {
+		err := session.Run(command)
+		if err != nil && !errors.As(err, new(*ssh.ExitError)) {
+			l.ping()
+		}
+		done <- err
+	}()
 
 	for begun, late := stdout.begun, time.After(h.pool.timeouts.start); ; {
 		select {

@@ -84,6 +84,9 @@ func Start(t testing.TB, c Config) *Server {
 		config:  c,
 		conns:   map[*conn]bool{},
 	}
+	// x/crypto forgives this many offers before it counts as many again, so
+	// this is OpenSSH's limit of 6.
+	s.ssh.MaxAuthTries = 3
 	s.ssh.PublicKeyCallback = func(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 		if !c.Authorize(meta.User(), key) {
 			return nil, errors.New("not authorized")
