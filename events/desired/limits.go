@@ -3,18 +3,20 @@ package desired
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 // MaxSize is the size in bytes of the largest manifest.
 const MaxSize = 8 << 20
 
 const (
-	maxHosts = 10_000
-	maxDepth = 32
-	maxMarks = 300_000 // of punctuation, in the text
-	maxNodes = 300_000 // keys and values, with aliases expanded
+	maxHosts    = 10_000
+	maxDepth    = 32
+	maxMarks    = 250_000 // of punctuation, in the text
+	maxComments = 20_000  // the parser goes over them again at each level of nesting
+	maxNodes    = 300_000 // keys and values, with aliases expanded
 
 	// A host, and all the rest, must each fit an event with room to spare.
 	maxHostSize = 8 << 10
@@ -32,16 +34,23 @@ func checkText(data []byte) error {
 	if bytes.Contains(data, []byte("%TAG")) || bytes.Contains(data, []byte("%\x00T\x00A\x00G")) {
 		return refuse(0, "YAML tag directives are not supported")
 	}
-	marks := 0
+	var marks, comments int
 	for i, b := range data {
 		switch b {
 		case ',', ':', '?', '[', '{':
 			marks++
+		case '#': // a row of them is one comment
+			if i == 0 || data[i-1] != '#' {
+				comments++
+			}
 		case '-': // before a blank or a line break of any kind, not within a name
 			if i+1 < len(data) && (data[i+1] <= ' ' || data[i+1] > '~') {
 				marks++
 			}
 		}
+	}
+	if comments > maxComments {
+		return refuse(0, "the manifest has over %d comments", maxComments)
 	}
 	if marks > maxMarks {
 		return refuse(0, "the manifest has too many entries: over %d commas, colons, brackets and list dashes", maxMarks)
@@ -57,7 +66,7 @@ func checkTree(root *yaml.Node) error {
 	walk = func(n *yaml.Node, depth int) error {
 		n = resolve(n)
 		nodes++
-		size += len(n.Value)
+		size += escapedSize(n.Value)
 		switch {
 		case depth > maxDepth:
 			return refuse(n.Line, "nested more than %d deep, or an alias contains itself", maxDepth)
@@ -76,6 +85,11 @@ func checkTree(root *yaml.Node) error {
 		return nil
 	}
 	return walk(root, 0)
+}
+
+// escapedSize counts the characters that JSON will spell in six bytes as six.
+func escapedSize(s string) int {
+	return len(s) + 5*(strings.Count(s, "<")+strings.Count(s, ">")+strings.Count(s, "&"))
 }
 
 // checkSize reports whether c, as the JSON that travels on, is within the limits.

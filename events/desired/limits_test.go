@@ -45,17 +45,21 @@ func excesses() []excess {
 	return []excess{
 		{"size", repeat("#", desired.MaxSize+1), "larger than 8 MiB"},
 		{"hosts", fleet(10_001), "10001 hosts"},
-		{"list", minimal + "workers:\n" + repeat("- a\n", 299_000), "the limit is 10000"},
+		{"hosts in JSON", `{"workers":[` + numbered(`{"address":"w%d","labels":{"a":"1","b":"2","c":"3"}},`, 10_000) + "{}]}", "the limit is 10000"},
+		{"list", minimal + "workers:\n" + repeat("- a\n", 249_000), "the limit is 10000"},
 		{"alias bomb", aliasBomb, "aliases expanded"},
 		{"alias of long text", "a: &a " + repeat("x", 1<<20) + "\nb: [" + repeat("*a,", 9000) + "]", "aliases expanded"},
 		{"alias cycle", "a: &a {<<: *a}", "contains itself"},
 		{"flow nesting", repeat("[", 100_000), "depth"},
 		{"block nesting", repeat("- ", 100_000), "depth"},
 		{"tiny nodes", "[" + repeat("a,", fill/2), "too many entries"},
-		{"densest nodes", "{" + repeat("a,", 299_000) + "}", "too large"},
-		{"empty documents", repeat("---\n", 299_000), "empty"},
+		{"densest nodes", "{" + repeat("a,", 249_000) + "}", "too large"},
+		{"unpunctuated tokens", repeat("'' ", fill/3), "not valid YAML"},
+		{"escapes", minimal + "kubelet: {a: " + repeat("<", fill) + "}", "too large"},
+		{"empty documents", repeat("---\n", 249_000), "empty"},
 		{"document ends", "a\n" + repeat("...\n", fill/4), "set of keys"},
-		{"comments", repeat("#\n", fill/2), "empty"},
+		{"comments", repeat("#\n", fill/2), "comments"},
+		{"nested comments", repeat("- ", 9900) + "a\n" + repeat("#\n\n #\n\n", 9900) + "- b", "nested"},
 		{"spaced comments", "a: b\n" + repeat("#"+repeat("\n", 500), fill/501), "unknown key"},
 		{"directives", numbered("%%TAG !t%d! x\n", 300_000) + "--- a", "directives"},
 		{"repeated keys", minimal + repeat("name: a\n", 149_000), "repeated key"},
@@ -64,7 +68,7 @@ func excesses() []excess {
 		{"large host", aliased(1, numbered(longLabel, 120)), "limit for a host"},
 		{"large rest", minimal + "kubelet:\n" + numbered("  k%d: 0x1\n", 149_000), "everything but the hosts"},
 		{"large as JSON", aliased(9999, numbered(longLabel, 12)), "written out as JSON"},
-		{"mistake at the end", aliased(9999, numbered(longLabel, 10)) + "mirrors: {images: x}", "must be a URL"},
+		{"mistake at the end", aliased(9999, numbered(longLabel, 9)) + "mirrors: {images: x}", "must be a URL"},
 	}
 }
 
@@ -97,8 +101,12 @@ func BenchmarkRefuse(b *testing.B) {
 
 func BenchmarkParse10000Hosts(b *testing.B) {
 	manifest := fleet(10_000)
-	for b.Loop() {
-		parse(b, manifest)
+	for _, form := range [][2]string{{"YAML", manifest}, {"JSON", toJSON(b, parse(b, manifest))}} {
+		b.Run(form[0], func(b *testing.B) {
+			for b.Loop() {
+				parse(b, form[1])
+			}
+		})
 	}
 }
 

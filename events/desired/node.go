@@ -4,7 +4,7 @@ import (
 	"iter"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 func resolve(n *yaml.Node) *yaml.Node {

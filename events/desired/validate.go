@@ -29,7 +29,7 @@ func (c *Cluster) validate(r *report) {
 	case c.Name == "":
 		r.add("name", "is required")
 	case len(content.IsDNS1123Label(c.Name)) > 0:
-		r.add("name", "must be at most 63 letters, digits and dashes, with no dash at either end")
+		r.add("name", "must be at most 63 characters of a-z, 0-9 and dashes, with no dash at either end")
 	}
 	switch v := c.Kubernetes; {
 	case v.IsZero():
@@ -148,7 +148,7 @@ func checkMirror(r *report, path, mirror string) {
 }
 
 func checkLabel(r *report, keyPath, key, valuePath, value string) {
-	const form = "at most 63 letters, digits, dashes, dots and underscores, with a letter or digit at each end"
+	const form = "at most 63 ASCII letters, digits, dashes, dots and underscores, with a letter or digit at each end"
 	if len(content.IsLabelKey(key)) > 0 {
 		r.add(keyPath, "the key must be %s, after an optional prefix such as example.com/", form)
 	}
