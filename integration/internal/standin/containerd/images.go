@@ -1,0 +1,97 @@
+package containerd
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
+)
+
+const (
+	// pulledDir has an empty file for each image pulled.
+	pulledDir = "/var/lib/containerd/images"
+
+	// programsDir holds the real programs of an image, in NAME/TAG.
+	programsDir = "/opt/lab/images"
+
+	// Stories cause faults by listing parts of image names in these files.
+	unpullableFile = "/etc/lab/unpullable-images" // The pull fails.
+	vanishedFile   = "/etc/lab/vanished-images"   // It is pulled, but no container can use it.
+)
+
+type imageService struct {
+	cri.UnimplementedImageServiceServer
+}
+
+func (imageService) ImageFsInfo(context.Context, *cri.ImageFsInfoRequest) (*cri.ImageFsInfoResponse, error) {
+	return &cri.ImageFsInfoResponse{}, nil
+}
+
+func (imageService) ImageStatus(_ context.Context, req *cri.ImageStatusRequest) (*cri.ImageStatusResponse, error) {
+	image := req.GetImage().GetImage()
+	if !isPulled(image) {
+		return &cri.ImageStatusResponse{}, nil
+	}
+	return &cri.ImageStatusResponse{Image: &cri.Image{Id: image, RepoTags: []string{image}, Size: 1}}, nil
+}
+
+func (imageService) PullImage(_ context.Context, req *cri.PullImageRequest) (*cri.PullImageResponse, error) {
+	image := req.GetImage().GetImage()
+	if _, ok := programsOf(image); !ok || listed(unpullableFile, image) {
+		return nil, status.Errorf(codes.NotFound, "failed to pull and unpack image %q: not found", image)
+	}
+	if err := os.MkdirAll(pulledDir, 0o755); err != nil {
+		return nil, err
+	}
+	return &cri.PullImageResponse{ImageRef: image}, os.WriteFile(pulledFile(image), nil, 0o644)
+}
+
+func pulledFile(image string) string { return filepath.Join(pulledDir, url.PathEscape(image)) }
+
+func isPulled(image string) bool { return exists(pulledFile(image)) }
+
+// programsOf finds the folder of an image's programs, by its tag or else its
+// minor version. Most images have none. It reports false for a release of a
+// real program that this lab was not built with.
+func programsOf(image string) (dir string, ok bool) {
+	name, tag, _ := strings.Cut(path.Base(image), ":")
+	if !exists(filepath.Join(programsDir, name)) {
+		return "", true
+	}
+	for _, version := range []string{tag, strings.TrimSuffix(tag, path.Ext(tag))} {
+		if dir := filepath.Join(programsDir, name, version); exists(dir) {
+			return dir, true
+		}
+	}
+	return "", false
+}
+
+// findProgram returns the file that runs command in image.
+func findProgram(image, command string) (string, error) {
+	if !isPulled(image) || listed(vanishedFile, image) {
+		return "", status.Errorf(codes.NotFound, "image %q: not found", image)
+	}
+	dir, _ := programsOf(image)
+	if dir == "" {
+		return "", fmt.Errorf("the lab has no program for image %q", image)
+	}
+	return filepath.Join(dir, path.Base(command)), nil
+}
+
+func listed(file, image string) bool {
+	text, _ := os.ReadFile(file) // No file, no fault.
+	return slices.ContainsFunc(strings.Fields(string(text)), func(part string) bool { return strings.Contains(image, part) })
+}
+
+func exists(file string) bool {
+	_, err := os.Stat(file)
+	return err == nil
+}

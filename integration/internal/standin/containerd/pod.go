@@ -1,0 +1,100 @@
+package containerd
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	// podsDir lets a restarted runtime find the processes it left running.
+	podsDir = "/run/containerd/pods"
+	logsDir = "/var/log/lab/pods"
+)
+
+// A pod is a sandbox and its one container, which share an ID.
+type pod struct {
+	ID, Name, Namespace, UID string
+
+	Args []string // Empty until the container is created.
+	Env  []string
+	PID  int // Zero until it is started.
+}
+
+func loadPods() (map[string]*pod, error) {
+	for _, dir := range []string{podsDir, logsDir} {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return nil, err
+		}
+	}
+	entries, err := os.ReadDir(podsDir)
+	if err != nil {
+		return nil, err
+	}
+	pods := map[string]*pod{}
+	for _, entry := range entries {
+		p := &pod{ID: entry.Name()}
+		text, err := os.ReadFile(p.file())
+		if err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal(text, p); err != nil {
+			return nil, fmt.Errorf("%s: %w", p.file(), err)
+		}
+		pods[p.ID] = p
+	}
+	return pods, nil
+}
+
+func (p *pod) file() string { return filepath.Join(podsDir, p.ID) }
+
+func (p *pod) running() bool { return p.PID != 0 && syscall.Kill(p.PID, 0) == nil }
+
+func (p *pod) start() error {
+	output, err := os.OpenFile(filepath.Join(logsDir, p.Name+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = output.Close() }()
+
+	cmd := exec.Command(p.Args[0], p.Args[1:]...)
+	cmd.Args[0] = filepath.Base(cmd.Path)
+	cmd.Env = p.Env
+	cmd.Stdout, cmd.Stderr = output, output
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // To outlive the runtime.
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() { _ = cmd.Wait() }() // The process's log says why it ended.
+
+	p.PID = cmd.Process.Pid
+	text, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(p.file(), text, 0o600)
+}
+
+// stop gives the process some grace, kills it, and waits until it is gone.
+func (p *pod) stop(ctx context.Context, grace time.Duration) error {
+	if grace > 0 && p.signal(ctx, syscall.SIGTERM, grace) == nil {
+		return nil
+	}
+	return p.signal(ctx, syscall.SIGKILL, time.Minute)
+}
+
+func (p *pod) signal(ctx context.Context, sig syscall.Signal, patience time.Duration) error {
+	if p.running() {
+		_ = syscall.Kill(p.PID, sig) // It may have just exited.
+	}
+	return wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		return !p.running(), nil
+	})
+}

@@ -1,0 +1,110 @@
+// Package kubelet stands in for the kubelet on a lab host. It has the runtime
+// run static pods, keeps a real Node, and reports other pods as running without
+// running them. It refuses to start where the real one would.
+package kubelet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pawl/pawl/integration/internal/standin/kernel"
+)
+
+// tick paces whatever is polled or retried.
+const tick = 200 * time.Millisecond
+
+// Run is the kubelet of a Kubernetes version, such as v1.34.3.
+func Run(ctx context.Context, version string, args []string) error {
+	opts, err := parseFlags(args)
+	if err != nil {
+		return fmt.Errorf("failed to parse kubelet flag: %w", err)
+	}
+	if opts.printVersion {
+		fmt.Println("Kubernetes", version)
+		return nil
+	}
+	if err := opts.loadConfig(); err != nil {
+		return fmt.Errorf("failed to load kubelet config file %s: %w", opts.configFile, err)
+	}
+	if swaps := kernel.Swaps(); len(swaps) > 0 && *opts.config.FailSwapOn {
+		return fmt.Errorf("running with swap on is not supported, please disable swap or set failSwapOn to false: %q", swaps)
+	}
+	if !exists(opts.kubeconfig) && !exists(opts.bootstrapKubeconfig) {
+		return fmt.Errorf("unable to load kubeconfig %q or bootstrap kubeconfig %q", opts.kubeconfig, opts.bootstrapKubeconfig)
+	}
+	runtime, err := dialRuntime(ctx, opts.config.ContainerRuntimeEndpoint, opts.config.CgroupDriver)
+	if err != nil {
+		return err
+	}
+	log.Printf("Starting the stand-in for kubelet %s as node %s", version, opts.nodeName)
+
+	changed := make(signal, 1)
+	static := newStaticPods(opts, runtime, changed)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return serveHealth(ctx, opts) })
+	group.Go(func() error { return static.run(ctx) })
+	group.Go(func() error {
+		client, err := connect(ctx, opts)
+		if err != nil {
+			return err
+		}
+		a := &agent{opts: opts, version: version, client: client, runtime: runtime, static: static, changed: changed}
+		return a.run(ctx)
+	})
+	return group.Wait()
+}
+
+func serveHealth(ctx context.Context, opts *options) error {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok")) })
+	server := &http.Server{
+		Addr:              net.JoinHostPort(opts.config.HealthzBindAddress, strconv.Itoa(int(*opts.config.HealthzPort))),
+		Handler:           mux,
+		ReadHeaderTimeout: time.Minute,
+	}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	return errors.Join(server.ListenAndServe(), ctx.Err())
+}
+
+// A signal says that there is work, however many times it was raised.
+type signal chan struct{}
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// A complaint logs a retried error when it changes, and now and then after.
+type complaint struct {
+	text string
+	at   time.Time
+}
+
+func (c *complaint) about(err error) {
+	if err == nil {
+		c.text = ""
+	} else if err.Error() != c.text || time.Since(c.at) > 10*time.Second {
+		c.text, c.at = err.Error(), time.Now()
+		log.Print("Error: ", c.text)
+	}
+}
+
+// pause waits for d and reports whether ctx is still live.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,123 @@
+package kubelet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubelet/config/v1beta1"
+	kubeletapis "k8s.io/kubelet/pkg/apis"
+	"sigs.k8s.io/yaml"
+)
+
+// options are the kubelet's flags and its configuration file.
+type options struct {
+	printVersion        bool
+	configFile          string
+	kubeconfig          string
+	bootstrapKubeconfig string
+	runtimeEndpoint     string
+	cloudProvider       string
+	providerID          string
+	nodeName            string
+	nodeIP              net.IP
+	labels              map[string]string
+	taints              []corev1.Taint
+
+	config v1beta1.KubeletConfiguration
+}
+
+func parseFlags(args []string) (*options, error) {
+	var o options
+	flags := pflag.NewFlagSet("kubelet", pflag.ContinueOnError)
+	flags.BoolVar(&o.printVersion, "version", false, "print the version and exit")
+	flags.StringVar(&o.configFile, "config", "", "the KubeletConfiguration file")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "how to reach the API server")
+	flags.StringVar(&o.bootstrapKubeconfig, "bootstrap-kubeconfig", "", "how to ask for a client certificate")
+	flags.StringVar(&o.runtimeEndpoint, "container-runtime-endpoint", "", "the CRI socket")
+	flags.StringVar(&o.cloudProvider, "cloud-provider", "", `empty, or "external"`)
+	flags.StringVar(&o.providerID, "provider-id", "", "the Node's ID in its cloud")
+	flags.StringVar(&o.nodeName, "hostname-override", "", "the Node's name")
+	flags.IPVar(&o.nodeIP, "node-ip", nil, "the Node's address")
+	labels := flags.StringSlice("node-labels", nil, "KEY=VALUE labels to register with")
+	taints := flags.StringSlice("register-with-taints", nil, "KEY[=VALUE]:EFFECT taints to register with")
+	flags.String("pod-infra-container-image", "", "has no effect")
+	flags.IntP("v", "v", 0, "has no effect")
+	if err := flags.Parse(args); err != nil {
+		return nil, err
+	}
+	if flags.NArg() > 0 {
+		return nil, fmt.Errorf("unknown command %s", flags.Arg(0))
+	}
+	if o.cloudProvider != "" && o.cloudProvider != "external" {
+		return nil, fmt.Errorf("unknown cloud provider %q", o.cloudProvider)
+	}
+
+	o.labels = map[string]string{}
+	for _, label := range *labels {
+		key, value, _ := strings.Cut(label, "=")
+		if isReserved(key) {
+			return nil, fmt.Errorf("unknown 'kubernetes.io' or 'k8s.io' label specified with --node-labels: %s", key)
+		}
+		o.labels[key] = value
+	}
+	for _, taint := range *taints {
+		pair, effect, ok := strings.Cut(taint, ":")
+		if !ok {
+			return nil, fmt.Errorf("invalid taint spec: %s", taint)
+		}
+		key, value, _ := strings.Cut(pair, "=")
+		o.taints = append(o.taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
+	}
+
+	hostname, err := os.Hostname()
+	o.nodeName = strings.ToLower(cmp.Or(o.nodeName, hostname))
+	return &o, err
+}
+
+// isReserved reports whether a kubelet may not give its own Node this label.
+func isReserved(label string) bool {
+	domain, _, ok := strings.Cut("."+label, "/")
+	return ok && !kubeletapis.IsKubeletLabel(label) &&
+		(strings.HasSuffix(domain, ".kubernetes.io") || strings.HasSuffix(domain, ".k8s.io"))
+}
+
+func (o *options) loadConfig() error {
+	text, err := os.ReadFile(o.configFile)
+	if err != nil {
+		return err
+	}
+	return o.decodeConfig(text)
+}
+
+// decodeConfig fills in the defaults, and lets flags win over the file.
+func (o *options) decodeConfig(text []byte) error {
+	c := &o.config
+	if err := yaml.UnmarshalStrict(text, c); err != nil {
+		return err
+	}
+	if c.GroupVersionKind() != v1beta1.SchemeGroupVersion.WithKind("KubeletConfiguration") {
+		return errors.New("not a KubeletConfiguration of " + v1beta1.SchemeGroupVersion.String())
+	}
+	c.CgroupDriver = cmp.Or(c.CgroupDriver, "cgroupfs")
+	c.ContainerRuntimeEndpoint = cmp.Or(o.runtimeEndpoint, c.ContainerRuntimeEndpoint, "unix:///run/containerd/containerd.sock")
+	c.FailSwapOn = cmp.Or(c.FailSwapOn, new(true))
+	c.HealthzBindAddress = cmp.Or(c.HealthzBindAddress, "127.0.0.1")
+	c.HealthzPort = cmp.Or(c.HealthzPort, new(int32(10248)))
+	c.MaxPods = cmp.Or(c.MaxPods, 110)
+	c.ProviderID = cmp.Or(o.providerID, c.ProviderID)
+	if o.taints != nil {
+		c.RegisterWithTaints = o.taints
+	}
+	return nil
+}
+
+func exists(file string) bool {
+	_, err := os.Stat(file)
+	return err == nil
+}

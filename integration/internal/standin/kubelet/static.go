@@ -1,0 +1,165 @@
+package kubelet
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
+	"sigs.k8s.io/yaml"
+)
+
+const (
+	hashAnnotation = "kubernetes.io/config.hash"
+
+	// restartDelay does not grow as the real back-off does, to keep stories short.
+	restartDelay = time.Second
+)
+
+// A staticPod is a manifest and what became of it.
+type staticPod struct {
+	pod       *corev1.Pod
+	running   bool
+	starts    int32
+	lastStart time.Time
+	failure   string // Why it is not running, if that is known.
+}
+
+// staticPods keeps the runtime in step with the folder of manifests.
+type staticPods struct {
+	opts    *options
+	runtime *containerRuntime
+	changed signal
+
+	mu     sync.Mutex
+	byHash map[string]staticPod // Replaced whole, never edited; nil before the first pass.
+}
+
+func newStaticPods(opts *options, runtime *containerRuntime, changed signal) *staticPods {
+	return &staticPods{opts: opts, runtime: runtime, changed: changed}
+}
+
+func (s *staticPods) snapshot() map[string]staticPod {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.byHash
+}
+
+// run returns when the runtime stops answering.
+func (s *staticPods) run(ctx context.Context) error {
+	var bad complaint
+	for {
+		pods, err := s.readManifests()
+		bad.about(err)
+		if err := s.reconcile(ctx, pods); err != nil {
+			return fmt.Errorf("container runtime is down: %w", err)
+		}
+		if last := s.snapshot(); last == nil || !maps.Equal(pods, last) {
+			s.mu.Lock()
+			s.byHash = pods
+			s.mu.Unlock()
+			s.changed.raise()
+		}
+		if !pause(ctx, tick) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *staticPods) reconcile(ctx context.Context, pods map[string]staticPod) error {
+	sandboxes, err := s.runtime.ListPodSandbox(ctx, &cri.ListPodSandboxRequest{})
+	if err != nil {
+		return err
+	}
+	running := map[string]bool{}
+	for _, sandbox := range sandboxes.GetItems() {
+		name, hash := sandbox.GetMetadata().GetName(), sandbox.GetMetadata().GetUid()
+		switch _, wanted := pods[hash]; {
+		case !wanted:
+			log.Printf("Stopping static pod %s", name)
+		case sandbox.GetState() != cri.PodSandboxState_SANDBOX_READY:
+			log.Printf("Static pod %s exited", name)
+		default:
+			running[hash] = true
+			continue
+		}
+		if err := s.runtime.remove(ctx, sandbox.GetId()); err != nil {
+			return err
+		}
+	}
+	for hash, p := range pods {
+		if p.running = running[hash]; !p.running && time.Since(p.lastStart) >= restartDelay {
+			s.start(ctx, &p)
+		}
+		pods[hash] = p
+	}
+	return nil
+}
+
+func (s *staticPods) start(ctx context.Context, p *staticPod) {
+	p.lastStart, p.failure = time.Now(), ""
+	if err := s.runtime.start(ctx, p.pod); err != nil {
+		p.failure = err.Error()
+		log.Printf("Error syncing pod %s with image %s: %v", p.pod.Name, p.pod.Spec.Containers[0].Image, err)
+		return
+	}
+	p.running = true
+	p.starts++
+	log.Printf("Started static pod %s", p.pod.Name)
+}
+
+// readManifests returns the good manifests along with the faults of the rest.
+func (s *staticPods) readManifests() (map[string]staticPod, error) {
+	known, pods := s.snapshot(), map[string]staticPod{}
+	entries, _ := os.ReadDir(s.opts.config.StaticPodPath) // A worker may have no such folder.
+	var errs []error
+	for _, entry := range entries {
+		if entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		text, err := os.ReadFile(filepath.Join(s.opts.config.StaticPodPath, entry.Name()))
+		sum := sha256.Sum256(append(text, s.opts.nodeName...))
+		hash := hex.EncodeToString(sum[:16])
+		p, ok := known[hash]
+		if err == nil && !ok {
+			p.pod, err = decodeStaticPod(text, s.opts.nodeName, hash)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("could not process manifest file %s: %w", entry.Name(), err))
+			continue
+		}
+		pods[hash] = p
+	}
+	return pods, errors.Join(errs...)
+}
+
+// decodeStaticPod returns a manifest in the form of its mirror pod.
+func decodeStaticPod(text []byte, node, hash string) (*corev1.Pod, error) {
+	var pod corev1.Pod
+	if err := yaml.Unmarshal(text, &pod); err != nil {
+		return nil, err
+	}
+	if pod.Kind != "Pod" || len(pod.Spec.Containers) != 1 {
+		return nil, errors.New("not a Pod with one container")
+	}
+	pod.Name += "-" + node
+	pod.Namespace = cmp.Or(pod.Namespace, metav1.NamespaceDefault)
+	pod.Spec.NodeName = node
+	pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute})
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, hashAnnotation, hash)
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, corev1.MirrorPodAnnotationKey, hash)
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "kubernetes.io/config.source", "file")
+	return &pod, nil
+}
