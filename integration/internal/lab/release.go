@@ -1,0 +1,95 @@
+package lab
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// The Kubernetes releases that a lab can offer.
+const (
+	DefaultVersion  = "1.34.3"
+	PreviousVersion = "1.33.4"
+)
+
+// etcdVersions has the etcd that stands for each release's image of the same
+// minor version. Every version here, of either kind, has a folder in modules.
+var etcdVersions = map[string]string{
+	DefaultVersion:  "3.6.17",
+	PreviousVersion: "3.5.36",
+}
+
+const (
+	releasesDir = "opt/lab/mirror/release"
+	imagesDir   = "opt/lab/images"
+)
+
+// upstream builds the tools of one of the modules, which never change.
+func (b *builder) upstream(ctx context.Context, module, ldflags string) (string, error) {
+	return b.cached(module, "building "+module+" from source, once", func(dir string) error {
+		return goBuild(ctx, filepath.Join(b.checkout, "integration/internal/lab/modules", module),
+			"-gcflags=all=-dwarf=false", "-ldflags=-s -w "+ldflags, "-o", dir+"/", "tool")
+	})
+}
+
+// release returns the real programs of a Kubernetes release.
+func (b *builder) release(ctx context.Context, version string) (bundle, error) {
+	etcdVersion, ok := etcdVersions[version]
+	if !ok {
+		return nil, fmt.Errorf("the lab has no Kubernetes %s, only %s", version, strings.Join(slices.Sorted(maps.Keys(etcdVersions)), " and "))
+	}
+	parts := strings.Split(version, ".")
+	kubernetes, err := b.upstream(ctx, "kubernetes-"+version, fmt.Sprintf(
+		"-X %[1]s.gitVersion=v%s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s", "k8s.io/component-base/version", version, parts[0], parts[1]))
+	if err != nil {
+		return nil, err
+	}
+	etcd, err := b.upstream(ctx, "etcd-"+etcdVersion, "")
+	if err != nil {
+		return nil, err
+	}
+
+	files := bundle{}
+	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+		files[path.Join(imagesDir, name, "v"+version, name)] = executable(filepath.Join(kubernetes, name))
+	}
+	etcdMinor := strings.TrimSuffix(etcdVersion, path.Ext(etcdVersion))
+	for name, builtAs := range map[string]string{"etcd": "server", "etcdctl": "etcdctl", "etcdutl": "etcdutl"} {
+		files[path.Join(imagesDir, "etcd", etcdMinor, name)] = executable(filepath.Join(etcd, builtAs))
+	}
+	for _, name := range []string{"kubeadm", "kubectl"} {
+		if err := files.publish(version, name, filepath.Join(kubernetes, name)); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// kubelet returns the stand-in that a release's mirror serves as its kubelet.
+func (b *builder) kubelet(ctx context.Context, version string) (bundle, error) {
+	file, err := b.program(ctx, "./integration/cmd/standin/kubelet", "kubelet-"+version, "-X main.version=v"+version)
+	if err != nil {
+		return nil, err
+	}
+	files := bundle{}
+	return files, files.publish(version, "kubelet", file)
+}
+
+// publish adds a program and its checksum to the mirror.
+func (b bundle) publish(version, name, source string) error {
+	program := executable(source)
+	data, err := program.read()
+	if err != nil {
+		return err
+	}
+	file := path.Join(releasesDir, "v"+version, "bin/linux", runtime.GOARCH, name)
+	b[file] = program
+	b[file+".sha256"] = entry{data: fmt.Appendf(nil, "%x", sha256.Sum256(data)), mode: 0o644}
+	return nil
+}
