@@ -70,6 +70,22 @@ func TestPlainKubeadm(t *testing.T) {
 	run("cp1", kubectl+"wait --for=condition=Complete job/once --timeout=15s")
 	run("cp1", kubectl+"drain w1 --ignore-daemonsets --timeout=1m")
 
+	// An upgrade relies on a changed manifest replacing its mirror pod.
+	run("cp2", "sed -i 's/^    tier: control-plane$/    tier: changed/' /etc/kubernetes/manifests/kube-scheduler.yaml")
+	run("cp1", "timeout 30 sh -c 'until "+kubectl+"get pods -A -l tier=changed | grep Running; do sleep 0.1; done'")
+
+	// The kubelet comes back by itself, and does not put up with a wrong runtime.
+	if err := l.Reboot(t.Context(), "w1"); err != nil {
+		t.Fatal(err)
+	}
+	awaitLog := func(text string, times int) {
+		t.Helper()
+		run("w1", fmt.Sprintf("timeout 30 bash -c 'until (($(journalctl -u kubelet | grep -c %q) >= %d)); do sleep 0.1; done'", text, times))
+	}
+	awaitLog("Successfully registered", 2)
+	run("w1", "sed -i 's/SystemdCgroup = true/SystemdCgroup = false/' /etc/containerd/config.toml && systemctl restart containerd")
+	awaitLog("cgroup driver", 1)
+
 	run("w1", "kubeadm reset -f")
 	run("cp2", "kubeadm reset -f")
 	expect("cp1", voters, "1")

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"net/netip"
 	"time"
 
@@ -40,7 +38,7 @@ func dialDocker(ctx context.Context) (docker *testcontainers.DockerClient, err e
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	tclog.SetDefault(log.New(io.Discard, "", 0)) // Four lines a container would bury a story's own.
+	tclog.SetDefault(tclog.NewNoopLogger()) // Four lines a container would bury a story's own.
 	if docker, err = testcontainers.NewDockerClientWithOpts(ctx); err != nil {
 		return nil, err
 	}
@@ -65,6 +63,16 @@ func (l *Lab) On(ctx context.Context, name string) error {
 		return err
 	}
 	if _, err := l.docker.ContainerStart(ctx, m.container(), client.ContainerStartOptions{}); err != nil {
+		return err
+	}
+	return l.awaitBoot(ctx, name)
+}
+
+// Reboot runs a machine's reboot, and returns once it has booted. Unlike Off
+// and On, it keeps what is in a tmpfs.
+func (l *Lab) Reboot(ctx context.Context, name string) error {
+	// The status says nothing: the shell may die before it can exit.
+	if _, err := l.Run(ctx, name, "reboot", nil); err != nil {
 		return err
 	}
 	return l.awaitBoot(ctx, name)
@@ -114,7 +122,8 @@ func (l *Lab) create(ctx context.Context, m machine) error {
 		return &network.EndpointSettings{IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: s.address(m)}}
 	}
 	first, others := m.networks()[0], m.networks()[1:]
-	c, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
+	_, err = testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
+		Started: true,
 		ContainerRequest: testcontainers.ContainerRequest{
 			Name:       m.container(),
 			Image:      m.Image,
@@ -138,13 +147,11 @@ func (l *Lab) create(ctx context.Context, m machine) error {
 	if err != nil {
 		return fmt.Errorf("create %s: %w", m.Name, err)
 	}
+	// Connected only now, their interfaces are listed after the first.
 	for _, s := range others {
 		if _, err := l.docker.NetworkConnect(ctx, s.name, client.NetworkConnectOptions{Container: m.container(), EndpointConfig: endpoint(s)}); err != nil {
 			return fmt.Errorf("connect %s to %s: %w", m.Name, s.name, err)
 		}
-	}
-	if err := c.Start(ctx); err != nil {
-		return fmt.Errorf("start %s: %w", m.Name, err)
 	}
 	return l.awaitBoot(ctx, m.Name)
 }

@@ -73,7 +73,7 @@ func (b *builder) release(ctx context.Context, version string) (bundle, error) {
 
 // kubelet returns the stand-in that a release's mirror serves as its kubelet.
 func (b *builder) kubelet(ctx context.Context, version string) (bundle, error) {
-	file, err := b.program(ctx, "./integration/cmd/standin/kubelet", "kubelet-"+version, "-X main.version=v"+version)
+	file, err := b.program(ctx, "./integration/cmd/standin/kubelet", "kubelet-"+version, "-s -X main.version=v"+version)
 	if err != nil {
 		return nil, err
 	}

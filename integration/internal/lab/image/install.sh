@@ -6,7 +6,8 @@ export DEBIAN_FRONTEND=noninteractive
 
 mirror=/opt/lab/mirror/debian
 
-# repack puts a package in the mirror, uncompressed so that it installs quickly.
+# repack puts a package in the mirror without its programs, which are large and
+# must never run, so that it installs quickly.
 repack() {
 	local name=$1 tree=/tmp/$1 deb=$mirror/$1.deb
 	dpkg-deb --raw-extract /debs/"$name"_*.deb "$tree"
@@ -14,9 +15,13 @@ repack() {
 	if [[ $name == containerd ]]; then
 		# Whoever starts containerd gets the stand-in. The real program is
 		# kept to check its configuration, without the shims it runs pods by.
-		install -D "$tree/usr/bin/containerd" "$tree/usr/libexec/containerd/containerd"
+		install -D "$tree/usr/bin/containerd" /opt/lab/debian/containerd
 		rm "$tree"/usr/bin/*
 		ln -s /opt/lab/bin/containerd "$tree/usr/bin/containerd"
+	else
+		for plugin in "$tree"/usr/lib/cni/*; do
+			printf '#!/bin/sh\nexit 1\n' >"$plugin"
+		done
 	fi
 	dpkg-deb -Znone --build "$tree" "$deb"
 	rm -r "$tree"
@@ -67,6 +72,7 @@ END
 rm -rf /etc/ssh/ssh_host_* /etc/systemd/system/* /var/lib/dbus/machine-id
 : >/etc/machine-id
 : >/etc/fstab
+: >/etc/modules
 
 for program in /bin/{date,journalctl,lsmod,systemctl} /sbin/{init,lsmod,modprobe,reboot,swapoff,swapon,sysctl}; do
 	dpkg-divert --quiet --local --rename --add "$program"

@@ -24,7 +24,7 @@ const (
 	socket     = "/run/containerd/containerd.sock"
 
 	// realProgram may print its version and its configuration, and no more.
-	realProgram = "/usr/libexec/containerd/containerd"
+	realProgram = "/opt/lab/debian/containerd"
 )
 
 // Run is containerd(8).

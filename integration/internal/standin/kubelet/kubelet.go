@@ -5,7 +5,6 @@ package kubelet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"net"
@@ -47,7 +46,7 @@ func Run(ctx context.Context, version string, args []string) error {
 	log.Printf("Starting the stand-in for kubelet %s as node %s", version, opts.nodeName)
 
 	changed := make(signal, 1)
-	static := newStaticPods(opts, runtime, changed)
+	static := &staticPods{opts: opts, runtime: runtime, changed: changed}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serveHealth(ctx, opts) })
 	group.Go(func() error { return static.run(ctx) })
@@ -71,7 +70,7 @@ func serveHealth(ctx context.Context, opts *options) error {
 		ReadHeaderTimeout: time.Minute,
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	return errors.Join(server.ListenAndServe(), ctx.Err())
+	return server.ListenAndServe()
 }
 
 // A signal says that there is work, however many times it was raised.

@@ -28,9 +28,14 @@ const (
 	leaseInterval = 10 * time.Second
 )
 
-// nodeAddress checks --node-ip or, without it, takes the first interface's.
+// nodeAddress checks --node-ip or, without it, takes the address of the
+// interface that has the default route.
 func nodeAddress(wanted net.IP) (string, error) {
-	addresses, err := net.InterfaceAddrs()
+	list := net.InterfaceAddrs
+	if first, err := net.InterfaceByName("eth0"); err == nil && wanted == nil {
+		list = first.Addrs
+	}
+	addresses, err := list()
 	if err != nil {
 		return "", err
 	}

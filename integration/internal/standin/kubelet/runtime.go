@@ -34,19 +34,22 @@ func dialRuntime(ctx context.Context, endpoint, cgroupDriver string) (*container
 		return nil, fmt.Errorf("validate CRI v1 runtime API for endpoint %q: %w", endpoint, err)
 	}
 	r.version = version.GetRuntimeName() + "://" + version.GetRuntimeVersion()
+	return r, r.checkDriver(ctx, cgroupDriver)
+}
 
+func (r *containerRuntime) checkDriver(ctx context.Context, ours string) error {
 	status, err := r.Status(ctx, &cri.StatusRequest{Verbose: true})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	theirs := "cgroupfs"
 	if strings.Contains(status.GetInfo()["config"], `"SystemdCgroup":true`) {
 		theirs = "systemd"
 	}
-	if theirs != cgroupDriver {
-		return nil, fmt.Errorf("misconfiguration: kubelet cgroup driver %q is different from the runtime's %q", cgroupDriver, theirs)
+	if theirs != ours {
+		return fmt.Errorf("misconfiguration: kubelet cgroup driver %q is different from the runtime's %q", ours, theirs)
 	}
-	return r, nil
+	return nil
 }
 
 // pull fetches those of a pod's images that the host lacks.

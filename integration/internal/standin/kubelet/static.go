@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -47,24 +48,23 @@ type staticPods struct {
 	byHash map[string]staticPod // Replaced whole, never edited; nil before the first pass.
 }
 
-func newStaticPods(opts *options, runtime *containerRuntime, changed signal) *staticPods {
-	return &staticPods{opts: opts, runtime: runtime, changed: changed}
-}
-
 func (s *staticPods) snapshot() map[string]staticPod {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.byHash
 }
 
-// run returns when the runtime stops answering.
+// run returns when the runtime stops answering, or comes back with another driver.
 func (s *staticPods) run(ctx context.Context) error {
 	var bad complaint
 	for {
 		pods, err := s.readManifests()
 		bad.about(err)
-		if err := s.reconcile(ctx, pods); err != nil {
-			return fmt.Errorf("container runtime is down: %w", err)
+		if err = s.runtime.checkDriver(ctx, s.opts.config.CgroupDriver); err == nil {
+			err = s.reconcile(ctx, pods)
+		}
+		if err != nil {
+			return fmt.Errorf("container runtime: %w", err)
 		}
 		if last := s.snapshot(); last == nil || !maps.Equal(pods, last) {
 			s.mu.Lock()
@@ -130,7 +130,7 @@ func (s *staticPods) readManifests() (map[string]staticPod, error) {
 			continue
 		}
 		text, err := os.ReadFile(filepath.Join(s.opts.config.StaticPodPath, entry.Name()))
-		sum := sha256.Sum256(append(text, s.opts.nodeName...))
+		sum := sha256.Sum256(slices.Concat(text, []byte(s.opts.nodeName)))
 		hash := hex.EncodeToString(sum[:16])
 		p, ok := known[hash]
 		if err == nil && !ok {

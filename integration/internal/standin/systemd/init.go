@@ -65,8 +65,8 @@ func (m *manager) boot() {
 	errs := []error{kernel.Boot(), m.reload()}
 	links := slices.Concat(enablingLinks(generatorDir), enablingLinks(adminDir))
 	for _, kind := range []string{".swap", ".service"} {
-		for _, link := range links {
-			if name := filepath.Base(link); filepath.Ext(name) == kind && fileState(name) != masked {
+		for _, file := range links {
+			if name := filepath.Base(file); filepath.Ext(name) == kind && fileState(name) != masked {
 				errs = append(errs, m.start(name))
 			}
 		}

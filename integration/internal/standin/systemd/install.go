@@ -17,7 +17,7 @@ func enablingLinks(dir string) []string {
 }
 
 func linksTo(name string) []string {
-	return slices.DeleteFunc(enablingLinks(adminDir), func(link string) bool { return filepath.Base(link) != name })
+	return slices.DeleteFunc(enablingLinks(adminDir), func(file string) bool { return filepath.Base(file) != name })
 }
 
 // fileState is what is-enabled prints.
@@ -55,8 +55,8 @@ func disable(name string) error {
 		return fmt.Errorf("unit file %s does not exist", name)
 	}
 	var errs []error
-	for _, link := range linksTo(name) {
-		errs = append(errs, os.Remove(link))
+	for _, file := range linksTo(name) {
+		errs = append(errs, os.Remove(file))
 	}
 	return errors.Join(errs...)
 }

@@ -40,24 +40,28 @@ func newReaper() *reaper {
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
 		for range exits {
-			for r.reapOne() { //nolint:revive // One signal may stand for many exits.
-			}
+			r.reap()
 		}
 	}()
 	return r
 }
 
-func (r *reaper) reapOne() bool {
+// reap loops because one signal may stand for many exits.
+func (r *reaper) reap() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var status syscall.WaitStatus
-	pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
-	if p, ok := r.children[pid]; ok {
-		delete(r.children, pid)
-		p.status = status
-		close(p.done)
+	for {
+		var status syscall.WaitStatus
+		pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		if pid <= 0 {
+			return
+		}
+		if p, ok := r.children[pid]; ok {
+			delete(r.children, pid)
+			p.status = status
+			close(p.done)
+		}
 	}
-	return pid > 0
 }
 
 // spawn runs a command with its output appended to a unit's log.

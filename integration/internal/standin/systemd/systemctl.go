@@ -47,6 +47,7 @@ func Systemctl(args []string) error {
 	flags.StringSliceVarP(&req.Properties, "property", "p", nil, "what to show")
 	flags.StringVarP(&req.Type, "type", "t", "service", "the kind of unit to list")
 	flags.String("preset-mode", "", "has no effect")
+	flags.String("root", "/", "has no effect")
 	for _, name := range []string{"all", "full", "no-legend", "no-pager", "plain", "system"} {
 		flags.Bool(name, false, "has no effect")
 	}
