@@ -29,7 +29,7 @@ func (c *Cluster) setDefaults() {
 	orDefault(&c.Rollout.DrainTimeout, Duration(10*time.Minute))
 	for i := range c.ControlPlane {
 		if h := &c.ControlPlane[i]; h.Taints == nil {
-			h.Taints = []Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: noSchedule}}
+			h.Taints = []Taint{ControlPlaneTaint()}
 		}
 	}
 }

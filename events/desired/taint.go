@@ -24,6 +24,11 @@ type Taint struct {
 	Effect string `json:"effect" jsonschema:"enum=NoSchedule,enum=PreferNoSchedule,enum=NoExecute"`
 }
 
+// ControlPlaneTaint is what a control plane has unless the manifest gives it taints.
+func ControlPlaneTaint() Taint {
+	return Taint{Key: "node-role.kubernetes.io/control-plane", Effect: noSchedule}
+}
+
 // String returns the taint as kubectl writes it: key=value:Effect, or key:Effect.
 func (t Taint) String() string {
 	if t.Value == "" {

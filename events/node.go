@@ -1,0 +1,80 @@
+package events
+
+import "github.com/pawl/pawl/events/desired"
+
+// NodeState is what has been shown about a node.
+type NodeState string
+
+// The states of the node machine. docs/architecture.md draws the transitions.
+const (
+	Pending     NodeState = "pending"     // it is wanted
+	Provisioned NodeState = "provisioned" // SSH and sudo work
+	Initialized NodeState = "initialized" // runtime, kubelet, kubeadm and images are in place
+	Partial     NodeState = "partial"     // an init or join began and did not complete
+	Joined      NodeState = "joined"      // an init or join completed
+	Healthy     NodeState = "healthy"     // a probe passed since the last change
+	Upgraded    NodeState = "upgraded"    // it was changed and is not yet verified
+	Unhealthy   NodeState = "unhealthy"   // a probe failed
+	Removed     NodeState = "removed"     // it left the cluster
+)
+
+// Role is what a node is for.
+type Role string
+
+// The roles of a node.
+const (
+	ControlPlane Role = "control-plane"
+	Worker       Role = "worker"
+)
+
+// NodesDeclared records hosts that are new to the manifest, or changed in it.
+type NodesDeclared struct {
+	Nodes []Declaration `json:"nodes"`
+}
+
+// Declaration ties a host of the manifest to its permanent id.
+type Declaration struct {
+	ID   string       `json:"id"`
+	Role Role         `json:"role"`
+	Host desired.Host `json:"host"`
+}
+
+// NodesDropped records, by id, hosts that the manifest no longer lists.
+type NodesDropped struct {
+	Nodes []string `json:"nodes"`
+}
+
+// NodeMoved records a transition of the node machine.
+type NodeMoved struct {
+	From   NodeState `json:"from"`
+	To     NodeState `json:"to"`
+	Reason string    `json:"reason"`
+}
+
+// Target is all that a service needs to reach a node and work on it.
+type Target struct {
+	ID   string `json:"id"`
+	Role Role   `json:"role"`
+	// Host has the cluster's SSH settings merged in. In a step, its name and
+	// private address are the settled ones, never empty.
+	Host desired.Host `json:"host"`
+	// Keys are the SSH host keys recorded so far, by "host:port" of each hop.
+	Keys map[string]string `json:"keys,omitempty"`
+}
+
+// Name is what people call the node.
+func (t Target) Name() string {
+	if t.Host.Name != "" {
+		return t.Host.Name
+	}
+	return t.Host.Address
+}
+
+// Type implements [Data].
+func (NodesDeclared) Type() Type { return "pawl.nodes.declared.v1" }
+
+// Type implements [Data].
+func (NodesDropped) Type() Type { return "pawl.nodes.dropped.v1" }
+
+// Type implements [Data].
+func (NodeMoved) Type() Type { return "pawl.node.moved.v1" }

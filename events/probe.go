@@ -1,0 +1,163 @@
+package events
+
+import "github.com/pawl/pawl/events/desired"
+
+// ProbeRequested asks for a round of looks. The answer is a [HostObserved] for
+// each target and, if Cluster is set, one [ClusterObserved].
+type ProbeRequested struct {
+	Targets []Target `json:"targets,omitempty"`
+	// Planes are the control planes through which the API and etcd may be reached.
+	Planes  []Target `json:"planes"`
+	Cluster bool     `json:"cluster,omitempty"`
+	// Census also asks for the names of all the cluster's Nodes.
+	Census bool `json:"census,omitempty"`
+	// Endpoint is the API's host:port, and CA the cluster's identity if known.
+	Endpoint string `json:"endpoint"`
+	CA       string `json:"ca,omitempty"`
+}
+
+// Check is the result of one test. The zero value, unknown, counts as failing.
+type Check struct {
+	OK  bool   `json:"ok"`
+	Saw string `json:"saw,omitempty"`
+}
+
+// HostObserved is what a probe saw of one node. With a fault, all else is unknown.
+type HostObserved struct {
+	Fault *Fault `json:"fault,omitempty"`
+	// Keys are the SSH host keys that each hop showed.
+	Keys map[string]string `json:"keys,omitempty"`
+	// Name and IP are what Kubernetes knows, or will know, the node by.
+	Name   string `json:"name,omitempty"`
+	IP     string `json:"ip,omitempty"`
+	System System `json:"system,omitzero"`
+
+	// Running is the step that holds the host's lock now.
+	Running Step `json:"running,omitempty"`
+	// Unfinished is the mark of an operation that began and did not complete.
+	Unfinished Mark `json:"unfinished,omitzero"`
+	// Prepared is the digest left by the last prepare step, if all that it set
+	// up is still in place.
+	Prepared string `json:"prepared,omitempty"`
+	// Configured is the digest left by the init or join that made the node.
+	Configured string `json:"configured,omitempty"`
+
+	// Traces lists the files of a cluster that the host holds.
+	Traces []string `json:"traces,omitempty"`
+	CA     string   `json:"ca,omitempty"`
+	// Enrolled tells that the kubelet has credentials of its own.
+	Enrolled bool  `json:"enrolled,omitempty"`
+	Runtime  Check `json:"runtime,omitzero"`
+	Kubelet  Check `json:"kubelet,omitzero"`
+	// Endpoint is /readyz through the endpoint, from this host, verified against
+	// the cluster's CA. EndpointAnswers tells that some API server is there.
+	Endpoint        Check `json:"endpoint,omitzero"`
+	EndpointAnswers bool  `json:"endpointAnswers,omitempty"`
+
+	// Plane is set on a host that has an API server's manifest.
+	Plane *PlaneFacts `json:"plane,omitempty"`
+	// Lookup tells whether the API answered for this name. Only then does a nil
+	// Node mean that there is none.
+	Lookup Check      `json:"lookup,omitzero"`
+	Node   *NodeFacts `json:"node,omitempty"`
+}
+
+// System describes a host apart from Kubernetes.
+type System struct {
+	MachineID string `json:"machineId"`
+	// OS is the name in os-release, and Family "debian", "rhel" or empty.
+	OS        string   `json:"os"`
+	Family    string   `json:"family,omitempty"`
+	Arch      string   `json:"arch"`
+	Systemd   bool     `json:"systemd"`
+	CgroupV1  bool     `json:"cgroupV1,omitempty"`
+	Firewall  string   `json:"firewall,omitempty"`
+	CPUs      int      `json:"cpus"`
+	MemoryMiB int      `json:"memoryMiB"`
+	FreeMiB   int      `json:"freeMiB"`
+	Addresses []string `json:"addresses"`
+	// Ports are those that Kubernetes needs and something listens on.
+	Ports []int `json:"ports,omitempty"`
+	// ClockOffset is how far the host's clock is ahead of the probe's, in seconds.
+	ClockOffset int `json:"clockOffset,omitempty"`
+	// Networks are the CNI configuration files that pawl did not install.
+	Networks []string `json:"networks,omitempty"`
+}
+
+// Mark is what pawl writes on a host before an operation, and removes after.
+type Mark struct {
+	Stage  Stage  `json:"stage"`
+	Digest string `json:"digest,omitempty"`
+}
+
+// Stage is how far an unfinished operation got.
+type Stage string
+
+// The stages that a [Mark] can show.
+const (
+	InitBegun     Stage = "init-begun"     // the control plane may not be up
+	InitWaiting   Stage = "init-waiting"   // it is up, and nobody has rights in it yet
+	InitFinishing Stage = "init-finishing" // it may be in use, and is never cleaned
+	JoinBegun     Stage = "join-begun"
+	ResetBegun    Stage = "reset-begun"
+)
+
+// PlaneFacts are the settings and health of one control plane.
+type PlaneFacts struct {
+	Version           desired.Version `json:"version,omitzero"`
+	Endpoint          string          `json:"endpoint,omitempty"`
+	Pods              string          `json:"pods,omitempty"`
+	Services          string          `json:"services,omitempty"`
+	API               Check           `json:"api"`
+	ControllerManager Check           `json:"controllerManager"`
+	Scheduler         Check           `json:"scheduler"`
+	Etcd              Check           `json:"etcd"`
+}
+
+// NodeFacts is what the API holds about a node.
+type NodeFacts struct {
+	IP      string          `json:"ip,omitempty"`
+	Version desired.Version `json:"version,omitzero"`
+	Ready   Check           `json:"ready"`
+	// LacksNetwork tells that a network plugin is all that it needs to be Ready.
+	LacksNetwork bool `json:"lacksNetwork,omitempty"`
+	// Flannel is the state of the node's pod of pawl's flannel.
+	Flannel Check `json:"flannel,omitzero"`
+	// Drift lists how its labels and taints differ from the manifest's.
+	Drift []string `json:"drift,omitempty"`
+}
+
+// ClusterObserved is what a probe saw of the API and etcd.
+type ClusterObserved struct {
+	// API tells whether the API answered with an administrator's rights. Only
+	// then are Flannel, Tokens and Nodes known.
+	API     Check `json:"api"`
+	Flannel bool  `json:"flannel,omitempty"`
+	// Tokens counts pawl's join tokens.
+	Tokens int `json:"tokens,omitempty"`
+	// Nodes answers a census.
+	Nodes []string `json:"nodes,omitempty"`
+
+	// Etcd tells whether a quorum answered. Only then are the rest known.
+	Etcd    Check    `json:"etcd"`
+	EtcdID  string   `json:"etcdId,omitempty"`
+	Members []Member `json:"members,omitempty"`
+	Alarms  []string `json:"alarms,omitempty"`
+}
+
+// Member is a member of etcd. One that never started has no name.
+type Member struct {
+	ID      string `json:"id"`
+	Name    string `json:"name,omitempty"`
+	IP      string `json:"ip"`
+	Learner bool   `json:"learner,omitempty"`
+}
+
+// Type implements [Data].
+func (ProbeRequested) Type() Type { return "pawl.probe.requested.v1" }
+
+// Type implements [Data].
+func (HostObserved) Type() Type { return "pawl.host.observed.v1" }
+
+// Type implements [Data].
+func (ClusterObserved) Type() Type { return "pawl.cluster.observed.v1" }

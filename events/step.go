@@ -1,0 +1,141 @@
+package events
+
+import "github.com/pawl/pawl/events/desired"
+
+// Step is a kind of change that an executor can make.
+type Step string
+
+// The steps. docs/architecture.md says what each does and what it waits for.
+const (
+	Lock           Step = "lock"
+	Unlock         Step = "unlock"
+	Prepare        Step = "prepare"
+	Init           Step = "init"
+	FinishInit     Step = "finish-init"
+	UndoInit       Step = "undo-init"
+	InstallNetwork Step = "install-network"
+	Join           Step = "join"
+	UndoJoin       Step = "undo-join"
+	Label          Step = "label"
+	RevokeTokens   Step = "revoke-tokens"
+	Reset          Step = "reset"
+)
+
+// StepRequested asks an executor to claim a step. It permits nothing by itself.
+type StepRequested struct {
+	// ID stays the same when a running step is offered again.
+	ID     string `json:"id"`
+	Step   Step   `json:"step"`
+	Reason string `json:"reason"`
+	// Owner is the run in whose name the hosts are locked.
+	Owner string `json:"owner"`
+	// Target is the node to change, and Via a control plane through which to
+	// reach the API and etcd.
+	Target *Target `json:"target,omitempty"`
+	Via    *Target `json:"via,omitempty"`
+	// Hosts are those to lock or unlock. Held tells that the run has locked
+	// some before, and may not take the control planes a second time.
+	Hosts []Target `json:"hosts,omitempty"`
+	Held  bool     `json:"held,omitempty"`
+	// Version is the Kubernetes version to install.
+	Version desired.Version `json:"version,omitzero"`
+	// Digest stands for the settings that the step uses. It is left on the host.
+	Digest string `json:"digest,omitempty"`
+	// MachineID and CA are what the target must still show when the step begins.
+	MachineID string `json:"machineId,omitempty"`
+	CA        string `json:"ca,omitempty"`
+}
+
+// StepRef names the step that an event is about.
+type StepRef struct {
+	ID   string `json:"id"`
+	Step Step   `json:"step"`
+}
+
+// StepClaimed asks whether a requested step may start now. The verdict is a
+// [StepStarted], [StepAttached] or [StepRejected] that it causes.
+type StepClaimed struct {
+	StepRef
+}
+
+// StepStarted grants a claim.
+type StepStarted struct {
+	StepRef
+}
+
+// StepAttached answers the claim of a step that is already running: the
+// claimant must await that copy, and never start another.
+type StepAttached struct {
+	StepRef
+}
+
+// StepRejected refuses a claim.
+type StepRejected struct {
+	StepRef
+	Code     Code      `json:"code"`
+	Reason   string    `json:"reason"`
+	Blockers []Blocker `json:"blockers,omitempty"`
+}
+
+// StepProgressed says what a running step is doing or waiting for.
+type StepProgressed struct {
+	StepRef
+	Message string `json:"message"`
+}
+
+// StepFinished ends a step, which succeeded unless it has a fault.
+type StepFinished struct {
+	StepRef
+	Fault *Fault `json:"fault,omitempty"`
+	// Locked lists the nodes on which a lock step wrote the owner.
+	Locked []string `json:"locked,omitempty"`
+}
+
+// Fault is why something could not be done.
+type Fault struct {
+	Kind    FaultKind `json:"kind"`
+	Message string    `json:"message"`
+	// Output is the host's last lines, with secrets removed.
+	Output string `json:"output,omitempty"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+func (f *Fault) Error() string { return f.Message }
+
+// FaultKind says what may follow a fault.
+type FaultKind string
+
+// The kinds of fault.
+const (
+	Transient FaultKind = "transient" // try again, within bounds
+	Permanent FaultKind = "permanent" // stop at once
+	Uncertain FaultKind = "uncertain" // the outcome is unknown: probe first
+	NotOwner  FaultKind = "not-owner" // another run has the hosts
+)
+
+// Renewal keeps a run's lock on the control planes alive. It is not logged.
+type Renewal struct {
+	Owner string   `json:"owner"`
+	Hosts []Target `json:"hosts"`
+}
+
+// Type implements [Data].
+func (StepRequested) Type() Type { return "pawl.step.requested.v1" }
+
+// Type implements [Data].
+func (StepClaimed) Type() Type { return "pawl.step.claimed.v1" }
+
+// Type implements [Data].
+func (StepStarted) Type() Type { return "pawl.step.started.v1" }
+
+// Type implements [Data].
+func (StepAttached) Type() Type { return "pawl.step.attached.v1" }
+
+// Type implements [Data].
+func (StepRejected) Type() Type { return "pawl.step.rejected.v1" }
+
+// Type implements [Data].
+func (StepProgressed) Type() Type { return "pawl.step.progressed.v1" }
+
+// Type implements [Data].
+func (StepFinished) Type() Type { return "pawl.step.finished.v1" }

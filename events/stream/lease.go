@@ -1,0 +1,96 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	leaseBucket = "pawl-lease"
+	leaseKey    = "controller"
+	leaseTTL    = 10 * time.Second
+	leaseRenew  = leaseTTL / 4
+)
+
+// Lead runs lead whenever this process holds the controller's lease, until ctx
+// ends or lead fails. lead's context ends when the lease is lost. A lease in
+// the same name is taken over at once, so no two live controllers may share one.
+//
+// The lease only avoids wasted work. [Client.Append] is what keeps a frozen
+// leader from writing.
+func (c *Client) Lead(ctx context.Context, name string, lead func(context.Context) error) error {
+	leases, err := c.ensureBucket(ctx, jetstream.KeyValueConfig{
+		Bucket: leaseBucket, TTL: leaseTTL, Storage: jetstream.MemoryStorage,
+	})
+	if err != nil {
+		return err
+	}
+	l := lease{leases: leases, name: name}
+	ticker := time.NewTicker(leaseRenew)
+	defer ticker.Stop()
+	for {
+		if l.take(ctx) == nil {
+			if err := l.hold(ctx, ticker.C, lead); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ticker.C:
+		}
+	}
+}
+
+type lease struct {
+	leases   jetstream.KeyValue
+	name     string
+	revision uint64
+}
+
+func (l *lease) take(ctx context.Context) error {
+	entry, err := l.leases.Get(ctx, leaseKey)
+	switch {
+	case errors.Is(err, jetstream.ErrKeyNotFound):
+		l.revision, err = l.leases.Create(ctx, leaseKey, []byte(l.name))
+		return err
+	case err != nil:
+		return err
+	case string(entry.Value()) != l.name:
+		return fmt.Errorf("%s holds the lease", entry.Value())
+	}
+	l.revision = entry.Revision()
+	return l.renew(ctx)
+}
+
+func (l *lease) renew(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, leaseTTL)
+	defer cancel()
+	l.revision, err = l.leases.Update(ctx, leaseKey, []byte(l.name), l.revision)
+	return err
+}
+
+// hold runs lead and renews the lease. It returns nil if the lease was lost.
+func (l *lease) hold(ctx context.Context, tick <-chan time.Time, lead func(context.Context) error) error {
+	term, resign := context.WithCancel(ctx)
+	defer resign()
+	done := make(chan error, 1)
+	go func() { done <- lead(term) }()
+	for {
+		select {
+		case err := <-done:
+			if term.Err() != nil {
+				return nil
+			}
+			return err
+		case <-tick:
+			if term.Err() == nil && l.renew(term) != nil {
+				resign()
+			}
+		}
+	}
+}

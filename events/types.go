@@ -1,0 +1,98 @@
+package events
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// Data is the payload of an event: one of this package's event types, by value.
+type Data interface {
+	Type() Type
+}
+
+// Type is a CloudEvents type, such as "pawl.step.started.v1".
+type Type string
+
+// Name is the type without its prefix and version: "step.started".
+func (t Type) Name() string {
+	name := strings.TrimPrefix(string(t), "pawl.")
+	if i := strings.LastIndex(name, ".v"); i >= 0 {
+		name = name[:i]
+	}
+	return name
+}
+
+// ReportedBy tells whether source may report events of this type. A probe can
+// state facts, for instance, but never claim or request work.
+func (t Type) ReportedBy(source Source) bool {
+	return source != "" && catalogue[t].reporter == source
+}
+
+// Unknown is the payload of an event from a later version of pawl.
+type Unknown struct {
+	Of  Type
+	Raw json.RawMessage
+}
+
+// Type implements [Data].
+func (u Unknown) Type() Type { return u.Of }
+
+// MarshalJSON gives back the payload as it came.
+func (u Unknown) MarshalJSON() ([]byte, error) { return u.Raw.MarshalJSON() }
+
+type entry struct {
+	typ      Type
+	reporter Source
+	decode   func([]byte) (Data, error)
+}
+
+func entryFor[T Data](reporter Source) entry {
+	var zero T
+	return entry{zero.Type(), reporter, func(raw []byte) (Data, error) {
+		var data T
+		err := json.Unmarshal(raw, &data)
+		return data, err
+	}}
+}
+
+// noReporter marks the types that never arrive as a service's report.
+const noReporter Source = ""
+
+var catalogue = index(
+	entryFor[Desired](noReporter),
+	entryFor[DesiredRefused](noReporter),
+	entryFor[RunStarted](noReporter),
+	entryFor[RunBlocked](noReporter),
+	entryFor[RunEnding](noReporter),
+	entryFor[RunFinished](noReporter),
+	entryFor[ClusterIdentified](noReporter),
+	entryFor[ClusterForgotten](noReporter),
+	entryFor[NodesDeclared](noReporter),
+	entryFor[NodesDropped](noReporter),
+	entryFor[NodeMoved](noReporter),
+	entryFor[ProbeRequested](noReporter),
+	entryFor[HostObserved](Probe),
+	entryFor[ClusterObserved](Probe),
+	entryFor[StepRequested](noReporter),
+	entryFor[StepClaimed](Executor),
+	entryFor[StepStarted](noReporter),
+	entryFor[StepAttached](noReporter),
+	entryFor[StepRejected](noReporter),
+	entryFor[StepProgressed](Executor),
+	entryFor[StepFinished](Executor),
+)
+
+func index(entries ...entry) map[Type]entry {
+	byType := make(map[Type]entry, len(entries))
+	for _, e := range entries {
+		byType[e.typ] = e
+	}
+	return byType
+}
+
+func decode(t Type, raw json.RawMessage) (Data, error) {
+	if e, ok := catalogue[t]; ok {
+		return e.decode(raw)
+	}
+	return Unknown{Of: t, Raw: raw}, nil
+}

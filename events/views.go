@@ -1,0 +1,73 @@
+package events
+
+import "github.com/pawl/pawl/events/desired"
+
+// Status is a cluster at one moment.
+type Status struct {
+	Cluster string `json:"cluster"`
+	Phase   Phase  `json:"phase"`
+	CA      string `json:"ca,omitempty"`
+	// Run is the latest run in the log, if any.
+	Run      *RunStatus   `json:"run,omitempty"`
+	Nodes    []NodeStatus `json:"nodes"`
+	Etcd     []Member     `json:"etcd,omitempty"`
+	Blockers []Blocker    `json:"blockers,omitempty"`
+	Warnings []string     `json:"warnings,omitempty"`
+}
+
+// Phase sums up a cluster's nodes.
+type Phase string
+
+// The phases of a cluster.
+const (
+	PhaseUnknown    Phase = "unknown"    // no node is known to be in a cluster, and not all answer
+	PhaseAbsent     Phase = "absent"     // every host answers, and none is in a cluster
+	PhaseIncomplete Phase = "incomplete" // some nodes have yet to join or be verified
+	PhaseDegraded   Phase = "degraded"   // some node is unhealthy
+	PhaseHealthy    Phase = "healthy"
+)
+
+// RunStatus is a run at one moment. It has no result while in progress.
+type RunStatus struct {
+	ID         string  `json:"id"`
+	Goal       Goal    `json:"goal"`
+	Generation int     `json:"generation"`
+	Actor      Actor   `json:"actor,omitzero"`
+	Result     *Result `json:"result,omitempty"`
+}
+
+// NodeStatus is a node at one moment.
+type NodeStatus struct {
+	ID      string          `json:"id"`
+	Name    string          `json:"name"`
+	Address string          `json:"address"`
+	Role    Role            `json:"role"`
+	State   NodeState       `json:"state"`
+	Version desired.Version `json:"version,omitzero"`
+	// Step is the one running on it.
+	Step Step `json:"step,omitempty"`
+	// Dropped tells that the manifest no longer lists it.
+	Dropped bool `json:"dropped,omitempty"`
+}
+
+// Plan is what a run would do, from what the hosts show now.
+type Plan struct {
+	Status  Status           `json:"status"`
+	Changes []desired.Change `json:"changes,omitempty"`
+	// Steps are in order. Those after a shut gate assume that it opens.
+	Steps []PlannedStep `json:"steps"`
+	// Blockers are what the run would wait for on the way.
+	Blockers []Blocker `json:"blockers,omitempty"`
+	// Refusal is set if the run would stop at once.
+	Refusal *Result `json:"refusal,omitempty"`
+}
+
+// Idle tells that the cluster is as the manifest wants it.
+func (p Plan) Idle() bool { return len(p.Steps) == 0 && len(p.Blockers) == 0 && p.Refusal == nil }
+
+// PlannedStep is one step of a [Plan].
+type PlannedStep struct {
+	Node   string `json:"node,omitempty"`
+	Step   Step   `json:"step"`
+	Reason string `json:"reason"`
+}

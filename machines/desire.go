@@ -1,0 +1,145 @@
+package machines
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+// desire starts a run, or refuses the manifest and leaves the last one in force.
+func (d *decision) desire(in events.Event, want events.Desired) {
+	if d.desires[in.ID] {
+		return
+	}
+	manifest, problems := d.accept(want)
+	if problems != nil {
+		sum := sha256.Sum256([]byte(want.Manifest))
+		digest := cmp.Or(want.Digest, hex.EncodeToString(sum[:]))
+		d.say(in.ID, nil, events.DesiredRefused{Digest: digest, Problems: problems, Actor: want.Actor})
+		return
+	}
+	if d.run.active() {
+		d.say(in.ID, nil, events.RunFinished{Result: events.Result{Outcome: events.Superseded}})
+	}
+
+	start := events.RunStarted{
+		Goal:       cmp.Or(want.Goal, events.GoalApply),
+		Generation: d.generation,
+		Digest:     digestOf(manifest),
+		Manifest:   *manifest,
+		Timeout:    cmp.Or(want.Timeout, desired.Duration(defaultTimeout)),
+		Actor:      want.Actor,
+	}
+	start.Manifest.Workers = nil
+	if start.Digest != d.digest {
+		start.Generation++
+	}
+	if d.generation > 0 {
+		changes := desired.Diff(d.wholeManifest(), manifest)
+		if len(changes) > 0 {
+			start.Changes = chunks(changes[:min(len(changes), maxChanges)])[0]
+		}
+		start.MoreChanges = len(changes) - len(start.Changes)
+	}
+	run := digestOf(in.ID, d.now, d.sequence)
+	d.emit(events.Event{Source: events.Controller, Run: run, Cause: in.ID, Data: start}, nil)
+
+	cause := d.latest()
+	d.enrol(cause, manifest)
+	// Their executor may have died with the run before, so offer them again.
+	for _, st := range d.inFlight() {
+		d.say(cause, st.node, st.StepRequested)
+	}
+}
+
+func (s *State) accept(want events.Desired) (*desired.Cluster, desired.Problems) {
+	refuse := func(path, format string, args ...any) (*desired.Cluster, desired.Problems) {
+		return nil, desired.Problems{{Path: path, Message: fmt.Sprintf(format, args...)}}
+	}
+	switch {
+	case want.Manifest == "" && want.Digest != "":
+		return refuse("", "no manifest with that digest is in the cluster's object store")
+	case want.Goal != "" && want.Goal != events.GoalApply && want.Goal != events.GoalReset:
+		return refuse("", "the goal must be %s or %s", events.GoalApply, events.GoalReset)
+	case want.Timeout < 0:
+		return refuse("", "the timeout must not be negative")
+	}
+	manifest, err := desired.Parse([]byte(want.Manifest))
+	var problems desired.Problems
+	switch {
+	case errors.As(err, &problems):
+		return nil, problems
+	case err != nil:
+		return refuse("", "%v", err)
+	case manifest.Name != s.name:
+		return refuse("name", "it is %q, but the manifest was sent to cluster %q", manifest.Name, s.name)
+	}
+	return manifest, nil
+}
+
+// wholeManifest puts the workers back into the manifest in force.
+func (s *State) wholeManifest() *desired.Cluster {
+	whole := s.manifest
+	for _, n := range s.listed() {
+		if !n.isPlane() {
+			whole.Workers = append(whole.Workers, n.host)
+		}
+	}
+	return &whole
+}
+
+// enrol ties each host of the manifest to a node, and drops the other nodes.
+func (d *decision) enrol(cause string, manifest *desired.Cluster) {
+	known := map[place]*node{}
+	for _, n := range d.nodes {
+		if n.state != events.Removed && (!n.dropped || known[n.place] == nil) {
+			known[n.place] = n
+		}
+	}
+	var declared []events.Declaration
+	kept := map[*node]bool{}
+	enrol := func(role events.Role, hosts []desired.Host) {
+		for _, h := range hosts {
+			at := placeIn(manifest, h)
+			n := known[at]
+			if n == nil {
+				declared = append(declared, events.Declaration{ID: d.newID(at), Role: role, Host: h})
+				continue
+			}
+			kept[n] = true
+			if n.dropped || n.role != role || !reflect.DeepEqual(n.host, h) {
+				declared = append(declared, events.Declaration{ID: n.id, Role: role, Host: h})
+			}
+		}
+	}
+	enrol(events.ControlPlane, manifest.ControlPlane)
+	enrol(events.Worker, manifest.Workers)
+
+	var dropped []string
+	for _, n := range d.nodes {
+		if !n.dropped && !kept[n] {
+			dropped = append(dropped, n.id)
+		}
+	}
+	for _, part := range chunks(dropped) {
+		d.say(cause, nil, events.NodesDropped{Nodes: part})
+	}
+	for _, part := range chunks(declared) {
+		d.say(cause, nil, events.NodesDeclared{Nodes: part})
+	}
+}
+
+// newID returns an id that no node has had, though one stood in the same place.
+func (s *State) newID(at place) string {
+	for life := 0; ; life++ {
+		if id := "n" + digestOf(s.name, at, life); s.byID[id] == nil {
+			return id
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package machines
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/events"
+)
+
+// evidence is the latest answer of a probe, and the round that will replace it.
+type evidence[T any] struct {
+	facts T
+	// asOf is when the facts were asked for: they are no older than that.
+	asOf moment
+	// answered is when they came.
+	answered time.Time
+	round    string
+	asked    moment
+}
+
+func (ev *evidence[T]) ask(request events.Event) { ev.round, ev.asked = request.ID, momentOf(request) }
+
+func (ev *evidence[T]) answer(e events.Event, facts T) {
+	ev.facts, ev.asOf, ev.answered, ev.round = facts, ev.asked, e.Time, ""
+}
+
+// after tells that the facts were asked for after an event of the log.
+func (ev *evidence[T]) after(sequence uint64) bool { return ev.asOf.sequence > sequence }
+
+// good tells that the facts are after an event, and recent enough for a gate.
+func (ev *evidence[T]) good(sequence uint64, now time.Time) bool {
+	return ev.after(sequence) && now.Sub(ev.asOf.time) < maxAge
+}
+
+// awaits tells that round is the one being waited for, and still of use.
+func (ev *evidence[T]) awaits(round string, voided uint64) bool {
+	return round != "" && round == ev.round && ev.asked.sequence > voided
+}
+
+func (d *decision) observeHost(in events.Event) {
+	n := d.byID[in.Node]
+	if n == nil || !n.seen.awaits(in.Cause, n.voided) {
+		return
+	}
+	d.record(in, n)
+	state, reason := d.shown(n, d.now)
+	d.moveTo(n, state, reason)
+}
+
+// shown returns the state that the latest evidence puts a node in, and why.
+func (s *State) shown(n *node, now time.Time) (events.NodeState, string) {
+	h := n.facts()
+	stage := h.Unfinished.Stage
+	switch {
+	case h.Fault != nil && !n.member():
+		return n.state, "" // unknown is not absent
+	case h.Fault == nil && stage == "" && len(h.Traces) == 0:
+		if h.Prepared == s.preparation(n) {
+			return events.Initialized, "the host is prepared and holds no cluster"
+		}
+		return events.Provisioned, "the host answers and holds no cluster"
+	case stage != "" && (stage != events.ResetBegun || !n.member()):
+		return events.Partial, "the host is marked " + string(stage)
+	case !n.member() && !s.belongs(h):
+		return events.Partial, "the host holds files of a cluster that it is not a working part of"
+	}
+	ills := s.health(n)
+	verifying := (n.state == events.Joined || n.state == events.Upgraded) && now.Before(n.changed.Add(s.run.timeout))
+	switch {
+	case len(ills) == 0:
+		return events.Healthy, "the host is in the cluster and passes every check"
+	case verifying:
+		return n.state, ""
+	default:
+		return events.Unhealthy, ills[0].Check + ": " + ills[0].Saw
+	}
+}
+
+// belongs tells that the host completed an init or join of this cluster. No
+// file proves that alone: pawl's own unfinished ones are told by their mark.
+func (s *State) belongs(h *events.HostObserved) bool {
+	return h.Unfinished.Stage == "" && h.CA != "" && (s.ca == "" || h.CA == s.ca) && h.Enrolled
+}
+
+// disposable tells that the host holds an init of pawl's that nobody can have used.
+func disposable(h *events.HostObserved) bool {
+	return h.Unfinished.Stage == events.InitBegun || h.Unfinished.Stage == events.InitWaiting
+}
+
+// identity returns the cluster's CA: the one that the log remembers, or else
+// the one on the first control plane that holds a cluster.
+func (s *State) identity() string {
+	if s.ca != "" {
+		return s.ca
+	}
+	for _, n := range s.planes() {
+		if h := n.facts(); n.fresh() && h.CA != "" && !disposable(h) && (h.Plane != nil || h.Unfinished.Stage == "") {
+			return h.CA
+		}
+	}
+	return ""
+}
+
+// probe asks for the evidence that the blockers lack, and again for that
+// which failed.
+func (d *decision) probe(blockers []blocker) {
+	var targets []events.Target
+	var cluster bool
+	asked := map[*node]bool{}
+	for _, b := range blockers {
+		switch n := b.node; {
+		case n == nil:
+			cluster = cluster || lookAgain(d, &d.cluster, d.shaken, b)
+		case !asked[n] && n.step == nil && lookAgain(d, &n.seen, n.voided, b):
+			asked[n] = true
+			targets = append(targets, d.target(n))
+		}
+	}
+	// The cluster's facts cost little more than a control plane's, and gates want both.
+	if slices.ContainsFunc(d.planes(), func(n *node) bool { return asked[n] }) {
+		cluster = cluster || !d.cluster.awaits(d.cluster.round, d.shaken)
+	}
+	parts := chunks(targets)
+	if len(parts) == 0 && cluster {
+		parts = append(parts, nil)
+	}
+	cause := d.latest()
+	for i, part := range parts {
+		if d.full() {
+			return
+		}
+		request := d.inquiry()
+		request.Targets = part
+		request.Cluster = cluster && i == 0
+		request.Census = request.Cluster && !d.run.changed
+		d.say(cause, nil, request)
+		d.due(d.now.Add(probeDeadline))
+	}
+}
+
+// inquiry returns a request to a probe that names no target yet.
+func (s *State) inquiry() events.ProbeRequested {
+	request := events.ProbeRequested{Endpoint: s.manifest.Endpoint.Address(), CA: s.ca}
+	for _, n := range s.planes() {
+		request.Planes = append(request.Planes, s.contact(n))
+	}
+	return request
+}
+
+func lookAgain[T any](d *decision, ev *evidence[T], voided uint64, b blocker) bool {
+	if ev.awaits(ev.round, voided) {
+		return d.due(ev.asked.time.Add(probeDeadline))
+	}
+	if b.kind == unseen {
+		return true
+	}
+	pause := min(max(ev.answered.Sub(d.run.progressed.time)/8, minPause), maxPause)
+	return d.due(ev.answered.Add(pause))
+}

@@ -1,0 +1,200 @@
+package machines
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+// health lists what is wrong with a node that is meant to be in the cluster.
+func (s *State) health(n *node) []blocker {
+	h := n.facts()
+	switch {
+	case h.Fault != nil:
+		return []blocker{unreachable(n)}
+	case !s.belongs(h):
+		return []blocker{block(unhealthy, n, "membership", "the host no longer holds this cluster's CA and kubelet credentials").
+			fix("look at /etc/kubernetes on the host")}
+	}
+	ills := components(n)
+	switch {
+	case !h.Lookup.OK:
+		ills = append(ills, lookupFailed(n))
+	case h.Node == nil:
+		ills = append(ills, block(unhealthy, n, "node", "the API has no Node of this name").
+			fix("restart its kubelet, which registers it again: systemctl restart kubelet"))
+	case h.Node.LacksNetwork && s.manifest.Network.CNI == desired.External:
+	case !h.Node.Ready.OK:
+		ills = append(ills, block(unhealthy, n, "ready", "the Node is not Ready: %s", saw(h.Node.Ready)).
+			fix("see kubectl describe node %s", n.name()))
+	case !h.Node.Flannel.OK:
+		ills = append(ills, block(unhealthy, n, "network", "flannel is not ready: %s", saw(h.Node.Flannel)).
+			fix("see kubectl -n kube-system describe pods -l app=pawl-flannel"))
+	}
+	return ills
+}
+
+// components lists the programs on a node's host that are not working.
+func components(n *node) []blocker {
+	h := n.facts()
+	var ills []blocker
+	require := func(c events.Check, name, fix string) {
+		if !c.OK {
+			ills = append(ills, block(unhealthy, n, name, "%s", saw(c)).fix("on the host, %s", fix))
+		}
+	}
+	require(h.Runtime, "runtime", "see journalctl -u containerd")
+	require(h.Kubelet, "kubelet", "see journalctl -u kubelet")
+	if !n.isPlane() {
+		return ills
+	}
+	var plane events.PlaneFacts
+	if h.Plane != nil {
+		plane = *h.Plane
+	}
+	require(plane.Etcd, "etcd", "see /var/log/pods/kube-system_etcd-*")
+	require(plane.API, "api-server", "see /var/log/pods/kube-system_kube-apiserver-*")
+	require(plane.ControllerManager, "controller-manager", "see /var/log/pods/kube-system_kube-controller-manager-*")
+	require(plane.Scheduler, "scheduler", "see /var/log/pods/kube-system_kube-scheduler-*")
+	return ills
+}
+
+func unreachable(n *node) blocker {
+	fault := n.facts().Fault
+	kind := passing
+	switch {
+	case n.member():
+		kind = unhealthy
+	case !retriable(fault):
+		kind = unfit
+	}
+	return block(kind, n, "ssh", "%s", fault.Message).fix("%s", fault.Fix)
+}
+
+func lookupFailed(n *node) blocker {
+	return block(unhealthy, n, "api", "its Node could not be looked up: %s", saw(n.facts().Lookup)).
+		fix("bring a control plane's API server back")
+}
+
+// sight returns what keeps a node's view of etcd and the API from counting.
+func (s *State) sight(n *node, now time.Time) []blocker {
+	switch {
+	case n.step != nil && n.step.running:
+		return []blocker{block(passing, n, "step", "%s is running on it", n.step.Step).fix("wait for it to end")}
+	case !n.seen.good(max(n.voided, s.shaken), now):
+		return []blocker{awaiting(n)}
+	case n.facts().Fault != nil:
+		return []blocker{unreachable(n)}
+	}
+	return nil
+}
+
+// endpoint requires that /readyz passes through the endpoint, seen from n.
+func (s *State) endpoint(n *node, now time.Time) []blocker {
+	if blind := s.sight(n, now); blind != nil || n.facts().Endpoint.OK {
+		return blind
+	}
+	h, address := n.facts(), s.manifest.Endpoint.Address()
+	serving := slices.DeleteFunc(s.planes(), func(p *node) bool { return !serves(p) })
+	if len(serving) == 0 {
+		return []blocker{block(unhealthy, n, "endpoint", "no API server is ready, at %s or on any control plane: %s", address, saw(h.Endpoint)).
+			fix("on a control plane, see journalctl -u kubelet and /var/log/pods")}
+	}
+	host := serving[0]
+	if serves(n) {
+		host = n
+		if witness, wait := s.witness(n, now); witness != nil {
+			return []blocker{block(unhealthy, n, "endpoint",
+				"the API is healthy on the host, and %s reaches it through the endpoint %s, but the host itself does not: %s",
+				witness.name(), address, saw(h.Endpoint)).
+				fix("the load balancer drops a backend's connections to itself (hairpin): turn off client IP preservation, or give it source NAT")}
+		} else if wait != nil {
+			return append(wait, s.endpointDown(n, host))
+		}
+	}
+	return []blocker{s.endpointDown(n, host)}
+}
+
+func (s *State) endpointDown(n, host *node) blocker {
+	address := s.manifest.Endpoint.Address()
+	return block(unhealthy, n, "endpoint", "the API is healthy on the host %s but not through the endpoint %s: %s",
+		host.name(), address, saw(n.facts().Endpoint)).
+		fix("make %s forward TCP to port 6443 of the control planes, and check DNS and firewalls on the way", address)
+}
+
+// witness returns another host that reaches the endpoint, or what it takes to
+// ask one. Only a second view tells a hairpin fault from a broken balancer.
+func (s *State) witness(n *node, now time.Time) (*node, []blocker) {
+	for _, other := range s.listed() {
+		if other == n || !other.answers() || other.step != nil {
+			continue
+		}
+		switch {
+		case !other.seen.good(s.shaken, now):
+			return nil, []blocker{awaiting(other)}
+		case other.facts().Endpoint.OK && other.seen.asOf.sequence <= n.seen.asOf.sequence:
+			return other, nil
+		}
+		break
+	}
+	return nil, nil
+}
+
+// serves tells that the node's API server was ready when last seen.
+func serves(n *node) bool {
+	h := n.facts()
+	return h.Plane != nil && h.Plane.API.OK
+}
+
+// etcdQuorum requires that etcd answered, with a quorum, since it was last shaken.
+func (s *State) etcdQuorum(now time.Time) []blocker {
+	switch {
+	case !s.cluster.good(s.shaken, now):
+		return []blocker{awaiting(nil)}
+	case !s.cluster.facts.Etcd.OK:
+		return []blocker{block(unhealthy, nil, "etcd-quorum", "%s", saw(s.cluster.facts.Etcd)).
+			fix("start the control planes that are down")}
+	}
+	return nil
+}
+
+// etcdWhole also requires no alarm, and that etcd's voters are the joined control planes.
+func (s *State) etcdWhole(now time.Time) []blocker {
+	if ills := s.etcdQuorum(now); ills != nil {
+		return ills
+	}
+	ills := s.etcdAlarms()
+	planes := slices.DeleteFunc(s.planes(), func(n *node) bool { return !n.member() })
+	for _, m := range s.cluster.facts.Members {
+		switch {
+		case !slices.ContainsFunc(planes, func(n *node) bool { return n.settled.ip == m.IP }):
+			ills = append(ills, block(unhealthy, nil, "etcd-members", "etcd's member %s at %s is not a joined control plane of the manifest", m.ID, m.IP).
+				fix("list its host under controlPlane"))
+		case m.Learner:
+			ills = append(ills, block(unhealthy, nil, "etcd-members", "etcd's member at %s is still a learner", m.IP).
+				fix("promote or remove member %s with etcdctl", m.ID))
+		}
+	}
+	for _, n := range planes {
+		if n.settled.ip != "" && !s.hasMember(n) {
+			ills = append(ills, block(unhealthy, nil, "etcd-members", "etcd has no member at %s, the address of %s", n.settled.ip, n.name()).
+				fix("reset that host, so that it joins afresh"))
+		}
+	}
+	return ills
+}
+
+func (s *State) etcdAlarms() []blocker {
+	var ills []blocker
+	for _, alarm := range s.cluster.facts.Alarms {
+		ills = append(ills, block(unhealthy, nil, "etcd-alarm", "%s", alarm).fix("remove its cause, then run etcdctl alarm disarm"))
+	}
+	return ills
+}
+
+// hasMember tells that etcd listed a member at the node's address when last seen.
+func (s *State) hasMember(n *node) bool {
+	return slices.ContainsFunc(s.cluster.facts.Members, func(m events.Member) bool { return m.IP == n.settled.ip })
+}

@@ -1,0 +1,36 @@
+package machines
+
+import "time"
+
+const (
+	// defaultTimeout is how long a run waits at one gate.
+	defaultTimeout = 5 * time.Minute
+	// maxAge is how long evidence of health is good for a gate.
+	maxAge = 2 * time.Minute
+	// probeDeadline is how long a round may go unanswered before it is asked again.
+	probeDeadline = 90 * time.Second
+	// A failing check is looked at again after a pause that grows with the wait.
+	minPause, maxPause = 250 * time.Millisecond, 5 * time.Second
+	// stepDeadline is when a silent step is given up. Executors stop theirs sooner.
+	stepDeadline = time.Hour
+	// unlockDeadline is how long the end of a run waits to unlock the hosts.
+	unlockDeadline = 45 * time.Second
+
+	// maxAttempts is how often one run starts the same step on the same node.
+	maxAttempts = 3
+	// maxSteps caps a cluster's steps in flight, so that it starves no other.
+	maxSteps = 100
+	// maxBatch is the size past which a decision leaves the rest to the next.
+	maxBatch = 700
+	// maxListBytes caps the JSON of a list of hosts in one event.
+	maxListBytes = 256 << 10
+	// maxBlockers and maxChanges cap the lists of those in one event.
+	maxBlockers = 500
+	maxChanges  = 200
+
+	// Preflight's thresholds. The first two are kubeadm's.
+	minCPUs        = 2
+	minMemoryMiB   = 1700
+	minFreeMiB     = 2048
+	maxClockOffset = 60 // seconds
+)

@@ -1,0 +1,104 @@
+package machines
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+type node struct {
+	id      string
+	role    events.Role
+	host    desired.Host
+	place   place
+	dropped bool
+	state   events.NodeState
+
+	// keys and settled outlast a probe that fails.
+	keys    map[string]string
+	settled struct{ name, ip string }
+
+	seen evidence[events.HostObserved]
+	// voided is the event that last made the evidence out of date.
+	voided uint64
+	// changed is when a step last left it to be verified.
+	changed time.Time
+	step    *step
+	// locked tells that the current run is written on it as owner.
+	locked bool
+}
+
+// A place is where a host takes SSH. It ties the hosts of one manifest to
+// those of the next.
+type place struct {
+	Address string
+	Port    int
+}
+
+func (s *State) place(h desired.Host) place { return placeIn(&s.manifest, h) }
+
+func placeIn(c *desired.Cluster, h desired.Host) place {
+	return place{h.Address, cmp.Or(c.Login(h).Port, 22)}
+}
+
+func (n *node) name() string { return cmp.Or(n.host.Name, n.settled.name, n.host.Address) }
+
+func (n *node) facts() *events.HostObserved { return &n.seen.facts }
+
+func (n *node) isPlane() bool { return n.role == events.ControlPlane }
+
+// member tells that the node completed an init or join.
+func (n *node) member() bool {
+	return slices.Contains(states(events.Joined, events.Healthy, events.Upgraded, events.Unhealthy), n.state)
+}
+
+// fresh tells that the node was probed since it last changed.
+func (n *node) fresh() bool { return n.seen.after(n.voided) }
+
+// answers tells that the latest probe, however old, reached the host.
+func (n *node) answers() bool { return n.seen.after(0) && n.facts().Fault == nil }
+
+// target describes the node to a probe, which settles what the manifest leaves out.
+func (s *State) target(n *node) events.Target {
+	host := n.host
+	host.SSH = s.manifest.Login(host)
+	return events.Target{ID: n.id, Role: n.role, Host: host, Keys: n.keys}
+}
+
+// contact is a target with only what it takes to log in.
+func (s *State) contact(n *node) events.Target {
+	t := s.target(n)
+	t.Host.Labels, t.Host.Taints = nil, nil
+	return t
+}
+
+// settle fills in the name and address that the probe found.
+func settle(n *node, t events.Target) *events.Target {
+	t.Host.Name, t.Host.PrivateAddress = n.settled.name, n.settled.ip
+	return &t
+}
+
+// preparation stands for everything that the prepare step puts on the node.
+func (s *State) preparation(n *node) string {
+	m := &s.manifest
+	return digestOf(m.Kubernetes, n.role, m.Mirrors.Images, m.Network.CNI, m.Kubelet["failSwapOn"])
+}
+
+// configuration stands for the settings that an init or join builds into the node.
+func (s *State) configuration(n *node) string {
+	m := &s.manifest
+	return digestOf(m.Kubernetes, m.Endpoint, m.Network.Pods, m.Network.Services, m.Kubelet, n.settled.name, n.settled.ip)
+}
+
+func digestOf(values ...any) string {
+	sum := sha256.New()
+	// These are plain data, which always encodes.
+	_ = json.NewEncoder(sum).Encode(values)
+	return hex.EncodeToString(sum.Sum(nil))[:12]
+}

@@ -1,0 +1,218 @@
+package machines
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+// preflight returns every problem on every host, once all have been probed.
+func (s *State) preflight() []blocker {
+	nodes := s.listed()
+	var found []blocker
+	for _, n := range nodes {
+		if !n.fresh() {
+			found = append(found, awaiting(n))
+		}
+	}
+	if !s.cluster.after(s.run.started) {
+		found = append(found, awaiting(nil))
+	}
+	if found != nil {
+		return found
+	}
+	resetting, ca := s.run.goal == events.GoalReset, s.identity()
+	for _, n := range nodes {
+		switch {
+		case !n.answers():
+			// A dead node of a live cluster shuts only the gates that need it.
+			if resetting || !s.accountedFor(n) {
+				found = append(found, unreachable(n))
+			}
+		case n.facts().Running != "":
+		case resetting:
+			found = append(found, foreign(n, ca)...)
+		default:
+			found = slices.Concat(found, foreign(n, ca), s.leftovers(n), s.fitness(n), s.conflicts(n))
+		}
+	}
+	if resetting {
+		return found
+	}
+	return slices.Concat(found, duplicates(nodes), s.foundation(nodes), s.secondNetwork(nodes))
+}
+
+// accountedFor tells that a host that does not answer is known to be in the cluster.
+func (s *State) accountedFor(n *node) bool {
+	return n.member() || slices.Contains(s.census, n.name())
+}
+
+// foreign refuses a host that is in some other cluster.
+func foreign(n *node, ca string) []blocker {
+	h := n.facts()
+	if h.CA == "" || ca == "" || h.CA == ca || disposable(h) {
+		return nil
+	}
+	return []blocker{block(unfit, n, "cluster", "the host is in another cluster: its CA is %.12s, and this cluster's is %.12s", h.CA, ca).
+		fix("take it out of the manifest; if the whole cluster was rebuilt, move the state folder aside to adopt the new one")}
+}
+
+// leftovers refuses a host with files of a cluster that pawl may not clean up.
+func (s *State) leftovers(n *node) []blocker {
+	h := n.facts()
+	switch {
+	case h.Unfinished.Stage == events.ResetBegun:
+		return []blocker{block(unfit, n, "leftovers", "a reset of the host was cut short").fix("finish it with pawl reset")}
+	case n.state == events.Partial && h.Unfinished.Stage == "" && (s.ca == "" || h.CA == "" || h.CA == s.ca):
+		return []blocker{block(unfit, n, "leftovers", "the host holds %s, which pawl did not put there", strings.Join(h.Traces, ", ")).
+			fix("if nothing there is needed, run kubeadm reset on the host")}
+	}
+	return nil
+}
+
+var nodeName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
+
+// fitness lists what keeps a host that holds no cluster from becoming a node.
+func (s *State) fitness(n *node) []blocker {
+	h := n.facts()
+	if len(h.Traces) > 0 || h.Unfinished.Stage != "" {
+		return nil
+	}
+	sys := h.System
+	var found []blocker
+	refuse := func(failed bool, check, fix, format string, args ...any) {
+		if failed {
+			found = append(found, block(unfit, n, check, format, args...).fix("%s", fix))
+		}
+	}
+	advise := func(failed bool, check, fix, format string, args ...any) {
+		fix += ", or add " + check + " to kubeadm.ignorePreflightErrors"
+		refuse(failed && !s.manifest.Kubeadm.Ignores(check), check, fix, format, args...)
+	}
+	refuse(sys.Family == "", "OS", "use Debian, Ubuntu or a member of the RHEL family", "%s is not supported", sys.OS)
+	refuse(sys.Arch != "amd64" && sys.Arch != "arm64", "Arch", "use an amd64 or arm64 host", "%s is not supported", sys.Arch)
+	refuse(!sys.Systemd, "Systemd", "use a host that boots with systemd", "systemd is not running")
+	refuse(sys.MachineID == "", "MachineID", "run systemd-machine-id-setup on the host", "/etc/machine-id is empty")
+	refuse(len(h.Name) > 63 || !nodeName.MatchString(h.Name) || strings.HasPrefix(h.Name+".", "localhost."),
+		"Hostname", "give the host a name in the manifest", "the hostname %q cannot name a node", h.Name)
+	refuse(!slices.Contains(sys.Addresses, h.IP), "Address", "set privateAddress to one of those",
+		"%s; it has %s", addressProblem(h.IP), strings.Join(sys.Addresses, ", "))
+	advise(max(sys.ClockOffset, -sys.ClockOffset) > maxClockOffset, "Clock", "synchronise the clocks with NTP", "%s", clockProblem(sys.ClockOffset))
+	advise(n.state == events.Provisioned && sys.FreeMiB < minFreeMiB, "DiskSpace", "make room",
+		"/var/lib has %d MiB free, and needs %d", sys.FreeMiB, minFreeMiB)
+	advise(sys.CgroupV1 && s.manifest.Kubernetes.Compare(desired.Version{Major: 1, Minor: 35}) >= 0, "SystemVerification",
+		"boot with cgroup v2; or set kubelet.failCgroupV1 to false", "the host has cgroup v1, which Kubernetes refuses from 1.35")
+	for _, port := range sys.Ports {
+		advise(n.isPlane() || port == 10250, fmt.Sprint("Port-", port), "stop what listens there", "port %d is in use", port)
+	}
+	if n.isPlane() {
+		advise(sys.CPUs < minCPUs, "NumCPU", "use a larger host", "a control plane needs %d CPUs, and it has %d", minCPUs, sys.CPUs)
+		advise(sys.MemoryMiB < minMemoryMiB, "Mem", "use a larger host", "a control plane needs %d MiB of memory, and it has %d", minMemoryMiB, sys.MemoryMiB)
+	}
+	if h.Node != nil && h.Node.IP != h.IP {
+		found = append(found, nameTaken(n))
+	}
+	return found
+}
+
+func addressProblem(ip string) string {
+	if ip == "" {
+		return "pawl cannot tell which address the node should use"
+	}
+	return ip + " is not an address of the host"
+}
+
+func clockProblem(offset int) string {
+	way := "ahead of"
+	if offset < 0 {
+		way, offset = "behind", -offset
+	}
+	return fmt.Sprintf("the host's clock is %dm%02ds %s pawl's", offset/60, offset%60, way)
+}
+
+func nameTaken(n *node) blocker {
+	return block(unfit, n, "Name", "the cluster already has a Node of this name, at %s", n.facts().Node.IP).
+		fix("give the host another name; or, if that Node is gone for good, kubectl delete node %s", n.name())
+}
+
+// conflicts lists where the manifest asks for what a running node cannot become.
+func (s *State) conflicts(n *node) []blocker {
+	h := n.facts()
+	if !n.member() && h.Unfinished.Stage != events.InitFinishing {
+		return nil
+	}
+	var found []blocker
+	fixed := func(field, live, wanted string) {
+		if live != "" && wanted != "" && live != wanted {
+			found = append(found, block(conflict, n, field, "it is %s in the running cluster, and the manifest asks for %s", live, wanted).
+				fix("this cannot be changed in place: put %s back", live))
+		}
+	}
+	fixed("name", h.Name, n.host.Name)
+	fixed("privateAddress", h.IP, n.host.PrivateAddress)
+	if h.Node != nil && s.manifest.Kubernetes != h.Node.Version {
+		fixed("kubernetes", h.Node.Version.String(), s.manifest.Kubernetes.String())
+	}
+	if h.Plane != nil {
+		fixed("role", string(events.ControlPlane), string(n.role))
+		fixed("network.pods", h.Plane.Pods, s.manifest.Network.Pods)
+		fixed("network.services", h.Plane.Services, s.manifest.Network.Services)
+		fixed("endpoint", h.Plane.Endpoint, s.manifest.Endpoint.Address())
+	} else if !slices.Contains(h.Traces, "/etc/kubernetes/admin.conf") {
+		fixed("role", string(events.Worker), string(n.role))
+	}
+	return found
+}
+
+// duplicates refuses hosts that Kubernetes could not tell apart.
+func duplicates(nodes []*node) []blocker {
+	var found []blocker
+	unique := func(check, what, fix string, value func(*events.HostObserved) string) {
+		first := map[string]*node{}
+		for _, n := range nodes {
+			v := value(n.facts())
+			if twin := first[v]; twin != nil {
+				found = append(found, block(unfit, n, check, "%s (%s) and %s (%s) have the same %s, %s",
+					twin.name(), twin.host.Address, n.name(), n.host.Address, what, v).fix("%s", fix))
+			} else if v != "" {
+				first[v] = n
+			}
+		}
+	}
+	unique("MachineID", "/etc/machine-id", "if they are two machines, run on one: rm /etc/machine-id && systemd-machine-id-setup",
+		func(h *events.HostObserved) string { return h.System.MachineID })
+	unique("Name", "name", "give each a name of its own in the manifest", func(h *events.HostObserved) string { return h.Name })
+	unique("Address", "address", "give each a privateAddress of its own", func(h *events.HostObserved) string { return h.IP })
+	return found
+}
+
+// foundation refuses, before any host is prepared, a cluster that could be
+// neither built nor joined.
+func (s *State) foundation(nodes []*node) []blocker {
+	planes := s.planes()
+	if slices.ContainsFunc(planes, func(n *node) bool { return !n.answers() || n.facts().Running != "" || holdsCluster(n) }) {
+		return nil
+	}
+	if slices.ContainsFunc(nodes, func(n *node) bool { return n.member() || n.facts().Unfinished.Stage == events.JoinBegun }) {
+		return []blocker{noPlane(unfit)}
+	}
+	return s.signsOfCluster(s.founder())
+}
+
+// secondNetwork refuses to install flannel over another network plugin.
+func (s *State) secondNetwork(nodes []*node) []blocker {
+	if !s.lacksFlannel() {
+		return nil
+	}
+	for _, n := range nodes {
+		if files := n.facts().System.Networks; n.member() && len(files) > 0 {
+			return []blocker{block(conflict, n, "network.cni", "the cluster already has a network plugin: /etc/cni/net.d/%s", files[0]).
+				fix("set network.cni to external")}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,192 @@
+package machines
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/events"
+)
+
+// advance takes the run as far as the evidence allows.
+func (d *decision) advance() {
+	d.expireSteps()
+	if d.run.active() && d.run.result == nil {
+		d.pursue()
+	}
+	if d.run.active() && d.run.result != nil {
+		d.wrapUp()
+	}
+}
+
+func (d *decision) pursue() {
+	for _, st := range d.steps {
+		if st.run != d.run.id {
+			return // a run takes over only when the last one's steps have ended
+		}
+	}
+	var blockers []blocker
+	if !d.run.changed && !d.running(events.Lock) {
+		blockers = d.preflight()
+	}
+	if len(blockers) == 0 && !d.running(events.Lock) {
+		d.identify()
+		blockers = d.dispatch()
+	}
+
+	switch {
+	case d.run.result != nil:
+	case anyOf(blockers, conflict):
+		d.end(events.Result{Outcome: events.Refused, Code: events.ManifestConflict, Blockers: publish(blockers)})
+	case anyOf(blockers, unfit):
+		d.end(events.Result{Outcome: events.Failed, Code: events.PreflightFailed, Blockers: publish(blockers)})
+	case len(blockers) == 0 && len(d.steps) == 0 && !d.full():
+		d.succeed()
+	case d.stuck(blockers):
+		d.halt(blockers)
+	default:
+		d.announce(blockers)
+		d.probe(blockers)
+	}
+}
+
+// identify records which cluster this is, as soon as one is in use.
+func (d *decision) identify() {
+	if ca := d.identity(); ca != d.ca {
+		d.say(d.latest(), nil, events.ClusterIdentified{CA: ca})
+	}
+}
+
+// dispatch requests each task whose gate is open, and returns all that blocks the rest.
+func (d *decision) dispatch() []blocker {
+	tasks, blockers := d.work(d.now)
+	// Whether a step on a host is a live run's shows only on trying for the lock.
+	contested := slices.ContainsFunc(blockers, func(b blocker) bool { return b.Check == "running" })
+	if (len(tasks) > 0 || contested) && slices.ContainsFunc(d.listed(), unlocked) {
+		tasks = []task{{step: events.Lock, reason: "become the only run that changes these hosts"}}
+	}
+	cause, room := d.latest(), maxSteps-len(d.steps)
+	var shut int
+	for _, t := range tasks {
+		if room == 0 || shut == maxSteps || d.full() || d.run.result != nil {
+			break
+		}
+		if reasons := d.gate(t.step, t.node, d.now); len(reasons) > 0 {
+			blockers = append(blockers, reasons...)
+			shut++
+			continue
+		}
+		d.request(cause, t)
+		room--
+	}
+	return blockers
+}
+
+func locked(n *node) bool   { return n.locked }
+func unlocked(n *node) bool { return n.answers() && !n.locked }
+
+// stuck tells that the run has waited out its timeout with no step running.
+func (d *decision) stuck(blockers []blocker) bool {
+	for _, st := range d.steps {
+		if st.running {
+			return false
+		}
+	}
+	patience := d.run.timeout
+	// A short timeout must not pass for a verdict on hosts that nobody has looked at.
+	if len(d.steps) > 0 || !anyOf(blockers, passing, unhealthy) {
+		patience += probeDeadline
+	}
+	return d.due(d.run.progressed.time.Add(patience))
+}
+
+func (d *decision) halt(blockers []blocker) {
+	for _, st := range d.inFlight() {
+		blockers = append(blockers, block(passing, st.node, "executor", "nobody has claimed %s", st.Step).
+			fix("check that an executor service is running"))
+	}
+	for _, b := range blockers {
+		if n := b.node; b.kind == unhealthy && n != nil && n.member() && n.fresh() && !d.full() {
+			state, reason := d.shown(n, d.now)
+			d.moveTo(n, state, reason)
+		}
+	}
+	d.end(events.Result{Outcome: events.Halted, Code: codeOf(blockers), Blockers: publish(blockers)})
+}
+
+// announce logs what the run waits for, when that is news.
+func (d *decision) announce(blockers []blocker) {
+	var list []events.Blocker
+	if anyOf(blockers, passing, unhealthy) {
+		list = publish(blockers)
+	}
+	same := func(a, b events.Blocker) bool { return a.Node == b.Node && a.Check == b.Check && a.Fix == b.Fix }
+	if !slices.EqualFunc(list, d.run.blockers, same) {
+		d.say(d.latest(), nil, events.RunBlocked{Blockers: list})
+	}
+}
+
+func (d *decision) succeed() {
+	reset := d.run.goal == events.GoalReset
+	for _, n := range d.nodes {
+		if d.full() {
+			return
+		}
+		if n.dropped && (reset || !n.member() && n.state != events.Partial) {
+			d.moveTo(n, events.Removed, "it is in neither the manifest nor the cluster")
+		}
+	}
+	if reset && d.ca != "" {
+		d.say(d.latest(), nil, events.ClusterForgotten{CA: d.ca})
+	}
+	d.end(events.Result{Outcome: events.Done})
+}
+
+func (d *decision) end(result events.Result) {
+	if d.run.result == nil {
+		d.say(d.latest(), nil, events.RunEnding{Result: result})
+	}
+}
+
+// wrapUp lets running steps end, unlocks the hosts, and finishes the run.
+func (d *decision) wrapUp() {
+	patient := func() bool { return !d.due(d.run.progressed.time.Add(unlockDeadline)) }
+	for _, st := range d.steps {
+		if st.Step != events.Unlock || patient() {
+			return
+		}
+	}
+	if d.holder != "" && len(d.steps) == 0 && patient() {
+		d.request(d.latest(), task{step: events.Unlock, reason: "let the next run start at once"})
+		return
+	}
+	result := *d.run.result
+	if failures := d.run.failures; len(failures) > 0 {
+		result.Failures = chunks(failures)[0]
+	}
+	d.say(d.latest(), nil, events.RunFinished{Result: result})
+}
+
+// expireSteps gives up on steps whose executor has fallen silent.
+func (d *decision) expireSteps() {
+	for _, st := range d.inFlight() {
+		if st.running && d.due(st.since.time.Add(stepDeadline)) {
+			end := events.StepFinished{StepRef: st.ref(), Fault: &events.Fault{
+				Kind:    events.Uncertain,
+				Message: fmt.Sprintf("no executor reported on it within %v", stepDeadline),
+			}}
+			d.finishStep(events.Event{Source: events.Controller, Cause: st.ID, Data: end}, st, end)
+		}
+	}
+}
+
+// RenewEvery is how often a [events.Renewal] is due.
+const RenewEvery = 5 * time.Second
+
+// Renewal returns what keeps the run's lock alive, or nil if it holds none.
+func (s *State) Renewal() *events.Renewal {
+	if s.holder == "" || !s.run.active() {
+		return nil
+	}
+	return &events.Renewal{Owner: s.holder, Hosts: s.inquiry().Planes}
+}

@@ -1,0 +1,157 @@
+// Package machines decides what may happen to a cluster. It has no I/O, clock
+// or randomness: time and facts arrive as arguments, and events come out.
+//
+// A [State] is a fold over a cluster's log. [State.Apply] replays what was
+// recorded, [State.Decide] says what follows from new inputs, and
+// [State.Preview] does so on a copy to make a plan.
+package machines
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+// State is all that is known of one cluster. It is not safe for concurrent use.
+type State struct {
+	name     string
+	sequence uint64
+	// ca is the cluster that the log remembers, until it is reset.
+	ca string
+
+	// manifest lacks its workers, which are among the nodes.
+	manifest   desired.Cluster
+	digest     string
+	generation int
+
+	nodes   []*node
+	byID    map[string]*node
+	byPlace map[place]*node // listed nodes only
+
+	run   *run
+	steps map[string]*step
+	// holder is the run that may still be written on the hosts as their owner.
+	holder string
+
+	cluster evidence[events.ClusterObserved]
+	census  []string
+	// shaken is the event that last voided what is known of etcd and the API.
+	shaken uint64
+
+	// desires and claims are the inputs already answered, by id.
+	desires map[string]bool
+	claims  map[string]bool
+}
+
+// New returns the state of a cluster whose log is empty.
+func New(cluster string) *State {
+	return &State{
+		name:    cluster,
+		byID:    map[string]*node{},
+		byPlace: map[place]*node{},
+		steps:   map[string]*step{},
+		desires: map[string]bool{},
+		claims:  map[string]bool{},
+	}
+}
+
+// A moment is a place in the log.
+type moment struct {
+	sequence uint64
+	time     time.Time
+}
+
+func momentOf(e events.Event) moment { return moment{e.Sequence, e.Time} }
+
+type run struct {
+	id      string
+	goal    events.Goal
+	actor   events.Actor
+	timeout time.Duration
+	started uint64
+	// progressed is when it started or a step last ended. Gates are timed from then.
+	progressed moment
+	// changed tells that preflight is over: some step other than a lock has started.
+	changed  bool
+	attempts map[attempt]tries
+	blockers []events.Blocker
+	failures []events.Failure
+	// result is set once the run is ending, and finished once it has ended.
+	result   *events.Result
+	finished bool
+}
+
+func (r *run) active() bool { return r != nil && !r.finished }
+
+// An attempt names a piece of work that a run may try only so often.
+type attempt struct {
+	node string
+	step events.Step
+}
+
+type tries struct {
+	count int
+	fault *events.Fault
+}
+
+// A step is one that was requested and has not ended.
+type step struct {
+	events.StepRequested
+	node *node // nil if it concerns the whole cluster
+	run  string
+	// since is when it was requested, and then when it started.
+	since    moment
+	running  bool
+	progress string
+}
+
+func (st *step) ref() events.StepRef { return events.StepRef{ID: st.ID, Step: st.Step} }
+
+// inFlight returns the steps in the order of the log.
+func (s *State) inFlight() []*step {
+	return slices.SortedFunc(maps.Values(s.steps), func(a, b *step) int {
+		return int(a.since.sequence) - int(b.since.sequence)
+	})
+}
+
+// listed returns the nodes that the manifest lists, control planes first.
+func (s *State) listed() []*node {
+	nodes := s.planes()
+	for _, n := range s.nodes {
+		if n.role == events.Worker && !n.dropped {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// planes returns the listed control planes, in the manifest's order.
+func (s *State) planes() []*node {
+	planes := make([]*node, 0, len(s.manifest.ControlPlane))
+	for _, h := range s.manifest.ControlPlane {
+		if n := s.byPlace[s.place(h)]; n != nil {
+			planes = append(planes, n)
+		}
+	}
+	return planes
+}
+
+// idle returns a copy of s with no run and nothing in flight.
+func (s *State) idle() *State {
+	c := New(s.name)
+	c.sequence, c.ca = s.sequence, s.ca
+	c.manifest, c.digest, c.generation = s.manifest, s.digest, s.generation
+	for _, n := range s.nodes {
+		twin := *n
+		twin.step = nil
+		c.nodes = append(c.nodes, &twin)
+		c.byID[n.id] = &twin
+		if !n.dropped {
+			c.byPlace[n.place] = &twin
+		}
+	}
+	return c
+}

@@ -1,0 +1,123 @@
+package machines
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+// Status describes the cluster as the events applied so far show it.
+func (s *State) Status() events.Status {
+	status := events.Status{Cluster: s.name, Phase: s.phase(), CA: s.ca, Nodes: []events.NodeStatus{}}
+	if s.run == nil {
+		return status
+	}
+	status.Run = &events.RunStatus{ID: s.run.id, Goal: s.run.goal, Generation: s.generation, Actor: s.run.actor}
+	if s.run.finished {
+		status.Run.Result = s.run.result
+	}
+	status.Etcd, status.Blockers, status.Warnings = s.cluster.facts.Members, s.run.blockers, s.warnings()
+	for _, n := range slices.Concat(s.listed(), s.strays()) {
+		h := n.facts()
+		row := events.NodeStatus{
+			ID: n.id, Name: n.name(), Address: n.host.Address, Role: n.role, State: n.state, Dropped: n.dropped,
+		}
+		if n.step != nil && n.step.running {
+			row.Step = n.step.Step
+		} else if n.fresh() {
+			row.Step = h.Running
+		}
+		if n.member() && h.Node != nil {
+			row.Version = h.Node.Version
+		}
+		status.Nodes = append(status.Nodes, row)
+	}
+	return status
+}
+
+// strays returns the nodes that left the manifest but not the cluster. One whose
+// name is still listed has only changed its address.
+func (s *State) strays() []*node {
+	listed := s.listedNames()
+	return slices.DeleteFunc(slices.Clone(s.nodes), func(n *node) bool {
+		return !n.dropped || listed[n.name()] || !n.member() && n.state != events.Partial
+	})
+}
+
+func (s *State) listedNames() map[string]bool {
+	names := map[string]bool{}
+	for _, n := range s.listed() {
+		names[n.name()] = true
+	}
+	return names
+}
+
+func (s *State) phase() events.Phase {
+	nodes := s.listed()
+	count := map[events.NodeState]int{}
+	for _, n := range nodes {
+		count[n.state]++
+	}
+	blank := count[events.Provisioned] + count[events.Initialized]
+	switch {
+	case count[events.Unhealthy] > 0:
+		return events.PhaseDegraded
+	case len(nodes) == 0, count[events.Pending] > 0 && count[events.Pending]+blank == len(nodes):
+		return events.PhaseUnknown
+	case count[events.Healthy] == len(nodes):
+		return events.PhaseHealthy
+	case blank == len(nodes):
+		return events.PhaseAbsent
+	default:
+		return events.PhaseIncomplete
+	}
+}
+
+// warnings lists what an operator should know, and that blocks nothing.
+func (s *State) warnings() []string {
+	var networkless, firewalled, unlisted, outdated []string
+	for _, n := range s.listed() {
+		h := n.facts()
+		if h.Node != nil && h.Node.LacksNetwork && s.manifest.Network.CNI == desired.External {
+			networkless = append(networkless, n.name())
+		}
+		if h.System.Firewall != "" && !n.member() {
+			firewalled = append(firewalled, n.name())
+		}
+		if n.member() && h.Configured != "" && h.Configured != s.configuration(n) {
+			outdated = append(outdated, n.name())
+		}
+	}
+	for _, n := range s.strays() {
+		unlisted = append(unlisted, n.name())
+	}
+	listed := s.listedNames()
+	for _, name := range s.census {
+		if !listed[name] {
+			unlisted = append(unlisted, name)
+		}
+	}
+	slices.Sort(unlisted)
+
+	var warnings []string
+	warn := func(names []string, text string) {
+		const shown = 10
+		if len(names) > shown {
+			names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
+		}
+		if len(names) > 0 {
+			warnings = append(warnings, strings.Join(names, ", ")+": "+text)
+		}
+	}
+	warn(slices.Compact(unlisted), "in the cluster but not in the manifest, and left alone")
+	warn(networkless, "not Ready until you install a network plugin")
+	warn(firewalled, "a host firewall is on, and pawl opens no ports in it")
+	warn(outdated, "built with other kubelet or endpoint settings than the manifest's, which pawl does not change on a running node")
+	if s.manifest.Network.CNI == desired.External && s.cluster.facts.Flannel {
+		warnings = append(warnings, "network.cni is external, and the flannel that pawl installed is left in place")
+	}
+	return warnings
+}

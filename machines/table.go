@@ -1,0 +1,109 @@
+package machines
+
+import (
+	"context"
+	"slices"
+
+	"github.com/looplab/fsm"
+
+	"github.com/pawl/pawl/events"
+)
+
+// A move is one row of the node machine's table.
+type move struct {
+	name string
+	from []events.NodeState
+	to   events.NodeState
+}
+
+func states(s ...events.NodeState) []events.NodeState { return s }
+
+// table is the node machine. Every transition in the log is a row of it.
+var table = []move{
+	{"reach", states(events.Pending), events.Provisioned},
+	{"prepare", states(events.Provisioned), events.Initialized},
+	{"begin", states(events.Initialized), events.Partial},
+	{"join", states(events.Initialized, events.Partial), events.Joined},
+	{"pass", states(events.Joined, events.Upgraded, events.Unhealthy), events.Healthy},
+	{"fail", states(events.Joined, events.Upgraded, events.Healthy), events.Unhealthy},
+	{"change", states(events.Healthy, events.Unhealthy), events.Upgraded},
+}
+
+// falls are the moves that evidence can force from any state.
+var falls = []move{
+	{"blank", live[2:], events.Provisioned},
+	{"gone", live[1:], events.Pending},
+	{"leave", live, events.Removed},
+}
+
+var live = states(events.Pending, events.Provisioned, events.Initialized, events.Partial,
+	events.Joined, events.Healthy, events.Upgraded, events.Unhealthy)
+
+var moves = slices.Concat(table, falls)
+
+// machine returns a fresh FSM, so that no decision inherits another's.
+func machine(at events.NodeState, rows []move) *fsm.FSM {
+	descs := make(fsm.Events, len(rows))
+	for i, m := range rows {
+		descs[i] = fsm.EventDesc{Name: m.name, Dst: string(m.to)}
+		for _, from := range m.from {
+			descs[i].Src = append(descs[i].Src, string(from))
+		}
+	}
+	return fsm.NewFSM(string(at), descs, nil)
+}
+
+// route returns the states that a node passes through on the shortest legal way
+// from one state to another, or nil if there is none.
+func route(from, to events.NodeState) []events.NodeState {
+	ways := map[events.NodeState][]move{from: nil}
+	for queue := states(from); len(queue) > 0 && ways[to] == nil; queue = queue[1:] {
+		at := queue[0]
+		for _, m := range moves {
+			if _, seen := ways[m.to]; !seen && slices.Contains(m.from, at) {
+				ways[m.to] = append(slices.Clone(ways[at]), m)
+				queue = append(queue, m.to)
+			}
+		}
+	}
+	var path []events.NodeState
+	node := machine(from, moves)
+	for _, m := range ways[to] {
+		if node.Event(context.Background(), m.name) != nil {
+			return nil
+		}
+		path = append(path, events.NodeState(node.Current()))
+	}
+	return path
+}
+
+// A stepRule is what a kind of step means to the machines.
+type stepRule struct {
+	// move is the row that must be open to the node when the step is claimed.
+	move string
+	// leaves is the state that success shows, if it shows one.
+	leaves events.NodeState
+	// shakes tells that on a control plane it voids what is known of etcd and the API.
+	shakes bool
+}
+
+var stepRules = map[events.Step]stepRule{
+	events.Lock:           {},
+	events.Unlock:         {},
+	events.Prepare:        {move: "prepare", leaves: events.Initialized},
+	events.Init:           {move: "join", leaves: events.Partial, shakes: true},
+	events.FinishInit:     {move: "join", leaves: events.Joined, shakes: true},
+	events.UndoInit:       {move: "blank", leaves: events.Provisioned, shakes: true},
+	events.InstallNetwork: {shakes: true},
+	events.Join:           {move: "join", leaves: events.Joined, shakes: true},
+	events.UndoJoin:       {move: "blank", leaves: events.Provisioned, shakes: true},
+	events.Label:          {},
+	events.RevokeTokens:   {},
+	events.Reset:          {move: "blank", leaves: events.Provisioned, shakes: true},
+}
+
+// allows tells whether the table lets a node in this state take the step.
+func allows(state events.NodeState, step events.Step) bool {
+	rule, known := stepRules[step]
+	return known && (rule.move == "" || machine(state, moves).Can(rule.move))
+}

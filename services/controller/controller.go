@@ -1,0 +1,68 @@
+// Package controller runs the machines. It is the only writer of the log.
+package controller
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pawl/pawl/events/stream"
+)
+
+// Config is what a controller needs.
+type Config struct {
+	Conn *nats.Conn
+	// Log defaults to slog's.
+	Log *slog.Logger
+	// Name is what it holds the lease under: random by default. One that starts
+	// again under the same name leads at once, so no two may share a name.
+	Name string
+	// ReadOnly makes it answer questions, take no lease and append nothing.
+	ReadOnly bool
+}
+
+type controller struct {
+	stream *stream.Client
+	log    *slog.Logger
+}
+
+// Run serves until ctx ends or NATS fails it for good.
+func Run(ctx context.Context, cfg Config) error {
+	client, err := stream.Open(ctx, cfg.Conn)
+	if err != nil {
+		return err
+	}
+	c := &controller{stream: client, log: cmp.Or(cfg.Log, slog.Default())}
+	g, ctx := errgroup.WithContext(ctx)
+	g.Go(func() error { return stream.Plan.Serve(ctx, client, c.plan) })
+	g.Go(func() error { return stream.Kubeconfig.Serve(ctx, client, c.kubeconfig) })
+	if !cfg.ReadOnly {
+		g.Go(func() error { return client.Lead(ctx, cmp.Or(cfg.Name, rand.Text()), c.lead) })
+	}
+	return g.Wait()
+}
+
+// lead hands each input to its cluster's driver. Drivers work apart, so a
+// cluster that is stuck delays no other.
+func (c *controller) lead(ctx context.Context) error {
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	drivers := map[string]*driver{}
+	return c.stream.Inbox(ctx, c.log, func(in stream.Input) {
+		d := drivers[in.Cluster]
+		if d == nil {
+			d = newDriver(c, in.Cluster)
+			drivers[in.Cluster] = d
+			running.Go(func() { d.run(ctx) })
+		}
+		d.offer(in)
+	})
+}

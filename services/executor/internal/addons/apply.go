@@ -1,0 +1,39 @@
+package addons
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/pawl/pawl/services/executor/internal/step"
+	"github.com/pawl/pawl/services/internal/kube"
+)
+
+// apply applies built-in objects server-side, in order, and stops at the first
+// that cannot be created.
+func apply(ctx context.Context, w *step.Work, api *kube.Client, manifest []byte) error {
+	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifest)); ; {
+		var object unstructured.Unstructured
+		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+		err := w.Retry(ctx, func(ctx context.Context) error {
+			_, err := api.Dynamic.Resource(resource).Namespace(object.GetNamespace()).
+				Apply(ctx, object.GetName(), &object, metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true})
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("%s %s could not be created: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+# shellcheck shell=bash
+# Installs the system's packages. Package managers start helpers that linger,
+# so they do not inherit the job's locks; they have locks of their own.
+
+readonly lock_patience=900
+
+# apt_get waits for whoever holds apt's or dpkg's lock, and says who that is.
+apt_get() {
+	local output held said='' repaired='' deadline=$((SECONDS + lock_patience))
+	export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
+	until output=$(apt-get -q -o Acquire::Retries=3 -o Dpkg::Options::=--force-confold "$@" 2>&1 8>&- 9>&-); do
+		if held=$(grep -m1 'Could not get lock' <<<"$output"); then
+			held=${held#E: }
+			((SECONDS < deadline)) || fail "$held" "let that process end"
+			[[ $held == "$said" ]] || say "waiting for the package manager: $held"
+			said=$held
+			sleep 1
+		elif [[ $output == *'dpkg was interrupted'* && -z $repaired ]]; then
+			repaired=yes
+			dpkg --force-confold --configure -a 8>&- 9>&- || true
+		else
+			echo "$output"
+			return 1
+		fi
+	done
+	echo "$output"
+}
+
+debian_has() { [[ $(dpkg-query -W -f '${Status}' "$1" 2>/dev/null) == *'ok installed' ]]; }
+
+debian_packages() {
+	local missing=() package
+	for package in containernetworking-plugins iptables conntrack curl ca-certificates kmod procps; do
+		debian_has "$package" || missing+=("$package")
+	done
+	# A containerd from Docker's repository, or from a release archive, is kept.
+	if ! debian_has containerd && ! debian_has containerd.io && [[ ! -x /usr/local/bin/containerd ]]; then
+		missing+=(containerd)
+	fi
+	((${#missing[@]})) || return 0
+	say "installing ${missing[*]}"
+	# One broken source must not stop an install that does not need it.
+	apt_get update || true
+	apt_get install -y --no-install-recommends "${missing[@]}" ||
+		fail "apt-get could not install ${missing[*]}" "check the host's package sources and free space"
+}
+
+rhel_packages() {
+	local missing=() pair
+	for pair in iptables:iptables conntrack:conntrack-tools curl:curl tc:iproute-tc containerd:containerd.io; do
+		command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
+	done
+	[[ -x /opt/cni/bin/bridge || -x /usr/libexec/cni/bridge ]] || missing+=(containernetworking-plugins)
+	((${#missing[@]})) || return 0
+	say "installing ${missing[*]}"
+	# The family ships no containerd. A repository that the host already has comes first.
+	if [[ " ${missing[*]} " == *' containerd.io '* ]] && ! dnf -q -y list containerd.io &>/dev/null 8>&- 9>&-; then
+		put /etc/yum.repos.d/pawl-containerd.repo <<-'REPO'
+			[pawl-containerd]
+			name=containerd, from Docker
+			baseurl=https://download.docker.com/linux/rhel/$releasever/$basearch/stable
+			gpgcheck=1
+			gpgkey=https://download.docker.com/linux/rhel/gpg
+			includepkgs=containerd.io
+		REPO
+	fi
+	dnf -y install "${missing[@]}" 8>&- 9>&- ||
+		fail "dnf could not install ${missing[*]}" "check the host's repositories and free space"
+}
+
+install_packages() {
+	if command -v apt-get >/dev/null; then debian_packages; else rhel_packages; fi
+
+	# Network plugins install themselves in /opt/cni/bin, and need these beside them.
+	local plugin
+	mkdir -p /opt/cni/bin
+	for plugin in /usr/lib/cni/* /usr/libexec/cni/*; do
+		# flannel copies its own plugin there, and would write through a link.
+		if [[ -x $plugin && ${plugin##*/} != flannel && ! -e /opt/cni/bin/${plugin##*/} ]]; then
+			ln -sf "$plugin" /opt/cni/bin/
+		fi
+	done
+}

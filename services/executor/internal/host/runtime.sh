@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# Configures containerd, and speaks to it as the kubelet will.
+: "${files?}"
+
+# cri METHOD BYTES calls the runtime with a protobuf message, given in printf's
+# escapes, and writes the reply to standard output and its status to $files.
+# Hosts have no crictl, and these messages are a few bytes.
+cri() {
+	local size
+	size=$(printf '%b' "$2" | wc -c)
+	printf '%b' "\\0\\0\\0\\0$(byte "$size")$2" |
+		curl -sS --noproxy '*' --max-time 1200 --http2-prior-knowledge --unix-socket /run/containerd/containerd.sock \
+			-H 'Content-Type: application/grpc' -H 'TE: trailers' --data-binary @- -D "${status:-/dev/null}" \
+			"http://localhost/runtime.v1.$1"
+}
+
+byte() { printf '\\x%02x' "$1"; }
+
+# The running runtime is asked, since its file may not be what it has loaded.
+runtime_uses_systemd() {
+	[[ $(cri RuntimeService/Status '\x08\x01' 2>/dev/null | tr -d '\0') == *'"SystemdCgroup":true'* ]]
+}
+
+# configure_runtime PAUSE_IMAGE
+configure_runtime() {
+	local config=/etc/containerd/config.toml hosts=/etc/containerd/certs.d/_default/hosts.toml wanted
+	wanted=$(
+		echo '# Written by pawl.'
+		# Where the host keeps containerd's data is not pawl's to change.
+		[[ ! -f $config ]] || sed -nE '/^[[:space:]]*\[/q; /^[[:space:]]*(root|state)[[:space:]]*=/p' "$config"
+		sed "s|@PAUSE@|$1|" "$files/containerd.toml"
+	)
+	if [[ -f $files/hosts.toml ]]; then
+		put "$hosts" <"$files/hosts.toml"
+	elif grep -qs '^# Written by pawl' "$hosts"; then
+		rm "$hosts"
+	fi
+	if [[ -f $config ]] && ! grep -q '^# Written by pawl' "$config"; then
+		cp -p "$config" "$config.before-pawl"
+	fi
+
+	systemctl enable containerd
+	if [[ ! -f $config || $(<"$config") != "$wanted" ]] || ! runtime_uses_systemd; then
+		put "$config" <<<"$wanted"
+		containerd config dump >/dev/null || fail "containerd refuses $config" "install containerd 1.6 or later"
+		systemctl restart containerd || true
+	fi
+	if ! wait_for 60 runtime_uses_systemd; then
+		journalctl -u containerd -n 15 --no-pager -o cat || true
+		fail "the running containerd does not report the systemd cgroup driver" \
+			"check that its unit starts it with $config: systemctl cat containerd"
+	fi
+}
+
+# pull_image NAME leaves alone an image that is there, as on a host with no registry.
+pull_image() {
+	local request status=$files/status.$BASHPID attempt
+	request="\\x0a$(byte $((${#1} + 2)))\\x0a$(byte ${#1})$1"
+	# An answer that names an image is longer than the five bytes of its frame.
+	(($(cri ImageService/ImageStatus "$request" | wc -c) <= 5)) || return 0
+	for attempt in 1 2 3; do
+		cri ImageService/PullImage "$request" >/dev/null && grep -qi '^grpc-status: 0' "$status" && return 0
+		echo "pulling $1, attempt $attempt: $(sed -n 's/^grpc-message: //Ip' "$status")"
+	done
+	return 1
+}
+
+pull_images() {
+	local image failed=()
+	local -A pulls
+	for image; do
+		pull_image "$image" &
+		pulls[$image]=$!
+	done
+	for image; do
+		wait "${pulls[$image]}" || failed+=("$image")
+	done
+	((${#failed[@]} == 0)) || fail "could not pull ${failed[*]}" "let the host reach that registry, or set mirrors.images"
+}

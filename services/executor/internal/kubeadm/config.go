@@ -1,0 +1,137 @@
+// Package kubeadm has the steps that make a prepared host a node, and unmake it.
+package kubeadm
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/executor/internal/step"
+	"github.com/pawl/pawl/services/internal/kube"
+)
+
+//go:embed kubeadm.sh
+var library string
+
+// These are the parts of kubeadm's v1beta4 configuration that pawl sets.
+type (
+	initConfiguration struct {
+		metav1.TypeMeta
+		BootstrapTokens  []bootstrapToken `json:"bootstrapTokens"`
+		NodeRegistration nodeRegistration `json:"nodeRegistration"`
+		LocalAPIEndpoint apiEndpoint      `json:"localAPIEndpoint"`
+	}
+	bootstrapToken struct {
+		Description string `json:"description"`
+		TTL         string `json:"ttl"`
+	}
+	clusterConfiguration struct {
+		metav1.TypeMeta
+		ClusterName          string     `json:"clusterName"`
+		KubernetesVersion    string     `json:"kubernetesVersion"`
+		ControlPlaneEndpoint string     `json:"controlPlaneEndpoint"`
+		Networking           networking `json:"networking"`
+		APIServer            apiServer  `json:"apiServer"`
+	}
+	networking struct {
+		PodSubnet     string `json:"podSubnet"`
+		ServiceSubnet string `json:"serviceSubnet"`
+	}
+	apiServer struct {
+		CertSANs []string `json:"certSANs,omitempty"`
+	}
+	joinConfiguration struct {
+		metav1.TypeMeta
+		Discovery        discovery         `json:"discovery"`
+		NodeRegistration nodeRegistration  `json:"nodeRegistration"`
+		ControlPlane     *joinControlPlane `json:"controlPlane,omitempty"`
+	}
+	discovery struct {
+		File struct {
+			KubeConfigPath string `json:"kubeConfigPath"`
+		} `json:"file"`
+	}
+	joinControlPlane struct {
+		LocalAPIEndpoint apiEndpoint `json:"localAPIEndpoint"`
+	}
+	nodeRegistration struct {
+		Name                  string         `json:"name"`
+		CRISocket             string         `json:"criSocket"`
+		Taints                []corev1.Taint `json:"taints"`
+		KubeletExtraArgs      []arg          `json:"kubeletExtraArgs"`
+		IgnorePreflightErrors []string       `json:"ignorePreflightErrors,omitempty"`
+	}
+	apiEndpoint struct {
+		AdvertiseAddress string `json:"advertiseAddress"`
+	}
+	arg struct {
+		Name  string `json:"name"`
+		Value string `json:"value"`
+	}
+)
+
+// configFile is where kubeadm.sh looks for the configuration.
+const configFile = "kubeadm.yaml"
+
+func kind(name string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: "kubeadm.k8s.io/v1beta4", Kind: name}
+}
+
+func registration(w *step.Work) nodeRegistration {
+	host := w.Target.Host
+	return nodeRegistration{
+		Name:                  host.Name,
+		CRISocket:             "unix:///run/containerd/containerd.sock",
+		Taints:                kube.Taints(host.Taints),
+		KubeletExtraArgs:      []arg{{"node-ip", host.PrivateAddress}},
+		IgnorePreflightErrors: w.Manifest.Kubeadm.IgnorePreflightErrors,
+	}
+}
+
+func initConfig(w *step.Work) ([]byte, error) {
+	m := w.Manifest
+	kubelet := desired.Fields{
+		"apiVersion":   json.RawMessage(`"kubelet.config.k8s.io/v1beta1"`),
+		"kind":         json.RawMessage(`"KubeletConfiguration"`),
+		"cgroupDriver": json.RawMessage(`"systemd"`),
+	}
+	maps.Copy(kubelet, m.Kubelet)
+	return documents(
+		initConfiguration{
+			TypeMeta: kind("InitConfiguration"),
+			// kubeadm insists on making a token. Nobody sees it, and it is deleted.
+			BootstrapTokens:  []bootstrapToken{{kube.TokenDescription(w.Target.ID), "10m"}},
+			NodeRegistration: registration(w),
+			LocalAPIEndpoint: apiEndpoint{w.Target.Host.PrivateAddress},
+		},
+		clusterConfiguration{
+			TypeMeta:             kind("ClusterConfiguration"),
+			ClusterName:          m.Name,
+			KubernetesVersion:    "v" + w.Version.String(),
+			ControlPlaneEndpoint: m.Endpoint.Address(),
+			Networking:           networking{m.Network.Pods, m.Network.Services},
+			APIServer:            apiServer{m.Endpoint.AlternativeNames},
+		},
+		kubelet,
+	)
+}
+
+// documents writes a YAML stream of JSON documents, in which no text of the
+// user's can be taken for syntax.
+func documents(docs ...any) ([]byte, error) {
+	var stream bytes.Buffer
+	for _, doc := range docs {
+		if stream.Len() > 0 {
+			stream.WriteString("---\n")
+		}
+		if err := json.NewEncoder(&stream).Encode(doc); err != nil {
+			return nil, err
+		}
+	}
+	return stream.Bytes(), nil
+}

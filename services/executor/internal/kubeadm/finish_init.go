@@ -1,0 +1,23 @@
+package kubeadm
+
+import (
+	"context"
+	_ "embed"
+
+	"github.com/pawl/pawl/services/executor/internal/step"
+)
+
+//go:embed finish_init.sh
+var finishInitScript string
+
+// FinishInit stores the cluster's configuration, and installs DNS and kube-proxy.
+func FinishInit(ctx context.Context, w *step.Work) error {
+	if err := runInit(ctx, w, finishInitScript); err != nil {
+		return err
+	}
+	if plane, err := w.Enter(ctx, w.Target); err == nil {
+		defer plane.API.Close()
+		revoke(ctx, plane.API, w.Target.ID)
+	}
+	return nil
+}

@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Starts the first control plane. It makes no API call, so it needs no endpoint.
+: "${kubernetes?}" "${config?}" "${digest?}" "${api?}"
+
+skip=wait-control-plane,upload-config,upload-certs,mark-control-plane,bootstrap-token,kubelet-finalize,addon,show-join-command
+
+api_ready() { curl -fs --noproxy '*' --max-time 5 --cacert "$kubernetes/pki/ca.crt" -o /dev/null "https://$api/readyz"; }
+
+validate_config
+if ! holds_cluster; then
+	mark init-begun "$digest"
+	systemctl enable kubelet
+	run_kubeadm init --config "$config" --skip-phases "$skip"
+elif marked init-begun init-waiting; then
+	# kubeadm reuses the certificates that are whole. Its preflight would refuse them.
+	systemctl enable kubelet
+	status=0
+	kubeadm init --config "$config" --skip-phases "preflight,$skip" || status=$?
+	((status <= 128)) || exit "$status"
+	if ((status != 0)); then
+		mark init-begun unfinishable
+		retry "kubeadm could not finish the earlier init" "correct what its output shows"
+	fi
+else
+	retry "the host holds a cluster" "find out whose it is"
+fi
+
+say "waiting for the API server on the host"
+wait_for 240 api_ready || diagnose "the API server was not ready within 4 minutes"
+mark init-waiting "$digest"

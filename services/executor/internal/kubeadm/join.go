@@ -1,0 +1,79 @@
+package kubeadm
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/executor/internal/step"
+	"github.com/pawl/pawl/services/internal/kube"
+)
+
+//go:embed join.sh
+var joinScript string
+
+// sharedKeys are the same on every control plane. They go from host to host
+// over SSH, so that no copy is ever stored in the API.
+var sharedKeys = []string{
+	"/etc/kubernetes/pki/ca.crt", "/etc/kubernetes/pki/ca.key",
+	"/etc/kubernetes/pki/sa.pub", "/etc/kubernetes/pki/sa.key",
+	"/etc/kubernetes/pki/front-proxy-ca.crt", "/etc/kubernetes/pki/front-proxy-ca.key",
+	"/etc/kubernetes/pki/etcd/ca.crt", "/etc/kubernetes/pki/etcd/ca.key",
+}
+
+const discoveryFile = "discovery.conf"
+
+// Join joins a host with a token made for it, which is deleted afterwards.
+func Join(ctx context.Context, w *step.Work) error {
+	config := joinConfiguration{TypeMeta: kind("JoinConfiguration"), NodeRegistration: registration(w)}
+	config.Discovery.File.KubeConfigPath = step.FilesDir + "/" + discoveryFile
+	var keys []string
+	if w.Target.Role == events.ControlPlane {
+		config.ControlPlane, keys = &joinControlPlane{apiEndpoint{w.Target.Host.PrivateAddress}}, sharedKeys
+	}
+	plane, err := w.Enter(ctx, w.Via, append([]string{kube.CACert}, keys...)...)
+	if err != nil {
+		return err
+	}
+	defer plane.API.Close()
+
+	files := map[string][]byte{}
+	for _, path := range keys {
+		if len(plane.Files[path]) == 0 {
+			return fmt.Errorf("%s has no %s, which a new control plane needs", w.Via.Name(), path)
+		}
+		files[strings.TrimPrefix(path, "/etc/kubernetes/")] = plane.Files[path]
+	}
+	if files[configFile], err = documents(config); err != nil {
+		return err
+	}
+
+	defer revoke(ctx, plane.API, w.Target.ID)
+	err = w.Retry(ctx, func(ctx context.Context) error {
+		token, err := plane.API.MintToken(ctx, w.Target.ID)
+		if err == nil {
+			files[discoveryFile], err = discoveryConfig(w.Manifest.Endpoint.Address(), plane.Files[kube.CACert], token)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return w.Run(ctx, step.Job{Script: library + joinScript, Files: files, Vars: map[string]string{"digest": w.Digest}})
+}
+
+// discoveryConfig gives the host the CA outright. Discovery by token would wait
+// for the controller manager to sign for it, and needs anonymous access.
+func discoveryConfig(endpoint string, ca []byte, token string) ([]byte, error) {
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"kubernetes": {Server: "https://" + endpoint, CertificateAuthorityData: ca}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"join": {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{"join": {Cluster: "kubernetes", AuthInfo: "join"}},
+		CurrentContext: "join",
+	})
+}

@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# What the kubeadm steps share.
+: "${home?}" "${files?}"
+
+readonly kubernetes=/etc/kubernetes config=$files/kubeadm.yaml
+
+holds_cluster() {
+	local path
+	for path in "$kubernetes"/{admin.conf,kubelet.conf,pki/ca.crt,manifests/etcd.yaml} /var/lib/etcd/member; do
+		[[ ! -e $path ]] || return 0
+	done
+	return 1
+}
+
+# kubeadm only warns of a field that it does not know, except when asked this way.
+validate_config() {
+	kubeadm config validate --config "$config" ||
+		fail "kubeadm refuses the configuration" "correct the manifest's kubelet or kubeadm section"
+}
+
+# run_kubeadm ARG... ends the job if kubeadm fails or is killed.
+run_kubeadm() {
+	local status=0
+	kubeadm "$@" || status=$?
+	((status <= 128)) || exit "$status"
+	((status == 0)) || diagnose "kubeadm $1 failed"
+}
+
+listens() { [[ -n $(ss -Hltn "sport = :$1") ]]; }
+
+# diagnose MESSAGE fails the job, and names a static pod that is not running.
+diagnose() {
+	local pod manifest
+	if systemctl is-enabled --quiet kubelet && [[ -f /var/lib/kubelet/config.yaml ]]; then
+		journalctl -u kubelet -n 6 --no-pager -o cat || true
+	fi
+	for pod in etcd:2379 kube-apiserver:6443; do
+		manifest=$kubernetes/manifests/${pod%:*}.yaml
+		# A joining host's API server cannot start before its etcd has a manifest.
+		if [[ -f $manifest && -f $kubernetes/manifests/etcd.yaml ]] && ! listens "${pod#*:}"; then
+			fail "$1: ${pod%:*} is not running from its image, $(sed -n 's/^ *image: //p' "$manifest")" \
+				"on the host, see journalctl -u kubelet and /var/log/pods, and check that the image can be pulled"
+		fi
+	done
+	fail "$1" "correct what its output shows"
+}
+
+# settle DIGEST ends an init or join. The files reach the disk before the mark leaves it.
+settle() {
+	find "$kubernetes" /var/lib/kubelet/{pki,config.yaml,kubeadm-flags.env} -type f -exec sync {} +
+	put "$home/configured" <<<"$1"
+	unmark
+}
+
+# mounts_under DIR lists the mounts below a folder, the deepest first.
+mounts_under() {
+	local top mount
+	top=$(readlink -f "$1") || return 0
+	findmnt -rn -o TARGET | sort -r | while read -r mount; do
+		printf -v mount '%b' "$mount"
+		[[ $mount != "$top"/* ]] || echo "$mount"
+	done
+}
+
+control_plane_stopped() { ! listens 6443 && ! listens 2379 && ! listens 2380; }
+
+# wipe takes the node's cluster off the host. It deletes nothing across a mount:
+# what is mounted under the kubelet's folder may be someone's volume.
+wipe() {
+	local dir mount data=(/var/lib/kubelet /var/lib/etcd "$kubernetes" /var/lib/cni)
+	systemctl disable --now kubelet || true
+	! systemctl is-active --quiet kubelet || fail "the kubelet does not stop" "see systemctl status kubelet"
+	mounts_under /var/lib/kubelet | while IFS= read -r mount; do umount "$mount" || true; done
+	for dir in "${data[@]}"; do
+		mount=$(mounts_under "$dir" | sed -n 1p)
+		[[ -z $mount ]] || fail "$mount is still mounted, so nothing was deleted" "stop what uses it, and unmount it"
+	done
+
+	if command -v kubeadm >/dev/null; then
+		# With no kubeconfig it asks no API server. pawl removes etcd members itself.
+		systemctl start containerd || true
+		run_kubeadm reset --force --kubeconfig /nonexistent --skip-phases remove-etcd-member
+	fi
+	wait_for 60 control_plane_stopped ||
+		fail "etcd or the API server is still running, so etcd's data was not deleted" "stop its container"
+
+	for dir in /var/lib/kubelet /var/lib/etcd /var/lib/cni /run/flannel "$kubernetes"/{manifests,pki,tmp}; do
+		[[ ! -d $dir ]] || find "$dir/" -xdev -mindepth 1 -delete
+	done
+	rm -f "$kubernetes"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf "$home/configured"
+	[[ ! -d /etc/cni/net.d ]] || find /etc/cni/net.d/ -maxdepth 1 -type f ! -name '*podman*' -delete
+	for dir in cni0 flannel.1; do
+		ip link delete "$dir" 2>/dev/null || true
+	done
+	sync /var/lib "$kubernetes"
+	unmark
+}

@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Starts a job, at most once for its id, and prints a verdict. With no script it
+# only makes sure that the job, if it has not started, never will.
+: "${job?}" "${step?}" "${owner?}" "${machine_id?}" "${ca?}" "${script?}" "${seconds?}"
+
+readonly home=/var/lib/pawl
+readonly dir=$home/jobs/$job
+
+verdict() {
+	echo "$*"
+	exit 0
+}
+
+[[ ! -d $dir ]] || verdict launched
+mkdir -p "$home/jobs"
+chmod 700 "$home"
+
+# The job's folder appears by rename, already locked, so whoever finds it
+# unlocked and without a status knows that the job is dead.
+draft=$(mktemp -d "$home/jobs/.draft.XXXXXX")
+trap 'rm -rf "$draft"' EXIT
+: >"$draft/output"
+exec 8>"$draft/alive"
+flock 8
+
+if [[ -n $script ]]; then
+	exec 9>>"$home/job.lock"
+	flock -w 10 9 || if [[ -d $dir ]]; then verdict launched; else verdict busy; fi
+	echo "$step" >"$home/running"
+	holder=$(cat "$home/owner" 2>/dev/null || true)
+	[[ ${holder%% *} == "$owner" ]] || verdict owner "$holder"
+	[[ $(cat /etc/machine-id) == "$machine_id" ]] || verdict changed
+	[[ $(base64 -w0 /etc/kubernetes/pki/ca.crt 2>/dev/null) == "$ca" ]] || verdict changed
+fi
+mv -T "$draft" "$dir" 2>/dev/null && [[ -n $script ]] || verdict launched
+sync "$home/jobs"
+
+# Every process of the job inherits both locks, so they are held for as long as
+# any of it runs. The script holds secrets, and goes by standard input.
+cd /
+# shellcheck disable=SC2016 # expanded by the inner shell
+setsid bash -c 'timeout -k 30 "$2" bash -s; echo $? >"$1/exit.new"; mv "$1/exit.new" "$1/exit"' \
+	pawl-job "$dir" "$seconds" <<<"$script" >>"$dir/output" 2>&1 &
+exec 8>&- 9>&-
+
+# Keep the newest 50 jobs.
+find "$home/jobs" -mindepth 1 -maxdepth 1 -printf '%T@ %p\n' | sort -rn | tail -n +51 | while read -r _ old; do
+	[[ $old == "$dir" ]] || rm -rf "$old"
+done
+verdict launched

@@ -1,0 +1,96 @@
+// Package step is what every step is built from: its request, detached jobs on
+// its host, and calls to the API that only the owner of the hosts may make.
+package step
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/internal/kube"
+	"github.com/pawl/pawl/services/internal/remote"
+	"github.com/pawl/pawl/services/internal/ssh"
+)
+
+// A Func does a step. It may be cut anywhere, so it looks before it acts.
+type Func func(context.Context, *Work) error
+
+// Work is one granted step.
+type Work struct {
+	events.StepRequested
+	Manifest *desired.Cluster
+	Owner    Owner
+	Pool     *ssh.Pool
+	// Say tells the operator what the step is doing or waiting for.
+	Say func(string)
+	// Locked is what a lock step reports.
+	Locked []string
+}
+
+// Plane is a control plane that the run has just been seen to own.
+type Plane struct {
+	Host  *ssh.Host
+	API   *kube.Client
+	Files remote.Files
+}
+
+// Enter opens the API through a control plane, and reads some of its files.
+// Close the API when done.
+func (w *Work) Enter(ctx context.Context, t *events.Target, paths ...string) (*Plane, error) {
+	h, err := remote.Connect(ctx, w.Pool, *t)
+	if err != nil {
+		return nil, err
+	}
+	files, err := remote.Read(ctx, h, append(paths, OwnerFile, kube.AdminConf)...)
+	if err != nil {
+		return nil, err
+	}
+	if holder := ParseOwner(string(files[OwnerFile])); !holder.Is(w.Owner) {
+		return nil, Displaced(t.Name(), holder)
+	}
+	api, err := kube.Open(files[kube.AdminConf], net.JoinHostPort(t.Host.PrivateAddress, kube.APIPort), h.Dial)
+	return &Plane{Host: h, API: api, Files: files}, err
+}
+
+const (
+	callTimeout = 15 * time.Second
+	retryFor    = time.Minute
+)
+
+// Retry calls the API or etcd until it succeeds, refuses for good, or a minute
+// has passed. The call must be safe to repeat.
+func (w *Work) Retry(ctx context.Context, call func(context.Context) error) error {
+	pace := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 1.5, MaxInterval: 3 * time.Second}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		err := call(ctx)
+		if final(err) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(retryFor),
+		backoff.WithNotify(func(err error, _ time.Duration) { w.Say("trying again: " + err.Error()) }))
+
+	var fault *events.Fault
+	switch {
+	case err == nil, errors.As(err, &fault):
+		return err
+	case final(err):
+		return &events.Fault{Kind: events.Permanent, Message: err.Error(), Fix: "remove what makes the API refuse it"}
+	default:
+		return &events.Fault{Kind: events.Transient, Message: fmt.Sprintf("after %v: %v", retryFor, err), Fix: "see pawl status"}
+	}
+}
+
+func final(err error) bool {
+	return errors.As(err, new(*events.Fault)) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) ||
+		apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}

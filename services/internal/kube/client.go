@@ -1,0 +1,122 @@
+// Package kube reaches a cluster's API through a host's SSH connection, and
+// holds what the probe and the executor must agree on about its objects.
+package kube
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/cert"
+)
+
+// Files and ports of a kubeadm control plane.
+const (
+	AdminConf = "/etc/kubernetes/admin.conf"
+	CACert    = "/etc/kubernetes/pki/ca.crt"
+	APIPort   = "6443"
+)
+
+// FieldManager is the name under which pawl writes objects.
+const FieldManager = "pawl"
+
+// Flannel names the objects of pawl's flannel, and is its pods' app label.
+const Flannel = "pawl-flannel"
+
+// A Dialer opens connections as a host would.
+type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Client is the administrator's access to one address of the API.
+type Client struct {
+	kubernetes.Interface
+	Dynamic   dynamic.Interface
+	transport *http.Transport
+}
+
+// Open returns a client with a kubeconfig's credentials and CA, for the API at
+// host:port. It makes no connection yet.
+func Open(kubeconfig []byte, address string, dial Dialer) (*Client, error) {
+	cfg, err := credentials(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	cfg.Host, cfg.QPS, cfg.UserAgent, cfg.WarningHandler = "https://"+address, -1, FieldManager, rest.NoWarnings{}
+	tls, err := rest.TLSConfigFor(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", AdminConf, err)
+	}
+	// client-go would cache a transport of its own for ever, and obey HTTPS_PROXY.
+	c := &Client{transport: &http.Transport{DialContext: dial, TLSClientConfig: tls, ForceAttemptHTTP2: true, MaxConnsPerHost: 1}}
+	client := &http.Client{Transport: c.transport}
+	if c.Interface, err = kubernetes.NewForConfigAndClient(cfg, client); err != nil {
+		return nil, err
+	}
+	c.Dynamic, err = dynamic.NewForConfigAndClient(cfg, client)
+	return c, err
+}
+
+// credentials takes only embedded certificates from a kubeconfig. It comes from
+// a host, so a path or a plugin in it must never be opened or run here.
+func credentials(kubeconfig []byte) (*rest.Config, error) {
+	file, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		return nil, errors.New(AdminConf + " is not a kubeconfig")
+	}
+	if current := file.Contexts[file.CurrentContext]; current != nil {
+		cluster, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]
+		if cluster != nil && user != nil && len(cluster.CertificateAuthorityData) > 0 && len(user.ClientKeyData) > 0 {
+			return &rest.Config{Host: cluster.Server, TLSClientConfig: rest.TLSClientConfig{
+				CAData: cluster.CertificateAuthorityData, CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
+			}}, nil
+		}
+	}
+	return nil, errors.New(AdminConf + " is missing, or has no embedded certificates")
+}
+
+// Endpoint returns the host:port that a kubeconfig points at, if any.
+func Endpoint(kubeconfig []byte) string {
+	cfg, err := credentials(kubeconfig)
+	if err != nil {
+		return ""
+	}
+	return strings.TrimPrefix(cfg.Host, "https://")
+}
+
+// Close drops the client's connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// Ready asks /readyz, and names the checks that fail.
+func (c *Client) Ready(ctx context.Context) error {
+	body, err := c.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).DoRaw(ctx)
+	var failing []string
+	for line := range strings.Lines(string(body)) {
+		if check, ok := strings.CutPrefix(line, "[-]"); ok {
+			name, _, _ := strings.Cut(check, " ")
+			failing = append(failing, name)
+		}
+	}
+	if len(failing) > 0 {
+		return errors.New("/readyz fails: " + strings.Join(failing, ", "))
+	}
+	return err
+}
+
+// Identity returns the SHA-256 of a CA's public key, as kubeadm's discovery
+// hash gives it, or nothing if pem is no certificate.
+func Identity(pem []byte) string {
+	certs, err := cert.ParseCertsPEM(pem)
+	if err != nil {
+		return ""
+	}
+	sum := sha256.Sum256(certs[0].RawSubjectPublicKeyInfo)
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,115 @@
+package kube
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/pawl/pawl/events/desired"
+)
+
+// These annotations list the labels and taints that came from the manifest.
+// pawl removes only those, and leaves everyone else's.
+const (
+	managedLabels = "pawl/labels"
+	managedTaints = "pawl/taints"
+)
+
+// Relabel gives a Node the manifest's labels and taints, and says what it changed.
+func Relabel(node *corev1.Node, host desired.Host) []string {
+	changes := append(setLabels(node, host.Labels), setTaints(node, host.Taints)...)
+
+	var taints []string
+	for _, t := range host.Taints {
+		if t != desired.ControlPlaneTaint() {
+			taints = append(taints, taintKey(t))
+		}
+	}
+	slices.Sort(taints)
+	relisted := list(node, managedLabels, slices.Sorted(maps.Keys(host.Labels)))
+	relisted = list(node, managedTaints, taints) || relisted
+	if relisted && len(changes) == 0 {
+		changes = []string{"note which of its labels and taints are the manifest's"}
+	}
+	return changes
+}
+
+func setLabels(node *corev1.Node, want map[string]string) []string {
+	var changes []string
+	for _, key := range listed(node, managedLabels) {
+		_, has := node.Labels[key]
+		if _, wanted := want[key]; has && !wanted {
+			delete(node.Labels, key)
+			changes = append(changes, "remove label "+key)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(want)) {
+		if value, has := node.Labels[key]; !has || value != want[key] {
+			node.Labels = with(node.Labels, key, want[key])
+			changes = append(changes, "set label "+key+"="+want[key])
+		}
+	}
+	return changes
+}
+
+func setTaints(node *corev1.Node, want []desired.Taint) []string {
+	// kubeadm gives a control plane its taint, and the manifest decides if it stays.
+	ours := append(listed(node, managedTaints), taintKey(desired.ControlPlaneTaint()))
+	var changes []string
+	missing := slices.Clone(want)
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(live corev1.Taint) bool {
+		t := desired.Taint{Key: live.Key, Value: live.Value, Effect: string(live.Effect)}
+		if i := slices.Index(missing, t); i >= 0 {
+			missing = slices.Delete(missing, i, i+1)
+			return false
+		}
+		if slices.ContainsFunc(want, func(w desired.Taint) bool { return taintKey(w) == taintKey(t) }) {
+			return true // it comes back with its new value
+		}
+		if slices.Contains(ours, taintKey(t)) {
+			changes = append(changes, "remove taint "+t.String())
+			return true
+		}
+		return false
+	})
+	for _, t := range missing {
+		changes = append(changes, "set taint "+t.String())
+	}
+	node.Spec.Taints = append(node.Spec.Taints, Taints(missing)...)
+	return changes
+}
+
+// Taints converts the manifest's taints. The result is never nil, which kubeadm
+// would take as a wish for its default.
+func Taints(taints []desired.Taint) []corev1.Taint {
+	converted := make([]corev1.Taint, len(taints))
+	for i, t := range taints {
+		converted[i] = corev1.Taint{Key: t.Key, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)}
+	}
+	return converted
+}
+
+func taintKey(t desired.Taint) string { return t.Key + ":" + t.Effect }
+
+func listed(node *corev1.Node, annotation string) []string {
+	return strings.Fields(node.Annotations[annotation])
+}
+
+func list(node *corev1.Node, annotation string, keys []string) (changed bool) {
+	changed = !slices.Equal(listed(node, annotation), keys)
+	delete(node.Annotations, annotation)
+	if len(keys) > 0 {
+		node.Annotations = with(node.Annotations, annotation, strings.Join(keys, " "))
+	}
+	return changed
+}
+
+func with(m map[string]string, key, value string) map[string]string {
+	if m == nil {
+		m = map[string]string{}
+	}
+	m[key] = value
+	return m
+}

@@ -1,0 +1,88 @@
+package probe
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/kube"
+	"github.com/pawl/pawl/services/internal/remote"
+	"github.com/pawl/pawl/services/internal/ssh"
+)
+
+// checkTimeout bounds one check. A check that is slower than this has failed.
+const checkTimeout = 5 * time.Second
+
+func within(ctx context.Context, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	return do(ctx)
+}
+
+func check(err error) events.Check {
+	var request *url.Error
+	switch {
+	case err == nil:
+		return events.Check{OK: true}
+	case errors.Is(err, context.DeadlineExceeded) && errors.As(err, &request):
+		err = fmt.Errorf("no answer from %s within %v", request.URL, checkTimeout)
+	case errors.Is(err, io.EOF) && errors.As(err, &request):
+		err = fmt.Errorf("%s accepted the connection and closed it", request.URL)
+	}
+	return events.Check{Saw: remote.Line(err.Error())}
+}
+
+// peek makes an anonymous request from a host, to a server that it cannot verify.
+func peek(ctx context.Context, h *ssh.Host, address string) (status int, header http.Header, err error) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return 0, nil, err
+	}
+	transport := &http.Transport{
+		DialContext:       h.Dial,
+		DisableKeepAlives: true,
+		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // nothing is sent, and only the status is read
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return 0, nil, &url.Error{Op: "Get", URL: address, Err: err}
+	}
+	return response.StatusCode, response.Header, response.Body.Close()
+}
+
+func healthz(ctx context.Context, h *ssh.Host, address string) error {
+	status, _, err := peek(ctx, h, address)
+	if err == nil && status != http.StatusOK {
+		return fmt.Errorf("%s answers %d", address, status)
+	}
+	return err
+}
+
+// endpoint asks /readyz through the endpoint from a host. Before there is a CA
+// to verify against, it can only tell whether some API server is there.
+func (r *round) endpoint(ctx context.Context, in *inspection, t events.Target) (ready events.Check, answers bool) {
+	kubeconfig := r.entry().kubeconfig
+	if kubeconfig == nil {
+		if t.Role == events.ControlPlane {
+			status, header, _ := peek(ctx, in.host, "https://"+r.ask.Endpoint+"/readyz")
+			// A proxy's error page is silence. An API server gives every answer an audit id.
+			answers = header.Get("Audit-Id") != "" || status == http.StatusOK
+		}
+		return check(errNoCluster), answers
+	}
+	client, err := kube.Open(kubeconfig, r.ask.Endpoint, in.host.Dial)
+	if err != nil {
+		return check(err), false
+	}
+	defer client.Close()
+	err = within(ctx, client.Ready)
+	return check(err), err == nil || errors.As(err, new(*tls.CertificateVerificationError))
+}

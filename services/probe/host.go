@@ -1,0 +1,153 @@
+package probe
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/internal/kube"
+	"github.com/pawl/pawl/services/internal/remote"
+)
+
+// host looks at one node: its files, its programs, and what the API holds on it.
+func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
+	pl := r.planes[t.ID]
+	inspect := func() (*inspection, error) { return r.inspect(ctx, t) }
+	if pl != nil {
+		inspect = pl.inspect
+	}
+	in, err := inspect()
+	if err != nil {
+		return events.HostObserved{Fault: inspectFault(err)}
+	}
+	h := in.facts(t)
+
+	var looks sync.WaitGroup
+	looks.Go(func() { h.Endpoint, h.EndpointAnswers = r.endpoint(ctx, in, t) })
+	looks.Go(func() {
+		node, err := r.node(ctx, h.Name, t.Host)
+		h.Node, h.Lookup = node, check(err)
+	})
+	if len(h.Traces) > 0 {
+		looks.Go(func() { h.Kubelet = check(healthz(ctx, in.host, "http://127.0.0.1:10248/healthz")) })
+	}
+	if in.has(apiManifest) {
+		looks.Go(func() { h.Plane = planeFacts(ctx, in, pl) })
+	}
+	looks.Wait()
+	return h
+}
+
+func inspectFault(err error) *events.Fault {
+	fault := remote.Fault(err)
+	if fault.Output != "" {
+		fault.Message, fault.Output = remote.Line(fault.Output), ""
+	}
+	if fault.Fix == "" {
+		fault.Fix = "check that the host is up, and that root can run bash on it"
+	}
+	return fault
+}
+
+// planeFacts has a nil pl for a control plane that the manifest calls a worker.
+func planeFacts(ctx context.Context, in *inspection, pl *plane) *events.PlaneFacts {
+	facts := &events.PlaneFacts{
+		Endpoint: kube.Endpoint(in.files[kube.AdminConf]),
+		Pods:     in.get("manager.cluster-cidr"),
+		Services: in.get("api.service-cluster-ip-range"),
+		Version:  version(in.get("api.version")),
+	}
+	if pl == nil {
+		return facts
+	}
+	var looks sync.WaitGroup
+	looks.Go(func() { facts.API = check(pl.api().err) })
+	looks.Go(func() { facts.Etcd = check(pl.etcd().err) })
+	looks.Go(func() { facts.ControllerManager = check(healthz(ctx, in.host, "https://127.0.0.1:10257/healthz")) })
+	looks.Go(func() { facts.Scheduler = check(healthz(ctx, in.host, "https://127.0.0.1:10259/healthz")) })
+	looks.Wait()
+	return facts
+}
+
+// version returns zero, for unknown, if text is not a version.
+func version(text string) desired.Version {
+	release, _, _ := strings.Cut(strings.ReplaceAll(text, "+", "-"), "-")
+	v, _ := desired.ParseVersion(release)
+	return v
+}
+
+// node returns nil, and no error, only if the API says that there is no such Node.
+func (r *round) node(ctx context.Context, name string, want desired.Host) (*events.NodeFacts, error) {
+	api := r.entry()
+	if api.err != nil {
+		return nil, api.err
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	node, err := api.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil //nolint:nilnil // absence is an answer
+	}
+	if err != nil {
+		return nil, err
+	}
+	facts := &events.NodeFacts{Version: version(node.Status.NodeInfo.KubeletVersion), Drift: kube.Relabel(node, want)}
+	for _, a := range node.Status.Addresses {
+		if a.Type == corev1.NodeInternalIP && facts.IP == "" {
+			facts.IP = a.Address
+		}
+	}
+	for _, c := range node.Status.Conditions {
+		if c.Type == corev1.NodeReady {
+			facts.Ready.OK = c.Status == corev1.ConditionTrue
+			if !facts.Ready.OK {
+				facts.Ready.Saw, facts.LacksNetwork = remote.Line(c.Message), lacksOnlyNetwork(c)
+			}
+		}
+	}
+	facts.Flannel, err = r.flannelOn(ctx, name)
+	return facts, err
+}
+
+// lacksOnlyNetwork relies on the kubelet putting several causes in brackets.
+func lacksOnlyNetwork(ready corev1.NodeCondition) bool {
+	return ready.Status == corev1.ConditionFalse && strings.HasPrefix(ready.Message, "container runtime network not ready")
+}
+
+// flannelOn passes where pawl's flannel is not installed. Where it is, a Node
+// turns Ready on its configuration file alone, so its pod is checked too.
+func (r *round) flannelOn(ctx context.Context, node string) (events.Check, error) {
+	if installed, err := r.flannel(); err != nil || !installed {
+		return events.Check{OK: err == nil}, err
+	}
+	pods, err := r.entry().client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{
+		LabelSelector: "app=" + kube.Flannel,
+		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(),
+	})
+	if err != nil {
+		return events.Check{}, err
+	}
+	saw := "the node has no flannel pod"
+	for _, pod := range pods.Items {
+		saw = fmt.Sprintf("pod %s is %s", pod.Name, pod.Status.Phase)
+		for _, c := range pod.Status.Conditions {
+			if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
+				return events.Check{OK: true}, nil
+			}
+		}
+		for _, c := range append(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses...) {
+			if w := c.State.Waiting; w != nil && w.Message != "" {
+				saw = fmt.Sprintf("pod %s: %s: %s", pod.Name, w.Reason, w.Message)
+			}
+		}
+	}
+	return events.Check{Saw: remote.Line(saw)}, nil
+}

@@ -1,0 +1,219 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/util/cert"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/etcd"
+	"github.com/pawl/pawl/services/internal/kube"
+	"github.com/pawl/pawl/services/internal/remote"
+	"github.com/pawl/pawl/services/internal/ssh"
+)
+
+//go:embed inspect.sh
+var inspectScript string
+
+const (
+	inspectTimeout = time.Minute
+	// maxListed caps each list that a host can make as long as it likes.
+	maxListed = 64
+
+	kubeletConf   = "/etc/kubernetes/kubelet.conf"
+	bootstrapConf = "/etc/kubernetes/bootstrap-kubelet.conf"
+	apiManifest   = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+	kubeletCert   = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+)
+
+// kubernetesPorts are those that a control plane listens on.
+var kubernetesPorts = []int{2379, 2380, 6443, 10250, 10257, 10259}
+
+// An inspection is what one run of inspect.sh showed.
+type inspection struct {
+	host   *ssh.Host
+	values map[string][]string
+	files  remote.Files
+	// sent and received bracket the moment at which the host read its clock.
+	sent, received time.Time
+}
+
+func (p *prober) inspect(ctx context.Context, t events.Target) (*inspection, error) {
+	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
+	defer cancel()
+	h, err := remote.Connect(ctx, p.pool, t)
+	if err != nil {
+		return nil, err
+	}
+	paths := []string{kube.CACert}
+	if t.Role == events.ControlPlane {
+		paths = append(append(paths, kube.AdminConf), etcd.Credentials()...)
+	}
+	in := &inspection{host: h, values: map[string][]string{}, sent: time.Now()}
+	out, err := h.Run(ctx, ssh.Script{Name: "inspect", Body: inspectScript, Vars: map[string]string{"paths": strings.Join(paths, "\n")}})
+	if err != nil {
+		return nil, err
+	}
+	in.received = time.Now()
+	for line := range strings.Lines(string(out)) {
+		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		in.values[key] = append(in.values[key], value)
+	}
+	in.files, err = remote.DecodeFiles(in.values["file"])
+	return in, err
+}
+
+func (in *inspection) get(key string) string {
+	if values := in.values[key]; len(values) > 0 {
+		return remote.Line(strings.TrimSpace(values[0]))
+	}
+	return ""
+}
+
+// number returns the first number in a value, or zero.
+func (in *inspection) number(key string) int {
+	for word := range strings.FieldsSeq(in.get(key)) {
+		if n, err := strconv.Atoi(word); err == nil {
+			return n
+		}
+	}
+	return 0
+}
+
+func (in *inspection) has(trace string) bool { return slices.Contains(in.values["trace"], trace) }
+
+func (in *inspection) ca() string { return kube.Identity(in.files[kube.CACert]) }
+
+func (in *inspection) mark() events.Mark {
+	stage, digest, _ := strings.Cut(in.get("unfinished"), " ")
+	return events.Mark{Stage: events.Stage(stage), Digest: digest}
+}
+
+// facts is all that the host's files and settings show, without a connection to anything.
+func (in *inspection) facts(t events.Target) events.HostObserved {
+	h := events.HostObserved{
+		Keys:       in.host.Keys(),
+		System:     in.system(),
+		Running:    events.Step(in.get("running")),
+		Unfinished: in.mark(),
+		Prepared:   in.get("prepared"),
+		Configured: in.get("configured"),
+		Traces:     in.values["trace"],
+		CA:         in.ca(),
+		Enrolled:   in.has(kubeletConf) && (!in.has(bootstrapConf) || len(in.files[kubeletCert]) > 0),
+		Runtime:    events.Check{OK: true},
+	}
+	if state := in.get("runtime"); state != "active" {
+		h.Runtime = events.Check{Saw: "containerd is " + state}
+	}
+	name, ip := in.registered()
+	h.Name = cmp.Or(name, t.Host.Name, strings.ToLower(in.get("hostname")))
+	h.IP = cmp.Or(ip, t.Host.PrivateAddress, in.likelyIP(t.Host.Address))
+	return h
+}
+
+// registered returns the name and address that the host's kubelet has taken.
+// Those of an init that nobody has used do not bind: it can be made again.
+func (in *inspection) registered() (name, ip string) {
+	if stage := in.mark().Stage; len(in.values["trace"]) == 0 || stage == events.InitBegun || stage == events.InitWaiting {
+		return "", ""
+	}
+	name = in.get("kubelet.hostname-override")
+	if certs, err := cert.ParseCertsPEM(in.files[kubeletCert]); err == nil {
+		name = remote.Line(strings.TrimPrefix(certs[0].Subject.CommonName, "system:node:"))
+	}
+	ip, _, _ = strings.Cut(cmp.Or(in.get("api.advertise-address"), in.get("kubelet.node-ip")), ",")
+	return name, ip
+}
+
+// likelyIP picks the node's address where the manifest gives none: the one that
+// SSH uses, or that of the default route, or the only one.
+func (in *inspection) likelyIP(sshAddress string) string {
+	route := strings.Fields(in.get("route"))
+	var all, routed []string
+	for _, line := range in.values["address"] {
+		ip, device, _ := strings.Cut(line, " ")
+		if ip == sshAddress {
+			return ip
+		}
+		if addr, err := netip.ParseAddr(ip); err == nil && addr.Is4() {
+			all = append(all, ip)
+			if i := slices.Index(route, "dev"); i >= 0 && i+1 < len(route) && route[i+1] == device {
+				routed = append(routed, ip)
+			}
+		}
+	}
+	switch {
+	case len(routed) > 0:
+		return routed[0]
+	case len(all) == 1:
+		return all[0]
+	}
+	return ""
+}
+
+func (in *inspection) system() events.System {
+	sys := events.System{
+		MachineID:   in.get("machine-id"),
+		OS:          in.get("os"),
+		Family:      family(strings.Fields(in.get("os-like"))),
+		Arch:        goArch(in.get("arch")),
+		Systemd:     in.get("systemd") != "",
+		CgroupV1:    in.get("cgroup") == "tmpfs",
+		Firewall:    in.get("firewall"),
+		CPUs:        in.number("cpus"),
+		MemoryMiB:   in.number("memory") >> 10,
+		FreeMiB:     in.number("free") >> 10,
+		ClockOffset: in.clockOffset(),
+	}
+	for _, line := range in.values["address"] {
+		// kube-proxy in IPVS mode gives the host every Service's address.
+		if ip, device, _ := strings.Cut(line, " "); device != "kube-ipvs0" && len(sys.Addresses) < maxListed {
+			sys.Addresses = append(sys.Addresses, remote.Line(ip))
+		}
+	}
+	for _, port := range kubernetesPorts {
+		if slices.Contains(in.values["port"], strconv.Itoa(port)) {
+			sys.Ports = append(sys.Ports, port)
+		}
+	}
+	for _, file := range in.values["cni"] {
+		if !strings.Contains(file, kube.Flannel) && !strings.Contains(file, "podman") && len(sys.Networks) < maxListed {
+			sys.Networks = append(sys.Networks, remote.Line(file))
+		}
+	}
+	return sys
+}
+
+// clockOffset counts only what a slow link cannot explain.
+func (in *inspection) clockOffset() int {
+	host := int64(in.number("time"))
+	return int(host - min(max(host, in.sent.Unix()), in.received.Unix()))
+}
+
+func family(like []string) string {
+	switch {
+	case slices.Contains(like, "debian"), slices.Contains(like, "ubuntu"):
+		return "debian"
+	case slices.Contains(like, "rhel"), slices.Contains(like, "centos"), slices.Contains(like, "ol"):
+		return "rhel"
+	}
+	return ""
+}
+
+func goArch(machine string) string {
+	switch machine {
+	case "x86_64":
+		return "amd64"
+	case "aarch64":
+		return "arm64"
+	}
+	return machine
+}

@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+# Prints what the host shows, as lines of "KEY VALUE". It changes nothing.
+: "${paths?}"
+
+readonly home=/var/lib/pawl kubernetes=/etc/kubernetes
+
+say() { printf '%s %s\n' "$1" "$2"; }
+
+# first KEY FILE says a file's first line.
+first() {
+	local line=
+	[[ ! -f $2 ]] || read -r line <"$2" || true
+	say "$1" "$line"
+}
+
+# flags KEY FILE NAMES says the flags of those names that the file gives a program.
+flags() {
+	[[ ! -f $2 ]] || grep -oE -- "--($3)=[^\" ]+" "$2" | sed "s/^--/$1./; s/=/ /" || true
+}
+
+# A job may begin or end while this script reads, so it is looked for twice.
+running() {
+	[[ ! -f $home/job.lock ]] || flock -n -s "$home/job.lock" true || first running "$home/running"
+}
+
+system() {
+	(
+		# shellcheck source=/dev/null
+		[[ ! -f /etc/os-release ]] || . /etc/os-release
+		say os "${PRETTY_NAME:-unknown}"
+		say os-like "${ID:-} ${ID_LIKE:-}"
+	)
+	first machine-id /etc/machine-id
+	say hostname "$(uname -n)"
+	say arch "$(uname -m)"
+	say cpus "$(nproc)"
+	first memory /proc/meminfo
+	say free "$(df -Pk /var/lib | { read -r _ && read -r _ _ _ free _ && echo "$free"; })"
+	say cgroup "$(stat -fc %T /sys/fs/cgroup 2>/dev/null)"
+	[[ ! -d /run/systemd/system ]] || say systemd yes
+	ip -o addr show scope global | while read -r _ device _ address _; do
+		say address "${address%/*} $device"
+	done
+	say route "$(ip -o route show default | head -n1)"
+	ss -Hltn | while read -r _ _ _ local _; do
+		say port "${local##*:}"
+	done
+	for file in /etc/cni/net.d/*.conf*; do
+		[[ ! -f $file ]] || say cni "${file##*/}"
+	done
+	say runtime "$(systemctl is-active containerd 2>&1)"
+	[[ ! -e /usr/sbin/firewalld ]] || ! systemctl is-active --quiet firewalld || say firewall firewalld
+	! grep -qsx ENABLED=yes /etc/ufw/ufw.conf || say firewall ufw
+}
+
+# prepared repeats prepare's digest only while what it set up still holds.
+prepared() {
+	local digest swap
+	[[ -f $home/prepared ]] && read -r digest swap <"$home/prepared" &&
+		[[ -x /usr/local/bin/kubeadm && -x /usr/local/bin/kubelet ]] &&
+		[[ $swap == keep || -z $(swapon --show=NAME --noheadings) ]] &&
+		[[ $(sysctl -n net.ipv4.ip_forward) == 1 ]] &&
+		systemctl is-active --quiet containerd &&
+		say prepared "$digest"
+}
+
+cluster() {
+	for path in "$kubernetes"/{admin,kubelet,bootstrap-kubelet}.conf "$kubernetes"/manifests/{kube-apiserver,etcd}.yaml \
+		"$kubernetes/pki/ca.crt" /var/lib/etcd/member; do
+		[[ ! -e $path ]] || say trace "$path"
+	done
+	while IFS= read -r path; do
+		[[ ! -f $path ]] || say file "$(base64 -w0 "$path") $path"
+	done <<<"$paths"
+	# The kubelet's key is in the same file, and stays on the host.
+	local pem=/var/lib/kubelet/pki/kubelet-client-current.pem
+	[[ ! -f $pem ]] || say file "$(sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$pem" | base64 -w0) $pem"
+	flags kubelet /var/lib/kubelet/kubeadm-flags.env 'node-ip|hostname-override'
+	flags api "$kubernetes/manifests/kube-apiserver.yaml" 'advertise-address|service-cluster-ip-range'
+	flags manager "$kubernetes/manifests/kube-controller-manager.yaml" cluster-cidr
+	[[ ! -f $kubernetes/manifests/kube-apiserver.yaml ]] ||
+		say api.version "$(sed -n 's/^ *image: .*:\(v[0-9.]*\).*/\1/p' "$kubernetes/manifests/kube-apiserver.yaml")"
+	first configured "$home/configured"
+	first unfinished "$home/unfinished"
+}
+
+for tool in flock ip ss; do
+	command -v "$tool" >/dev/null || {
+		echo "the host has no $tool: install util-linux and iproute2" >&2
+		exit 1
+	}
+done
+say time "$(date +%s)"
+running
+system
+prepared || true
+cluster
+running

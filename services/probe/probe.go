@@ -1,0 +1,120 @@
+// Package probe looks at hosts, etcd and the API, and changes nothing.
+package probe
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/stream"
+	"github.com/pawl/pawl/services/internal/ssh"
+)
+
+// Config is what a probe needs.
+type Config struct {
+	Conn *nats.Conn
+	// Log defaults to slog's.
+	Log *slog.Logger
+	// Home holds the .ssh folder, AgentSocket is the SSH agent's, and User is
+	// the login where nothing names one. Each may be empty.
+	Home, AgentSocket, User string
+	// Start, if not nil, keeps the probe from the log's requests until it is
+	// closed. Questions are answered from the beginning.
+	Start <-chan struct{}
+}
+
+type prober struct {
+	stream *stream.Client
+	pool   *ssh.Pool
+	// slots bounds the hosts being looked at, over all rounds.
+	slots chan struct{}
+}
+
+const maxLooks = 256
+
+// Run serves until ctx ends or NATS fails it for good.
+func Run(ctx context.Context, cfg Config) error {
+	client, err := stream.Open(ctx, cfg.Conn)
+	if err != nil {
+		return err
+	}
+	p := &prober{
+		stream: client,
+		pool:   ssh.NewPool(ssh.Options{Home: cfg.Home, AgentSocket: cfg.AgentSocket, User: cfg.User}),
+		slots:  make(chan struct{}, maxLooks),
+	}
+	defer p.pool.Close()
+
+	g, ctx := errgroup.WithContext(ctx)
+	g.Go(func() error { return stream.Look.Serve(ctx, client, p.answer) })
+	g.Go(func() error { return stream.Credentials.Serve(ctx, client, p.credentials) })
+	g.Go(func() error {
+		if cfg.Start != nil {
+			select {
+			case <-cfg.Start:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return client.Requests(ctx, cmp.Or(cfg.Log, slog.Default()), events.Probe, p.report)
+	})
+	return g.Wait()
+}
+
+// report answers a request from the log, each host as soon as it has been seen.
+func (p *prober) report(ctx context.Context, request events.Event) error {
+	return p.look(ctx, request, func(e events.Event) error { return p.stream.Report(ctx, e) })
+}
+
+// answer answers a request that is not in any log.
+func (p *prober) answer(ctx context.Context, _ string, request events.Event) ([]events.Event, error) {
+	var (
+		mu      sync.Mutex
+		answers []events.Event
+	)
+	err := p.look(ctx, request, func(e events.Event) error {
+		mu.Lock()
+		defer mu.Unlock()
+		e.ID = rand.Text()
+		answers = append(answers, e)
+		return nil
+	})
+	return answers, err
+}
+
+func (p *prober) look(ctx context.Context, request events.Event, say func(events.Event) error) error {
+	ask, ok := request.Data.(events.ProbeRequested)
+	if !ok {
+		return nil // from a later version, for a later probe
+	}
+	r := p.begin(ctx, ask)
+	defer r.end()
+
+	tell := func(node string, facts events.Data) error {
+		// What a probe saw while it was being stopped says nothing about the host.
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		e := request.Answer(events.Probe, facts)
+		e.Node = node
+		return say(e)
+	}
+	var g errgroup.Group
+	if ask.Cluster {
+		g.Go(func() error { return tell("", r.cluster(ctx)) })
+	}
+	for _, t := range ask.Targets {
+		p.slots <- struct{}{}
+		g.Go(func() error {
+			defer func() { <-p.slots }()
+			return tell(t.ID, r.host(ctx, t))
+		})
+	}
+	return g.Wait()
+}

@@ -1,0 +1,126 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/kube"
+)
+
+// A round answers one request. It looks at each control plane once, however
+// many of its answers depend on that.
+type round struct {
+	*prober
+	ask    events.ProbeRequested
+	planes map[string]*plane
+	// entry is the control plane through which the API is read.
+	entry   func() entry
+	flannel func() (bool, error)
+
+	cancel  context.CancelFunc
+	looking sync.WaitGroup
+}
+
+// A plane is one control plane's part in a round.
+type plane struct {
+	inspect func() (*inspection, error)
+	api     func() entry
+	etcd    func() etcdView
+}
+
+// An entry is a way into the API. With an error, what is set is still of use.
+type entry struct {
+	// kubeconfig has the cluster's CA and the administrator's credentials.
+	kubeconfig []byte
+	client     *kube.Client
+	err        error
+}
+
+func (p *prober) begin(ctx context.Context, ask events.ProbeRequested) *round {
+	r := &round{prober: p, ask: ask, planes: map[string]*plane{}}
+	ctx, r.cancel = context.WithCancel(ctx)
+	for _, t := range ask.Planes {
+		pl := &plane{inspect: sync.OnceValues(func() (*inspection, error) { return p.inspect(ctx, t) })}
+		pl.api = sync.OnceValue(func() entry { return r.enter(ctx, t, pl) })
+		pl.etcd = sync.OnceValue(func() etcdView { return r.viewEtcd(ctx, pl) })
+		r.planes[t.ID] = pl
+	}
+	r.entry = sync.OnceValue(func() entry {
+		e, err := firstGood(r, func(pl *plane) (entry, error) { return pl.api(), pl.api().err })
+		e.err = err
+		return e
+	})
+	r.flannel = sync.OnceValues(func() (bool, error) { return r.findFlannel(ctx) })
+	return r
+}
+
+func (r *round) end() {
+	r.cancel()
+	r.looking.Wait()
+	for _, pl := range r.planes {
+		if client := pl.api().client; client != nil {
+			client.Close()
+		}
+	}
+}
+
+// firstGood asks every control plane at once and returns the first success, so
+// that a dead one delays nothing. If all fail, it prefers the failure of one
+// that holds the cluster.
+func firstGood[T any](r *round, look func(*plane) (T, error)) (T, error) {
+	type answer struct {
+		value T
+		err   error
+	}
+	answers := make(chan answer, len(r.planes))
+	for _, pl := range r.planes {
+		r.looking.Go(func() {
+			value, err := look(pl)
+			answers <- answer{value, err}
+		})
+	}
+	chosen := answer{err: errNoCluster}
+	for i := range len(r.planes) {
+		if a := <-answers; i == 0 || !errors.Is(a.err, errNoCluster) {
+			chosen = a
+		}
+		if chosen.err == nil {
+			break
+		}
+	}
+	return chosen.value, chosen.err
+}
+
+var errNoCluster = errors.New("no control plane that answers holds the cluster")
+
+// enter tries a control plane's own API server.
+func (r *round) enter(ctx context.Context, t events.Target, pl *plane) entry {
+	in, err := r.holder(pl)
+	if err != nil {
+		return entry{err: err}
+	}
+	e := entry{kubeconfig: in.files[kube.AdminConf]}
+	if e.client, e.err = kube.Open(e.kubeconfig, net.JoinHostPort(in.facts(t).IP, kube.APIPort), in.host.Dial); e.err != nil {
+		return entry{err: e.err}
+	}
+	if e.err = within(ctx, e.client.Ready); e.err != nil {
+		e.err = fmt.Errorf("the API server on %s is not ready: %w", t.Name(), e.err)
+	}
+	return e
+}
+
+// holder returns the inspection of a control plane that holds the cluster.
+func (r *round) holder(pl *plane) (*inspection, error) {
+	in, err := pl.inspect()
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", errNoCluster, err)
+	case in.files[kube.AdminConf] == nil, in.ca() == "", r.ask.CA != "" && in.ca() != r.ask.CA:
+		return nil, errNoCluster
+	}
+	return in, nil
+}
