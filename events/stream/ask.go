@@ -44,6 +44,7 @@ type reply[Out any] struct {
 	Answer   Out              `json:"answer"`
 	Error    string           `json:"error,omitempty"`
 	Problems desired.Problems `json:"problems,omitempty"`
+	Damage   *DamageError     `json:"damage,omitempty"`
 }
 
 func (q Question[In, Out]) subject(cluster string) string {
@@ -79,6 +80,8 @@ func (q Question[In, Out]) Ask(ctx context.Context, c *Client, cluster string, i
 		return r.Answer, fmt.Errorf("asking for %s: %w", q.name, err)
 	case len(r.Problems) > 0:
 		return r.Answer, r.Problems
+	case r.Damage != nil:
+		return r.Answer, r.Damage
 	case r.Error != "":
 		return r.Answer, errors.New(r.Error)
 	}
@@ -129,7 +132,7 @@ func (q Question[In, Out]) Serve(ctx context.Context, c *Client, answer func(ctx
 			if err == nil {
 				r.Answer, err = answer(ctx, clusterOf(msg.Subject), in)
 			}
-			if err != nil && !errors.As(err, &r.Problems) {
+			if err != nil && !errors.As(err, &r.Problems) && !errors.As(err, &r.Damage) {
 				r.Error = err.Error()
 			}
 			// If the reply cannot be sent, the asker's deadline tells it so.

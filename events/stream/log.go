@@ -42,10 +42,10 @@ type Record struct {
 
 // DamageError says where a log stops being trustworthy.
 type DamageError struct {
-	Cluster string
+	Cluster string `json:"cluster"`
 	// Sequence is the first event that is missing or altered.
-	Sequence uint64
-	Reason   string
+	Sequence uint64 `json:"sequence"`
+	Reason   string `json:"reason"`
 }
 
 func (e *DamageError) Error() string {

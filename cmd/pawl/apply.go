@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/local"
+	"github.com/pawl/pawl/cmd/pawl/internal/view"
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/stream"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	var (
+		yes        bool
+		kubeconfig string
+	)
+	cmd := &cobra.Command{
+		Use:   "apply",
+		Short: "Make the hosts match the manifest",
+		Long: `Apply probes the hosts, shows its plan, asks, and then builds or grows the
+cluster. If it is stopped or killed, the same command finishes the job.`,
+		Example: "  pawl apply -m prod.yaml\n  pawl apply -m prod.yaml -y --timeout 10m",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			m, err := a.load()
+			if err != nil {
+				return err
+			}
+			a.warn(m)
+			if kubeconfig == "" {
+				kubeconfig = m.Name + "-kubeconfig"
+			}
+			if _, err := os.Stat(filepath.Dir(kubeconfig)); err != nil {
+				return badInput("--kubeconfig-out: %w", err)
+			}
+			return local.Own(cmd.Context(), a.state, a.logger(), func(ctx context.Context, store *local.Store) error {
+				return a.apply(ctx, store, m, yes, kubeconfig)
+			})
+		},
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "go ahead without asking")
+	cmd.Flags().StringVar(&kubeconfig, "kubeconfig-out", "", "the `file` to write the kubeconfig to (default NAME-kubeconfig)")
+	return cmd
+}
+
+func (a *app) apply(ctx context.Context, store *local.Store, m *manifest, yes bool, kubeconfig string) error {
+	report, err := a.converge(ctx, store, m, events.GoalApply, yes)
+	if err != nil {
+		return err
+	}
+	if report.Outcome == events.Done {
+		text, err := stream.Kubeconfig.Ask(ctx, store.Stream, m.Name, a.desire(m, events.GoalApply))
+		if err == nil {
+			err = renameio.WriteFile(kubeconfig, []byte(text), 0o600, renameio.WithStaticPermissions(0o600))
+		}
+		if err != nil {
+			return fmt.Errorf("the cluster is healthy, but its kubeconfig was not written: %w\nGet it with pawl kubeconfig", err)
+		}
+		report.Kubeconfig = kubeconfig
+	}
+	return a.conclude(report, func(w io.Writer) {
+		view.Status(w, report.Status)
+		if report.Kubeconfig != "" {
+			fmt.Fprintf(w, "\nTo use the cluster: kubectl --kubeconfig %s get nodes\n", report.Kubeconfig)
+		}
+	})
+}

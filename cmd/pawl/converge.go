@@ -1,0 +1,128 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/local"
+	"github.com/pawl/pawl/cmd/pawl/internal/view"
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/events/stream"
+	"github.com/pawl/pawl/machines"
+)
+
+// runReport is the JSON output of a command that starts a run.
+type runReport struct {
+	events.Result
+	Status     events.Status `json:"status"`
+	Head       stream.Head   `json:"head,omitzero"`
+	Kubeconfig string        `json:"kubeconfig,omitempty"`
+}
+
+// converge shows the plan, gets approval, starts a run and follows it to its end.
+func (a *app) converge(ctx context.Context, store *local.Store, m *manifest, goal events.Goal, yes bool) (*runReport, error) {
+	plan, err := a.preview(ctx, store, m, goal)
+	if err != nil {
+		return nil, err
+	}
+	if plan.Refusal != nil {
+		return &runReport{Result: *plan.Refusal, Status: plan.Status}, nil
+	}
+	view.Plan(a.errw, plan)
+	if !yes && (goal == events.GoalReset || !plan.Idle()) {
+		if err := a.approve(ctx, m, goal); err != nil {
+			return nil, err
+		}
+	}
+
+	state := machines.New(m.Name)
+	head, err := store.Stream.Replay(ctx, m.Name, func(r stream.Record) { state.Apply(r.Event) })
+	if err != nil {
+		return nil, err
+	}
+	// Published first, it supersedes an interrupted run before that can take a step.
+	id, err := store.Stream.Desire(ctx, m.Name, a.desire(m, goal))
+	if err != nil {
+		return nil, err
+	}
+	store.Act()
+
+	var (
+		run      string
+		report   *runReport
+		refusal  error
+		progress = view.NewProgress(a.errw, state.Status(), a.verbose)
+	)
+	err = store.Stream.Follow(ctx, m.Name, head, func(r stream.Record) bool {
+		state.Apply(r.Event)
+		switch data := r.Data.(type) {
+		case events.DesiredRefused:
+			if r.Cause == id {
+				refusal = desired.Problems(data.Problems)
+			}
+		case events.RunStarted:
+			if r.Cause == id {
+				run = r.Run
+			}
+		case events.RunFinished:
+			if r.Run == run {
+				report = &runReport{Result: data.Result, Status: state.Status(), Head: r.Head}
+			}
+		}
+		if run != "" {
+			progress.Show(r.Event)
+		}
+		return report == nil && refusal == nil
+	})
+	if errors.Is(context.Cause(ctx), context.Canceled) {
+		return nil, exit(exitHalted, errors.New("interrupted. Steps that had started go on on their hosts, and the same command finishes the job"))
+	}
+	return report, errors.Join(err, refusal)
+}
+
+func (a *app) approve(ctx context.Context, m *manifest, goal events.Goal) error {
+	question, consent := "Go ahead? Type yes: ", "yes"
+	if goal == events.GoalReset {
+		question, consent = "This destroys the cluster and all its data. Type its name to go ahead: ", m.Name
+	}
+	fmt.Fprint(a.errw, "\n", question)
+	answered := make(chan string, 1)
+	go func() {
+		// At the end of input there is no answer, which the caller reports.
+		line, _ := bufio.NewReader(a.in).ReadString('\n')
+		answered <- line
+	}()
+	var answer string
+	select {
+	case answer = <-answered:
+	case <-ctx.Done():
+	}
+	switch word := strings.ToLower(strings.TrimSpace(answer)); {
+	case word == consent, word == "y" && consent == "yes":
+		return nil
+	case answer == "":
+		fmt.Fprintln(a.errw)
+		return exit(exitHalted, errors.New("no answer, so nothing was changed. Pass -y to go ahead without being asked"))
+	default:
+		return exit(exitHalted, errors.New("not approved, so nothing was changed"))
+	}
+}
+
+// conclude prints a run's report, and returns the error that it amounts to.
+func (a *app) conclude(report *runReport, text func(io.Writer)) error {
+	err := a.show(report, func(w io.Writer) {
+		if report.Head.Hash == "" {
+			return // refused before a run began
+		}
+		report.Status.Blockers = nil // the error has them
+		fmt.Fprintln(a.errw)
+		text(w)
+		fmt.Fprintf(w, "Log head: %s (event %d)\n", report.Head.Hash, report.Head.Sequence)
+	})
+	return errors.Join(err, resultError(report.Result))
+}

@@ -1,0 +1,105 @@
+package local
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+// startWait allows for a large log on a slow disk.
+const startWait = 2 * time.Minute
+
+// address is the contents of serverFile.
+type address struct {
+	URL   string `json:"url"`
+	Token string `json:"token"`
+	PID   int    `json:"pid"`
+}
+
+// start runs a server on the folder, whose store lock the caller holds. One that
+// listens does so on loopback, with a token that only the folder's owner can read.
+func start(dir string, listen bool) (conn *nats.Conn, stop func(), err error) {
+	file, token := filepath.Join(dir, serverFile), rand.Text()
+	srv, err := server.NewServer(&server.Options{
+		Host:          "127.0.0.1",
+		Port:          server.RANDOM_PORT,
+		DontListen:    !listen,
+		Authorization: token,
+		JetStream:     true,
+		StoreDir:      dir,
+		SyncAlways:    true,
+		NoSigs:        true,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	stopServer := func() {
+		_ = os.Remove(file) // a stale one is harmless: its token fits no server
+		srv.Shutdown()
+		srv.WaitForShutdown()
+	}
+	var fatal fatalLog
+	srv.SetLogger(&fatal, false, false)
+	srv.Start()
+	if message := fatal.message.Load(); message != nil {
+		err = errors.New(*message)
+	} else if !srv.ReadyForConnections(startWait) {
+		err = errors.New("NATS did not start")
+	}
+	if err == nil && listen {
+		contents, _ := json.Marshal(address{srv.ClientURL(), token, os.Getpid()}) // plain data
+		err = renameio.WriteFile(file, contents, 0o600)
+	}
+	if err == nil {
+		// A process that was frozen finds its own connection stale, and must come back.
+		conn, err = nats.Connect("", nats.InProcessServer(srv), nats.Token(token), nats.MaxReconnects(-1), nats.Timeout(startWait))
+	}
+	if err != nil {
+		stopServer()
+		return nil, nil, fmt.Errorf("opening the log in %s: %w", dir, err)
+	}
+	return conn, func() { conn.Close(); stopServer() }, nil
+}
+
+// fatalLog keeps the reason why a server could not start, and drops the rest.
+type fatalLog struct{ message atomic.Pointer[string] }
+
+func (l *fatalLog) Fatalf(format string, v ...any) { l.message.Store(new(fmt.Sprintf(format, v...))) }
+func (*fatalLog) Errorf(string, ...any)            {}
+func (*fatalLog) Warnf(string, ...any)             {}
+func (*fatalLog) Noticef(string, ...any)           {}
+func (*fatalLog) Debugf(string, ...any)            {}
+func (*fatalLog) Tracef(string, ...any)            {}
+
+func readAddress(dir string) (a address, err error) {
+	contents, err := os.ReadFile(filepath.Join(dir, serverFile))
+	if err == nil {
+		err = json.Unmarshal(contents, &a)
+	}
+	return a, err
+}
+
+func dial(dir string) (*nats.Conn, error) {
+	a, err := readAddress(dir)
+	if err != nil {
+		return nil, err
+	}
+	return nats.Connect(a.URL, nats.Token(a.Token), nats.NoReconnect())
+}
+
+// holder names the process that serves the folder, if it can.
+func holder(dir string) string {
+	if a, err := readAddress(dir); err == nil {
+		return fmt.Sprintf(" (process %d)", a.PID)
+	}
+	return ""
+}

@@ -1,0 +1,68 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/actor"
+	"github.com/pawl/pawl/events/stream"
+	"github.com/pawl/pawl/services/controller"
+	"github.com/pawl/pawl/services/executor"
+	"github.com/pawl/pawl/services/probe"
+)
+
+// controllerName can be fixed because the folder's lock allows one process. After
+// a crash, the next then leads at once.
+const controllerName = "local"
+
+type serviceError struct{ error }
+
+// serve runs the server and the services for as long as use takes.
+func serve(ctx context.Context, dir string, log *slog.Logger, owner bool, use func(context.Context, *Store) error) error {
+	conn, stop, err := start(dir, owner)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	client, err := stream.Open(ctx, conn)
+	if err != nil {
+		return fmt.Errorf("opening the log in %s: %w", dir, err)
+	}
+
+	var services sync.WaitGroup
+	defer services.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	launch := func(name string, run func() error) {
+		services.Go(func() { cancel(serviceError{fmt.Errorf("the %s stopped: %w", name, run())}) })
+	}
+
+	home, _ := os.UserHomeDir() // without one, keys must be named in full
+	agent, user := os.Getenv("SSH_AUTH_SOCK"), actor.Login()
+	approved := make(chan struct{})
+	launch("controller", func() error { return controller.Run(ctx, controller.Config{Conn: conn, Log: log, ReadOnly: true}) })
+	launch("probe", func() error {
+		return probe.Run(ctx, probe.Config{Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user, Start: approved})
+	})
+	store := &Store{Stream: client}
+	if owner {
+		store.Act = sync.OnceFunc(func() {
+			close(approved)
+			launch("controller", func() error {
+				return controller.Run(ctx, controller.Config{Conn: conn, Log: log, Name: controllerName})
+			})
+			launch("executor", func() error {
+				return executor.Run(ctx, executor.Config{Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user})
+			})
+		})
+	}
+	err = use(ctx, store)
+	if cause := context.Cause(ctx); err != nil && errors.As(cause, new(serviceError)) {
+		return cause
+	}
+	return err
+}

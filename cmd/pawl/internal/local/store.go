@@ -1,0 +1,138 @@
+// Package local runs NATS and pawl's services inside the CLI's process, with
+// the log in a state folder.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats.go"
+
+	"github.com/pawl/pawl/events/stream"
+)
+
+// The state folder's files, beside NATS's own jetstream folder.
+const (
+	// runLock is held by the one process that may start runs.
+	runLock = "run.lock"
+	// storeLock is held by the one process whose server has the files open.
+	storeLock = "store.lock"
+	// serverFile says how to reach that server while it runs.
+	serverFile = "server.json"
+)
+
+const (
+	lockPoll = 20 * time.Millisecond
+	// lockWait is how long to wait for a command that only reads to finish.
+	lockWait = 2 * time.Minute
+)
+
+// ErrBusy means that another pawl is using the state folder.
+var ErrBusy = errors.New("another pawl is using the state folder")
+
+// Store is an open state folder, with a controller and a probe that answer questions.
+type Store struct {
+	Stream *stream.Client
+	// Act starts the services that change things. It is nil for a visitor.
+	Act func()
+}
+
+// Own opens the state folder for a run, creating it if need be, and calls use.
+func Own(ctx context.Context, dir string, log *slog.Logger, use func(context.Context, *Store) error) error {
+	if err := create(dir); err != nil {
+		return fmt.Errorf("making the state folder: %w", err)
+	}
+	run := flock.New(filepath.Join(dir, runLock))
+	defer run.Close()
+	if ok, err := run.TryLock(); err != nil {
+		return err
+	} else if !ok {
+		return fmt.Errorf("%w %s for a run%s: follow it with pawl status", ErrBusy, dir, holder(dir))
+	}
+
+	store := flock.New(filepath.Join(dir, storeLock))
+	defer store.Close()
+	waiting, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	if _, err := store.TryLockContext(waiting, lockPoll); err != nil {
+		return lockError(dir, err)
+	}
+	return serve(ctx, dir, log, true, use)
+}
+
+// Visit opens the state folder to read, and calls use. Beside a run it uses that
+// run's server. Where there is no folder it leaves none.
+func Visit(ctx context.Context, dir string, log *slog.Logger, use func(context.Context, *Store) error) error {
+	if _, err := os.Stat(filepath.Join(dir, storeLock)); errors.Is(err, fs.ErrNotExist) {
+		scratch, err := os.MkdirTemp("", "pawl-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(scratch)
+		return serve(ctx, scratch, log, false, use)
+	}
+	store := flock.New(filepath.Join(dir, storeLock))
+	defer store.Close()
+	ticker := time.NewTicker(lockPoll)
+	defer ticker.Stop()
+	for deadline := time.Now().Add(lockWait); ; {
+		if ok, err := store.TryLock(); err != nil {
+			return err
+		} else if ok {
+			return serve(ctx, dir, log, false, use)
+		}
+		if conn, err := dial(dir); err == nil {
+			// If the run ends meanwhile, its server goes with it: go round again.
+			if err := guest(ctx, conn, use); !errors.Is(err, nats.ErrConnectionClosed) {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case now := <-ticker.C:
+			if now.After(deadline) {
+				return lockError(dir, context.DeadlineExceeded)
+			}
+		}
+	}
+}
+
+func guest(ctx context.Context, conn *nats.Conn, use func(context.Context, *Store) error) error {
+	defer conn.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	conn.SetClosedHandler(func(*nats.Conn) { cancel() })
+	client, err := stream.Open(ctx, conn)
+	if err == nil {
+		err = use(ctx, &Store{Stream: client})
+	}
+	if err != nil && conn.IsClosed() {
+		return nats.ErrConnectionClosed
+	}
+	return err
+}
+
+func create(dir string) error {
+	if _, err := os.Stat(dir); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600)
+}
+
+func lockError(dir string, err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%w %s, and has not let go of it in %v", ErrBusy, dir, lockWait)
+	}
+	return err
+}

@@ -1,0 +1,133 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/pawl/pawl/events"
+)
+
+// History writes one event of the audit trail. Routine events are left out
+// unless all are wanted.
+func History(w io.Writer, e events.Event, all bool) {
+	if routine(e.Data) && !all {
+		return
+	}
+	summary, details := describe(e)
+	fmt.Fprintf(w, "%5d  %s  %-12s %s\n", e.Sequence, e.Time.UTC().Format("2006-01-02T15:04:05.000Z"), subject(e), printable(summary))
+	for _, detail := range details {
+		fmt.Fprintf(w, "%48s%s\n", "", printable(detail))
+	}
+}
+
+func subject(e events.Event) string { return printable(cmp.Or(e.NodeName, e.Node, "-")) }
+
+func routine(data events.Data) bool {
+	switch data := data.(type) {
+	case events.ProbeRequested, events.HostObserved, events.ClusterObserved, events.NodesDeclared, events.RunEnding:
+		return true
+	case events.RunBlocked:
+		return len(data.Blockers) == 0
+	}
+	return false
+}
+
+// describe puts an event into a line, with more lines where it has more to say.
+func describe(e events.Event) (summary string, details []string) {
+	switch data := e.Data.(type) {
+	case events.DesiredRefused:
+		for _, p := range data.Problems {
+			details = append(details, strings.TrimPrefix(p.Path+": "+p.Message, ": "))
+		}
+		return fmt.Sprintf("manifest %.12s from %s refused", data.Digest, data.Actor), details
+	case events.RunStarted:
+		return describeStart(e.Run, data)
+	case events.RunBlocked:
+		if len(data.Blockers) == 0 {
+			return "no longer waiting", nil
+		}
+		return "waiting", blockerLines(data.Blockers)
+	case events.RunEnding:
+		return fmt.Sprintf("run %s is ending: %s", e.Run, data.Outcome), nil
+	case events.RunFinished:
+		details = blockerLines(data.Blockers)
+		for _, f := range data.Failures {
+			details = append(details, fmt.Sprintf("%s: %s: %s", cmp.Or(f.Node, "cluster"), f.Step, f.Fault.Message))
+		}
+		return strings.TrimSuffix(fmt.Sprintf("run %s %s: %s", e.Run, data.Outcome, data.Code), ": "), details
+	case events.ClusterIdentified:
+		return fmt.Sprintf("the cluster's CA is %.12s", data.CA), nil
+	case events.ClusterForgotten:
+		return fmt.Sprintf("the cluster with CA %.12s is gone", data.CA), nil
+	case events.NodesDeclared:
+		for _, n := range data.Nodes {
+			details = append(details, fmt.Sprintf("%s is %s %s", n.ID, n.Role, n.Host.Address))
+		}
+		return plural(len(data.Nodes), "host") + " declared", details
+	case events.NodesDropped:
+		return plural(len(data.Nodes), "host") + " dropped from the manifest", nil
+	case events.NodeMoved:
+		return fmt.Sprintf("%s -> %s: %s", data.From, data.To, data.Reason), nil
+	case events.ProbeRequested:
+		return "probe of " + plural(len(data.Targets), "host") + " requested", nil
+	case events.HostObserved:
+		if data.Fault != nil {
+			return "probed: " + data.Fault.Message, nil
+		}
+		return "probed", nil
+	case events.ClusterObserved:
+		return fmt.Sprintf("probed: API %s, etcd %s", verdict(data.API), verdict(data.Etcd)), nil
+	}
+	return describeStep(e.Data)
+}
+
+func describeStart(run string, data events.RunStarted) (summary string, details []string) {
+	for _, c := range data.Changes {
+		details = append(details, c.String())
+	}
+	if data.MoreChanges > 0 {
+		details = append(details, "and "+plural(data.MoreChanges, "more change"))
+	}
+	return fmt.Sprintf("run %s started by %s: %s, manifest generation %d", run, data.Actor, data.Goal, data.Generation), details
+}
+
+func describeStep(data events.Data) (summary string, details []string) {
+	switch data := data.(type) {
+	case events.StepRequested:
+		return fmt.Sprintf("%s requested: %s", data.Step, data.Reason), nil
+	case events.StepStarted:
+		return fmt.Sprintf("%s started", data.Step), nil
+	case events.StepAttached:
+		return fmt.Sprintf("%s had already started: attached to it", data.Step), nil
+	case events.StepRejected:
+		return fmt.Sprintf("%s rejected: %s: %s", data.Step, data.Code, data.Reason), blockerLines(data.Blockers)
+	case events.StepProgressed:
+		return fmt.Sprintf("%s: %s", data.Step, data.Message), nil
+	case events.StepFinished:
+		if f := data.Fault; f != nil {
+			for line := range strings.Lines(f.Output) {
+				details = append(details, "| "+line)
+			}
+			return fmt.Sprintf("%s failed (%s): %s", data.Step, f.Kind, f.Message), details
+		}
+		return fmt.Sprintf("%s succeeded", data.Step), nil
+	}
+	return string(data.Type()), nil
+}
+
+func blockerLines(list []events.Blocker) []string {
+	lines := make([]string, len(list))
+	for i, b := range list {
+		lines[i] = fmt.Sprintf("%s: %s: %s", cmp.Or(b.Node, "cluster"), b.Check, b.Saw)
+	}
+	return lines
+}
+
+func verdict(c events.Check) string {
+	if c.OK {
+		return "answers"
+	}
+	return "fails (" + c.Saw + ")"
+}

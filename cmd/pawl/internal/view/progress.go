@@ -1,0 +1,70 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/pawl/pawl/events"
+)
+
+// Progress writes a run as it happens: a line whenever a node's state changes,
+// or what it is doing or waiting for.
+type Progress struct {
+	w       io.Writer
+	all     bool
+	began   time.Time
+	states  map[string]events.NodeState
+	waiting map[events.Blocker]bool
+}
+
+// NewProgress returns a view of the run that follows a status. It leaves out
+// routine events unless all are wanted.
+func NewProgress(w io.Writer, before events.Status, all bool) *Progress {
+	p := &Progress{w: w, all: all, states: map[string]events.NodeState{}}
+	for _, n := range before.Nodes {
+		p.states[n.Name] = n.State
+	}
+	return p
+}
+
+// Show takes the run's next event.
+func (p *Progress) Show(e events.Event) {
+	if p.began.IsZero() {
+		p.began = e.Time
+		fmt.Fprintln(p.w)
+	}
+	switch data := e.Data.(type) {
+	case events.NodeMoved:
+		p.states[e.NodeName] = data.To
+		p.line(e, e.NodeName, data.Reason)
+		return
+	case events.RunBlocked:
+		p.wait(e, data.Blockers)
+		return
+	case events.RunFinished:
+		return // the report follows
+	}
+	if _, requested := e.Data.(events.StepRequested); p.all || !requested && !routine(e.Data) {
+		summary, _ := describe(e)
+		p.line(e, e.NodeName, summary)
+	}
+}
+
+// wait shows the blockers that are new.
+func (p *Progress) wait(e events.Event, blockers []events.Blocker) {
+	was := p.waiting
+	p.waiting = map[events.Blocker]bool{}
+	for _, b := range blockers {
+		key := events.Blocker{Node: b.Node, Check: b.Check, Fix: b.Fix}
+		if p.waiting[key] = true; !was[key] {
+			p.line(e, b.Node, fmt.Sprintf("waiting for %s: %s", b.Check, b.Saw))
+		}
+	}
+}
+
+func (p *Progress) line(e events.Event, node, text string) {
+	elapsed := int(e.Time.Sub(p.began).Seconds())
+	fmt.Fprintf(p.w, "%3d:%02d  %-12s %-12s %s\n", elapsed/60, elapsed%60, printable(cmp.Or(node, "cluster")), p.states[node], printable(text))
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/local"
+	"github.com/pawl/pawl/cmd/pawl/internal/view"
+	"github.com/pawl/pawl/events"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	var check bool
+	cmd := &cobra.Command{
+		Use:     "plan",
+		Short:   "Show what apply would do, and why",
+		Long:    "Plan probes the hosts and makes apply's decisions on a copy of the state.\nIt changes nothing, on the hosts or in the log.",
+		Example: "  pawl plan -m prod.yaml\n  pawl plan -m prod.yaml --check -o json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			plan, err := a.look(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if err := a.show(plan, func(w io.Writer) { view.Plan(w, plan) }); err != nil {
+				return err
+			}
+			switch {
+			case plan.Refusal != nil:
+				return resultError(*plan.Refusal)
+			case check && !plan.Idle():
+				return exit(exitWorkFound, errors.New("the cluster is not as the manifest wants it"))
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&check, "check", false, "exit 5 if there is work to do or a check fails")
+	return cmd
+}
+
+// look probes the manifest's hosts and plans an apply.
+func (a *app) look(ctx context.Context) (plan events.Plan, err error) {
+	m, err := a.load()
+	if err != nil {
+		return plan, err
+	}
+	a.warn(m)
+	err = a.visit(ctx, func(ctx context.Context, store *local.Store) error {
+		plan, err = a.preview(ctx, store, m, events.GoalApply)
+		return err
+	})
+	return plan, err
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// app is what the commands share: the streams and the common flags.
+type app struct {
+	in        io.Reader
+	out, errw io.Writer
+
+	manifest string
+	state    string
+	output   string
+	timeout  time.Duration
+	verbose  bool
+
+	// started tells that the command line was understood.
+	started bool
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "pawl",
+		Short: "Build and grow Kubernetes clusters over SSH with kubeadm",
+		Long: `pawl builds and grows Kubernetes clusters over SSH with kubeadm.
+
+It stops when a check fails and says why, and the same command later finishes
+the job. Everything that it does is in a log that pawl audit reads.
+
+Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
+4 locked by another run, 5 plan --check found work.`,
+		Example:           "  pawl plan -m prod.yaml\n  pawl apply -m prod.yaml",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: a.checkFlags,
+	}
+	root.SetIn(a.in)
+	root.SetOut(a.out)
+	root.SetErr(a.errw)
+
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.manifest, "manifest", "m", "", "the manifest `file`, or - for standard input (default "+defaultManifest+")")
+	flags.StringVar(&a.state, "state", ".pawl", "the `folder` that holds the log")
+	flags.StringVarP(&a.output, "output", "o", "text", "the output `format`: text or json")
+	flags.DurationVar(&a.timeout, "timeout", 5*time.Minute, "how long a run waits at one gate")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show every event, probes included")
+
+	root.AddCommand(a.applyCommand(), a.planCommand(), a.statusCommand(), a.auditCommand(),
+		a.validateCommand(), a.kubeconfigCommand(), a.resetCommand(), a.versionCommand())
+	return root
+}
+
+func (a *app) checkFlags(*cobra.Command, []string) error {
+	a.started = true
+	switch {
+	case a.output != "text" && a.output != "json":
+		return badInput("--output is %q, and must be text or json", a.output)
+	case a.timeout <= 0:
+		return badInput("--timeout is %v, and must be more than zero", a.timeout)
+	case a.state == "":
+		return badInput("--state must name a folder")
+	}
+	return nil
+}
+
+func (a *app) wantsJSON() bool { return a.output == "json" }
+
+// show prints a result: as JSON if that was asked for, and otherwise with text.
+func (a *app) show(result any, text func(io.Writer)) error {
+	if !a.wantsJSON() {
+		text(a.out)
+		return nil
+	}
+	encoder := json.NewEncoder(a.out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
+}
+
+func (a *app) logger() *slog.Logger {
+	level := slog.LevelWarn
+	if a.verbose {
+		level = slog.LevelDebug
+	}
+	return slog.New(slog.NewTextHandler(a.errw, &slog.HandlerOptions{Level: level}))
+}
