@@ -80,8 +80,14 @@ func Result(r events.Result) string {
 		fmt.Fprintf(&b, ": %s", r.Code)
 	}
 	b.WriteString("\n" + blockers(r.Blockers))
+	told := map[string]bool{}
 	for _, f := range r.Failures {
 		fmt.Fprintf(&b, "  %s: step %s: %s\n", cmp.Or(f.Node, "cluster"), f.Step, printable(f.Fault.Message))
+		// One host's output stands for all that failed the same way.
+		if told[f.Fault.Message] {
+			continue
+		}
+		told[f.Fault.Message] = true
 		for line := range strings.Lines(f.Fault.Output) {
 			fmt.Fprintf(&b, "    | %s\n", printable(strings.TrimSuffix(line, "\n")))
 		}

@@ -30,9 +30,11 @@ debian_has() { [[ $(dpkg-query -W -f '${Status}' "$1" 2>/dev/null) == *'ok insta
 
 debian_packages() {
 	local missing=() package
-	for package in containernetworking-plugins iptables conntrack curl ca-certificates kmod procps; do
+	for package in containernetworking-plugins iptables conntrack curl ca-certificates; do
 		debian_has "$package" || missing+=("$package")
 	done
+	command -v modprobe >/dev/null || missing+=(kmod)
+	command -v sysctl >/dev/null || missing+=(procps)
 	# A containerd from Docker's repository, or from a release archive, is kept.
 	if ! debian_has containerd && ! debian_has containerd.io && [[ ! -x /usr/local/bin/containerd ]]; then
 		missing+=(containerd)
