@@ -1,0 +1,158 @@
+package machines_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/events"
+)
+
+// commands are what a transcript may say.
+var commands = map[string]func(tr *transcript, args []string){
+	// list HOST... sets the manifest's hosts, and set JSON anything else in it.
+	"list": func(tr *transcript, args []string) { tr.list(args...) },
+	"set":  func(tr *transcript, args []string) { tr.merge(&tr.manifest, args) },
+
+	// given HOST... builds a cluster, and prints nothing.
+	"given": (*transcript).given,
+	// apply, reset and wait go on until all is quiet, or for a given time.
+	"apply": func(tr *transcript, args []string) { tr.submit(events.GoalApply); tr.wait(args) },
+	"reset": func(tr *transcript, args []string) { tr.submit(events.GoalReset); tr.wait(args) },
+	"wait":  (*transcript).wait,
+	// claim STEP HOST claims a step that nobody asked for.
+	"claim": (*transcript).claim,
+
+	"plan":    (*transcript).printPlan,
+	"status":  (*transcript).printStatus,
+	"etcd":    (*transcript).printEtcd,
+	"terse":   func(tr *transcript, _ []string) { tr.terse = true },
+	"verbose": func(tr *transcript, _ []string) { tr.terse = false },
+
+	// cut, fail and hold take STEP HOST PHASE [TIMES], with - for no host.
+	"cut":     befall(cut),
+	"fail":    befall(func(j *job) { j.stop(events.Permanent, "it cannot be done") }),
+	"hold":    befall(func(j *job) { j.held = true }),
+	"release": (*transcript).release,
+
+	"kill":     func(tr *transcript, _ []string) { tr.kill() },
+	"lose-log": func(tr *transcript, _ []string) { tr.loseLog() },
+	"balancer": func(tr *transcript, args []string) { tr.balancer = balancer(args[0]) },
+	// system HOST JSON changes what a host is apart from Kubernetes.
+	"system": func(tr *transcript, args []string) { tr.merge(&tr.host(args[0]).system, args[1:]) },
+
+	// These take HOST...
+	"down":       each(func(_ *world, h *host) { h.down = true }),
+	"up":         each(func(_ *world, h *host) { h.down = false }),
+	"wipe":       each(func(_ *world, h *host) { h.reinstall() }),
+	"foreign":    each(func(w *world, h *host) { h.cluster, h.enrolled = w.found(), true }),
+	"leftovers":  each(func(w *world, h *host) { h.cluster = w.clusters[0] }),
+	"rival":      each(func(_ *world, h *host) { h.owner = owner{store: -1, run: "rival", renewing: true} }),
+	"rival-dies": each(func(_ *world, h *host) { h.owner.renewing = false }),
+}
+
+func each(change func(*world, *host)) func(*transcript, []string) {
+	return func(tr *transcript, names []string) {
+		for _, name := range names {
+			change(tr.world, tr.host(name))
+		}
+	}
+}
+
+func befall(strike func(*job)) func(*transcript, []string) {
+	return func(tr *transcript, args []string) {
+		m := &mishap{step: events.Step(args[0]), node: strings.TrimPrefix(args[1], "-"), phase: args[2], times: 1, strike: strike}
+		if len(args) > 3 {
+			var err error
+			if m.times, err = strconv.Atoi(args[3]); err != nil {
+				tr.t.Fatalf("%v", err)
+			}
+		}
+		tr.mishaps = append(tr.mishaps, m)
+	}
+}
+
+func (tr *transcript) merge(into any, words []string) {
+	if err := json.Unmarshal([]byte(strings.Join(words, " ")), into); err != nil {
+		tr.t.Fatalf("%v", err)
+	}
+}
+
+func (tr *transcript) given(hosts []string) {
+	tr.watch = func(events.Event) {}
+	tr.list(hosts...)
+	tr.run(events.GoalApply)
+	tr.checkBuilt()
+	tr.watch = tr.printEvent
+}
+
+func (tr *transcript) wait(args []string) {
+	d := forever
+	if len(args) > 0 {
+		var err error
+		if d, err = time.ParseDuration(args[0]); err != nil {
+			tr.t.Fatalf("%v", err)
+		}
+	}
+	tr.pass(d)
+}
+
+func (tr *transcript) release([]string) {
+	for _, j := range tr.running {
+		j.held = false
+	}
+}
+
+func (tr *transcript) claim(args []string) {
+	nodes := tr.state.Status().Nodes
+	n := nodes[slices.IndexFunc(nodes, func(n events.NodeStatus) bool { return n.Name == args[1] })]
+	tr.send(events.Event{Source: events.Executor, Node: n.ID, Data: events.StepClaimed{
+		StepRef: events.StepRef{ID: "unasked", Step: events.Step(args[0])},
+	}})
+	tr.pass(0)
+}
+
+func (tr *transcript) printPlan([]string) {
+	plan := tr.plan(events.GoalApply)
+	for _, step := range plan.Steps {
+		tr.printf("would %s: %s", subject(step.Step, step.Node), step.Reason)
+	}
+	if len(plan.Blockers) > 0 {
+		tr.printf("would wait for")
+		tr.printBlockers(plan.Blockers)
+	}
+	if plan.Refusal != nil {
+		tr.printResult("would be", *plan.Refusal)
+	}
+	if plan.Idle() {
+		tr.printf("nothing to do")
+	}
+}
+
+func (tr *transcript) printStatus([]string) {
+	status := tr.state.Status()
+	var nodes []string
+	for _, n := range status.Nodes {
+		nodes = append(nodes, n.Name+" "+string(n.State))
+	}
+	tr.printf("%s at generation %d: %s", status.Phase, status.Run.Generation, strings.Join(nodes, ", "))
+	for _, warning := range status.Warnings {
+		tr.printf("  warning: %s", warning)
+	}
+}
+
+// printEtcd shows the newest cluster as it is, whatever pawl believes.
+func (tr *transcript) printEtcd([]string) {
+	c := tr.clusters[len(tr.clusters)-1]
+	var members []string
+	for _, m := range c.members {
+		name := tr.byAddress[m.IP].name
+		if m.Learner {
+			name += " (learner)"
+		}
+		members = append(members, name)
+	}
+	tr.printf("etcd of %s: %s", c.ca, strings.Join(members, ", "))
+}

@@ -1,0 +1,199 @@
+package machines_test
+
+import (
+	"slices"
+
+	"github.com/pawl/pawl/events"
+)
+
+// A phase is a part of a step that cannot be cut. It is named for what is true
+// after it, and may stop its job with a fault.
+type phase struct {
+	name string
+	do   func()
+}
+
+// steps has what each step does to the world.
+var steps = map[events.Step]func(*job) []phase{
+	events.Lock:           lock,
+	events.Unlock:         unlock,
+	events.Prepare:        prepare,
+	events.Init:           initCluster,
+	events.FinishInit:     finishInit,
+	events.UndoInit:       undoInit,
+	events.InstallNetwork: installNetwork,
+	events.Join:           join,
+	events.UndoJoin:       undoJoin,
+	events.Label:          label,
+	events.RevokeTokens:   revokeTokens,
+	events.Reset:          reset,
+}
+
+func lock(j *job) []phase {
+	return []phase{{"locked", func() {
+		var held, contested bool
+		for _, t := range j.Hosts {
+			if h := j.at(&t); t.Role == events.ControlPlane && !h.down {
+				held, contested = held || h.owner == j.owner, contested || h.owner.renewing
+			}
+		}
+		if contested || j.Held && !held {
+			j.stop(events.NotOwner, "another run has the lock")
+			return
+		}
+		for _, t := range j.Hosts {
+			if h := j.at(&t); h.down {
+				j.fault = noRoute()
+			} else {
+				h.owner, j.locked = j.owner, append(j.locked, t.ID)
+			}
+		}
+	}}}
+}
+
+func unlock(j *job) []phase {
+	return []phase{{"unlocked", func() {
+		for _, t := range j.Hosts {
+			if h := j.at(&t); h.down {
+				j.fault = noRoute()
+			} else if h.owner == j.owner {
+				h.owner = owner{}
+			}
+		}
+	}}}
+}
+
+func prepare(j *job) []phase {
+	return []phase{j.launch(), {"prepared", func() { j.host.prepared = j.Digest }}}
+}
+
+func initCluster(j *job) []phase {
+	h := j.host
+	return []phase{
+		j.launch(),
+		{"marked", func() {
+			if h.cluster == nil {
+				j.mark(events.InitBegun)
+			} else if !j.marked(events.InitBegun, events.InitWaiting) {
+				j.stop(events.Transient, "the host holds a cluster")
+			}
+		}},
+		{"files", func() {
+			if h.cluster == nil {
+				h.cluster = j.found()
+				h.cluster.members = []events.Member{{ID: "etcd-" + h.name, Name: h.name, IP: h.ip}}
+				h.writePods(j.manifest)
+				h.enrolled = true
+			}
+		}},
+		{"serving", func() { h.plane.running = true }},
+		{"waiting", func() { j.mark(events.InitWaiting) }},
+	}
+}
+
+func finishInit(j *job) []phase {
+	h := j.host
+	return []phase{
+		j.launch(),
+		{"marked", func() {
+			if j.need(j.marked(events.InitWaiting, events.InitFinishing), events.Transient, "the host has no init to finish") {
+				j.mark(events.InitFinishing)
+			}
+		}},
+		{"used", func() {
+			if j.need(j.behind(h.plane.endpoint, h) == h.cluster, events.Permanent, "kubeadm init failed") {
+				h.cluster.used = true
+				h.enrol(j.Version)
+				j.mintToken(h.cluster)
+			}
+		}},
+		j.settle(),
+	}
+}
+
+func undoInit(j *job) []phase {
+	return []phase{
+		j.launch(),
+		{"marked", func() {
+			if j.need(j.marked(events.InitBegun, events.InitWaiting), events.Transient, "the host has no unused init") {
+				j.host.mark = events.Mark{Stage: events.InitBegun, Digest: "unfinishable"}
+			}
+		}},
+		j.wipe(),
+		j.unmark(),
+	}
+}
+
+func installNetwork(j *job) []phase {
+	return []phase{j.call("applied", func(c *cluster) { c.flannel = true })}
+}
+
+func join(j *job) []phase {
+	h := j.host
+	phases := []phase{
+		j.call("token", j.mintToken),
+		j.launch(),
+		{"marked", func() {
+			if j.need(h.cluster == nil, events.Transient, "the host already holds a cluster") {
+				j.mark(events.JoinBegun)
+			}
+		}},
+		{"enrolled", func() {
+			if j.need(j.behind(j.manifest.Endpoint.Address(), h) == j.minted, events.Permanent, "kubeadm join failed") {
+				h.cluster = j.minted
+				h.enrol(j.Version)
+			}
+		}},
+	}
+	if j.Target.Role == events.ControlPlane {
+		phases = append(phases,
+			phase{"learner", func() {
+				if c := h.cluster; j.need(c.member(h.ip) < 0, events.Permanent, "etcd already has the member") {
+					h.writePods(j.manifest)
+					c.members = append(c.members, events.Member{ID: "etcd-" + h.name, IP: h.ip, Learner: true})
+				}
+			}},
+			phase{"promoted", func() {
+				m := &h.cluster.members[h.cluster.member(h.ip)]
+				h.plane.running, m.Name, m.Learner = true, h.name, false
+			}},
+		)
+	}
+	return append(phases, j.settle())
+}
+
+func undoJoin(j *job) []phase {
+	h := j.host
+	return []phase{
+		j.call("expelled", func(c *cluster) {
+			c.members = slices.DeleteFunc(c.members, func(m events.Member) bool { return m.IP == h.ip })
+		}),
+		j.launch(),
+		{"checked", func() {
+			j.need(j.marked(events.JoinBegun) || h.cluster == nil, events.Transient, "the host holds a cluster that is not an unfinished join")
+		}},
+		j.wipe(),
+		j.unmark(),
+		j.call("deleted", func(c *cluster) {
+			if node := c.nodes[h.name]; node != nil && node.ip == h.ip {
+				delete(c.nodes, h.name)
+			}
+		}),
+	}
+}
+
+func label(j *job) []phase {
+	return []phase{j.call("labelled", func(c *cluster) {
+		if node := c.nodes[j.host.name]; j.need(node != nil, events.Transient, "no such Node") {
+			node.labels = j.Target.Host.Labels
+		}
+	})}
+}
+
+func revokeTokens(j *job) []phase {
+	return []phase{j.call("revoked", func(c *cluster) { clear(c.tokens) })}
+}
+
+func reset(j *job) []phase {
+	return []phase{j.launch(), {"marked", func() { j.mark(events.ResetBegun) }}, j.wipe(), j.unmark()}
+}

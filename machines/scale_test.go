@@ -1,0 +1,38 @@
+package machines_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/pawl/pawl/events"
+)
+
+// The size of each batch is among the invariants.
+func TestLargestClusterFitsTheLog(t *testing.T) {
+	const hosts, maxMessage = 10_000, 1 << 20
+	names := []string{"cp1", "cp2", "cp3"}
+	s := newSim(t, names...)
+	s.manifest.Network.Pods = "100.64.0.0/10"
+	mustFinish(s, events.GoalApply)
+	s.watch = func(e events.Event) {
+		if size := len(s.encode(e)); size > maxMessage {
+			t.Fatalf("%s has %d bytes", e.Data.Type().Name(), size)
+		}
+	}
+
+	// Adoption and one more join reach every list that grows with the cluster:
+	// declarations, probes, the census and the lock.
+	for len(names) < hosts {
+		names = append(names, fmt.Sprint("w", len(names)))
+	}
+	s.list(names...)
+	for _, h := range s.hosts[3 : hosts-1] {
+		h.prepared, h.cluster = "by hand", s.clusters[0]
+		h.enrol(s.manifest.Kubernetes)
+	}
+	mustFinish(s, events.GoalApply)
+	s.checkBuilt()
+
+	s.list(names[:3]...)
+	mustFinish(s, events.GoalApply)
+}
