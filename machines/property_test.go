@@ -97,34 +97,54 @@ func TestRedeliveredInputChangesNothing(t *testing.T) {
 	})
 }
 
-func TestPlanForetellsTheRun(t *testing.T) {
+// mustFollowPlan requires that a run takes the steps of its plan. Those that
+// run side by side have no order.
+func mustFollowPlan(s *sim, goal events.Goal) {
+	var planned, started []string
+	for _, step := range s.plan(goal).Steps {
+		planned = append(planned, subject(step.Step, step.Node))
+	}
+	s.watch = func(e events.Event) {
+		if start, ok := e.Data.(events.StepStarted); ok && start.Step != events.Lock && start.Step != events.Unlock {
+			started = append(started, subject(start.Step, e.NodeName))
+		}
+	}
+	mustFinish(s, goal)
+	// A join deletes its host's older tokens too, and a plan cannot tell whose they are.
+	if revoke := string(events.RevokeTokens); !slices.Contains(started, revoke) {
+		planned = slices.DeleteFunc(planned, func(step string) bool { return step == revoke })
+	}
+	if !slices.Equal(slices.Sorted(slices.Values(planned)), slices.Sorted(slices.Values(started))) {
+		s.t.Fatalf("planned %q\nstarted %q", planned, started)
+	}
+}
+
+func TestPlanForetellsEachRun(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawSim(t)
-		compare := func(goal events.Goal) {
-			var planned, started []string
-			for _, step := range s.plan(goal).Steps {
-				planned = append(planned, subject(step.Step, step.Node))
-			}
-			s.watch = func(e events.Event) {
-				if start, ok := e.Data.(events.StepStarted); ok && start.Step != events.Lock && start.Step != events.Unlock {
-					started = append(started, subject(start.Step, e.NodeName))
-				}
-			}
-			mustFinish(s, goal)
-			// Steps that run side by side have no order.
-			if !slices.Equal(slices.Sorted(slices.Values(planned)), slices.Sorted(slices.Values(started))) {
-				t.Fatalf("planned %q\nstarted %q", planned, started)
-			}
+		mustFollowPlan(s, events.GoalApply)
+
+		planes := rapid.IntRange(len(s.manifest.ControlPlane), 4).Draw(t, "planes")
+		workers := rapid.IntRange(len(s.manifest.Workers), 4).Draw(t, "workers")
+		drawCluster(t, s, planes, workers)
+		mustFollowPlan(s, events.GoalApply)
+
+		if i, _ := drawIndex(t, s.hosts); s.expendable(s.hosts[i]) {
+			s.hosts[i].reinstall()
 		}
-		compare(events.GoalApply)
-		drawCluster(t, s, rapid.IntRange(len(s.manifest.ControlPlane), 4).Draw(t, "planes"), rapid.IntRange(len(s.manifest.Workers), 4).Draw(t, "workers"))
-		compare(events.GoalApply)
-		if h := rapid.SampledFrom(s.hosts).Draw(t, "wiped"); s.expendable(h) {
-			h.reinstall()
-		}
-		compare(events.GoalApply)
-		compare(events.GoalReset)
-		compare(events.GoalApply)
+		mustFollowPlan(s, events.GoalApply)
+		mustFollowPlan(s, events.GoalReset)
+		mustFollowPlan(s, events.GoalApply)
+	})
+}
+
+func TestPlanForetellsRecovery(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawSim(t)
+		storm(t, s)
+		s.pass(forever)
+		s.heal()
+		mustFollowPlan(s, rapid.SampledFrom([]events.Goal{events.GoalApply, events.GoalReset}).Draw(t, "goal"))
 	})
 }
 

@@ -185,7 +185,7 @@ func (s *sim) serve(e events.Event) {
 			s.send(answer)
 		}
 	case events.StepRequested:
-		if _, inHand := s.attended[data.ID]; !inHand {
+		if !s.inHand(data.ID) {
 			claim := events.StepClaimed{StepRef: events.StepRef{ID: data.ID, Step: data.Step}}
 			s.claims[s.send(e.Answer(events.Executor, claim))] = e
 		}
@@ -195,6 +195,17 @@ func (s *sim) serve(e events.Event) {
 			s.obey(request, e.Data)
 		}
 	}
+}
+
+// inHand tells that the executor is already claiming or attending a step.
+func (s *sim) inHand(id string) bool {
+	for _, request := range s.claims {
+		if request.Data.(events.StepRequested).ID == id {
+			return true
+		}
+	}
+	_, attended := s.attended[id]
+	return attended
 }
 
 func (s *sim) obey(request events.Event, verdict events.Data) {
