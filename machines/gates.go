@@ -15,12 +15,24 @@ func (s *State) gate(step events.Step, n *node, now time.Time) []blocker {
 	case events.Lock:
 		return s.majority((*node).answers)
 	}
-	shut := s.majority(locked)
-	if n != nil {
-		shut = append(shut, workable(n)...)
-	}
-	if len(shut) > 0 {
+	if shut := s.majority(locked); shut != nil {
 		return shut
+	}
+	for _, host := range s.listed() {
+		// Init needs every host, so that no other run can be starting one.
+		if (host == n || step == events.Init) && unlocked(host) {
+			return []blocker{block(passing, host, "owner", "this run has not locked the host").fix("wait for the lock")}
+		}
+	}
+	return s.conditions(step, n, now)
+}
+
+// conditions is the part of a gate that is about the cluster, whoever has the lock.
+func (s *State) conditions(step events.Step, n *node, now time.Time) (shut []blocker) {
+	if n != nil {
+		if shut := workable(n); shut != nil {
+			return shut
+		}
 	}
 	switch step {
 	case events.Prepare:
@@ -67,8 +79,7 @@ func (s *State) majority(ours func(*node) bool) []blocker {
 	return shut
 }
 
-// workable requires that the host answered since it last changed, is this
-// run's, and runs no step.
+// workable requires that the host answered since it last changed, and runs no step.
 func workable(n *node) []blocker {
 	switch h := n.facts(); {
 	case !n.fresh():
@@ -77,8 +88,6 @@ func workable(n *node) []blocker {
 		return []blocker{unreachable(n)}
 	case h.Running != "":
 		return []blocker{occupied(n)}
-	case !n.locked:
-		return []blocker{block(passing, n, "owner", "this run has not locked the host").fix("wait for the lock")}
 	}
 	return nil
 }
@@ -149,7 +158,7 @@ func (s *State) canJoin(n *node, now time.Time) []blocker {
 // use the API, or nil.
 func (s *State) via(except *node) *node {
 	for _, n := range s.planes() {
-		if n != except && n.member() && n.locked && serves(n) && (n.step == nil || !stepRules[n.step.Step].shakes) {
+		if n != except && n.member() && serves(n) && (n.step == nil || !stepRules[n.step.Step].shakes) {
 			return n
 		}
 	}

@@ -63,6 +63,10 @@ func (d *decision) dispatch() []blocker {
 	// Whether a step on a host is a live run's shows only on trying for the lock.
 	contested := slices.ContainsFunc(blockers, func(b blocker) bool { return b.Check == "running" })
 	if (len(tasks) > 0 || contested) && slices.ContainsFunc(d.listed(), unlocked) {
+		// Say already what the tasks will wait for: status shows no more than this.
+		for _, t := range tasks[:min(len(tasks), maxSteps)] {
+			blockers = append(blockers, slices.DeleteFunc(d.conditions(t.step, t.node, d.now), func(b blocker) bool { return b.kind != unhealthy })...)
+		}
 		tasks = []task{{step: events.Lock, reason: "become the only run that changes these hosts"}}
 	}
 	cause, room := d.latest(), maxSteps-len(d.steps)
