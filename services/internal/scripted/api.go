@@ -1,0 +1,118 @@
+package scripted
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/internal/kube"
+)
+
+// register makes a host's Node, as its kubelet and kubeadm would.
+func (c *Cluster) register(h *Host) {
+	node := corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: h.Name},
+		Status: corev1.NodeStatus{
+			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: h.IP}},
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: h.facts["version"]},
+		},
+	}
+	if h.isPlane() {
+		node.Spec.Taints = kube.Taints([]desired.Taint{desired.ControlPlaneTaint()})
+	}
+	c.nodes[h.Name] = node
+}
+
+// apiServer has only the calls that pawl makes.
+func (c *Cluster) apiServer() http.Handler {
+	const (
+		nodes   = "/api/v1/nodes"
+		secrets = "/api/v1/namespaces/kube-system/secrets"
+		flannel = "/apis/apps/v1/namespaces/kube-system/daemonsets/" + kube.Flannel
+	)
+	mux := http.NewServeMux()
+	route := func(pattern string, answer func(*http.Request) (object any, found bool)) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			object, found := answer(r)
+			if !found {
+				http.NotFound(w, r)
+				return
+			}
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(object) // the client may have left
+		})
+	}
+	route("GET /readyz", func(*http.Request) (any, bool) { return "ok", true })
+	route("GET "+nodes, func(*http.Request) (any, bool) {
+		return corev1.NodeList{Items: slices.Collect(maps.Values(c.nodes))}, true
+	})
+	route("GET "+nodes+"/{name}", func(r *http.Request) (any, bool) {
+		node, found := c.nodes[r.PathValue("name")]
+		return node, found
+	})
+	route("PUT "+nodes+"/{name}", func(r *http.Request) (any, bool) {
+		var node corev1.Node
+		c.decode(r, &node)
+		c.nodes[node.Name] = node
+		return node, true
+	})
+	route("GET "+secrets, func(*http.Request) (any, bool) {
+		return corev1.SecretList{Items: slices.Collect(maps.Values(c.secrets))}, true
+	})
+	route("POST "+secrets, func(r *http.Request) (any, bool) {
+		var secret corev1.Secret
+		c.decode(r, &secret)
+		secret.Data = map[string][]byte{}
+		for key, value := range secret.StringData {
+			secret.Data[key] = []byte(value)
+		}
+		c.secrets[secret.Name] = secret
+		return secret, true
+	})
+	route("DELETE "+secrets+"/{name}", func(r *http.Request) (any, bool) {
+		delete(c.secrets, r.PathValue("name"))
+		return metav1.Status{}, true
+	})
+	route("GET "+flannel, func(*http.Request) (any, bool) { return appsv1.DaemonSet{}, c.flannel })
+	route("GET /api/v1/namespaces/kube-system/pods", func(*http.Request) (any, bool) {
+		ready := corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
+		return corev1.PodList{Items: []corev1.Pod{{Status: ready}}}, true
+	})
+	route("PATCH /", func(r *http.Request) (any, bool) {
+		var applied metav1.PartialObjectMetadata
+		if err := yaml.NewYAMLToJSONDecoder(r.Body).Decode(&applied); err != nil {
+			c.t.Errorf("%s: %v", r.URL, err)
+		}
+		c.flannel = c.flannel || r.URL.Path == flannel
+		return applied, true
+	})
+	route("/", func(r *http.Request) (any, bool) {
+		c.t.Errorf("the API has no model of %s %s", r.Method, r.URL)
+		return nil, false
+	})
+	return mux
+}
+
+// decode reads JSON or protobuf, whichever client-go chose.
+func (c *Cluster) decode(r *http.Request, into runtime.Object) {
+	body, err := io.ReadAll(r.Body)
+	if err == nil {
+		err = runtime.DecodeInto(scheme.Codecs.UniversalDeserializer(), body, into)
+	}
+	if err != nil {
+		c.t.Errorf("%s %s: %v", r.Method, r.URL, err)
+	}
+}

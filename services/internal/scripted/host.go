@@ -1,0 +1,127 @@
+package scripted
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/kube"
+	"github.com/pawl/pawl/services/internal/ssh/sshtest"
+)
+
+const (
+	ownerFile   = "/var/lib/pawl/owner"
+	kubeletConf = "/etc/kubernetes/kubelet.conf"
+	apiManifest = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+)
+
+// Host is one machine. It is blank at first, and any key may log in.
+type Host struct {
+	*sshtest.Server
+	Name, IP string
+	// These may be set before the host is used.
+
+	// Shows overrides lines of the inspection, by key.
+	Shows map[string]string
+	// Before runs at the start of a step's job. It may block, and its error
+	// ends the job and is its output.
+	Before map[events.Step]func(*Job) error
+	// Replying runs when a script has had its effect, before the client hears of it.
+	Replying func(sshtest.Request)
+
+	cluster *Cluster
+	files   map[string][]byte
+	// facts are the lines of the inspection that jobs change.
+	facts    map[string]string
+	jobs     map[string]*Job
+	launched []events.Step
+}
+
+// Add starts a host.
+func (c *Cluster) Add(name string) *Host {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h := &Host{
+		Name: name, IP: privateIP(len(c.hosts)).String(), cluster: c,
+		Shows: map[string]string{}, Before: map[events.Step]func(*Job) error{}, Replying: func(sshtest.Request) {},
+		files: map[string][]byte{}, facts: map[string]string{}, jobs: map[string]*Job{},
+	}
+	h.Server = sshtest.Start(c.t, sshtest.Config{
+		Handler:   h.answer,
+		Forward:   h.dial,
+		Authorize: func(string, ssh.PublicKey) bool { return true },
+	})
+	c.hosts = append(c.hosts, h)
+	return h
+}
+
+// Owner is the line that names the run which has locked the host, if any.
+func (h *Host) Owner() string {
+	h.cluster.mu.Lock()
+	defer h.cluster.mu.Unlock()
+	return string(h.files[ownerFile])
+}
+
+func (h *Host) holdsCluster() bool { return h.files[kube.CACert] != nil }
+func (h *Host) isPlane() bool      { return h.files[apiManifest] != nil }
+
+func (h *Host) answer(ctx context.Context, r sshtest.Request) sshtest.Reply {
+	defer h.Replying(r)
+	h.checkSyntax(r.Name, r.Stdin)
+	if r.Name == "await" {
+		return sshtest.Reply{Stdout: h.await(ctx, r.Vars)}
+	}
+	h.cluster.mu.Lock()
+	defer h.cluster.mu.Unlock()
+	switch r.Name {
+	case "inspect":
+		return sshtest.Reply{Stdout: h.inspect(r.Vars["paths"])}
+	case "read":
+		return sshtest.Reply{Stdout: h.read("", r.Vars["paths"])}
+	case "owner":
+		return sshtest.Reply{Stdout: h.own(r.Vars)}
+	case "launch":
+		return sshtest.Reply{Stdout: h.launch(r.Vars)}
+	}
+	h.cluster.t.Errorf("%s has no model of the script %q", h.Name, r.Name)
+	return sshtest.Reply{Status: 127}
+}
+
+// checkSyntax sees each script as pawl has put it together.
+func (h *Host) checkSyntax(name, script string) {
+	if _, err := syntax.NewParser().Parse(strings.NewReader(script), name); err != nil {
+		h.cluster.t.Errorf("%s was sent a script that is not bash: %v", h.Name, err)
+	}
+}
+
+func (h *Host) read(prefix, paths string) string {
+	var out strings.Builder
+	for path := range strings.FieldsSeq(paths) {
+		if contents, ok := h.files[path]; ok {
+			fmt.Fprintf(&out, "%s%s %s\n", prefix, base64.StdEncoding.EncodeToString(contents), path)
+		}
+	}
+	return out.String()
+}
+
+// own stands for owner.sh.
+func (h *Host) own(vars map[string]string) string {
+	line, token := string(h.files[ownerFile]), vars["token"]
+	store, _, _ := strings.Cut(token, "/")
+	rest, held := strings.CutPrefix(line, token+" ")
+	switch action := vars["action"]; {
+	case action == "take" && (line == vars["expected"] || strings.HasPrefix(line, store+"/")):
+		line = token + " 0 " + vars["who"]
+	case action == "renew" && held:
+		line = token + " 1" + rest // all that matters of the count is that it changes
+	case action == "release" && held:
+		line = ""
+	}
+	h.files[ownerFile] = []byte(line)
+	return line + "\n"
+}
