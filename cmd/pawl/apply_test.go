@@ -1,0 +1,77 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/pawl/pawl/events"
+)
+
+// waitingApply starts an apply, and returns once it is waiting for the dead host.
+func waitingApply(t *testing.T) (interrupt func() (code int, stderr string)) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	progress, errw := io.Pipe()
+	exited, rest := make(chan int, 1), make(chan string, 1)
+	go func() {
+		exited <- run(ctx, []string{"apply", "-y", "--timeout", "1m"}, strings.NewReader(""), io.Discard, errw)
+		_ = errw.Close()
+	}()
+	lines := bufio.NewReader(progress)
+	for said := ""; !strings.Contains(said, "waiting for ssh"); {
+		line, err := lines.ReadString('\n')
+		if said += line; err != nil {
+			t.Fatalf("apply ended without waiting:\n%s", said)
+		}
+	}
+	go func() {
+		said, _ := io.ReadAll(lines) // the pipe is closed without an error
+		rest <- string(said)
+	}()
+	return func() (int, string) {
+		cancel()
+		return <-exited, <-rest
+	}
+}
+
+func TestBesideARunningApply(t *testing.T) {
+	workspace(t)
+	interrupt := waitingApply(t)
+
+	for _, command := range []string{"apply", "reset"} {
+		_, stderr := pawl(t, exitLocked, command, "-y")
+		wantText(t, stderr, fmt.Sprintf("another pawl is using the state folder .pawl for a run (process %d)", os.Getpid()))
+	}
+	status, _ := pawl(t, exitDone, "status")
+	wantText(t, status, "has not finished", "cp1: ssh:")
+	history, _ := pawl(t, exitDone, "audit")
+	wantText(t, history, "started by", "waiting")
+	pawl(t, exitDone, "audit", "--verify")
+	for _, private := range []string{".pawl", ".pawl/server.json"} {
+		if info, err := os.Stat(private); err != nil || info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s is not for its owner alone: %v, %v", private, info, err)
+		}
+	}
+
+	code, stderr := interrupt()
+	if code != exitHalted {
+		t.Errorf("an interrupted apply exits %d, want %d", code, exitHalted)
+	}
+	wantText(t, stderr, "the same command finishes the job")
+}
+
+func TestApplySupersedesAnInterruptedRun(t *testing.T) {
+	workspace(t)
+	waitingApply(t)()
+
+	if report := haltedRun(t); report.Outcome != events.Halted {
+		t.Errorf("apply reported another run's end: %+v", report.Result)
+	}
+	history, _ := pawl(t, exitDone, "audit")
+	wantText(t, history, string(events.Superseded))
+}
