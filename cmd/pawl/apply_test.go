@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/local"
 	"github.com/pawl/pawl/events"
 )
 
@@ -74,4 +76,19 @@ func TestApplySupersedesAnInterruptedRun(t *testing.T) {
 	}
 	history, _ := pawl(t, exitDone, "audit")
 	wantText(t, history, string(events.Superseded))
+}
+
+func TestApplyLeavesTheFoldersOtherClustersAlone(t *testing.T) {
+	workspace(t)
+	manifest, err := os.ReadFile(defaultManifest)
+	check(t, err)
+	// This is what an apply of staging leaves if it is killed as it begins.
+	check(t, local.Own(t.Context(), ".pawl", slog.Default(), func(ctx context.Context, store *local.Store) error {
+		_, err := store.Stream.Desire(ctx, "staging", events.Desired{Manifest: strings.Replace(string(manifest), "prod", "staging", 1)})
+		return err
+	}))
+
+	haltedRun(t)
+	_, stderr := pawl(t, exitBadInput, "audit", "--cluster", "staging")
+	wantText(t, stderr, "has the logs of prod:")
 }

@@ -24,11 +24,15 @@ type Config struct {
 	Name string
 	// ReadOnly makes it answer questions, take no lease and append nothing.
 	ReadOnly bool
+	// Only, if set, names the one cluster that it drives. Inputs for the others
+	// stay in the inbox.
+	Only string
 }
 
 type controller struct {
 	stream *stream.Client
 	log    *slog.Logger
+	only   string
 }
 
 // Run serves until ctx ends or NATS fails it for good.
@@ -37,7 +41,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	c := &controller{stream: client, log: cmp.Or(cfg.Log, slog.Default())}
+	c := &controller{stream: client, log: cmp.Or(cfg.Log, slog.Default()), only: cfg.Only}
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return stream.Plan.Serve(ctx, client, c.plan) })
 	g.Go(func() error { return stream.Kubeconfig.Serve(ctx, client, c.kubeconfig) })
@@ -57,6 +61,9 @@ func (c *controller) lead(ctx context.Context) error {
 
 	drivers := map[string]*driver{}
 	return c.stream.Inbox(ctx, c.log, func(in stream.Input) {
+		if c.only != "" && in.Cluster != c.only {
+			return
+		}
 		d := drivers[in.Cluster]
 		if d == nil {
 			d = newDriver(c, in.Cluster)

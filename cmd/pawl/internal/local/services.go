@@ -50,15 +50,15 @@ func serve(ctx context.Context, dir string, log *slog.Logger, owner bool, use fu
 	})
 	store := &Store{Stream: client}
 	if owner {
-		store.Act = sync.OnceFunc(func() {
+		store.Act = func(cluster string) {
 			close(approved)
 			launch("controller", func() error {
-				return controller.Run(ctx, controller.Config{Conn: conn, Log: log, Name: controllerName})
+				return controller.Run(ctx, controller.Config{Conn: conn, Log: log, Name: controllerName, Only: cluster})
 			})
 			launch("executor", func() error {
 				return executor.Run(ctx, executor.Config{Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user})
 			})
-		})
+		}
 	}
 	err = use(ctx, store)
 	if cause := context.Cause(ctx); err != nil && errors.As(cause, new(serviceError)) {

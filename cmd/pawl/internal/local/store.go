@@ -40,8 +40,9 @@ var ErrBusy = errors.New("another pawl is using the state folder")
 // Store is an open state folder, with a controller and a probe that answer questions.
 type Store struct {
 	Stream *stream.Client
-	// Act starts the services that change things. It is nil for a visitor.
-	Act func()
+	// Act starts the services that change things, for the one cluster whose run
+	// was approved. Call it at most once. It is nil for a visitor.
+	Act func(cluster string)
 }
 
 // Own opens the state folder for a run, creating it if need be, and calls use.
