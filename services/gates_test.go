@@ -31,13 +31,18 @@ func TestAShutEndpointHaltsTheRunAndTheNextFinishes(t *testing.T) {
 	h.wantBuiltOnce(s)
 }
 
+func awaitShutEndpoint(s *store) {
+	s.t.Helper()
+	await(s, func(_ events.Event, b events.RunBlocked) bool {
+		return len(b.Blockers) > 0 && b.Blockers[0].Check == "endpoint"
+	})
+}
+
 func TestAWaitingRunGoesOnWhenTheEndpointOpens(t *testing.T) {
 	h, s := newHosts(t), newStore(t)
 	h.SetEndpoint(false)
 	run := s.ask(h.desire())
-	await(s, func(_ events.Event, b events.RunBlocked) bool {
-		return len(b.Blockers) > 0 && b.Blockers[0].Check == "endpoint"
-	})
+	awaitShutEndpoint(s)
 
 	h.SetEndpoint(true)
 	s.ends(run, events.Done, "")

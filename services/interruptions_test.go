@@ -86,3 +86,18 @@ func TestOldRequestsThatComeAgainAreRejected(t *testing.T) {
 	}
 	h.wantBuiltOnce(s)
 }
+
+func TestANewControllerTakesUpAWaitingRun(t *testing.T) {
+	h, s := newHosts(t), newStore(t)
+	h.SetEndpoint(false)
+	run := s.ask(h.desire())
+	awaitShutEndpoint(s)
+
+	// Between two probes, the inbox holds nothing that names the cluster.
+	s.stop()
+	h.SetEndpoint(true)
+	s.start()
+
+	s.ends(run, events.Done, "")
+	h.wantBuiltOnce(s)
+}

@@ -60,16 +60,25 @@ func (c *controller) lead(ctx context.Context) error {
 	defer cancel()
 
 	drivers := map[string]*driver{}
-	return c.stream.Inbox(ctx, c.log, func(in stream.Input) {
-		if c.only != "" && in.Cluster != c.only {
-			return
-		}
-		d := drivers[in.Cluster]
-		if d == nil {
-			d = newDriver(c, in.Cluster)
-			drivers[in.Cluster] = d
+	drive := func(cluster string) *driver {
+		if drivers[cluster] == nil && (c.only == "" || cluster == c.only) {
+			d := newDriver(c, cluster)
+			drivers[cluster] = d
 			running.Go(func() { d.run(ctx) })
 		}
-		d.offer(in)
+		return drivers[cluster]
+	}
+	// A run may be waiting for nothing but a deadline, or have a lock to renew.
+	clusters, err := c.stream.Clusters(ctx)
+	if err != nil {
+		return err
+	}
+	for _, cluster := range clusters {
+		drive(cluster)
+	}
+	return c.stream.Inbox(ctx, c.log, func(in stream.Input) {
+		if d := drive(in.Cluster); d != nil {
+			d.offer(in)
+		}
 	})
 }
