@@ -67,6 +67,7 @@ func (s *State) applyToRun(e events.Event) {
 			s.forget(st)
 		}
 	case events.StepProgressed:
+		s.claims[e.Cause] = true
 		if st := s.steps[data.ID]; st != nil {
 			st.progress = data.Message
 		}
@@ -77,7 +78,6 @@ func (s *State) applyToRun(e events.Event) {
 
 func (s *State) startRun(e events.Event, data events.RunStarted) {
 	s.desires[e.Cause] = true
-	clear(s.claims)
 	s.manifest, s.digest, s.generation = data.Manifest, data.Digest, data.Generation
 	s.run = &run{
 		id: e.Run, goal: data.Goal, actor: data.Actor, timeout: time.Duration(data.Timeout),

@@ -46,6 +46,8 @@ var commands = map[string]func(tr *transcript, args []string){
 	// These take HOST...
 	"down":       each(func(_ *world, h *host) { h.down = true }),
 	"up":         each(func(_ *world, h *host) { h.down = false }),
+	"stop":       each(func(_ *world, h *host) { h.plane.running = false }),
+	"start":      each(func(_ *world, h *host) { h.plane.running = true }),
 	"wipe":       each(func(_ *world, h *host) { h.reinstall() }),
 	"foreign":    each(func(w *world, h *host) { h.cluster, h.enrolled = w.found(), true }),
 	"leftovers":  each(func(w *world, h *host) { h.cluster = w.clusters[0] }),

@@ -49,7 +49,8 @@ func (d *decision) take(in events.Event) {
 	case events.StepClaimed:
 		d.claim(in, data.StepRef)
 	case events.StepProgressed:
-		if st := d.steps[data.ID]; st != nil && st.running && st.progress != data.Message {
+		if st := d.steps[data.ID]; st != nil && st.running && st.progress != data.Message && !d.claims[in.ID] {
+			in.Cause = in.ID // so that a replay knows which report this was
 			d.record(in, st.node)
 		}
 	case events.StepFinished:

@@ -61,6 +61,9 @@ func (p *Preview) Plan(answers []events.Event) events.Plan {
 				}
 			}
 			if hoped {
+				if len(plan.Blockers) == 0 {
+					plan.Blockers = publish(s.preflight()) // unknown is not idle
+				}
 				return plan
 			}
 			w.hope()

@@ -46,6 +46,24 @@ func (s *State) preflight() []blocker {
 	return slices.Concat(found, duplicates(nodes), s.foundation(nodes), s.secondNetwork(nodes))
 }
 
+// lateFindings refuses what preflight could not see, because a host or the API
+// was down at the time.
+func (s *State) lateFindings() []blocker {
+	nodes := slices.DeleteFunc(s.listed(), func(n *node) bool {
+		return n.step != nil || !n.fresh() || !n.answers() || n.facts().Running != ""
+	})
+	var found []blocker
+	for _, n := range nodes {
+		found = append(found, slices.Concat(foreign(n, s.ca), s.leftovers(n), s.conflicts(n))...)
+	}
+	// A cluster that this run founded has no network, whatever files its hosts have.
+	founded := func(n *node) bool { return s.run.attempts[attempt{n.id, events.FinishInit}].count > 0 }
+	if slices.ContainsFunc(s.planes(), founded) {
+		return found
+	}
+	return append(found, s.secondNetwork(nodes)...)
+}
+
 // accountedFor tells that a host that does not answer is known to be in the cluster.
 func (s *State) accountedFor(n *node) bool {
 	return n.member() || slices.Contains(s.census, n.name())

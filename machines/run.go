@@ -28,6 +28,8 @@ func (d *decision) pursue() {
 	var blockers []blocker
 	if !d.run.changed && !d.running(events.Lock) {
 		blockers = d.preflight()
+	} else if d.run.changed && d.run.goal == events.GoalApply {
+		blockers = d.lateFindings()
 	}
 	if len(blockers) == 0 && !d.running(events.Lock) {
 		d.identify()

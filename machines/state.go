@@ -41,7 +41,8 @@ type State struct {
 	// shaken is the event that last voided what is known of etcd and the API.
 	shaken uint64
 
-	// desires and claims are the inputs already answered, by id.
+	// desires and claims are the inputs already answered, by id. Reports of
+	// progress count as claims.
 	desires map[string]bool
 	claims  map[string]bool
 }

@@ -1,0 +1,18 @@
+package machines_test
+
+import (
+	"testing"
+
+	"github.com/pawl/pawl/events"
+)
+
+func TestPlanWithoutAnswersIsNotIdle(t *testing.T) {
+	s := newSim(t, "cp1")
+	preview, err := s.state.Preview(s.now, s.desire(events.GoalApply))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if preview.Plan(nil).Idle() {
+		t.Error("no host was looked at, and the plan finds nothing to do")
+	}
+}
