@@ -40,7 +40,7 @@ cluster. If it is stopped or killed, the same command finishes the job.`,
 			if _, err := os.Stat(filepath.Dir(kubeconfig)); err != nil {
 				return badInput("--kubeconfig-out: %w", err)
 			}
-			return local.Own(cmd.Context(), a.state, a.logger(), func(ctx context.Context, store *local.Store) error {
+			return local.Own(cmd.Context(), a.state, m.Name, a.logger(), func(ctx context.Context, store *local.Store) error {
 				return a.apply(ctx, store, m, yes, kubeconfig)
 			})
 		},

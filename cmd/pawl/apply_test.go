@@ -83,7 +83,7 @@ func TestApplyLeavesTheFoldersOtherClustersAlone(t *testing.T) {
 	manifest, err := os.ReadFile(defaultManifest)
 	check(t, err)
 	// This is what an apply of staging leaves if it is killed as it begins.
-	check(t, local.Own(t.Context(), ".pawl", slog.Default(), func(ctx context.Context, store *local.Store) error {
+	check(t, local.Own(t.Context(), ".pawl", "prod", slog.Default(), func(ctx context.Context, store *local.Store) error {
 		_, err := store.Stream.Desire(ctx, "staging", events.Desired{Manifest: strings.Replace(string(manifest), "prod", "staging", 1)})
 		return err
 	}))

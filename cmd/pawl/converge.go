@@ -50,7 +50,7 @@ func (a *app) converge(ctx context.Context, store *local.Store, m *manifest, goa
 	if err != nil {
 		return nil, err
 	}
-	store.Act(m.Name)
+	store.Act()
 
 	var (
 		run      string

@@ -27,7 +27,7 @@ is in another cluster, and deletes nothing across a mount.`,
 			if err != nil {
 				return err
 			}
-			return local.Own(cmd.Context(), a.state, a.logger(), func(ctx context.Context, store *local.Store) error {
+			return local.Own(cmd.Context(), a.state, m.Name, a.logger(), func(ctx context.Context, store *local.Store) error {
 				report, err := a.converge(ctx, store, m, events.GoalReset, yes)
 				if err != nil {
 					return err

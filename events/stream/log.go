@@ -56,7 +56,7 @@ func (e *DamageError) Error() string {
 func (h Head) next(cluster string, raw []byte, position uint64) (Record, error) {
 	r := Record{Raw: raw}
 	want := h.Sequence + 1
-	switch err := r.Event.UnmarshalJSON(raw); {
+	switch err := r.UnmarshalJSON(raw); {
 	case err != nil:
 		return r, &DamageError{cluster, want, "it cannot be read: " + err.Error()}
 	case r.Sequence != want:

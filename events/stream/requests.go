@@ -27,11 +27,15 @@ const (
 
 // Requests passes each request for a kind of service to handle, concurrently,
 // until ctx ends. Replicas share the work. A request is delivered again, here
-// or elsewhere, unless handle returns nil.
-func (c *Client) Requests(ctx context.Context, log *slog.Logger, service events.Source, handle func(context.Context, events.Event) error) error {
+// or elsewhere, unless handle returns nil. cluster is one's name, or [events.Any].
+func (c *Client) Requests(ctx context.Context, log *slog.Logger, cluster string, service events.Source, handle func(context.Context, events.Event) error) error {
+	name := path.Base(string(service))
+	if cluster != events.Any {
+		name += "-" + cluster
+	}
 	consumer, err := c.log.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable:       path.Base(string(service)),
-		FilterSubject: events.RequestSubject(events.Any, service),
+		Durable:       name,
+		FilterSubject: events.RequestSubject(cluster, service),
 		AckPolicy:     jetstream.AckExplicitPolicy,
 		AckWait:       ackWait,
 		MaxAckPending: maxRequests,

@@ -16,7 +16,7 @@ func TestGrow(t *testing.T) {
 	cp1, w1 := s.on("cp1", "%s", untouched), s.on("w1", "%s", untouched)
 
 	// With its consumer lost, JetStream delivers every old request again.
-	s.sh("rm -r .pawl/jetstream/*/streams/PAWL_LOG/obs/executor")
+	s.sh("rm -r .pawl/jetstream/*/streams/PAWL_LOG/obs/executor-lab")
 	s.manifest("cp1", "w1", "w2")
 	s.pawl(0, "apply -y")
 	s.ran("w2 prepare", "w2 join")

@@ -31,6 +31,8 @@ type Config struct {
 	// Home holds the .ssh folder, AgentSocket is the SSH agent's, and User is
 	// the login where nothing names one. Each may be empty.
 	Home, AgentSocket, User string
+	// Only, if set, names the one cluster whose requests it takes.
+	Only string
 }
 
 // steps has each step's work. Their order belongs to the machines.
@@ -76,7 +78,9 @@ func Run(ctx context.Context, cfg Config) error {
 
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return stream.Renew.Serve(ctx, client, x.renew) })
-	g.Go(func() error { return client.Requests(ctx, x.log, events.Executor, x.handle) })
+	g.Go(func() error {
+		return client.Requests(ctx, x.log, cmp.Or(cfg.Only, events.Any), events.Executor, x.handle)
+	})
 	return g.Wait()
 }
 

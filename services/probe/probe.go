@@ -24,6 +24,8 @@ type Config struct {
 	// Home holds the .ssh folder, AgentSocket is the SSH agent's, and User is
 	// the login where nothing names one. Each may be empty.
 	Home, AgentSocket, User string
+	// Only, if set, names the one cluster whose requests it takes.
+	Only string
 	// Start, if not nil, keeps the probe from the log's requests until it is
 	// closed. Questions are answered from the beginning.
 	Start <-chan struct{}
@@ -62,7 +64,7 @@ func Run(ctx context.Context, cfg Config) error {
 				return ctx.Err()
 			}
 		}
-		return client.Requests(ctx, cmp.Or(cfg.Log, slog.Default()), events.Probe, p.report)
+		return client.Requests(ctx, cmp.Or(cfg.Log, slog.Default()), cmp.Or(cfg.Only, events.Any), events.Probe, p.report)
 	})
 	return g.Wait()
 }

@@ -90,6 +90,7 @@ var secrets = regexp.MustCompile(
 		`|(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z))` +
 		`|LS0tLS1CRUdJTi[A-Za-z0-9+/=]+` + // PEM in base64, as in a kubeconfig
 		`|(?i:(?:certificate-?key|bearer|password)["':= ]+[^\s"',]{16,})` +
+		`|(?i:(?:password|token-secret)["']?[:=] ?["']?[^\s"',]+)` +
 		`|//[^/\s:@]+:[^/\s@]+@`) // a login in a URL, such as apt's proxy
 
 // Line makes a host's text fit to log on one line: short, printable, and

@@ -29,6 +29,8 @@ func TestLine(t *testing.T) {
 		`{"certificateKey":"` + hash + `"}`:         `{"[redacted]"}`,
 		"Authorization: Bearer " + hash:             "Authorization: [redacted]",
 		"via http://ada:pw@proxy.test:3128":         "via http:[redacted]proxy.test:3128",
+		"mount password=hunter2 failed":             "mount [redacted] failed",
+		"token-secret: 0123456789abcdef":            "[redacted]",
 		"\x1b[2Jone\r\ntwo\n":                       " [2Jone  two",
 
 		// What helps to find a fault is kept.

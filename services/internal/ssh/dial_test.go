@@ -46,7 +46,10 @@ func testDial(t *testing.T, noForwarding bool) {
 		client := api.Client()
 		client.Transport.(*http.Transport).DialContext = h.Dial
 		defer client.CloseIdleConnections()
-		response := must(client.Post("https://example.com:6443", "", strings.NewReader(body)))
+		response, err := client.Post("https://example.com:6443", "", strings.NewReader(body))
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer func() { _ = response.Body.Close() }()
 		equal(t, "protocol", response.ProtoMajor, 2)
 		equal(t, "echoed", string(must(io.ReadAll(response.Body))) == body, true)

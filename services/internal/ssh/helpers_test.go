@@ -152,7 +152,7 @@ func startAgent(t *testing.T, files ...string) string {
 			t.Fatal(err)
 		}
 	}
-	dir := must(os.MkdirTemp("", "agent")) // t.TempDir can be too long for a socket
+	dir := must(os.MkdirTemp("", "agent")) //nolint:usetesting // t.TempDir can be too long for a socket
 	listener := must(net.Listen("unix", filepath.Join(dir, "socket")))
 	t.Cleanup(func() { _, _ = listener.Close(), os.RemoveAll(dir) })
 	go func() {

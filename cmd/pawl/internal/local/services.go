@@ -21,9 +21,10 @@ const controllerName = "local"
 
 type serviceError struct{ error }
 
-// serve runs the server and the services for as long as use takes.
-func serve(ctx context.Context, dir string, log *slog.Logger, owner bool, use func(context.Context, *Store) error) error {
-	conn, stop, err := start(dir, owner)
+// serve runs the server and the services for as long as use takes. They
+// may act on one cluster, or on none if it is empty.
+func serve(ctx context.Context, dir, cluster string, log *slog.Logger, use func(context.Context, *Store) error) error {
+	conn, stop, err := start(dir, cluster != "")
 	if err != nil {
 		return err
 	}
@@ -46,17 +47,17 @@ func serve(ctx context.Context, dir string, log *slog.Logger, owner bool, use fu
 	approved := make(chan struct{})
 	launch("controller", func() error { return controller.Run(ctx, controller.Config{Conn: conn, Log: log, ReadOnly: true}) })
 	launch("probe", func() error {
-		return probe.Run(ctx, probe.Config{Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user, Start: approved})
+		return probe.Run(ctx, probe.Config{Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user, Only: cluster, Start: approved})
 	})
 	store := &Store{Stream: client}
-	if owner {
-		store.Act = func(cluster string) {
+	if cluster != "" {
+		store.Act = func() {
 			close(approved)
 			launch("controller", func() error {
 				return controller.Run(ctx, controller.Config{Conn: conn, Log: log, Name: controllerName, Only: cluster})
 			})
 			launch("executor", func() error {
-				return executor.Run(ctx, executor.Config{Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user})
+				return executor.Run(ctx, executor.Config{Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user, Only: cluster})
 			})
 		}
 	}

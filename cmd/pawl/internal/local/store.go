@@ -40,13 +40,13 @@ var ErrBusy = errors.New("another pawl is using the state folder")
 // Store is an open state folder, with a controller and a probe that answer questions.
 type Store struct {
 	Stream *stream.Client
-	// Act starts the services that change things, for the one cluster whose run
-	// was approved. Call it at most once. It is nil for a visitor.
-	Act func(cluster string)
+	// Act starts the services that change things, once a run has been
+	// approved. Call it at most once. It is nil for a visitor.
+	Act func()
 }
 
-// Own opens the state folder for a run, creating it if need be, and calls use.
-func Own(ctx context.Context, dir string, log *slog.Logger, use func(context.Context, *Store) error) error {
+// Own opens the state folder for a run on a cluster, creating it if need be, and calls use.
+func Own(ctx context.Context, dir, cluster string, log *slog.Logger, use func(context.Context, *Store) error) error {
 	if err := create(dir); err != nil {
 		return fmt.Errorf("making the state folder: %w", err)
 	}
@@ -65,19 +65,19 @@ func Own(ctx context.Context, dir string, log *slog.Logger, use func(context.Con
 	if _, err := store.TryLockContext(waiting, lockPoll); err != nil {
 		return lockError(dir, err)
 	}
-	return serve(ctx, dir, log, true, use)
+	return serve(ctx, dir, cluster, log, use)
 }
 
 // Visit opens the state folder to read, and calls use. Beside a run it uses that
 // run's server. Where there is no folder it leaves none.
 func Visit(ctx context.Context, dir string, log *slog.Logger, use func(context.Context, *Store) error) error {
-	if _, err := os.Stat(filepath.Join(dir, storeLock)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(filepath.Join(dir, "jetstream")); errors.Is(err, fs.ErrNotExist) {
 		scratch, err := os.MkdirTemp("", "pawl-")
 		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(scratch)
-		return serve(ctx, scratch, log, false, use)
+		return serve(ctx, scratch, "", log, use)
 	}
 	store := flock.New(filepath.Join(dir, storeLock))
 	defer store.Close()
@@ -87,7 +87,7 @@ func Visit(ctx context.Context, dir string, log *slog.Logger, use func(context.C
 		if ok, err := store.TryLock(); err != nil {
 			return err
 		} else if ok {
-			return serve(ctx, dir, log, false, use)
+			return serve(ctx, dir, "", log, use)
 		}
 		if conn, err := dial(dir); err == nil {
 			// If the run ends meanwhile, its server goes with it: go round again.

@@ -32,7 +32,8 @@ if [[ -n $script ]]; then
 	[[ $(cat /etc/machine-id) == "$machine_id" ]] || verdict changed
 	[[ $(base64 -w0 /etc/kubernetes/pki/ca.crt 2>/dev/null) == "$ca" ]] || verdict changed
 fi
-mv -T "$draft" "$dir" 2>/dev/null && [[ -n $script ]] || verdict launched
+mv -T "$draft" "$dir" 2>/dev/null || verdict launched
+[[ -n $script ]] || verdict launched
 sync "$home/jobs"
 
 # Every process of the job inherits both locks, so they are held for as long as
