@@ -36,6 +36,24 @@ type Cluster struct {
 	Mirrors Mirrors `json:"mirrors,omitzero"`
 	// Rollout bounds the disruption that a change may cause.
 	Rollout Rollout `json:"rollout,omitzero"`
+	// Remediation, if set, lets a run replace nodes that stay unhealthy.
+	Remediation *Remediation `json:"remediation,omitempty"`
+	// APIServer is the settings of kube-apiserver.
+	APIServer Component `json:"apiServer,omitzero"`
+	// ControllerManager is the settings of kube-controller-manager.
+	ControllerManager Component `json:"controllerManager,omitzero"`
+	// Scheduler is the settings of kube-scheduler.
+	Scheduler Component `json:"scheduler,omitzero"`
+	// Etcd is the settings of etcd.
+	Etcd Etcd `json:"etcd,omitzero"`
+	// KubeProxy holds KubeProxyConfiguration fields.
+	KubeProxy Fields `json:"kubeProxy,omitempty"`
+	// Containerd is the settings of the container runtime.
+	Containerd Containerd `json:"containerd,omitzero"`
+	// Proxy is the HTTP proxy through which hosts reach the outside.
+	Proxy Proxy `json:"proxy,omitzero"`
+	// StaticPods holds a Pod, by file name, to run on every control plane.
+	StaticPods Fields `json:"staticPods,omitempty" decode:"multiline"`
 	// Kubelet holds KubeletConfiguration fields for every node.
 	Kubelet Fields `json:"kubelet,omitempty"`
 	// Kubeadm tunes kubeadm.

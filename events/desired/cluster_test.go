@@ -141,3 +141,20 @@ workers:
 		t.Errorf("from no manifest, want only additions; got %v", first)
 	}
 }
+
+func TestDiffOfSettingsKeepsEachChangeOnOneLine(t *testing.T) {
+	before := parse(t, minimal+"apiServer: {extraArgs: {--v: 2, profiling: false}}\nrollout: {beforeDrain: sync}")
+	after := parse(t, minimal+`apiServer: {extraArgs: {v: 4, --profiling: "false"}}
+rollout: {beforeDrain: "sync\ndate > log\n"}
+remediation: {}
+`)
+	want := []string{
+		`apiServer.extraArgs.v: 2 -> 4`,
+		`remediation.after: added 10m`,
+		`remediation.maxNodes: added 1`,
+		`rollout.beforeDrain.run: sync -> "sync\ndate > log"`,
+	}
+	if got := desired.Diff(before, after); !slices.EqualFunc(got, want, func(c desired.Change, s string) bool { return c.String() == s }) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -21,7 +20,10 @@ type shorthand interface{ expand(s string) error }
 // A decoder fills structs from YAML nodes by their json tags. The library's own
 // knows no paths, quotes values in its errors, and takes quadratic time over
 // repeated keys.
-type decoder struct{ *report }
+type decoder struct {
+	*report
+	form form // of the field being read
+}
 
 func (d decoder) decode(n *yaml.Node, path string, v reflect.Value) {
 	if isNull(n) {
@@ -60,7 +62,7 @@ func (d decoder) section(n *yaml.Node, path string, v reflect.Value) {
 			continue
 		}
 		value := v.Field(field.index)
-		d.decode(e.value, e.path, value)
+		decoder{d.report, field.form}.decode(e.value, e.path, value)
 		if field.omitEmpty && value.Kind() == reflect.Slice && value.Len() == 0 {
 			value.SetZero() // as it would come back from JSON
 		}
@@ -68,6 +70,9 @@ func (d decoder) section(n *yaml.Node, path string, v reflect.Value) {
 }
 
 func (d decoder) list(n *yaml.Node, path string, v reflect.Value) {
+	if d.form == commaList && n.Kind == yaml.ScalarNode {
+		n = splitCommas(n)
+	}
 	if n.Kind != yaml.SequenceNode {
 		d.reject(path, `must be a list, not %s: start each entry with "- "`, describe(n))
 		return
@@ -82,16 +87,23 @@ func (d decoder) list(n *yaml.Node, path string, v reflect.Value) {
 
 // dictionary fills a map, whose keys are the operator's own and keep their case.
 func (d decoder) dictionary(n *yaml.Node, path string, v reflect.Value) {
-	entries := d.entries(n, path, asWritten)
+	spell := asWritten
+	if d.form == flagMap {
+		spell = flagName
+	}
+	entries := d.entries(n, path, spell)
 	if len(entries) == 0 {
 		return
 	}
 	v.Set(reflect.MakeMapWithSize(v.Type(), len(entries)))
 	for _, e := range entries {
 		value := reflect.New(v.Type().Elem()).Elem()
-		if v.Type() == reflect.TypeFor[Fields]() {
+		switch {
+		case v.Type() == reflect.TypeFor[Fields]():
 			value.SetBytes(d.appendJSON(nil, e.value, e.path))
-		} else {
+		case d.form == flagMap && isNull(e.value) && flagPattern.MatchString(e.key):
+			d.reject(e.path, `needs a value: write true for a switch, or "" for empty text`)
+		default:
 			d.scalar(e.value, e.path, value)
 		}
 		v.SetMapIndex(reflect.ValueOf(e.key), value)
@@ -104,17 +116,16 @@ func (d decoder) scalar(n *yaml.Node, path string, v reflect.Value) {
 		d.reject(path, "must be a single value, not %s", describe(n))
 		return
 	}
-	text := strings.TrimSpace(n.Value)
-	err := screen(text)
+	text, err := d.clean(strings.TrimSpace(n.Value))
 	if err == nil {
-		err = assign(v, text)
+		err = d.assign(v, text)
 	}
 	if err != nil {
 		d.reject(path, "%v", err)
 	}
 }
 
-func assign(v reflect.Value, text string) error {
+func (d decoder) assign(v reflect.Value, text string) error {
 	switch target := v.Addr().Interface().(type) {
 	case shorthand:
 		return target.expand(text)
@@ -137,19 +148,8 @@ func assign(v reflect.Value, text string) error {
 		v.SetString(text)
 		return nil
 	}
-	if v.IsZero() { // it would silently turn into the default
+	if v.IsZero() && d.form != mayBeZero { // it would silently turn into the default
 		return errors.New("must not be zero")
-	}
-	return nil
-}
-
-// screen refuses text that belongs nowhere in a manifest.
-func screen(text string) error {
-	if strings.Contains(text, "PRIVATE KEY") || strings.HasPrefix(text, "PuTTY-User-Key-File") {
-		return errors.New("holds a private key: manifests are logged, so keep the key in a file and name that in keyFile")
-	}
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return errors.New("holds a line break, or a control or invisible character")
 	}
 	return nil
 }

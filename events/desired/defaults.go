@@ -27,6 +27,9 @@ func (c *Cluster) setDefaults() {
 	orDefault(&c.Mirrors.Binaries, "https://dl.k8s.io")
 	orDefault(&c.Rollout.MaxUnavailable, Budget{n: 1})
 	orDefault(&c.Rollout.DrainTimeout, Duration(10*time.Minute))
+	c.Rollout.BeforeDrain.setDefaults()
+	c.Rollout.AfterHealthy.setDefaults()
+	c.Remediation.setDefaults()
 	for i := range c.ControlPlane {
 		if h := &c.ControlPlane[i]; h.Taints == nil {
 			h.Taints = []Taint{ControlPlaneTaint()}
@@ -61,6 +64,12 @@ func (c *Cluster) normalise() {
 	c.Network.CNI = oneOf(c.Network.CNI, Flannel, External)
 	c.Mirrors.Binaries = normalURL(c.Mirrors.Binaries)
 	c.Mirrors.Images = normalURL(c.Mirrors.Images)
+	c.Proxy.normalise()
+	for i := range c.Rollout.Checks {
+		c.Rollout.Checks[i].normalise()
+	}
+	c.Rollout.BeforeDrain.normalise()
+	c.Rollout.AfterHealthy.normalise()
 }
 
 func (s *SSH) normalise() {

@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Change is one difference between two manifests. A text value is given as it
-// is, and any other, or empty text, as JSON.
+// is, or quoted if it is empty or has line breaks or tabs; any other as JSON.
 type Change struct {
 	// Path is like kubernetes or workers[203.0.113.21].labels.zone.
 	Path string `json:"path"`
@@ -100,8 +102,12 @@ func members(value json.RawMessage) (object map[string]json.RawMessage, ok bool)
 
 func display(value json.RawMessage) string {
 	var text string
-	if json.Unmarshal(value, &text) == nil && text != "" {
+	switch {
+	case json.Unmarshal(value, &text) != nil || text == "":
+		return string(value)
+	case strings.ContainsAny(text, "\n\t"):
+		return strconv.Quote(text)
+	default:
 		return text
 	}
-	return string(value)
 }

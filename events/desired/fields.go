@@ -50,7 +50,8 @@ func (d decoder) appendJSON(out []byte, n *yaml.Node, path string) []byte {
 }
 
 func (d decoder) scalarJSON(n *yaml.Node, path string) string {
-	if err := screen(n.Value); err != nil {
+	text, err := d.clean(n.Value)
+	if err != nil {
 		d.reject(path, "%v", err)
 		return "null"
 	}
@@ -74,14 +75,31 @@ func (d decoder) scalarJSON(n *yaml.Node, path string) string {
 		d.reject(path, "must be a finite number")
 		return "null"
 	default:
-		return string(marshal(n.Value))
+		return string(marshal(text))
 	}
 }
 
-func checkKubelet(r *report, fields Fields) {
+func (c *Cluster) checkPassedThrough(r *report) {
+	c.Kubelet.validate(r, "kubelet", "a KubeletConfiguration field, spelt like maxPods")
+	c.KubeProxy.validate(r, "kubeProxy", "a KubeProxyConfiguration field, spelt like metricsBindAddress")
+	for _, key := range slices.Sorted(maps.Keys(c.Kubelet)) {
+		if strings.EqualFold(key, "cgroupDriver") && string(c.Kubelet[key]) != `"systemd"` {
+			r.add(child("kubelet", key), "must be systemd, which is what containerd is set to use")
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.KubeProxy)) {
+		if strings.EqualFold(key, "clusterCIDR") {
+			r.add(child("kubeProxy", key), "is set by pawl: set network.pods instead")
+		}
+	}
+}
+
+// validate checks the keys of a Kubernetes component's configuration. None of
+// its real fields is named like a section, so such a key is out of place.
+func (f Fields) validate(r *report, section, want string) {
 	topLevel := sections().keys[reflect.TypeFor[Cluster]()]
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		path := child("kubelet", key)
+	for _, key := range slices.Sorted(maps.Keys(f)) {
+		path := child(section, key)
 		_, misplaced := topLevel.field(key)
 		switch {
 		case strings.EqualFold(key, "apiVersion"), strings.EqualFold(key, "kind"):
@@ -89,9 +107,7 @@ func checkKubelet(r *report, fields Fields) {
 		case misplaced:
 			r.add(path, "unknown key; check the indentation: %s belongs at the top level", key)
 		case key == "" || key[0] < 'a' || key[0] > 'z' || strings.ContainsAny(key, "-_: "):
-			r.add(path, "must be a KubeletConfiguration field, spelt like maxPods")
-		case strings.EqualFold(key, "cgroupDriver") && string(fields[key]) != `"systemd"`:
-			r.add(path, "must be systemd, which is what containerd is set to use")
+			r.add(path, "must be %s", want)
 		}
 	}
 }

@@ -14,6 +14,24 @@ type field struct {
 	key       string
 	index     int
 	omitEmpty bool
+	form      form
+}
+
+// A form, given in a field's decode tag, widens how its value may be written.
+type form string
+
+const (
+	multiline form = "multiline" // text may hold line breaks and tabs
+	commaList form = "commas"    // a list may be one string
+	flagMap   form = "flags"     // keys may start with --
+	mayBeZero form = "zero"      // zero is the default, so nothing is lost by it
+)
+
+func formOf(f reflect.StructField) form {
+	if f.Type == reflect.TypeFor[Text]() || f.Type == reflect.TypeFor[*Hook]() {
+		return multiline
+	}
+	return form(f.Tag.Get("decode"))
 }
 
 // A keySet is the keys of one section, in the order of its struct.
@@ -87,7 +105,7 @@ func (l layout) add(t reflect.Type, where string) {
 		if key == "" {
 			continue
 		}
-		keys = append(keys, field{key, f.Index[0], option == "omitempty"})
+		keys = append(keys, field{key, f.Index[0], option == "omitempty", formOf(f)})
 		if lower := strings.ToLower(key); !slices.Contains(l.homes[lower], where) {
 			l.homes[lower] = append(l.homes[lower], where)
 		}

@@ -29,6 +29,18 @@ func pairs(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	}
 }
 
+// splitCommas turns "a, b" into the list [a, b]. Past the limit on lists, the
+// last entry keeps its commas, and is refused for them.
+func splitCommas(n *yaml.Node) *yaml.Node {
+	list := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, item := range strings.SplitN(n.Value, ",", maxHosts) {
+		if strings.TrimSpace(item) != "" {
+			list.Content = append(list.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: item, Line: n.Line})
+		}
+	}
+	return list
+}
+
 // parseBool also reads the words of YAML 1.1, as Kubernetes does.
 func parseBool(s string) (value, ok bool) {
 	switch strings.ToLower(s) {

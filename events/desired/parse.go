@@ -29,7 +29,7 @@ func Parse(data []byte) (*Cluster, error) {
 	}
 
 	c, r := new(Cluster), newReport()
-	decoder{r}.decode(root, "", reflect.ValueOf(c).Elem())
+	decoder{report: r}.decode(root, "", reflect.ValueOf(c).Elem())
 	c.normalise()
 	c.setDefaults()
 	if c.checkSize(r) {

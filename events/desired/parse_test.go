@@ -193,6 +193,15 @@ func TestSecretsAreRefusedAndNeverEchoed(t *testing.T) {
 		"mirrors: {binaries: 'https://ops:hunter2@example.com'}",
 		"mirrors: {binaries: 'https://ops:1/hunter2@example.com'}",
 		"mirrors: {images: 'https://example.com/?token=hunter2'}",
+		"proxy: {https: 'http://ops:hunter2@example.com'}",
+		"proxy: {http: 'http://p', noProxy: 'ops:hunter2@example.com'}",
+		"etcd: {extraArgs: {discovery-password: hunter2}}",
+		"etcd: {extraArgs: {--discovery-password=hunter2}}",
+		"apiServer: {extraArgs: {oidc-issuer-url: 'https://ops:hunter2@example.com'}}",
+		`containerd: {extraConfig: "[a]\nb = hunter2"}`,
+		`containerd: {extraConfig: "[plugins.'io.containerd.grpc.v1.cri'.registry.configs.a.auth]\npassword = 'hunter2'"}`,
+		`rollout: {beforeDrain: "cat <<EOF\n-----BEGIN PRIVATE KEY-----\nhunter2\nEOF"}`,
+		`staticPods: {a: {b: "\nPuTTY-User-Key-File-3: hunter2"}}`,
 	} {
 		if got := toJSON(t, problems(t, []byte(minimal+addition))); strings.Contains(got, "hunter2") {
 			t.Errorf("%q gives the secret away: %s", addition, got)

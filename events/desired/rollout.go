@@ -13,6 +13,26 @@ type Rollout struct {
 	MaxUnavailable Budget `json:"maxUnavailable,omitzero"`
 	// DrainTimeout is how long a node's pods have to leave it.
 	DrainTimeout Duration `json:"drainTimeout,omitzero"`
+	// GroupBy is a Node label. Workers with different values of it are never changed at once.
+	GroupBy string `json:"groupBy,omitempty"`
+	// Checks must all hold before each node is started on.
+	Checks []Check `json:"checks,omitempty" jsonschema:"maxItems=20"`
+	// BeforeDrain runs before each node is drained.
+	BeforeDrain *Hook `json:"beforeDrain,omitempty"`
+	// AfterHealthy runs once a drained node is healthy and schedulable again.
+	AfterHealthy *Hook `json:"afterHealthy,omitempty"`
+}
+
+const maxDrainTimeout = Duration(45 * time.Minute)
+
+func (o Rollout) validate(r *report) {
+	checkDuration(r, "rollout.drainTimeout", o.DrainTimeout, maxDrainTimeout)
+	if o.GroupBy != "" && !isLabelKey(o.GroupBy) {
+		r.add("rollout.groupBy", "must be a label's key, such as topology.kubernetes.io/zone")
+	}
+	validateChecks(r, "rollout.checks", o.Checks)
+	o.BeforeDrain.validate(r, "rollout.beforeDrain")
+	o.AfterHealthy.validate(r, "rollout.afterHealthy")
 }
 
 // Budget is a count or a percentage of nodes. As text it is "3" or "10%".

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
 	"pgregory.net/rapid"
@@ -81,6 +82,22 @@ func drawValue(t *rapid.T, depth int) string {
 	return rapid.SampledFrom(values).Draw(t, "value")
 }
 
+func drawScript(t *rapid.T) string {
+	return fmt.Sprintf("%q", rapid.StringMatching(`\n?[!-~]([ -~é\t\n]|\r\n){0,12}`).Draw(t, "script"))
+}
+
+func drawRollout(t *rapid.T) string {
+	const check = "[{name: Ceph, object: {apiVersion: v1, kind: Pod, name: a}, "
+	return "{" + section(t,
+		[]string{"maxUnavailable", "10 %", "3"},
+		[]string{"drainTimeout", fmt.Sprintf("%dns", rapid.Int64Range(1, int64(45*time.Minute)).Draw(t, "ns"))},
+		[]string{"groupBy", "example.com/Rack", "''"},
+		[]string{"checks", "[]", check + "condition: Ready, for: 0}]", check + "path: status.ready, equals: true, for: 1h}]"},
+		[]string{"beforeDrain", "~", drawScript(t)},
+		[]string{"afterHealthy", "{host: Control-Plane, timeout: 40m, run: " + drawScript(t) + "}"},
+	) + "}"
+}
+
 func TestRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		manifest := "{name: Prod, kubernetes: v1.34.3, controlPlane: " + drawHosts(t, "CP", 1) + ", " + section(t,
@@ -89,7 +106,16 @@ func TestRoundTrip(t *testing.T) {
 			[]string{"endpoint", "{alternativeNames: []}", "{host: API.example.com., port: 443, alternativeNames: ['*.A', '::1']}"},
 			[]string{"network", "{pods: 172.16.0.0/20}", "{pods: 'FD00:0::/56', services: 'fd01::/108', cni: External}"},
 			[]string{"mirrors", "{binaries: 'HTTP://Mirror:80/a b/'}", "{images: 'https://[2001:db8::1]:5000'}"},
-			[]string{"rollout", "{maxUnavailable: 10 %}", fmt.Sprintf("{drainTimeout: %dns}", rapid.Int64Min(1).Draw(t, "ns"))},
+			[]string{"rollout", drawRollout(t)},
+			[]string{"remediation", "{}", "~", "{after: 90s, maxNodes: '2'}"},
+			[]string{"apiServer", "{extraArgs: {}}", "{extraArgs: {--v: 2, profiling: no, audit-log-path: ''}}"},
+			[]string{"controllerManager", "{extraArgs: {bind-address: '::'}}"},
+			[]string{"scheduler", "{}", "{extraArgs: {bind-address: 127.0.0.1}}"},
+			[]string{"etcd", "{imageTag: 3.10}", "{extraArgs: {auth-token: simple}}"},
+			[]string{"kubeProxy", "{}", "{field: " + drawValue(t, 1) + "}"},
+			[]string{"containerd", "{extraConfig: ''}", `{maxConcurrentDownloads: 5, extraConfig: "# a\r\n[debug]\n\tlevel = 'info'\n"}`},
+			[]string{"proxy", "{noProxy: ''}", "{http: 'HTTP://Proxy:3128/', noProxy: 'A., .b,'}", "{https: 'http://p', noProxy: ['*.c', 'FD00:0::/8', '[::1]']}"},
+			[]string{"staticPods", "{}", "{a: {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a, args: [" + drawScript(t) + "]}]}}}"},
 			[]string{"kubelet", "{}", "{field: " + drawValue(t, 2) + "}"},
 			[]string{"kubeadm", "{ignorePreflightErrors: []}", "{ignorePreflightErrors: [NumCPU, Port-6443]}"},
 		) + "}"

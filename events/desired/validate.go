@@ -25,12 +25,7 @@ func (c *Cluster) validate(r *report) {
 	if c.Kind != kind {
 		r.add("kind", "must be %s", kind)
 	}
-	switch {
-	case c.Name == "":
-		r.add("name", "is required")
-	case len(content.IsDNS1123Label(c.Name)) > 0:
-		r.add("name", "must be at most 63 characters of a-z, 0-9 and dashes, with no dash at either end")
-	}
+	checkDNSLabel(r, "name", c.Name)
 	switch v := c.Kubernetes; {
 	case v.IsZero():
 		r.add("kubernetes", "is required: name an exact release, such as 1.34.3")
@@ -44,12 +39,15 @@ func (c *Cluster) validate(r *report) {
 	c.checkHosts(r)
 	c.checkEndpoint(r)
 	c.checkNetwork(r)
-	checkMirror(r, "mirrors.binaries", c.Mirrors.Binaries)
-	checkMirror(r, "mirrors.images", c.Mirrors.Images)
-	if c.Rollout.DrainTimeout < 0 {
-		r.add("rollout.drainTimeout", "must not be negative")
-	}
-	checkKubelet(r, c.Kubelet)
+	checkURL(r, "mirrors.binaries", c.Mirrors.Binaries)
+	checkURL(r, "mirrors.images", c.Mirrors.Images)
+	c.Rollout.validate(r)
+	c.Remediation.validate(r)
+	c.checkComponents(r)
+	c.Containerd.validate(r)
+	c.Proxy.validate(r, len(c.ControlPlane)+len(c.Workers))
+	checkStaticPods(r, c.StaticPods)
+	c.checkPassedThrough(r)
 	c.Kubeadm.validate(r)
 }
 
@@ -133,10 +131,10 @@ func (k Kubeadm) validate(r *report) {
 	}
 }
 
-func checkMirror(r *report, path, mirror string) {
-	switch u, err := url.Parse(mirror); {
-	case mirror == "":
-	case strings.ContainsAny(mirror, "@?#"):
+func checkURL(r *report, path, text string) {
+	switch u, err := url.Parse(text); {
+	case text == "":
+	case strings.ContainsAny(text, "@?#"):
 		r.add(path, "must hold no user, password, query or fragment: manifests are logged")
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || !isAlias(normalAddress(u.Hostname())):
 		r.add(path, "must be a URL that starts with https:// or http://")
@@ -149,11 +147,31 @@ func checkMirror(r *report, path, mirror string) {
 
 func checkLabel(r *report, keyPath, key, valuePath, value string) {
 	const form = "at most 63 ASCII letters, digits, dashes, dots and underscores, with a letter or digit at each end"
-	if len(content.IsLabelKey(key)) > 0 {
+	if !isLabelKey(key) {
 		r.add(keyPath, "the key must be %s, after an optional prefix such as example.com/", form)
 	}
 	if len(content.IsLabelValue(value)) > 0 {
 		r.add(valuePath, "the value must be %s", form)
+	}
+}
+
+const dnsLabelForm = "at most 63 characters of a-z, 0-9 and dashes, with no dash at either end"
+
+func checkDNSLabel(r *report, path, name string) {
+	switch {
+	case name == "":
+		r.add(path, "is required")
+	case !isDNSLabel(name):
+		r.add(path, "must be %s", dnsLabelForm)
+	}
+}
+
+func checkDuration(r *report, path string, d, most Duration) {
+	switch {
+	case d < 0:
+		r.add(path, "must not be negative")
+	case d > most:
+		r.add(path, "must be at most %s", most)
 	}
 }
 
@@ -180,6 +198,10 @@ func parseIP(s string) (netip.Addr, bool) {
 	ip, err := netip.ParseAddr(s)
 	return ip, err == nil && ip.Zone() == ""
 }
+
+func isLabelKey(s string) bool { return len(content.IsLabelKey(s)) == 0 }
+
+func isDNSLabel(s string) bool { return len(content.IsDNS1123Label(s)) == 0 }
 
 func isDNSName(s string) bool { return len(content.IsDNS1123Subdomain(s)) == 0 }
 
