@@ -23,7 +23,7 @@ const (
 
 const maxHookTimeout = Duration(40 * time.Minute)
 
-func (h *Hook) expand(script string) error {
+func (h *Hook) expand(script string) error { //nolint:unparam // it implements shorthand
 	h.Run = Text(script)
 	return nil
 }

@@ -93,7 +93,7 @@ func BenchmarkRefuse(b *testing.B) {
 		b.Run(e.name, func(b *testing.B) {
 			data := []byte(e.manifest)
 			for b.Loop() {
-				problems(b, data)
+				_ = problems(b, data)
 			}
 		})
 	}
