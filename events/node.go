@@ -37,7 +37,29 @@ type Declaration struct {
 	ID   string       `json:"id"`
 	Role Role         `json:"role"`
 	Host desired.Host `json:"host"`
+	// Replaces is the id of its predecessor, if it has one.
+	Replaces string `json:"replaces,omitempty"`
+	// Unlisted marks a node that is known from the cluster alone, to be removed.
+	Unlisted bool `json:"unlisted,omitempty"`
 }
+
+// NodeCondemned spends a consent on one node, which this run is to remove.
+type NodeCondemned struct {
+	Consent Consent `json:"consent"`
+	// Name and IP are those of its Node and its etcd member.
+	Name string `json:"name"`
+	IP   string `json:"ip"`
+}
+
+// Consent is the grounds on which a node may be destroyed.
+type Consent string
+
+// The kinds of consent.
+const (
+	ByPrune   Consent = "prune"
+	ByReplace Consent = "replace"
+	ByPolicy  Consent = "remediation"
+)
 
 // NodesDropped records, by id, hosts that the manifest no longer lists.
 type NodesDropped struct {
@@ -75,6 +97,9 @@ func (NodesDeclared) Type() Type { return "pawl.nodes.declared.v1" }
 
 // Type implements [Data].
 func (NodesDropped) Type() Type { return "pawl.nodes.dropped.v1" }
+
+// Type implements [Data].
+func (NodeCondemned) Type() Type { return "pawl.node.condemned.v1" }
 
 // Type implements [Data].
 func (NodeMoved) Type() Type { return "pawl.node.moved.v1" }

@@ -11,6 +11,11 @@ type ProbeRequested struct {
 	Cluster bool     `json:"cluster,omitempty"`
 	// Census also asks for the names of all the cluster's Nodes.
 	Census bool `json:"census,omitempty"`
+	// Find names Nodes to describe, and Checks are the operator's own to make.
+	Find   []string        `json:"find,omitempty"`
+	Checks []desired.Check `json:"checks,omitempty"`
+	// GroupBy is a label whose value to report for each target.
+	GroupBy string `json:"groupBy,omitempty"`
 	// Endpoint is the API's host:port, and CA the cluster's identity if known.
 	Endpoint string `json:"endpoint"`
 	CA       string `json:"ca,omitempty"`
@@ -39,8 +44,12 @@ type HostObserved struct {
 	// Prepared is the digest left by the last prepare step, if all that it set
 	// up is still in place.
 	Prepared string `json:"prepared,omitempty"`
-	// Configured is the digest left by the init or join that made the node.
-	Configured string `json:"configured,omitempty"`
+	// Settings are those in force on the node.
+	Settings Settings `json:"settings,omitempty"`
+	// Fetched is the version whose binaries and images are ready for an upgrade.
+	Fetched desired.Version `json:"fetched,omitzero"`
+	// Operation is the one that is under way on the node.
+	Operation Operation `json:"operation,omitzero"`
 
 	// Traces lists the files of a cluster that the host holds.
 	Traces []string `json:"traces,omitempty"`
@@ -102,9 +111,31 @@ const (
 	ResetBegun    Stage = "reset-begun"
 )
 
+// Operation is the mark of work of several steps on a node of the cluster. It
+// stays on the host until the node is verified.
+type Operation struct {
+	Kind     Step     `json:"kind"`
+	Progress Progress `json:"progress"`
+	// Aim is the version or the digest of the settings that it brings.
+	Aim string `json:"aim,omitempty"`
+}
+
+// Progress is how far an [Operation] got.
+type Progress string
+
+// The progress of an operation.
+const (
+	Announced Progress = "announced" // the beforeDrain hook has run
+	Begun     Progress = "begun"     // the change may be half made
+	Changed   Progress = "changed"   // it is made, and not yet verified
+)
+
 // PlaneFacts are the settings and health of one control plane.
 type PlaneFacts struct {
+	// Version is the API server's, and Oldest that of the component that lags most.
 	Version           desired.Version `json:"version,omitzero"`
+	Oldest            desired.Version `json:"oldest,omitzero"`
+	EtcdVersion       desired.Version `json:"etcdVersion,omitzero"`
 	Endpoint          string          `json:"endpoint,omitempty"`
 	Pods              string          `json:"pods,omitempty"`
 	Services          string          `json:"services,omitempty"`
@@ -123,6 +154,10 @@ type NodeFacts struct {
 	LacksNetwork bool `json:"lacksNetwork,omitempty"`
 	// Flannel is the state of the node's pod of pawl's flannel.
 	Flannel Check `json:"flannel,omitzero"`
+	// Cordoned is the operation for which pawl cordoned it, if pawl did.
+	Cordoned Step `json:"cordoned,omitempty"`
+	// Group is its value of the label that the request named.
+	Group string `json:"group,omitempty"`
 	// Drift lists how its labels and taints differ from the manifest's.
 	Drift []string `json:"drift,omitempty"`
 }
@@ -130,19 +165,36 @@ type NodeFacts struct {
 // ClusterObserved is what a probe saw of the API and etcd.
 type ClusterObserved struct {
 	// API tells whether the API answered with an administrator's rights. Only
-	// then are Flannel, Tokens and Nodes known.
+	// then is all that follows known, up to Etcd.
 	API     Check `json:"api"`
 	Flannel bool  `json:"flannel,omitempty"`
 	// Tokens counts pawl's join tokens.
 	Tokens int `json:"tokens,omitempty"`
-	// Nodes answers a census.
-	Nodes []string `json:"nodes,omitempty"`
+	// Version and Settings are those stored in the cluster, which joins and upgrades use.
+	Version  desired.Version `json:"version,omitzero"`
+	Settings Settings        `json:"settings,omitempty"`
+	// NotReady names the Nodes that are not Ready, in order.
+	NotReady []string `json:"notReady,omitempty"`
+	// Oldest is the Node with the oldest kubelet, listed or not.
+	Oldest Sighting `json:"oldest,omitzero"`
+	// Nodes answers a census, Found the names to find, and Checks the checks.
+	Nodes  []string         `json:"nodes,omitempty"`
+	Found  []Sighting       `json:"found,omitempty"`
+	Checks map[string]Check `json:"checks,omitempty"`
 
 	// Etcd tells whether a quorum answered. Only then are the rest known.
 	Etcd    Check    `json:"etcd"`
 	EtcdID  string   `json:"etcdId,omitempty"`
 	Members []Member `json:"members,omitempty"`
 	Alarms  []string `json:"alarms,omitempty"`
+}
+
+// Sighting is a Node as the API lists it.
+type Sighting struct {
+	Name    string          `json:"name"`
+	IP      string          `json:"ip,omitempty"`
+	Role    Role            `json:"role"`
+	Version desired.Version `json:"version,omitzero"`
 }
 
 // Member is a member of etcd. One that never started has no name.

@@ -13,6 +13,7 @@ type Desired struct {
 	// Timeout is how long the run may wait at one gate: 5 minutes if zero.
 	Timeout desired.Duration `json:"timeout,omitempty"`
 	Actor   Actor            `json:"actor,omitzero"`
+	Options
 }
 
 // Goal is what a run is for.
@@ -23,6 +24,8 @@ const (
 	GoalApply Goal = "apply"
 	// GoalReset removes the cluster from every listed host. To ask is to consent.
 	GoalReset Goal = "reset"
+	// GoalReboot reboots the nodes in turn: all, or those in [Options.Only].
+	GoalReboot Goal = "reboot"
 )
 
 // Actor is who asked for a run, by their own account.
@@ -74,6 +77,7 @@ type RunStarted struct {
 	MoreChanges int              `json:"moreChanges,omitempty"`
 	Timeout     desired.Duration `json:"timeout"`
 	Actor       Actor            `json:"actor,omitzero"`
+	Options
 }
 
 // RunBlocked lists what a run is now waiting for. An empty list means that
@@ -144,6 +148,9 @@ const (
 	ManifestConflict       Code = "manifest-conflict"
 	StepFailed             Code = "step-failed"
 	OwnedByAnother         Code = "owned-by-another"
+	ClusterPaused          Code = "paused"
+	RunInterrupted         Code = "interrupted"
+	OutOfTime              Code = "stop-after"
 )
 
 // ClusterIdentified records the cluster's identity: the hash of its CA's key.

@@ -19,7 +19,48 @@ const (
 	Label          Step = "label"
 	RevokeTokens   Step = "revoke-tokens"
 	Reset          Step = "reset"
+
+	Restart            Step = "restart"
+	StoreSettings      Step = "store-settings"
+	ConfigureKubeProxy Step = "configure-kube-proxy"
+	Fetch              Step = "fetch"
+	Snapshot           Step = "snapshot"
+
+	// Each of these also names the operation that it is the heart of.
+	Configure      Step = "configure"
+	RollBack       Step = "roll-back"
+	UpgradePlane   Step = "upgrade-plane"
+	UpgradeKubelet Step = "upgrade-kubelet"
+	Reboot         Step = "reboot"
+	Remove         Step = "remove"
+
+	// These come before and after, in an operation.
+	BeforeDrain  Step = "before-drain"
+	Drain        Step = "drain"
+	LeaveEtcd    Step = "leave-etcd"
+	Uncordon     Step = "uncordon"
+	AfterHealthy Step = "after-healthy"
+	Confirm      Step = "confirm"
 )
+
+// Part is a group of settings that changes as one.
+type Part string
+
+// The parts, from the least disruptive to the most.
+const (
+	PartCertificate       Part = "certificate"
+	PartKubeProxy         Part = "kube-proxy"
+	PartRuntime           Part = "containerd"
+	PartKubelet           Part = "kubelet"
+	PartStaticPods        Part = "static-pods"
+	PartScheduler         Part = "kube-scheduler"
+	PartControllerManager Part = "kube-controller-manager"
+	PartAPIServer         Part = "kube-apiserver"
+	PartEtcd              Part = "etcd"
+)
+
+// Settings has a digest for each part that the manifest says anything about.
+type Settings map[Part]string
 
 // StepRequested asks an executor to claim a step. It permits nothing by itself.
 type StepRequested struct {
@@ -41,6 +82,18 @@ type StepRequested struct {
 	Version desired.Version `json:"version,omitzero"`
 	// Digest stands for the settings that the step uses. It is left on the host.
 	Digest string `json:"digest,omitempty"`
+	// Operation is the one that the step is part of, if any.
+	Operation Step `json:"operation,omitempty"`
+	// Parts are those whose settings the step puts in force, with these digests.
+	Parts    []Part   `json:"parts,omitempty"`
+	Settings Settings `json:"settings,omitempty"`
+	// NoProxy is everything that must bypass the manifest's proxy.
+	NoProxy []string `json:"noProxy,omitempty"`
+	// Waived lists the checks of a drain that do not apply.
+	Waived []string `json:"waived,omitempty"`
+	// Lost tells that the target's host is not to be touched: it does not
+	// answer, or is no longer that node.
+	Lost bool `json:"lost,omitempty"`
 	// MachineID and CA are what the target must still show when the step begins.
 	MachineID string `json:"machineId,omitempty"`
 	CA        string `json:"ca,omitempty"`
@@ -87,6 +140,8 @@ type StepProgressed struct {
 type StepFinished struct {
 	StepRef
 	Fault *Fault `json:"fault,omitempty"`
+	// Output is the last lines of a hook that succeeded, with secrets removed.
+	Output string `json:"output,omitempty"`
 	// Locked lists the nodes on which a lock step wrote the owner.
 	Locked []string `json:"locked,omitempty"`
 }

@@ -25,8 +25,11 @@ func (t Type) Name() string {
 // ReportedBy tells whether source may report events of this type. A probe can
 // state facts, for instance, but never claim or request work.
 func (t Type) ReportedBy(source Source) bool {
-	return source != "" && catalogue[t].reporter == source
+	return source != noReporter && source != operator && catalogue[t].reporter == source
 }
+
+// IsWish tells whether events of this type are published to [DesiredSubject].
+func (t Type) IsWish() bool { return catalogue[t].reporter == operator }
 
 // Unknown is the payload of an event from a later version of pawl.
 type Unknown struct {
@@ -55,11 +58,18 @@ func entryFor[T Data](reporter Source) entry {
 	}}
 }
 
-// noReporter marks the types that never arrive as a service's report.
-const noReporter Source = ""
+const (
+	// noReporter marks the types that only the controller says.
+	noReporter Source = ""
+	// operator marks those that anyone may publish who may ask for a run.
+	operator Source = "*"
+)
 
 var catalogue = index(
-	entryFor[Desired](noReporter),
+	entryFor[Desired](operator),
+	entryFor[Paused](operator),
+	entryFor[Resumed](operator),
+	entryFor[Interrupted](operator),
 	entryFor[DesiredRefused](noReporter),
 	entryFor[RunStarted](noReporter),
 	entryFor[RunBlocked](noReporter),
@@ -69,6 +79,7 @@ var catalogue = index(
 	entryFor[ClusterForgotten](noReporter),
 	entryFor[NodesDeclared](noReporter),
 	entryFor[NodesDropped](noReporter),
+	entryFor[NodeCondemned](noReporter),
 	entryFor[NodeMoved](noReporter),
 	entryFor[ProbeRequested](noReporter),
 	entryFor[HostObserved](Probe),

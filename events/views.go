@@ -7,6 +7,8 @@ type Status struct {
 	Cluster string `json:"cluster"`
 	Phase   Phase  `json:"phase"`
 	CA      string `json:"ca,omitempty"`
+	// Paused is set while the cluster is paused.
+	Paused *Paused `json:"paused,omitempty"`
 	// Run is the latest run in the log, if any.
 	Run      *RunStatus   `json:"run,omitempty"`
 	Nodes    []NodeStatus `json:"nodes"`
@@ -44,8 +46,9 @@ type NodeStatus struct {
 	Role    Role            `json:"role"`
 	State   NodeState       `json:"state"`
 	Version desired.Version `json:"version,omitzero"`
-	// Step is the one running on it.
-	Step Step `json:"step,omitempty"`
+	// Step is the one running on it, and Operation the one under way.
+	Step      Step `json:"step,omitempty"`
+	Operation Step `json:"operation,omitempty"`
 	// Dropped tells that the manifest no longer lists it.
 	Dropped bool `json:"dropped,omitempty"`
 }
@@ -70,4 +73,6 @@ type PlannedStep struct {
 	Node   string `json:"node,omitempty"`
 	Step   Step   `json:"step"`
 	Reason string `json:"reason"`
+	// Downtime tells that the endpoint will not answer during the step.
+	Downtime bool `json:"downtime,omitempty"`
 }

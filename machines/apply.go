@@ -2,6 +2,7 @@ package machines
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/pawl/pawl/events"
@@ -13,6 +14,16 @@ func (s *State) Apply(e events.Event) {
 	s.sequence = e.Sequence
 	switch data := e.Data.(type) {
 	case events.DesiredRefused:
+		s.desires[e.Cause] = true
+	case events.Paused:
+		s.desires[e.Cause], s.paused = true, &data
+		s.withdraw()
+	case events.Resumed:
+		s.desires[e.Cause], s.paused = true, nil
+		if s.run.active() {
+			s.run.progressed = momentOf(e)
+		}
+	case events.Interrupted:
 		s.desires[e.Cause] = true
 	case events.RunStarted:
 		s.startRun(e, data)
@@ -26,17 +37,14 @@ func (s *State) Apply(e events.Event) {
 		s.drop(data.Nodes)
 	case events.NodeMoved:
 		if n := s.byID[e.Node]; n != nil {
-			n.state = data.To
+			s.noteMove(e, n, data.To)
 		}
 	case events.ProbeRequested:
 		s.noteAsked(e, data)
 	case events.HostObserved:
 		s.noteHost(e, data)
 	case events.ClusterObserved:
-		s.cluster.answer(e, data)
-		if data.Nodes != nil {
-			s.census = data.Nodes
-		}
+		s.noteCluster(e, data)
 	default:
 		if s.run != nil {
 			s.applyToRun(e)
@@ -54,6 +62,13 @@ func (s *State) applyToRun(e events.Event) {
 	case events.RunFinished:
 		s.run.result, s.run.finished, s.run.blockers = &data.Result, true, data.Blockers
 		s.withdraw()
+	case events.NodeCondemned:
+		if n := s.byID[e.Node]; n != nil {
+			n.consent, n.settled.name, n.settled.ip = data.Consent, data.Name, data.IP
+			if data.Consent == events.ByPolicy {
+				s.run.replaced++
+			}
+		}
 	case events.StepRequested:
 		s.noteRequest(e, data)
 	case events.StepStarted:
@@ -77,16 +92,18 @@ func (s *State) applyToRun(e events.Event) {
 }
 
 func (s *State) startRun(e events.Event, data events.RunStarted) {
-	s.desires[e.Cause] = true
-	s.manifest, s.digest, s.generation = data.Manifest, data.Digest, data.Generation
+	s.desires[e.Cause], s.derived = true, nil
+	last := s.run
+	unfinishedReboot := last != nil && last.goal == events.GoalReboot && (last.result == nil || last.result.Outcome != events.Done)
 	s.run = &run{
-		id: e.Run, goal: data.Goal, actor: data.Actor, timeout: time.Duration(data.Timeout),
-		started: e.Sequence, progressed: momentOf(e), attempts: map[attempt]tries{},
+		id: e.Run, goal: data.Goal, actor: data.Actor, timeout: time.Duration(data.Timeout), options: data.Options,
+		started: momentOf(e), progressed: momentOf(e), attempts: map[attempt]tries{}, done: map[events.Step]int{},
 	}
 	// Hosts are the truth: a run believes nothing that was seen before it.
 	s.shaken = e.Sequence
+	clear(s.holding)
 	for _, n := range s.nodes {
-		n.voided, n.locked = e.Sequence, false
+		n.voided, n.inRun, n.rebooted = e.Sequence, inRun{}, n.rebooted && unfinishedReboot
 	}
 }
 
@@ -94,13 +111,18 @@ func (s *State) declare(declarations []events.Declaration) {
 	for _, d := range declarations {
 		n := s.byID[d.ID]
 		if n == nil {
-			n = &node{id: d.ID, state: events.Pending}
+			n = &node{id: d.ID, state: events.Pending, successor: d.Replaces != ""}
+			if old := s.byID[d.Replaces]; old != nil {
+				n.settled = old.settled
+			}
 			s.nodes = append(s.nodes, n)
 			s.byID[d.ID] = n
 		}
 		s.unlist(n)
-		n.role, n.host, n.place, n.dropped = d.Role, d.Host, s.place(d.Host), false
-		s.byPlace[n.place] = n
+		n.role, n.host, n.place, n.dropped = d.Role, d.Host, s.place(d.Host), d.Unlisted
+		if !d.Unlisted {
+			s.byPlace[n.place] = n
+		}
 	}
 }
 
@@ -113,9 +135,38 @@ func (s *State) drop(ids []string) {
 }
 
 func (s *State) unlist(n *node) {
-	n.dropped = true
+	n.dropped, s.derived = true, nil
 	if s.byPlace[n.place] == n {
 		delete(s.byPlace, n.place)
+	}
+}
+
+func (s *State) noteMove(e events.Event, n *node, to events.NodeState) {
+	n.state = to
+	switch to {
+	case events.Unhealthy:
+		if n.failing.IsZero() {
+			n.failing = e.Time
+		}
+	case events.Upgraded: // a remedy that has yet to prove itself
+	case events.Removed:
+		s.unlist(n)
+		s.census = slices.DeleteFunc(slices.Clone(s.census), func(name string) bool { return name == n.settled.name })
+	default:
+		n.failing = time.Time{}
+	}
+}
+
+func (s *State) noteCluster(e events.Event, data events.ClusterObserved) {
+	s.cluster.answer(e, data)
+	if data.Nodes != nil {
+		s.census = data.Nodes
+	}
+	maps.DeleteFunc(s.holding, func(name string, _ time.Time) bool { return !data.Checks[name].OK })
+	for name, check := range data.Checks {
+		if _, held := s.holding[name]; check.OK && !held && s.run != nil && s.cluster.after(s.run.vacated) {
+			s.holding[name] = e.Time
+		}
 	}
 }
 
@@ -136,9 +187,23 @@ func (s *State) noteHost(e events.Event, data events.HostObserved) {
 		return
 	}
 	n.seen.answer(e, data)
-	if data.Fault == nil {
-		n.keys = maps.Clone(data.Keys)
+	if data.Fault != nil {
+		return
+	}
+	n.keys = maps.Clone(data.Keys)
+	if n.consent == "" {
+		if n.settled.ip != data.IP {
+			s.derived = nil
+		}
 		n.settled.name, n.settled.ip = data.Name, data.IP
+	}
+	switch {
+	case data.Operation.Kind != "":
+		n.operation = data.Operation.Kind
+	case data.Node != nil && data.Node.Cordoned != "":
+		n.operation = data.Node.Cordoned
+	case !n.drained:
+		n.operation = ""
 	}
 }
 
@@ -146,7 +211,7 @@ func (s *State) noteRequest(e events.Event, data events.StepRequested) {
 	if s.steps[data.ID] != nil {
 		return
 	}
-	st := &step{StepRequested: data, node: s.byID[e.Node], run: e.Run, since: momentOf(e)}
+	st := &step{StepRequested: data, node: s.byID[e.Node], run: e.Run, since: momentOf(e), vacated: s.run.vacated}
 	s.steps[data.ID] = st
 	if st.node != nil {
 		st.node.step = st
@@ -160,6 +225,10 @@ func (s *State) noteStart(e events.Event, id string) {
 	}
 	st.running, st.since = true, momentOf(e)
 	s.void(st, e.Sequence)
+	if st.Operation != "" && st.node != nil {
+		st.node.operation = st.Operation
+		st.node.touched = st.node.touched || st.Step == st.Operation && st.Step != events.RollBack
+	}
 	key := attemptOf(st.StepRequested)
 	s.run.attempts[key] = tries{count: s.run.attempts[key].count + 1}
 	switch st.Step {
@@ -185,6 +254,9 @@ func (s *State) noteEnd(e events.Event, data events.StepFinished) {
 	if st.node != nil && data.Fault == nil && stepRules[st.Step].leaves != "" {
 		st.node.changed = e.Time
 	}
+	if st.node != nil && data.Fault == nil {
+		s.noteProgress(e, st)
+	}
 	if st.run != s.run.id {
 		return
 	}
@@ -202,6 +274,32 @@ func (s *State) noteEnd(e events.Event, data events.StepFinished) {
 	s.run.attempts[key] = tries{s.run.attempts[key].count, data.Fault}
 	if st.Step != events.Unlock && !retriable(data.Fault) {
 		s.run.failures = append(s.run.failures, events.Failure{Node: e.NodeName, Step: st.Step, Fault: *data.Fault})
+	}
+}
+
+// noteProgress follows a node through its operation.
+func (s *State) noteProgress(e events.Event, st *step) {
+	n, r := st.node, s.run
+	switch st.Step {
+	case events.Snapshot:
+		r.done[st.Step]++
+	case events.Drain:
+		n.drained = st.run == r.id
+	case events.LeaveEtcd:
+		n.left = true
+	case events.Uncordon:
+		n.drained = false
+		if n.facts().Operation.Kind == "" {
+			n.operation = ""
+		}
+	case events.AfterHealthy, events.Confirm, events.Remove:
+		if !n.isPlane() {
+			r.done[st.Operation]++
+		}
+		n.rebooted = n.rebooted || st.Operation == events.Reboot
+		n.operation, n.drained, r.vacated = "", false, e.Sequence
+		r.lately = append(r.lately[max(0, len(r.lately)-maxWatched+1):], n)
+		clear(s.holding)
 	}
 }
 
@@ -243,10 +341,10 @@ func (s *State) forget(st *step) {
 func attemptOf(r events.StepRequested) attempt {
 	switch {
 	case r.Target != nil:
-		return attempt{r.Target.ID, r.Step}
+		return attempt{r.Target.ID, r.Step, r.Operation}
 	case len(r.Hosts) > 0:
 		// A large cluster is locked in parts, which differ in their last host.
-		return attempt{r.Hosts[len(r.Hosts)-1].ID, r.Step}
+		return attempt{node: r.Hosts[len(r.Hosts)-1].ID, step: r.Step}
 	default:
 		return attempt{step: r.Step}
 	}

@@ -49,7 +49,10 @@ func anyOf(blockers []blocker, kinds ...blockerKind) bool {
 
 // codeOf gives the reason code for a claim or run that these blockers stopped.
 func codeOf(blockers []blocker) events.Code {
-	if anyOf(blockers, unhealthy) {
+	switch {
+	case slices.ContainsFunc(blockers, func(b blocker) bool { return b.Check == "paused" }):
+		return events.ClusterPaused
+	case anyOf(blockers, unhealthy):
 		return events.ContinueAfterUnhealthy
 	}
 	return events.GateShut

@@ -40,6 +40,8 @@ func (d *decision) take(in events.Event) {
 	switch data := in.Data.(type) {
 	case events.Desired:
 		d.desire(in, data)
+	case events.Paused, events.Resumed, events.Interrupted:
+		d.obey(in)
 	case events.HostObserved:
 		d.observeHost(in)
 	case events.ClusterObserved:
@@ -97,7 +99,7 @@ func (d *decision) latest() string {
 	if len(d.batch) > 0 {
 		return d.batch[len(d.batch)-1].ID
 	}
-	return eventID(d.run.id, d.run.started)
+	return eventID(d.run.id, d.run.started.sequence)
 }
 
 // due tells whether a deadline has passed, and if not, asks to be woken then.

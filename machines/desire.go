@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -35,6 +36,7 @@ func (d *decision) desire(in events.Event, want events.Desired) {
 		Manifest:   *manifest,
 		Timeout:    cmp.Or(want.Timeout, desired.Duration(defaultTimeout)),
 		Actor:      want.Actor,
+		Options:    want.Options,
 	}
 	start.Manifest.Workers = nil
 	if start.Digest != d.digest {
@@ -65,8 +67,8 @@ func (s *State) accept(want events.Desired) (*desired.Cluster, desired.Problems)
 	switch {
 	case want.Manifest == "" && want.Digest != "":
 		return refuse("", "no manifest with that digest is in the cluster's object store")
-	case want.Goal != "" && want.Goal != events.GoalApply && want.Goal != events.GoalReset:
-		return refuse("", "the goal must be %s or %s", events.GoalApply, events.GoalReset)
+	case !slices.Contains([]events.Goal{"", events.GoalApply, events.GoalReset, events.GoalReboot}, want.Goal):
+		return refuse("", "the goal must be %s, %s or %s", events.GoalApply, events.GoalReset, events.GoalReboot)
 	case want.Timeout < 0:
 		return refuse("", "the timeout must not be negative")
 	}
@@ -80,7 +82,21 @@ func (s *State) accept(want events.Desired) (*desired.Cluster, desired.Problems)
 	case manifest.Name != s.name:
 		return refuse("name", "it is %q, but the manifest was sent to cluster %q", manifest.Name, s.name)
 	}
+	if problem := checkOptions(want, manifest); problem != "" {
+		return refuse("", "%s", problem)
+	}
 	return manifest, nil
+}
+
+// obey takes an operator's word to pause, resume or stop.
+func (d *decision) obey(in events.Event) {
+	if d.desires[in.ID] {
+		return
+	}
+	d.say(in.ID, nil, in.Data)
+	if _, stop := in.Data.(events.Interrupted); stop && d.run.active() {
+		d.end(events.Result{Outcome: events.Halted, Code: events.RunInterrupted})
+	}
 }
 
 // wholeManifest puts the workers back into the manifest in force.

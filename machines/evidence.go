@@ -54,8 +54,10 @@ func (s *State) shown(n *node, now time.Time) (events.NodeState, string) {
 	switch {
 	case h.Fault != nil && !n.member():
 		return n.state, "" // unknown is not absent
+	case n.consent != "" && !s.stillThere(n) && !n.member():
+		return n.state, ""
 	case h.Fault == nil && stage == "" && len(h.Traces) == 0:
-		if h.Prepared == s.preparation(n) {
+		if h.Prepared != "" {
 			return events.Initialized, "the host is prepared and holds no cluster"
 		}
 		return events.Provisioned, "the host answers and holds no cluster"
@@ -117,7 +119,7 @@ func (d *decision) probe(blockers []blocker) {
 		}
 	}
 	// The cluster's facts cost little more than a control plane's, and gates want both.
-	if slices.ContainsFunc(d.planes(), func(n *node) bool { return asked[n] }) {
+	if slices.ContainsFunc(targets, func(t events.Target) bool { return t.Role == events.ControlPlane }) {
 		cluster = cluster || !d.cluster.awaits(d.cluster.round, d.shaken)
 	}
 	parts := chunks(targets)
@@ -132,7 +134,12 @@ func (d *decision) probe(blockers []blocker) {
 		request := d.inquiry()
 		request.Targets = part
 		request.Cluster = cluster && i == 0
-		request.Census = request.Cluster && !d.run.changed
+		if request.Cluster {
+			request.Checks = d.manifest.Rollout.Checks
+		}
+		if request.Cluster && !d.run.changed {
+			request.Census, request.Find = true, slices.Concat(d.run.options.Prune, d.run.options.Replace)
+		}
 		d.say(cause, nil, request)
 		d.due(d.now.Add(probeDeadline))
 	}
@@ -140,9 +147,14 @@ func (d *decision) probe(blockers []blocker) {
 
 // inquiry returns a request to a probe that names no target yet.
 func (s *State) inquiry() events.ProbeRequested {
-	request := events.ProbeRequested{Endpoint: s.manifest.Endpoint.Address(), CA: s.ca}
+	request := events.ProbeRequested{Endpoint: s.manifest.Endpoint.Address(), CA: s.ca, GroupBy: s.manifest.Rollout.GroupBy}
 	for _, n := range s.planes() {
 		request.Planes = append(request.Planes, s.contact(n))
+	}
+	for _, n := range s.voters() {
+		if n.dropped {
+			request.Planes = append(request.Planes, s.contact(n))
+		}
 	}
 	return request
 }

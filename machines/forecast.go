@@ -1,6 +1,8 @@
 package machines
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/pawl/pawl/events"
@@ -11,16 +13,16 @@ import (
 // what the hosts showed, and each step leaves them as it is meant to.
 type forecast struct {
 	*State
-	hosts map[*node]events.HostObserved
+	hosts map[place]events.HostObserved
 	whole events.ClusterObserved
 }
 
 var pass = events.Check{OK: true}
 
 func imagine(s *State) *forecast {
-	f := &forecast{State: s, hosts: map[*node]events.HostObserved{}, whole: s.cluster.facts}
-	for _, n := range s.listed() {
-		f.hosts[n] = *n.facts()
+	f := &forecast{State: s, hosts: map[place]events.HostObserved{}, whole: s.cluster.facts}
+	for _, n := range slices.Backward(s.managed()) {
+		f.hosts[n.place] = *n.facts()
 	}
 	return f
 }
@@ -31,7 +33,7 @@ func (f *forecast) respond(e events.Event) []events.Event {
 	switch data := e.Data.(type) {
 	case events.ProbeRequested:
 		for _, t := range data.Targets {
-			answer := e.Answer(events.Probe, f.hosts[f.byID[t.ID]])
+			answer := e.Answer(events.Probe, f.host(f.byID[t.ID]))
 			answer.Node = t.ID
 			said = append(said, answer)
 		}
@@ -47,50 +49,119 @@ func (f *forecast) respond(e events.Event) []events.Event {
 		for _, t := range st.Hosts {
 			end.Locked = append(end.Locked, t.ID)
 		}
-		f.perform(st.Step, st.node)
+		f.perform(st.StepRequested, st.node)
 		said = append(said, e.Answer(events.Executor, end))
 	}
 	return said
 }
 
-func (f *forecast) perform(step events.Step, n *node) {
-	h := f.hosts[n]
-	switch step {
-	case events.Prepare:
-		h.Prepared = f.preparation(n)
-	case events.Init:
-		h.Unfinished = events.Mark{Stage: events.InitWaiting, Digest: f.configuration(n)}
-		f.enter(n, &h)
-		f.open()
-	case events.FinishInit, events.Join:
-		h.Unfinished = events.Mark{}
-		f.enter(n, &h)
-		if step == events.FinishInit {
-			f.open()
-			f.whole.API = pass
-		}
-	case events.UndoInit, events.UndoJoin, events.Reset:
-		h.Unfinished, h.Traces, h.CA, h.Enrolled, h.Plane, h.Node = events.Mark{}, nil, "", false, nil, nil
-		h.System.Ports, h.EndpointAnswers = nil, false
-		f.whole.Members = f.membersBut(h.IP)
+// host returns a copy of what a node is taken to show, which can be changed. A
+// successor shows what its predecessor left, and one that was never probed, nothing.
+func (f *forecast) host(n *node) events.HostObserved {
+	h, known := f.hosts[n.place]
+	if !known {
+		return events.HostObserved{Fault: &events.Fault{Kind: events.Transient, Message: "it has not been probed"}}
+	}
+	if h.Node != nil {
+		h.Node = new(*h.Node)
+	}
+	if h.Plane != nil {
+		h.Plane = new(*h.Plane)
+	}
+	return h
+}
+
+func (f *forecast) perform(r events.StepRequested, n *node) {
+	switch r.Step {
 	case events.InstallNetwork:
 		f.whole.Flannel = true
-		for n, h := range f.hosts {
-			if h.Node != nil && h.Node.LacksNetwork {
-				h.Node = f.readyNode(h, h.Node.Drift)
-				f.hosts[n] = h
+		for _, n := range f.listed() {
+			if h := f.host(n); h.Node != nil && h.Node.LacksNetwork {
+				h.Node.Ready, h.Node.Flannel, h.Node.LacksNetwork = pass, pass, false
+				f.hosts[n.place] = h
 			}
 		}
-	case events.Label:
-		node := *h.Node
-		node.Drift = nil
-		h.Node = &node
 	case events.RevokeTokens:
 		f.whole.Tokens = 0
+	case events.StoreSettings, events.ConfigureKubeProxy:
+		f.whole.Settings = inForce(f.whole.Settings, r)
+	case events.LeaveEtcd:
+		f.whole.Members = f.membersBut(n.settled.ip)
+	default:
+		if n != nil {
+			h := f.host(n)
+			f.build(r, n, &h)
+			f.operate(r, &h)
+			f.hosts[n.place] = h
+		}
 	}
-	if n != nil {
-		f.hosts[n] = h
+}
+
+// build foresees the steps that make and unmake a node.
+func (f *forecast) build(r events.StepRequested, n *node, h *events.HostObserved) {
+	switch r.Step {
+	case events.Prepare:
+		h.Prepared = r.Digest
+	case events.Init:
+		h.Unfinished = events.Mark{Stage: events.InitWaiting, Digest: f.blueprint(n)}
+		f.enter(n, h)
+		f.open()
+	case events.FinishInit:
+		f.whole.API, f.whole.Version, f.whole.Settings = pass, f.manifest.Kubernetes, f.settings().digests
+		f.open()
+		fallthrough
+	case events.Join:
+		h.Unfinished = events.Mark{}
+		f.enter(n, h)
+	case events.UndoInit, events.UndoJoin, events.Reset:
+		h.Unfinished, h.Operation, h.Traces, h.CA, h.Enrolled, h.Plane = events.Mark{}, events.Operation{}, nil, "", false, nil
+		h.System.Ports, h.EndpointAnswers = nil, false
+		f.whole.Members = f.membersBut(h.IP)
+		fallthrough
+	case events.Remove:
+		h.Node = nil
+		f.whole.NotReady = slices.DeleteFunc(slices.Clone(f.whole.NotReady), n.is)
 	}
+}
+
+// operate foresees the steps on a node that is in the cluster.
+func (f *forecast) operate(r events.StepRequested, h *events.HostObserved) {
+	node := cmp.Or(h.Node, &events.NodeFacts{})
+	switch r.Step {
+	case events.Label:
+		node.Drift = nil
+	case events.Fetch:
+		h.Fetched = f.manifest.Kubernetes
+	case events.BeforeDrain:
+		h.Operation = events.Operation{Kind: r.Operation, Progress: events.Announced}
+	case events.Drain:
+		node.Cordoned = r.Operation
+	case events.Uncordon:
+		node.Cordoned = ""
+	case events.AfterHealthy, events.Confirm:
+		h.Operation = events.Operation{}
+	case events.Restart:
+		f.mend(h)
+	case events.Configure, events.RollBack, events.UpgradePlane, events.UpgradeKubelet, events.Reboot:
+		h.Operation = events.Operation{Kind: r.Step, Progress: events.Changed, Aim: f.aim(r.Step)}
+		h.Settings = inForce(h.Settings, r)
+		f.mend(h)
+		if target := f.manifest.Kubernetes; r.Step == events.UpgradeKubelet {
+			h.Node.Version = target
+		} else if r.Step == events.UpgradePlane && h.Plane != nil {
+			h.Plane.Version, h.Plane.Oldest, f.whole.Version = target, target, target
+		}
+	}
+}
+
+// inForce returns settings as a step leaves them.
+func inForce(before events.Settings, r events.StepRequested) events.Settings {
+	after := events.Settings{}
+	maps.Copy(after, before)
+	for _, part := range r.Parts {
+		after[part] = r.Settings[part]
+	}
+	return after
 }
 
 // enter makes a host a working node.
@@ -103,9 +174,10 @@ func (f *forecast) enter(n *node, h *events.HostObserved) {
 	if len(n.host.Labels) > 0 || slices.ContainsFunc(n.host.Taints, func(t desired.Taint) bool { return t != desired.ControlPlaneTaint() }) {
 		drift = []string{"set its labels and taints"}
 	}
-	h.Node = &events.NodeFacts{IP: h.IP, Version: f.manifest.Kubernetes, Drift: drift}
+	version := f.joinVersion(n, f.runningVersion())
+	h.Node, h.Settings = &events.NodeFacts{IP: h.IP, Version: version, Drift: drift}, f.settings().digests
 	if n.isPlane() {
-		h.Plane = &events.PlaneFacts{}
+		h.Plane = &events.PlaneFacts{Version: version, Oldest: version}
 	}
 	f.mend(h)
 }
@@ -117,50 +189,46 @@ func (f *forecast) mend(h *events.HostObserved) {
 		return
 	}
 	h.Runtime, h.Kubelet = pass, pass
-	if h.Node == nil {
-		h.Node = &events.NodeFacts{Version: f.manifest.Kubernetes}
+	h.Node = cmp.Or(h.Node, &events.NodeFacts{IP: h.IP, Version: f.manifest.Kubernetes})
+	h.Node.Ready, h.Node.Flannel, h.Node.LacksNetwork = pass, pass, false
+	f.whole.NotReady = slices.DeleteFunc(slices.Clone(f.whole.NotReady), func(name string) bool { return name == h.Name })
+	if p := h.Plane; p != nil {
+		p.API, p.ControllerManager, p.Scheduler, p.Etcd, f.whole.Etcd = pass, pass, pass, pass, pass
+		f.whole.Members = append(f.membersBut(h.IP), events.Member{IP: h.IP})
 	}
-	h.Node = f.readyNode(*h, h.Node.Drift)
-	if h.Plane == nil {
-		return
-	}
-	plane := *h.Plane
-	plane.API, plane.ControllerManager, plane.Scheduler, plane.Etcd = pass, pass, pass, pass
-	h.Plane, f.whole.Etcd = &plane, pass
-	f.whole.Members = append(f.membersBut(h.IP), events.Member{IP: h.IP})
 }
 
 func (f *forecast) membersBut(ip string) []events.Member {
 	return slices.DeleteFunc(slices.Clone(f.whole.Members), func(m events.Member) bool { return m.IP == ip })
 }
 
-func (f *forecast) readyNode(h events.HostObserved, drift []string) *events.NodeFacts {
-	return &events.NodeFacts{IP: h.IP, Version: h.Node.Version, Ready: pass, Flannel: pass, Drift: drift}
-}
-
 // open lets every host reach a new cluster's API.
 func (f *forecast) open() {
-	for n, h := range f.hosts {
+	for at, h := range f.hosts {
 		h.Endpoint, h.Lookup = pass, pass
-		f.hosts[n] = h
+		f.hosts[at] = h
 	}
 }
 
-// hope assumes that running steps succeed and failing checks clear. Of a host
-// that does not answer, nothing can be assumed.
+// hope assumes that running steps succeed, failing checks clear and a pause
+// ends. Of a host that does not answer, nothing can be assumed.
 func (f *forecast) hope() {
-	for _, n := range f.listed() {
-		if running := f.hosts[n].Running; running != "" && running != events.Label {
-			f.perform(running, n)
+	f.paused = nil
+	for _, n := range f.managed() {
+		if running := f.host(n).Running; running != "" {
+			f.perform(f.brief(task{step: running, node: n, operation: n.operation}), n)
 		}
-		if h := f.hosts[n]; h.Fault == nil {
+		if h := f.host(n); h.Fault == nil {
 			h.Running = ""
 			f.mend(&h)
-			f.hosts[n] = h
+			f.hosts[n.place] = h
 		}
 	}
-	f.whole.Alarms = nil
-	if !f.whole.API.OK && slices.ContainsFunc(f.planes(), (*node).member) {
-		f.whole.API, f.whole.Flannel = pass, true
+	f.whole.Alarms, f.whole.Checks = nil, map[string]events.Check{}
+	for _, check := range f.manifest.Rollout.Checks {
+		f.whole.Checks[check.Name] = pass
+	}
+	if !f.whole.API.OK && len(f.voters()) > 0 {
+		f.whole.API, f.whole.Flannel, f.whole.Settings = pass, true, f.settings().digests
 	}
 }

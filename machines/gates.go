@@ -1,40 +1,53 @@
 package machines
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pawl/pawl/events"
 )
 
-// gate returns every reason why a step may not start now. It is asked before
+// gate returns every reason why a task may not start now. It is asked before
 // the step is requested, and again when it is claimed.
-func (s *State) gate(step events.Step, n *node, now time.Time) []blocker {
-	switch step {
-	case events.Unlock:
+func (s *State) gate(t task, now time.Time) []blocker {
+	switch {
+	case t.step == events.Unlock:
 		return nil
-	case events.Lock:
+	case s.paused != nil:
+		return []blocker{s.pause()}
+	case t.step == events.Lock:
+		// Starting what has stopped is how a majority comes back.
+		if slices.ContainsFunc(s.listed(), func(n *node) bool { return s.stopped(n) != "" }) {
+			return nil
+		}
 		return s.majority((*node).answers)
 	}
-	if shut := s.majority(locked); shut != nil {
+	if shut := s.majority(locked); shut != nil && t.step != events.Restart {
 		return shut
 	}
-	for _, host := range s.listed() {
-		// Init needs every host, so that no other run can be starting one.
-		if (host == n || step == events.Init) && unlocked(host) {
-			return []blocker{block(passing, host, "owner", "this run has not locked the host").fix("wait for the lock")}
+	hosts := []*node{t.node}
+	if t.step == events.Init {
+		hosts = s.listed() // so that no other run can be starting one
+	}
+	for _, n := range hosts {
+		if n != nil && unlocked(n) {
+			return []blocker{block(passing, n, "owner", "this run has not locked the host").fix("wait for the lock")}
 		}
 	}
-	return s.conditions(step, n, now)
+	return s.conditions(t, now)
 }
 
 // conditions is the part of a gate that is about the cluster, whoever has the lock.
-func (s *State) conditions(step events.Step, n *node, now time.Time) (shut []blocker) {
-	if n != nil {
+func (s *State) conditions(t task, now time.Time) []blocker {
+	n := t.node
+	// A node can be removed without its host, once that has been tried.
+	if n != nil && (t.operation != events.Remove || !n.fresh() || n.answers()) {
 		if shut := workable(n); shut != nil {
 			return shut
 		}
 	}
-	switch step {
+	var shut []blocker
+	switch t.step {
 	case events.Prepare:
 		return s.fitness(n)
 	case events.Init:
@@ -42,21 +55,33 @@ func (s *State) conditions(step events.Step, n *node, now time.Time) (shut []blo
 	case events.FinishInit:
 		return s.endpoint(n, now)
 	case events.InstallNetwork:
-		if shut := s.canCall(nil, now); shut != nil {
-			return shut
+		if shut = s.canCall(nil, now); shut == nil {
+			shut = s.endpoint(s.via(nil), now)
 		}
-		return s.endpoint(s.via(nil), now)
 	case events.Join:
-		return append(s.fitness(n), s.canJoin(n, now)...)
+		shut = append(s.fitness(n), s.canJoin(n, now)...)
 	case events.UndoJoin:
-		if n.isPlane() {
-			shut = s.etcdQuorum(now)
+		if shut = s.canCall(n, now); n.isPlane() {
+			shut = append(shut, s.etcdQuorum(now)...)
 		}
-		return append(shut, s.canCall(n, now)...)
-	case events.Label, events.RevokeTokens:
-		return s.canCall(nil, now)
+	case events.Label, events.RevokeTokens, events.StoreSettings:
+		shut = s.canCall(nil, now)
+	case events.Snapshot, events.ConfigureKubeProxy:
+		shut = s.planeHealthy(nil, now)
+	default:
+		if t.operation != "" {
+			shut = s.canOperate(t, now)
+		}
 	}
-	return nil
+	return s.unwaived(shut)
+}
+
+func (s *State) pause() blocker {
+	saw := "the cluster was paused by " + s.paused.Actor.String()
+	if s.paused.Reason != "" {
+		saw += ": " + s.paused.Reason
+	}
+	return block(passing, nil, "paused", "%s", saw).fix("pawl resume")
 }
 
 // majority requires that most of the listed control planes are ours, which two
@@ -142,27 +167,47 @@ func (s *State) canJoin(n *node, now time.Time) []blocker {
 		return shut
 	}
 	for _, other := range s.planes() {
-		if other == n || !other.member() && other.state != events.Partial && (other.step == nil || !stepRules[other.step.Step].shakes) {
-			continue
+		if other != n && !other.member() && (other.state == events.Partial || other.shaking()) {
+			shut = append(shut, s.serving(other, now)...)
 		}
-		if blind := s.sight(other, now); blind != nil {
-			shut = append(shut, blind...)
-		} else {
-			shut = append(shut, components(other)...)
+	}
+	return append(shut, s.planeHealthy(n, now)...)
+}
+
+// planeHealthy requires that etcd is whole, and that every control plane but
+// one works and is left in peace.
+func (s *State) planeHealthy(except *node, now time.Time) []blocker {
+	var shut []blocker
+	for _, n := range s.voters() {
+		if n != except {
+			shut = append(shut, s.serving(n, now)...)
 		}
 	}
 	return append(shut, s.etcdWhole(now)...)
 }
 
+// serving requires that a control plane's programs work, as seen since the last change to any.
+func (s *State) serving(n *node, now time.Time) []blocker {
+	if blind := s.sight(n, now); blind != nil {
+		return blind
+	}
+	return components(n)
+}
+
 // via returns a control plane, other than except, through which this run can
 // use the API, or nil.
 func (s *State) via(except *node) *node {
-	for _, n := range s.planes() {
-		if n != except && n.member() && serves(n) && (n.step == nil || !stepRules[n.step.Step].shakes) {
+	var last *node
+	for _, n := range s.voters() {
+		switch {
+		case n == except || !serves(n) || n.shaking():
+		case n.operation == "" && n.consent == "":
 			return n
+		case last == nil:
+			last = n
 		}
 	}
-	return nil
+	return last
 }
 
 // canCall requires a control plane through which to use the API.
@@ -174,17 +219,12 @@ func (s *State) canCall(except *node, now time.Time) []blocker {
 		return []blocker{awaiting(n)}
 	}
 	var shut []blocker
-	for _, n := range s.planes() {
-		if n == except || !n.member() {
-			continue
-		}
-		if blind := s.sight(n, now); blind != nil {
-			shut = append(shut, blind...)
-		} else {
-			shut = append(shut, components(n)...)
+	for _, n := range s.voters() {
+		if n != except {
+			shut = append(shut, s.serving(n, now)...)
 		}
 	}
-	if shut == nil {
+	if s.unwaived(shut) == nil {
 		shut = append(shut, noPlane(unhealthy))
 	}
 	return shut

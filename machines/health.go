@@ -16,7 +16,7 @@ func (s *State) health(n *node) []blocker {
 		return []blocker{unreachable(n)}
 	case !s.belongs(h):
 		return []blocker{block(unhealthy, n, "membership", "the host no longer holds this cluster's CA and kubelet credentials").
-			fix("look at /etc/kubernetes on the host")}
+			fix("look at /etc/kubernetes on the host, or join it afresh with --replace %s", n.name())}
 	}
 	ills := components(n)
 	switch {
@@ -25,6 +25,9 @@ func (s *State) health(n *node) []blocker {
 	case h.Node == nil:
 		ills = append(ills, block(unhealthy, n, "node", "the API has no Node of this name").
 			fix("restart its kubelet, which registers it again: systemctl restart kubelet"))
+	case h.Operation.Kind == events.UpgradeKubelet && h.Operation.Progress == events.Changed && h.Node.Version.String() != h.Operation.Aim:
+		ills = append(ills, block(unhealthy, n, "version", "its kubelet still reports %s", h.Node.Version).
+			fix("check that its unit runs /usr/local/bin/kubelet: systemctl cat kubelet"))
 	case h.Node.LacksNetwork && s.manifest.Network.CNI == desired.External:
 	case !h.Node.Ready.OK:
 		ills = append(ills, block(unhealthy, n, "ready", "the Node is not Ready: %s", saw(h.Node.Ready)).
@@ -66,7 +69,7 @@ func unreachable(n *node) blocker {
 	kind := passing
 	switch {
 	case n.member():
-		kind = unhealthy
+		return block(unhealthy, n, "ssh", "%s", fault.Message).fix("%s If the host is lost for good: --replace %s", fault.Fix, n.name())
 	case !retriable(fault):
 		kind = unfit
 	}
@@ -81,7 +84,7 @@ func lookupFailed(n *node) blocker {
 // sight returns what keeps a node's view of etcd and the API from counting.
 func (s *State) sight(n *node, now time.Time) []blocker {
 	switch {
-	case n.step != nil && n.step.running:
+	case n.shaking():
 		return []blocker{block(passing, n, "step", "%s is running on it", n.step.Step).fix("wait for it to end")}
 	case !n.seen.good(max(n.voided, s.shaken), now):
 		return []blocker{awaiting(n)}
@@ -97,7 +100,7 @@ func (s *State) endpoint(n *node, now time.Time) []blocker {
 		return blind
 	}
 	h, address := n.facts(), s.manifest.Endpoint.Address()
-	serving := slices.DeleteFunc(s.planes(), func(p *node) bool { return !serves(p) })
+	serving := slices.DeleteFunc(append(s.planes(), s.voters()...), func(p *node) bool { return !serves(p) })
 	if len(serving) == 0 {
 		return []blocker{block(unhealthy, n, "endpoint", "no API server is ready, at %s or on any control plane: %s", address, saw(h.Endpoint)).
 			fix("on a control plane, see journalctl -u kubelet and /var/log/pods")}
@@ -166,21 +169,21 @@ func (s *State) etcdWhole(now time.Time) []blocker {
 		return ills
 	}
 	ills := s.etcdAlarms()
-	planes := slices.DeleteFunc(s.planes(), func(n *node) bool { return !n.member() })
+	planes := s.voters()
 	for _, m := range s.cluster.facts.Members {
 		switch {
 		case !slices.ContainsFunc(planes, func(n *node) bool { return n.settled.ip == m.IP }):
 			ills = append(ills, block(unhealthy, nil, "etcd-members", "etcd's member %s at %s is not a joined control plane of the manifest", m.ID, m.IP).
-				fix("list its host under controlPlane"))
+				fix("list its host under controlPlane, or remove it with --prune %s", m.Name))
 		case m.Learner:
 			ills = append(ills, block(unhealthy, nil, "etcd-members", "etcd's member at %s is still a learner", m.IP).
 				fix("promote or remove member %s with etcdctl", m.ID))
 		}
 	}
 	for _, n := range planes {
-		if n.settled.ip != "" && !s.hasMember(n) {
+		if n.settled.ip != "" && n.consent == "" && !s.hasMember(n) {
 			ills = append(ills, block(unhealthy, nil, "etcd-members", "etcd has no member at %s, the address of %s", n.settled.ip, n.name()).
-				fix("reset that host, so that it joins afresh"))
+				fix("join it afresh with --replace %s", n.name()))
 		}
 	}
 	return ills

@@ -16,6 +16,18 @@ const (
 	// unlockDeadline is how long the end of a run waits to unlock the hosts.
 	unlockDeadline = 45 * time.Second
 
+	// restartAfter is how long a node must have failed before its programs are restarted.
+	restartAfter = 2 * time.Second
+	// restartGrace is how long a restart has to work before the node may be replaced.
+	restartGrace = time.Minute
+
+	// maxWatched is how many of the nodes that a rollout changed last are probed
+	// again before each next one. For the others, the API's word is taken.
+	maxWatched = 10
+	// maxKubeletLag is by how many minor versions a kubelet may trail the API.
+	maxKubeletLag = 3
+	// maxNamed caps each list of nodes or waivers in a run's options.
+	maxNamed = 1000
 	// maxAttempts is how often one run starts the same step on the same node.
 	maxAttempts = 3
 	// maxSteps caps a cluster's steps in flight, so that it starves no other.

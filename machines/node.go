@@ -30,9 +30,36 @@ type node struct {
 	// changed is when a step last left it to be verified.
 	changed time.Time
 	step    *step
-	// locked tells that the current run is written on it as owner.
-	locked bool
+	// failing is since when it has been unhealthy.
+	failing time.Time
+	// operation is the one under way, from its first claim until it is confirmed.
+	operation events.Step
+	// rebooted outlasts a reboot run that did not finish, for the next to go on from.
+	rebooted bool
+	// successor tells that it replaces another node.
+	successor bool
+
+	inRun
 }
+
+// inRun is what holds of a node for one run only.
+type inRun struct {
+	// locked tells that the run is written on it as owner.
+	locked bool
+	// consent is set if the run is to remove it.
+	consent events.Consent
+	// drained tells that its operation's drain is done, and touched that the run changed it.
+	drained, touched bool
+	// left tells that it is out of etcd.
+	left bool
+}
+
+// is tells whether an operator means this node by a name or address.
+func (n *node) is(name string) bool {
+	return name == n.name() || name == n.host.Address || name == n.settled.ip
+}
+
+func (n *node) among(names []string) bool { return slices.ContainsFunc(names, n.is) }
 
 // A place is where a host takes SSH. It ties the hosts of one manifest to
 // those of the next.
@@ -58,6 +85,11 @@ func (n *node) member() bool {
 	return slices.Contains(states(events.Joined, events.Healthy, events.Upgraded, events.Unhealthy), n.state)
 }
 
+// shaking tells that a step that voids what is known of the API is running on the node.
+func (n *node) shaking() bool {
+	return n.step != nil && n.step.running && stepRules[n.step.Step].shakes
+}
+
 // fresh tells that the node was probed since it last changed.
 func (n *node) fresh() bool { return n.seen.after(n.voided) }
 
@@ -68,7 +100,14 @@ func (n *node) answers() bool { return n.seen.after(0) && n.facts().Fault == nil
 func (s *State) target(n *node) events.Target {
 	host := n.host
 	host.SSH = s.manifest.Login(host)
-	return events.Target{ID: n.id, Role: n.role, Host: host, Keys: n.keys}
+	t := events.Target{ID: n.id, Role: n.role, Host: host, Keys: n.keys}
+	if n.among(s.run.options.Replace) && !n.seen.after(s.run.started.sequence) || n.consent == events.ByReplace && !n.answers() {
+		t.Keys = nil // a rebuilt host has a new one
+	}
+	if n.consent != "" {
+		t.Host.Name = n.settled.name
+	}
+	return t
 }
 
 // contact is a target with only what it takes to log in.
@@ -82,18 +121,6 @@ func (s *State) contact(n *node) events.Target {
 func settle(n *node, t events.Target) *events.Target {
 	t.Host.Name, t.Host.PrivateAddress = n.settled.name, n.settled.ip
 	return &t
-}
-
-// preparation stands for everything that the prepare step puts on the node.
-func (s *State) preparation(n *node) string {
-	m := &s.manifest
-	return digestOf(m.Kubernetes, n.role, m.Mirrors.Images, m.Network.CNI, m.Kubelet["failSwapOn"])
-}
-
-// configuration stands for the settings that an init or join builds into the node.
-func (s *State) configuration(n *node) string {
-	m := &s.manifest
-	return digestOf(m.Kubernetes, m.Endpoint, m.Network.Pods, m.Network.Services, m.Kubelet, n.settled.name, n.settled.ip)
 }
 
 func digestOf(values ...any) string {

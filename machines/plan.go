@@ -40,34 +40,44 @@ func (s *State) Preview(now time.Time, want events.Desired) (*Preview, error) {
 // decisions as a real run. It assumes that each step succeeds.
 func (p *Preview) Plan(answers []events.Event) events.Plan {
 	s := p.state
+	// Waiting changes no step, so a plan does not wait for checks to hold or time to run out.
+	s.run.options.StopAfter, s.run.timeout = 0, maxAge
+	s.manifest.Rollout.Checks = slices.Clone(s.manifest.Rollout.Checks)
+	for i := range s.manifest.Rollout.Checks {
+		s.manifest.Rollout.Checks[i].For = 0
+	}
 	batch, wake := s.Decide(p.now, answers...)
 	plan := events.Plan{Status: s.Status(), Changes: p.changes, Steps: []events.PlannedStep{}}
 	plan.Status.Run = p.lastRun
 
 	w := imagine(s)
-	for hoped := false; s.run.result == nil; {
+	for waits := 0; s.run.result == nil; {
 		var inputs []events.Event
 		for _, e := range batch {
 			inputs = append(inputs, w.respond(e)...)
 			if start, ok := e.Data.(events.StepStarted); ok && start.Step != events.Lock {
-				plan.Steps = append(plan.Steps, events.PlannedStep{Node: e.NodeName, Step: start.Step, Reason: s.steps[start.ID].Reason})
+				st := s.steps[start.ID]
+				plan.Steps = append(plan.Steps, events.PlannedStep{Node: e.NodeName, Step: st.Step, Reason: st.Reason, Downtime: s.downtime(st)})
 			}
 		}
 		if len(inputs) == 0 && wake.After(p.now) {
-			// The run would wait here. Show what follows if the gates open.
-			for _, b := range s.run.blockers {
-				if !slices.Contains(plan.Blockers, b) {
-					plan.Blockers = append(plan.Blockers, b)
+			// The run would wait here: first for a repair to fall due, and then for
+			// its gates. Show what follows if they open.
+			if waits++; waits%2 == 0 {
+				for _, b := range s.run.blockers {
+					if !slices.Contains(plan.Blockers, b) {
+						plan.Blockers = append(plan.Blockers, b)
+					}
 				}
-			}
-			if hoped {
-				if len(plan.Blockers) == 0 {
-					plan.Blockers = publish(s.preflight()) // unknown is not idle
+				if waits > 2 {
+					if len(plan.Blockers) == 0 {
+						plan.Blockers = publish([]blocker{awaiting(nil)}) // unknown is not idle
+					}
+					return plan
 				}
-				return plan
+				w.hope()
 			}
-			w.hope()
-			hoped, p.now = true, p.now.Add(maxPause)
+			p.now = p.now.Add(maxPause)
 		}
 		batch, wake = s.Decide(p.now, inputs...)
 	}

@@ -10,24 +10,29 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// preflight returns every problem on every host, once all have been probed.
-func (s *State) preflight() []blocker {
-	nodes := s.listed()
+// unsurveyed lists what has yet to be probed before preflight can judge.
+func (s *State) unsurveyed() []blocker {
 	var found []blocker
-	for _, n := range nodes {
+	for _, n := range s.managed() {
 		if !n.fresh() {
 			found = append(found, awaiting(n))
 		}
 	}
-	if !s.cluster.after(s.run.started) {
+	if !s.cluster.after(s.run.started.sequence) {
 		found = append(found, awaiting(nil))
 	}
-	if found != nil {
-		return found
-	}
+	return found
+}
+
+// preflight returns every problem on every host.
+func (s *State) preflight() []blocker {
+	nodes := s.listed()
+	var found []blocker
 	resetting, ca := s.run.goal == events.GoalReset, s.identity()
 	for _, n := range nodes {
 		switch {
+		case n.consent != "":
+			found = append(found, foreign(n, ca)...)
 		case !n.answers():
 			// A dead node of a live cluster shuts only the gates that need it.
 			if resetting || !s.accountedFor(n) {
@@ -41,23 +46,37 @@ func (s *State) preflight() []blocker {
 		}
 	}
 	if resetting {
-		return found
+		return append(found, s.missedByReset()...)
 	}
-	return slices.Concat(found, duplicates(nodes), s.foundation(nodes), s.secondNetwork(nodes))
+	return slices.Concat(found, duplicates(nodes), s.foundation(nodes), s.secondNetwork(nodes), s.unknownNames(), s.unwaived(s.upgradePath()))
+}
+
+// missedByReset refuses a reset that would forget a cluster without reaching it.
+func (s *State) missedByReset() []blocker {
+	if slices.ContainsFunc(s.planes(), holdsCluster) {
+		return nil
+	}
+	for _, n := range s.strays() {
+		if n.isPlane() && n.member() {
+			return []blocker{block(unfit, nil, "cluster", "the cluster was last seen on %s, which the manifest does not list", n.name()).
+				fix("list it; or, if it is gone for good, move the state folder aside")}
+		}
+	}
+	return nil
 }
 
 // lateFindings refuses what preflight could not see, because a host or the API
 // was down at the time.
 func (s *State) lateFindings() []blocker {
 	nodes := slices.DeleteFunc(s.listed(), func(n *node) bool {
-		return n.step != nil || !n.fresh() || !n.answers() || n.facts().Running != ""
+		return n.step != nil || n.consent != "" || !n.fresh() || !n.answers() || n.facts().Running != ""
 	})
-	var found []blocker
+	found := s.unwaived(s.upgradePath())
 	for _, n := range nodes {
 		found = append(found, slices.Concat(foreign(n, s.ca), s.leftovers(n), s.conflicts(n))...)
 	}
 	// A cluster that this run founded has no network, whatever files its hosts have.
-	founded := func(n *node) bool { return s.run.attempts[attempt{n.id, events.FinishInit}].count > 0 }
+	founded := func(n *node) bool { return s.run.attempts[attempt{node: n.id, step: events.FinishInit}].count > 0 }
 	if slices.ContainsFunc(s.planes(), founded) {
 		return found
 	}
@@ -131,7 +150,7 @@ func (s *State) fitness(n *node) []blocker {
 		advise(sys.CPUs < minCPUs, "NumCPU", "use a larger host", "a control plane needs %d CPUs, and it has %d", minCPUs, sys.CPUs)
 		advise(sys.MemoryMiB < minMemoryMiB, "Mem", "use a larger host", "a control plane needs %d MiB of memory, and it has %d", minMemoryMiB, sys.MemoryMiB)
 	}
-	if h.Node != nil && h.Node.IP != h.IP {
+	if h.Node != nil && h.Node.IP != h.IP && s.predecessor(n) == nil {
 		found = append(found, nameTaken(n))
 	}
 	return found
@@ -154,7 +173,7 @@ func clockProblem(offset int) string {
 
 func nameTaken(n *node) blocker {
 	return block(unfit, n, "Name", "the cluster already has a Node of this name, at %s", n.facts().Node.IP).
-		fix("give the host another name; or, if that Node is gone for good, kubectl delete node %s", n.name())
+		fix("give the host another name; or, if it is that Node's successor: --replace %s", n.name())
 }
 
 // conflicts lists where the manifest asks for what a running node cannot become.
@@ -172,9 +191,6 @@ func (s *State) conflicts(n *node) []blocker {
 	}
 	fixed("name", h.Name, n.host.Name)
 	fixed("privateAddress", h.IP, n.host.PrivateAddress)
-	if h.Node != nil && s.manifest.Kubernetes != h.Node.Version {
-		fixed("kubernetes", h.Node.Version.String(), s.manifest.Kubernetes.String())
-	}
 	if h.Plane != nil {
 		fixed("role", string(events.ControlPlane), string(n.role))
 		fixed("network.pods", h.Plane.Pods, s.manifest.Network.Pods)
@@ -214,6 +230,9 @@ func (s *State) foundation(nodes []*node) []blocker {
 	planes := s.planes()
 	if slices.ContainsFunc(planes, func(n *node) bool { return !n.answers() || n.facts().Running != "" || holdsCluster(n) }) {
 		return nil
+	}
+	if len(s.voters()) > 0 {
+		return nil // the cluster is moving to new control planes
 	}
 	if slices.ContainsFunc(nodes, func(n *node) bool { return n.member() || n.facts().Unfinished.Stage == events.JoinBegun }) {
 		return []blocker{noPlane(unfit)}

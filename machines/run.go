@@ -27,13 +27,13 @@ func (d *decision) pursue() {
 	}
 	var blockers []blocker
 	if !d.run.changed && !d.running(events.Lock) {
-		blockers = d.preflight()
-	} else if d.run.changed && d.run.goal == events.GoalApply {
+		blockers = d.survey()
+	} else if d.run.changed && d.run.goal != events.GoalReset {
 		blockers = d.lateFindings()
 	}
 	if len(blockers) == 0 && !d.running(events.Lock) {
 		d.identify()
-		blockers = d.dispatch()
+		blockers = append(d.remediate(), d.dispatch()...)
 	}
 
 	switch {
@@ -52,6 +52,18 @@ func (d *decision) pursue() {
 	}
 }
 
+// survey looks at everything before the first change, and returns what forbids it.
+func (d *decision) survey() []blocker {
+	if waits := d.unsurveyed(); waits != nil {
+		return waits
+	}
+	refusals := d.spendConsent()
+	if waits := d.unsurveyed(); waits != nil {
+		return waits
+	}
+	return append(refusals, d.preflight()...)
+}
+
 // identify records which cluster this is, as soon as one is in use.
 func (d *decision) identify() {
 	if ca := d.identity(); ca != d.ca {
@@ -62,30 +74,54 @@ func (d *decision) identify() {
 // dispatch requests each task whose gate is open, and returns all that blocks the rest.
 func (d *decision) dispatch() []blocker {
 	tasks, blockers := d.work(d.now)
+	if limit := time.Duration(d.run.options.StopAfter); limit > 0 && d.due(d.run.started.time.Add(limit)) {
+		all := len(tasks)
+		if tasks = slices.DeleteFunc(tasks, opens); len(tasks) == 0 && all > 0 && len(d.steps) == 0 && !d.midway() {
+			d.end(events.Result{Outcome: events.Halted, Code: events.OutOfTime})
+		}
+	}
 	// Whether a step on a host is a live run's shows only on trying for the lock.
 	contested := slices.ContainsFunc(blockers, func(b blocker) bool { return b.Check == "running" })
-	if (len(tasks) > 0 || contested) && slices.ContainsFunc(d.listed(), unlocked) {
+	if (len(tasks) > 0 || contested) && slices.ContainsFunc(d.managed(), unlocked) {
 		// Say already what the tasks will wait for: status shows no more than this.
 		for _, t := range tasks[:min(len(tasks), maxSteps)] {
-			blockers = append(blockers, slices.DeleteFunc(d.conditions(t.step, t.node, d.now), func(b blocker) bool { return b.kind != unhealthy })...)
+			blockers = append(blockers, slices.DeleteFunc(d.conditions(t, d.now), func(b blocker) bool { return b.kind != unhealthy })...)
 		}
-		tasks = []task{{step: events.Lock, reason: "become the only run that changes these hosts"}}
+		tasks = []task{do(events.Lock, nil, "become the only run that changes these hosts")}
 	}
 	cause, room := d.latest(), maxSteps-len(d.steps)
 	var shut int
+	taken := map[*node]bool{}
 	for _, t := range tasks {
 		if room == 0 || shut == maxSteps || d.full() || d.run.result != nil {
 			break
 		}
-		if reasons := d.gate(t.step, t.node, d.now); len(reasons) > 0 {
+		if taken[t.node] {
+			continue
+		}
+		if reasons := d.gate(t, d.now); len(reasons) > 0 {
 			blockers = append(blockers, reasons...)
 			shut++
 			continue
 		}
 		d.request(cause, t)
+		taken[t.node] = true
 		room--
 	}
 	return blockers
+}
+
+// opens tells that a task would start on a further node.
+func opens(t task) bool {
+	if t.operation != "" {
+		return t.node.operation == ""
+	}
+	return slices.Contains([]events.Step{events.Prepare, events.Join, events.Fetch, events.Snapshot, events.ConfigureKubeProxy}, t.step)
+}
+
+// midway tells that some node is between the start of its work and its verification.
+func (s *State) midway() bool {
+	return slices.ContainsFunc(s.managed(), func(n *node) bool { return n.operation != "" || n.state == events.Joined || !n.fresh() })
 }
 
 func locked(n *node) bool   { return n.locked }
@@ -99,6 +135,11 @@ func (d *decision) stuck(blockers []blocker) bool {
 		}
 	}
 	patience := d.run.timeout
+	for _, check := range d.manifest.Rollout.Checks {
+		if _, passes := d.holding[check.Name]; passes {
+			patience = max(patience, d.run.timeout+time.Duration(check.For))
+		}
+	}
 	// A short timeout must not pass for a verdict on hosts that nobody has looked at.
 	if len(d.steps) > 0 || !anyOf(blockers, passing, unhealthy) {
 		patience += probeDeadline
@@ -163,7 +204,7 @@ func (d *decision) wrapUp() {
 		}
 	}
 	if d.holder != "" && len(d.steps) == 0 && patient() {
-		d.request(d.latest(), task{step: events.Unlock, reason: "let the next run start at once"})
+		d.request(d.latest(), do(events.Unlock, nil, "let the next run start at once"))
 		return
 	}
 	result := *d.run.result

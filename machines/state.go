@@ -26,6 +26,7 @@ type State struct {
 	manifest   desired.Cluster
 	digest     string
 	generation int
+	derived    *settings
 
 	nodes   []*node
 	byID    map[string]*node
@@ -35,9 +36,12 @@ type State struct {
 	steps map[string]*step
 	// holder is the run that may still be written on the hosts as their owner.
 	holder string
+	paused *events.Paused
 
 	cluster evidence[events.ClusterObserved]
 	census  []string
+	// holding is since when each of the operator's checks has been seen to pass.
+	holding map[string]time.Time
 	// shaken is the event that last voided what is known of etcd and the API.
 	shaken uint64
 
@@ -54,6 +58,7 @@ func New(cluster string) *State {
 		byID:    map[string]*node{},
 		byPlace: map[place]*node{},
 		steps:   map[string]*step{},
+		holding: map[string]time.Time{},
 		desires: map[string]bool{},
 		claims:  map[string]bool{},
 	}
@@ -72,11 +77,19 @@ type run struct {
 	goal    events.Goal
 	actor   events.Actor
 	timeout time.Duration
-	started uint64
+	options events.Options
+	started moment
 	// progressed is when it started or a step last ended. Gates are timed from then.
 	progressed moment
 	// changed tells that preflight is over: some step other than a lock has started.
-	changed  bool
+	changed bool
+	// done has the steps that succeeded, or for an operation, on how many workers it was verified.
+	done map[events.Step]int
+	// vacated is the event at which an operation last ended, and lately has its
+	// node and those before it.
+	vacated  uint64
+	lately   []*node
+	replaced int
 	attempts map[attempt]tries
 	blockers []events.Blocker
 	failures []events.Failure
@@ -89,8 +102,8 @@ func (r *run) active() bool { return r != nil && !r.finished }
 
 // An attempt names a piece of work that a run may try only so often.
 type attempt struct {
-	node string
-	step events.Step
+	node            string
+	step, operation events.Step
 }
 
 type tries struct {
@@ -104,7 +117,10 @@ type step struct {
 	node *node // nil if it concerns the whole cluster
 	run  string
 	// since is when it was requested, and then when it started.
-	since    moment
+	since moment
+	// vacated is the run's as it was at the request, so that a claim is judged on
+	// the same evidence however many other nodes finish meanwhile.
+	vacated  uint64
 	running  bool
 	progress string
 }
@@ -129,6 +145,33 @@ func (s *State) listed() []*node {
 	return nodes
 }
 
+// condemned returns the nodes that this run is to remove, listed or not.
+func (s *State) condemned() []*node {
+	var nodes []*node
+	for _, n := range s.nodes {
+		if n.consent != "" && n.state != events.Removed {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// managed returns the nodes that this run may touch.
+func (s *State) managed() []*node {
+	return append(s.listed(), slices.DeleteFunc(s.condemned(), func(n *node) bool { return !n.dropped })...)
+}
+
+// voters returns the managed control planes that are in the cluster.
+func (s *State) voters() []*node {
+	planes := slices.DeleteFunc(s.planes(), func(n *node) bool { return !n.member() && n.consent == "" })
+	for _, n := range s.condemned() {
+		if n.dropped && n.isPlane() {
+			planes = append(planes, n)
+		}
+	}
+	return planes
+}
+
 // planes returns the listed control planes, in the manifest's order.
 func (s *State) planes() []*node {
 	planes := make([]*node, 0, len(s.manifest.ControlPlane))
@@ -143,7 +186,10 @@ func (s *State) planes() []*node {
 // idle returns a copy of s with no run and nothing in flight.
 func (s *State) idle() *State {
 	c := New(s.name)
-	c.sequence, c.ca = s.sequence, s.ca
+	c.sequence, c.ca, c.paused = s.sequence, s.ca, s.paused
+	if s.run != nil {
+		c.run = &run{goal: s.run.goal, result: s.run.result, finished: true}
+	}
 	c.manifest, c.digest, c.generation = s.manifest, s.digest, s.generation
 	for _, n := range s.nodes {
 		twin := *n

@@ -11,7 +11,7 @@ import (
 
 // Status describes the cluster as the events applied so far show it.
 func (s *State) Status() events.Status {
-	status := events.Status{Cluster: s.name, Phase: s.phase(), CA: s.ca, Nodes: []events.NodeStatus{}}
+	status := events.Status{Cluster: s.name, Phase: s.phase(), CA: s.ca, Paused: s.paused, Nodes: []events.NodeStatus{}}
 	if s.run == nil {
 		return status
 	}
@@ -23,7 +23,7 @@ func (s *State) Status() events.Status {
 	for _, n := range slices.Concat(s.listed(), s.strays()) {
 		h := n.facts()
 		row := events.NodeStatus{
-			ID: n.id, Name: n.name(), Address: n.host.Address, Role: n.role, State: n.state, Dropped: n.dropped,
+			ID: n.id, Name: n.name(), Address: n.host.Address, Role: n.role, State: n.state, Dropped: n.dropped, Operation: n.operation,
 		}
 		if n.step != nil && n.step.running {
 			row.Step = n.step.Step
@@ -78,7 +78,7 @@ func (s *State) phase() events.Phase {
 
 // warnings lists what an operator should know, and that blocks nothing.
 func (s *State) warnings() []string {
-	var networkless, firewalled, unlisted, outdated []string
+	var networkless, firewalled, unlisted, abandoned []string
 	for _, n := range s.listed() {
 		h := n.facts()
 		if h.Node != nil && h.Node.LacksNetwork && s.manifest.Network.CNI == desired.External {
@@ -87,19 +87,24 @@ func (s *State) warnings() []string {
 		if h.System.Firewall != "" && !n.member() {
 			firewalled = append(firewalled, n.name())
 		}
-		if n.member() && h.Configured != "" && h.Configured != s.configuration(n) {
-			outdated = append(outdated, n.name())
-		}
 	}
 	for _, n := range s.strays() {
 		unlisted = append(unlisted, n.name())
 	}
 	listed := s.listedNames()
+	for _, n := range s.nodes {
+		if n.consent != "" && n.state == events.Removed && !n.answers() {
+			abandoned = append(abandoned, n.name())
+		}
+	}
 	for _, name := range s.census {
 		if !listed[name] {
 			unlisted = append(unlisted, name)
 		}
 	}
+	unlisted = slices.DeleteFunc(unlisted, func(name string) bool {
+		return slices.Contains(s.run.options.Prune, name) || slices.Contains(s.run.options.Replace, name)
+	})
 	slices.Sort(unlisted)
 
 	var warnings []string
@@ -112,10 +117,10 @@ func (s *State) warnings() []string {
 			warnings = append(warnings, strings.Join(names, ", ")+": "+text)
 		}
 	}
-	warn(slices.Compact(unlisted), "in the cluster but not in the manifest, and left alone")
+	warn(slices.Compact(unlisted), "in the cluster but not in the manifest, and left alone unless named with --prune")
 	warn(networkless, "not Ready until you install a network plugin")
 	warn(firewalled, "a host firewall is on, and pawl opens no ports in it")
-	warn(outdated, "built with other kubelet or endpoint settings than the manifest's, which pawl does not change on a running node")
+	warn(abandoned, "removed from the cluster, but the host was not cleaned: run kubeadm reset on it before it is used again")
 	if s.manifest.Network.CNI == desired.External && s.cluster.facts.Flannel {
 		warnings = append(warnings, "network.cni is external, and the flannel that pawl installed is left in place")
 	}

@@ -1,35 +1,16 @@
 package machines
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/pawl/pawl/events"
 )
 
 // request asks for a task's step, unless the run has tried it too often.
 func (d *decision) request(cause string, t task) {
-	r := events.StepRequested{ID: eventID(d.run.id, d.sequence+1), Step: t.step, Reason: t.reason, Owner: d.run.id}
-	if n := t.node; n != nil {
-		r.Target = settle(n, d.target(n))
-		r.MachineID, r.CA = n.facts().System.MachineID, n.facts().CA
-	}
-	switch t.step {
-	case events.Lock:
-		r.Hosts, r.Held = d.toLock(), len(d.majority(locked)) == 0
-	case events.Unlock:
-		r.Owner, r.Hosts = d.holder, d.inquiry().Planes
-	case events.Prepare:
-		r.Version, r.Digest = d.manifest.Kubernetes, d.preparation(t.node)
-	case events.Init, events.FinishInit:
-		r.Version, r.Digest = d.manifest.Kubernetes, d.configuration(t.node)
-	case events.Join:
-		r.Version, r.Digest = d.manifest.Kubernetes, d.configuration(t.node)
-		fallthrough
-	case events.UndoJoin, events.InstallNetwork, events.Label, events.RevokeTokens:
-		via := d.via(nil)
-		r.Via = settle(via, d.contact(via))
-	}
-
+	r := d.brief(t)
 	if tried := d.run.attempts[attemptOf(r)]; tried.count >= maxAttempts && t.step != events.Unlock {
 		d.giveUp(t, tried)
 		return
@@ -37,15 +18,75 @@ func (d *decision) request(cause string, t task) {
 	d.say(cause, t.node, r)
 }
 
+// brief gives an executor all that it needs for a task.
+func (s *State) brief(t task) events.StepRequested {
+	r := events.StepRequested{
+		ID: eventID(s.run.id, s.sequence+1), Step: t.step, Reason: t.reason, Owner: s.run.id, Operation: t.operation,
+	}
+	n := t.node
+	if n != nil {
+		r.Target = settle(n, s.target(n))
+		r.MachineID, r.CA = n.facts().System.MachineID, n.facts().CA
+		r.Lost = n.consent != "" && !s.stillThere(n)
+	}
+	if uses, except := usesAPI(t); uses {
+		if via := s.via(except); via != nil {
+			r.Via = settle(via, s.contact(via))
+		}
+	}
+	switch t.step {
+	case events.Lock:
+		r.Hosts, r.Held = s.toLock(), len(s.majority(locked)) == 0
+	case events.Unlock:
+		r.Owner, r.Hosts = s.holder, s.inquiry().Planes
+	case events.Prepare:
+		running := s.runningVersion()
+		r.Version, r.Digest = s.joinVersion(n, running), s.preparation(n, running)
+	case events.Init, events.FinishInit, events.Join:
+		r.Version, r.Digest, r.Parts = s.manifest.Kubernetes, s.blueprint(n), parts
+	case events.StoreSettings:
+		r.Parts = storedParts
+	case events.ConfigureKubeProxy:
+		r.Parts = []events.Part{events.PartKubeProxy}
+	case events.Configure:
+		r.Version, r.Digest, r.Parts = versionOf(n), s.aim(events.Configure), s.outdated(n)
+	case events.Fetch, events.Snapshot, events.UpgradePlane, events.UpgradeKubelet:
+		r.Version, r.Parts = s.manifest.Kubernetes, upgradeParts[t.step]
+	case events.Drain:
+		for _, check := range []string{events.CheckBudget, events.CheckBarePods} {
+			if s.waived(check, n) {
+				r.Waived = append(r.Waived, check)
+			}
+		}
+	}
+	if r.Parts != nil || !r.Version.IsZero() {
+		r.Settings, r.NoProxy = s.settings().digests, s.settings().noProxy
+	}
+	return r
+}
+
+// usesAPI tells whether a task goes through a control plane, and which it cannot use.
+func usesAPI(t task) (uses bool, except *node) {
+	switch t.step {
+	case events.Join, events.UndoJoin, events.LeaveEtcd, events.Remove:
+		return true, t.node
+	case events.InstallNetwork, events.Label, events.RevokeTokens, events.Configure,
+		events.BeforeDrain, events.Drain, events.Uncordon, events.AfterHealthy:
+		return true, nil
+	}
+	return false, nil
+}
+
 // toLock returns the control planes that answer, on which the lock is decided,
 // and as many of the unlocked workers as one event holds.
 func (s *State) toLock() []events.Target {
 	var hosts []events.Target
-	for _, n := range s.listed() {
+	for _, n := range s.managed() {
 		if unlocked(n) || n.isPlane() && n.answers() {
 			hosts = append(hosts, s.contact(n))
 		}
 	}
+	slices.SortStableFunc(hosts, func(a, b events.Target) int { return cmp.Compare(a.Role, b.Role) })
 	return chunks(hosts)[0]
 }
 
@@ -85,10 +126,12 @@ func (d *decision) claim(in events.Event, ref events.StepRef) {
 		reject(events.JoinWhenJoined, nil, "the node has already joined, and is %s", n.state)
 	case n != nil && !allows(n.state, ref.Step):
 		reject(events.IllegalTransition, nil, "a node that is %s cannot take this step", n.state)
+	case d.paused != nil && ref.Step != events.Unlock:
+		reject(events.ClusterPaused, []blocker{d.pause()}, "the cluster is paused")
 	case st == nil:
 		reject(events.StaleRequest, nil, "the step has ended, or its run or manifest is no longer in force")
 	default:
-		if shut := d.gate(st.Step, n, d.now); len(shut) > 0 {
+		if shut := d.gate(task{step: st.Step, node: n, operation: st.Operation}, d.now); len(shut) > 0 {
 			reject(codeOf(shut), shut, "its gate is shut")
 			return
 		}
@@ -97,11 +140,15 @@ func (d *decision) claim(in events.Event, ref events.StepRef) {
 }
 
 func (d *decision) finishStep(in events.Event, st *step, end events.StepFinished) {
+	relist := st.node != nil && !st.node.dropped
 	d.record(in, st.node)
 	switch {
 	case end.Fault == nil:
-		if leaves := stepRules[st.Step].leaves; leaves != "" {
+		if leaves := stepRules[st.Step].leaves; leaves != "" && (leaves != events.Upgraded || st.node.member()) {
 			d.moveTo(st.node, leaves, string(st.Step)+" succeeded")
+		}
+		if st.Step == events.Remove && relist {
+			d.succession(st.node)
 		}
 	case retriable(end.Fault) || st.run != d.run.id || st.Step == events.Unlock:
 		// What to do next is for the probe to show.

@@ -100,10 +100,33 @@ var stepRules = map[events.Step]stepRule{
 	events.Label:          {},
 	events.RevokeTokens:   {},
 	events.Reset:          {move: "blank", leaves: events.Provisioned, shakes: true},
+
+	events.Restart:            {move: "change", leaves: events.Upgraded, shakes: true},
+	events.StoreSettings:      {shakes: true},
+	events.ConfigureKubeProxy: {shakes: true},
+	events.Fetch:              {},
+	events.Snapshot:           {},
+
+	events.Configure:      {move: "change", leaves: events.Upgraded, shakes: true},
+	events.RollBack:       {move: "change", leaves: events.Upgraded, shakes: true},
+	events.UpgradePlane:   {move: "change", leaves: events.Upgraded, shakes: true},
+	events.UpgradeKubelet: {move: "change", leaves: events.Upgraded, shakes: true},
+	events.Reboot:         {move: "change", leaves: events.Upgraded, shakes: true},
+	events.Remove:         {move: "leave", leaves: events.Removed, shakes: true},
+
+	events.BeforeDrain:  {},
+	events.Drain:        {},
+	events.LeaveEtcd:    {shakes: true},
+	events.Uncordon:     {},
+	events.AfterHealthy: {},
+	events.Confirm:      {},
 }
 
 // allows tells whether the table lets a node in this state take the step.
 func allows(state events.NodeState, step events.Step) bool {
 	rule, known := stepRules[step]
-	return known && (rule.move == "" || machine(state, moves).Can(rule.move))
+	// To prepare again, or to repair what is not yet verified, moves the node nowhere.
+	again := state == rule.leaves && (state == events.Initialized || state == events.Upgraded)
+	again = again || state == events.Partial && step == events.Restart
+	return known && (rule.move == "" || again || machine(state, moves).Can(rule.move))
 }

@@ -15,12 +15,23 @@ type task struct {
 	step   events.Step
 	node   *node
 	reason string
+	// operation is the one that it is part of, if any.
+	operation events.Step
+}
+
+func do(step events.Step, n *node, format string, args ...any) task {
+	return task{step: step, node: n, reason: fmt.Sprintf(format, args...)}
+}
+
+func (t task) in(operation events.Step) task {
+	t.operation = operation
+	return t
 }
 
 // work compares the hosts with the manifest. It returns the tasks whose turn
 // has come, and what else stands between the run and its end.
 func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
-	nodes := s.listed()
+	nodes := s.managed()
 	for _, n := range nodes {
 		if n.fresh() && n.facts().Running != "" {
 			waits = append(waits, occupied(n))
@@ -29,7 +40,7 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 	if waits != nil {
 		return nil, waits
 	}
-	next := s.building()
+	next := s.tending(now)
 	if s.run.goal == events.GoalReset {
 		next = s.resetting(nodes)
 	}
@@ -38,13 +49,18 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 		case n.step != nil:
 		case !n.fresh():
 			waits = append(waits, awaiting(n))
+		case n.consent != "":
+			if s.leavesNow(n) {
+				tasks = append(tasks, s.removal(n))
+			}
+		case !s.concerns(n):
 		case !n.answers():
 			waits = append(waits, unreachable(n))
 		default:
 			if t := next(n); t.step != "" {
 				tasks = append(tasks, t)
 			}
-			if n.member() && s.run.goal == events.GoalApply {
+			if n.member() && s.run.goal != events.GoalReset {
 				waits = append(waits, s.health(n)...)
 			}
 		}
@@ -52,49 +68,103 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 	if s.run.goal == events.GoalReset {
 		return tasks, waits
 	}
+	tasks = append(tasks, s.rollout(nodes)...)
 	shared, more := s.clusterWork(now, len(tasks) == 0 && len(s.steps) == 0)
-	return append(shared, tasks...), append(waits, more...)
+	return append(shared, tasks...), s.unwaived(append(waits, more...))
 }
 
-// building returns the function that gives each node's next task in an apply.
-// The order is: prepare, init, network, control planes one by one, workers.
-func (s *State) building() func(*node) task {
-	planes := s.planes()
-	founded := slices.ContainsFunc(planes, holdsCluster)
-	founder := s.founder()
-	open := slices.ContainsFunc(planes, (*node).member) && s.networkSettled()
-	joiner := s.joiner()
+// tending returns the function that gives each node's next task, apart from the
+// start of an operation. A cluster is built in this order: prepare, init,
+// network, control planes one by one, workers.
+func (s *State) tending(now time.Time) func(*node) task {
+	voters := s.voters()
+	founded := len(voters) > 0 || slices.ContainsFunc(s.planes(), holdsCluster)
+	founder, joiner := s.founder(), s.joiner()
+	open := len(voters) > 0 && s.networkSettled() && s.settingsStored()
+	running := s.runningVersion()
 
 	return func(n *node) task {
 		h := n.facts()
 		switch {
 		case n.member():
-			if h.Node != nil && len(h.Node.Drift) > 0 {
-				return task{events.Label, n, strings.Join(h.Node.Drift, ", ")}
-			}
+			return s.upkeep(n, now)
+		case s.run.goal != events.GoalApply:
 		case h.Unfinished.Stage == events.InitFinishing:
-			return task{events.FinishInit, n, "an earlier init was cut short near its end"}
+			return do(events.FinishInit, n, "an earlier init was cut short near its end")
 		case disposable(h):
 			return s.resumeInit(n, !founded && n == founder)
 		case h.Unfinished.Stage == events.JoinBegun:
-			if !n.isPlane() || n == joiner {
-				return task{events.UndoJoin, n, "an earlier join did not complete"}
+			if what := s.stopped(n); what != "" {
+				return do(events.Restart, n, "%s, and etcd needs its member", what)
 			}
-		case n.state == events.Provisioned:
-			return task{events.Prepare, n, fmt.Sprintf("install containerd and Kubernetes %s, and pull images", s.manifest.Kubernetes)}
+			if !n.isPlane() || n == joiner {
+				return do(events.UndoJoin, n, "an earlier join did not complete")
+			}
+		case !s.wanted(n):
+		case n.state == events.Provisioned, n.state == events.Initialized && h.Prepared != s.preparation(n, running):
+			return do(events.Prepare, n, "install containerd and Kubernetes %s, and pull images", s.joinVersion(n, running))
 		case n.state != events.Initialized:
 		case !founded:
 			if n == founder && s.allPrepared() {
-				return task{events.Init, n, "no host holds a cluster"}
+				return do(events.Init, n, "no host holds a cluster")
 			}
-		case !open || joiner != nil && joiner != n:
-		case s.haunted(n):
-			return task{events.UndoJoin, n, "the host is blank, and the cluster still has its old Node or etcd member"}
-		default:
-			return task{events.Join, n, "join as a " + strings.ReplaceAll(string(n.role), "-", " ")}
+		case s.predecessor(n) != nil:
+		case s.haunted(n) && (!n.isPlane() || n == joiner):
+			return do(events.UndoJoin, n, "the host is blank, and the cluster still has its old Node or etcd member")
+		case open && (joiner == nil || joiner == n):
+			return do(events.Join, n, "join as a %s", strings.ReplaceAll(string(n.role), "-", " "))
 		}
 		return task{}
 	}
+}
+
+// upkeep gives a member's next task: repair first, from the gentlest remedy up.
+func (s *State) upkeep(n *node, now time.Time) task {
+	if n.state == events.Joined {
+		return s.relabel(n) // nothing else until it is verified, or has failed to be
+	}
+	if t := s.recovery(n); t.step != "" {
+		return t
+	}
+	if what := s.stopped(n); what != "" && !now.Before(n.failing.Add(restartAfter)) {
+		return do(events.Restart, n, "%s", what)
+	}
+	if n.operation != "" {
+		return s.proceed(n)
+	}
+	return s.relabel(n)
+}
+
+func (s *State) relabel(n *node) task {
+	if node := n.facts().Node; node != nil && len(node.Drift) > 0 && s.run.goal == events.GoalApply && s.selected(n) {
+		return do(events.Label, n, "%s", strings.Join(node.Drift, ", "))
+	}
+	return task{}
+}
+
+// holdsQuorumBack tells that etcd has no quorum, and may be waiting for the
+// member of this half-joined node. Its join cannot be undone until that runs.
+func (s *State) holdsQuorumBack(n *node) bool {
+	h := n.facts()
+	return h.Unfinished.Stage == events.JoinBegun && h.Plane != nil && !s.cluster.facts.Etcd.OK
+}
+
+// stopped says what a restart might cure on an unhealthy node. A run tries one
+// restart, and none on a node that it has itself just changed.
+func (s *State) stopped(n *node) string {
+	h := n.facts()
+	switch {
+	case !n.answers() || n.touched || n.consent != "":
+	case !(n.state == events.Unhealthy && s.belongs(h)) && !s.holdsQuorumBack(n):
+	case s.run.attempts[attempt{node: n.id, step: events.Restart}].count > 0:
+	case !h.Runtime.OK:
+		return saw(h.Runtime)
+	case !h.Kubelet.OK:
+		return "the kubelet does not answer"
+	case n.member() && h.Lookup.OK && h.Node == nil:
+		return "the kubelet must register its Node again"
+	}
+	return ""
 }
 
 // holdsCluster tells that the node has a cluster's data that may be in use.
@@ -105,31 +175,36 @@ func holdsCluster(n *node) bool {
 // founder is the control plane on which init runs, or has begun.
 func (s *State) founder() *node {
 	planes := s.planes()
+	if len(planes) == 0 {
+		return nil // the only one is being replaced
+	}
 	return planes[max(0, slices.IndexFunc(planes, func(n *node) bool { return disposable(n.facts()) }))]
 }
 
 func (s *State) allPrepared() bool {
-	return !slices.ContainsFunc(s.listed(), func(n *node) bool { return n.state != events.Initialized || n.step != nil })
+	return !slices.ContainsFunc(s.listed(), func(n *node) bool {
+		return n.state != events.Initialized || n.step != nil || !n.fresh() || n.facts().Prepared != s.preparation(n, desired.Version{})
+	})
 }
 
 // resumeInit finishes a half-done init where it can.
 func (s *State) resumeInit(n *node, wanted bool) task {
 	switch mark := n.facts().Unfinished; {
 	case !wanted:
-		return task{events.UndoInit, n, "its unfinished init was never used, and the cluster is elsewhere"}
-	case mark.Digest != s.configuration(n):
-		return task{events.UndoInit, n, "its unfinished init was never used, and cannot be finished with this manifest"}
+		return do(events.UndoInit, n, "its unfinished init was never used, and the cluster is elsewhere")
+	case mark.Digest != s.blueprint(n):
+		return do(events.UndoInit, n, "its unfinished init was never used, and cannot be finished with this manifest")
 	case mark.Stage == events.InitBegun || !serves(n):
-		return task{events.Init, n, "an earlier init was cut short"}
+		return do(events.Init, n, "an earlier init was cut short")
 	default:
-		return task{events.FinishInit, n, "store the configuration and install DNS and kube-proxy"}
+		return do(events.FinishInit, n, "store the configuration and install DNS and kube-proxy")
 	}
 }
 
 // joiner is the control plane whose turn it is, or nil if all have joined. etcd
 // takes no new member while another is half-way in or dead, so those come first.
 func (s *State) joiner() *node {
-	waiting := slices.DeleteFunc(s.planes(), (*node).member)
+	waiting := slices.DeleteFunc(s.planes(), func(n *node) bool { return n.member() || n.consent != "" || !s.wanted(n) })
 	for _, first := range []func(*node) bool{
 		func(n *node) bool { return n.step != nil && stepRules[n.step.Step].shakes },
 		func(n *node) bool { return n.state == events.Partial },
@@ -155,14 +230,14 @@ func (s *State) lacksFlannel() bool {
 
 // networkSettled tells that joins need not wait for the network plugin.
 func (s *State) networkSettled() bool {
-	return s.manifest.Network.CNI != desired.Flannel || s.cluster.facts.Flannel
+	return s.manifest.Network.CNI != desired.Flannel || s.cluster.facts.Flannel || !s.changesCluster()
 }
 
 // clusterWork is the work that belongs to no node. Once the nodes are quiet it
 // takes a last look at the whole.
 func (s *State) clusterWork(now time.Time, quiet bool) ([]task, []blocker) {
-	planes := slices.DeleteFunc(s.planes(), func(n *node) bool { return !n.member() })
-	if len(planes) == 0 || !quiet && s.networkSettled() || s.running(events.InstallNetwork) {
+	planes := s.voters()
+	if len(planes) == 0 || !quiet && s.networkSettled() && s.settingsStored() || s.running(events.InstallNetwork) || s.running(events.StoreSettings) {
 		return nil, nil
 	}
 	since := s.shaken
@@ -175,18 +250,32 @@ func (s *State) clusterWork(now time.Time, quiet bool) ([]task, []blocker) {
 		return nil, []blocker{awaiting(nil)}
 	case !facts.API.OK:
 		return nil, []blocker{block(unhealthy, nil, "api", "%s", saw(facts.API)).fix("bring a control plane's API server back")}
-	case s.lacksFlannel():
-		return []task{{step: events.InstallNetwork, reason: "the cluster has no flannel"}}, nil
+	case !s.networkSettled():
+		return []task{do(events.InstallNetwork, nil, "the cluster has no flannel")}, nil
+	case !s.settingsStored():
+		return s.onPlane(now, events.StoreSettings, "store the settings of "+list(s.unstored())+" in the cluster")
 	case !quiet:
 		return nil, nil
 	case facts.Tokens > 0:
-		return []task{{step: events.RevokeTokens, reason: "an earlier run left join tokens behind"}}, nil
+		return []task{do(events.RevokeTokens, nil, "an earlier run left join tokens behind")}, nil
+	case s.kubeProxyDue():
+		return s.onPlane(now, events.ConfigureKubeProxy, "restart kube-proxy with new settings, one node at a time")
 	}
 	waits := append(s.etcdQuorum(now), s.etcdAlarms()...)
 	for _, n := range planes {
-		waits = append(waits, s.endpoint(n, now)...)
+		if s.concerns(n) {
+			waits = append(waits, s.endpoint(n, now)...)
+		}
 	}
 	return nil, waits
+}
+
+// onPlane gives work for the whole cluster to a control plane that serves.
+func (s *State) onPlane(now time.Time, step events.Step, reason string) ([]task, []blocker) {
+	if n := s.via(nil); n != nil && n.step == nil {
+		return []task{do(step, n, "%s", reason)}, nil
+	}
+	return nil, s.canCall(nil, now)
 }
 
 func (s *State) running(kind events.Step) bool {
@@ -209,8 +298,8 @@ func (s *State) resetting(nodes []*node) func(*node) task {
 			return task{}
 		}
 		if n.isPlane() {
-			return task{events.Reset, n, "delete the node's keys, its configuration and etcd's data"}
+			return do(events.Reset, n, "delete the node's keys, its configuration and etcd's data")
 		}
-		return task{events.Reset, n, "stop the node's pods and delete its keys and configuration"}
+		return do(events.Reset, n, "stop the node's pods and delete its keys and configuration")
 	}
 }

@@ -21,7 +21,13 @@ func (c *Client) Desire(ctx context.Context, cluster string, want events.Desired
 	if err != nil {
 		return "", err
 	}
-	e := events.Event{ID: newID(), Source: events.CLI, Cluster: cluster, Data: want}
+	return c.Wish(ctx, cluster, want)
+}
+
+// Wish publishes an operator's event, such as [events.Paused], and returns the
+// id that the log gives as cause.
+func (c *Client) Wish(ctx context.Context, cluster string, wish events.Data) (string, error) {
+	e := events.Event{ID: newID(), Source: events.CLI, Cluster: cluster, Data: wish}
 	return e.ID, c.publish(ctx, events.DesiredSubject(cluster), e)
 }
 
@@ -96,7 +102,7 @@ func decodeInput(subject string, body []byte) (events.Event, error) {
 	if e.Cluster != clusterOf(subject) {
 		return e, fmt.Errorf("it is about cluster %q", e.Cluster)
 	}
-	if _, ok := e.Data.(events.Desired); ok && subject == events.DesiredSubject(e.Cluster) {
+	if e.Data.Type().IsWish() && subject == events.DesiredSubject(e.Cluster) {
 		return e, nil
 	}
 	if e.Data.Type().ReportedBy(e.Source) && subject == events.ReportSubject(e.Cluster, e.Source) {

@@ -49,6 +49,26 @@ var steps = map[events.Step]step.Func{
 	events.Label:          kubeadm.Label,
 	events.RevokeTokens:   kubeadm.RevokeTokens,
 	events.Reset:          kubeadm.Reset,
+
+	events.Restart:            host.Restart,
+	events.StoreSettings:      kubeadm.StoreSettings,
+	events.ConfigureKubeProxy: kubeadm.ConfigureKubeProxy,
+	events.Fetch:              host.Fetch,
+	events.Snapshot:           kubeadm.Snapshot,
+
+	events.Configure:      kubeadm.Configure,
+	events.RollBack:       kubeadm.RollBack,
+	events.UpgradePlane:   kubeadm.UpgradePlane,
+	events.UpgradeKubelet: kubeadm.UpgradeKubelet,
+	events.Reboot:         host.Reboot,
+	events.Remove:         kubeadm.Remove,
+
+	events.BeforeDrain:  host.BeforeDrain,
+	events.Drain:        kubeadm.Drain,
+	events.LeaveEtcd:    kubeadm.LeaveEtcd,
+	events.Uncordon:     kubeadm.Uncordon,
+	events.AfterHealthy: host.AfterHealthy,
+	events.Confirm:      host.Confirm,
 }
 
 // stepTimeout is longer than a job may run, and shorter than the machines wait.
@@ -130,7 +150,7 @@ func (x *executor) handle(ctx context.Context, e events.Event) error {
 	if err := perform(ctx, do, w); err != nil {
 		end.Fault = remote.Fault(err)
 	}
-	end.Locked = w.Locked
+	end.Locked, end.Output = w.Locked, remote.Tail(w.Output)
 	if ctx.Err() != nil {
 		return ctx.Err() // stopped, not failed: leave the step to the next executor
 	}

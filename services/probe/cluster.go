@@ -3,14 +3,17 @@ package probe
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/internal/etcd"
 	"github.com/pawl/pawl/services/internal/kube"
 )
@@ -40,17 +43,58 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 		return err
 	}
 	facts.Tokens = len(tokens)
-	if facts.Flannel, err = r.flannel(); err != nil || !r.ask.Census {
+	if facts.Flannel, err = r.flannel(); err != nil {
 		return err
 	}
-	nodes := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-		return api.client.CoreV1().Nodes().List(ctx, opts)
+	stored, err := api.client.StoredVersion(ctx)
+	if err != nil {
+		return err
+	}
+	record, err := api.client.Record(ctx)
+	if err != nil {
+		return err
+	}
+	facts.Version, facts.Settings = version(stored), record.Digests
+	if len(r.ask.Checks) > 0 {
+		facts.Checks = map[string]events.Check{}
+	}
+	for _, c := range r.ask.Checks {
+		facts.Checks[c.Name] = check(within(ctx, func(ctx context.Context) error { return operatorCheck(ctx, api.client, c) }))
+	}
+	return r.nodes(ctx, api.client, facts)
+}
+
+// nodes sums up every Node, whether or not the manifest lists it.
+func (r *round) nodes(ctx context.Context, api *kube.Client, facts *events.ClusterObserved) error {
+	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+		return api.CoreV1().Nodes().List(ctx, opts)
 	})
-	return nodes.EachListItem(ctx, metav1.ListOptions{}, func(node runtime.Object) error {
-		facts.Nodes = append(facts.Nodes, node.(metav1.Object).GetName())
+	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		node := item.(*corev1.Node)
+		seen := events.Sighting{Name: node.Name, IP: kube.InternalIP(node), Role: events.Worker, Version: version(node.Status.NodeInfo.KubeletVersion)}
+		if _, plane := node.Labels[desired.ControlPlaneTaint().Key]; plane {
+			seen.Role = events.ControlPlane
+		}
+		if !seen.Version.IsZero() && (facts.Oldest.Name == "" || seen.Version.Compare(facts.Oldest.Version) < 0) {
+			facts.Oldest = seen
+		}
+		if slices.Contains(r.ask.Find, seen.Name) || slices.Contains(r.ask.Find, seen.IP) {
+			facts.Found = append(facts.Found, seen)
+		}
+		if r.ask.Census {
+			facts.Nodes = append(facts.Nodes, node.Name)
+		}
+		if kube.ReadyCondition(node).Status != corev1.ConditionTrue && len(facts.NotReady) < maxNotReady {
+			facts.NotReady = append(facts.NotReady, node.Name)
+		}
 		return nil
 	})
+	slices.Sort(facts.NotReady)
+	return err
 }
+
+// maxNotReady keeps the list within an event, beside a census.
+const maxNotReady = 2000
 
 // findFlannel looks for the DaemonSet, which is the last object to be applied.
 func (r *round) findFlannel(ctx context.Context) (bool, error) {
@@ -67,6 +111,7 @@ func (r *round) findFlannel(ctx context.Context) (bool, error) {
 // An etcdView is etcd as one member tells it.
 type etcdView struct {
 	id      string
+	version desired.Version
 	members []events.Member
 	alarms  []string
 	err     error
@@ -83,6 +128,11 @@ func (r *round) viewEtcd(ctx context.Context, pl *plane) (v etcdView) {
 			return err
 		}
 		defer client.Close()
+		running, err := client.Version(ctx)
+		if err != nil {
+			return err
+		}
+		v.version = version(running)
 		if v.members, v.id, err = client.Members(ctx); err != nil {
 			return err
 		}

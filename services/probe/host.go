@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -39,7 +40,7 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	if len(h.Traces) > 0 {
 		looks.Go(func() { h.Kubelet = check(healthz(ctx, in.host, "http://127.0.0.1:10248/healthz")) })
 	}
-	if in.has(apiManifest) {
+	if in.has(apiManifest) || in.has(etcdManifest) {
 		looks.Go(func() { h.Plane = planeFacts(ctx, in, pl) })
 	}
 	looks.Wait()
@@ -63,17 +64,23 @@ func planeFacts(ctx context.Context, in *inspection, pl *plane) *events.PlaneFac
 		Endpoint: kube.Endpoint(in.files[kube.AdminConf]),
 		Pods:     in.get("manager.cluster-cidr"),
 		Services: in.get("api.service-cluster-ip-range"),
-		Version:  version(in.get("api.version")),
+		Version:  version(in.get("kube-apiserver.version")),
 	}
 	if pl == nil {
 		return facts
 	}
 	var looks sync.WaitGroup
-	looks.Go(func() { facts.API = check(pl.api().err) })
-	looks.Go(func() { facts.Etcd = check(pl.etcd().err) })
+	looks.Go(func() { facts.API, facts.Version = check(pl.api().err), cmp.Or(pl.api().version, facts.Version) })
+	looks.Go(func() { facts.Etcd, facts.EtcdVersion = check(pl.etcd().err), pl.etcd().version })
 	looks.Go(func() { facts.ControllerManager = check(healthz(ctx, in.host, "https://127.0.0.1:10257/healthz")) })
 	looks.Go(func() { facts.Scheduler = check(healthz(ctx, in.host, "https://127.0.0.1:10259/healthz")) })
 	looks.Wait()
+	facts.Oldest = facts.Version
+	for _, component := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+		if v := version(in.get(component + ".version")); !v.IsZero() && (facts.Oldest.IsZero() || v.Compare(facts.Oldest) < 0) {
+			facts.Oldest = v
+		}
+	}
 	return facts
 }
 
@@ -99,19 +106,16 @@ func (r *round) node(ctx context.Context, name string, want desired.Host) (*even
 	if err != nil {
 		return nil, err
 	}
-	facts := &events.NodeFacts{Version: version(node.Status.NodeInfo.KubeletVersion), Drift: kube.Relabel(node, want)}
-	for _, a := range node.Status.Addresses {
-		if a.Type == corev1.NodeInternalIP && facts.IP == "" {
-			facts.IP = a.Address
-		}
+	facts := &events.NodeFacts{
+		IP:       kube.InternalIP(node),
+		Version:  version(node.Status.NodeInfo.KubeletVersion),
+		Cordoned: kube.CordonedFor(node),
+		Ready:    events.Check{OK: true},
+		Drift:    kube.Relabel(node, want),
 	}
-	for _, c := range node.Status.Conditions {
-		if c.Type == corev1.NodeReady {
-			facts.Ready.OK = c.Status == corev1.ConditionTrue
-			if !facts.Ready.OK {
-				facts.Ready.Saw, facts.LacksNetwork = remote.Line(c.Message), lacksOnlyNetwork(c)
-			}
-		}
+	facts.Group = node.Labels[r.ask.GroupBy]
+	if ready := kube.ReadyCondition(node); ready.Status != corev1.ConditionTrue {
+		facts.Ready, facts.LacksNetwork = events.Check{Saw: remote.Line(ready.Message)}, lacksOnlyNetwork(ready)
 	}
 	facts.Flannel, err = r.flannelOn(ctx, name)
 	return facts, err

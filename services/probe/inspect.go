@@ -30,6 +30,7 @@ const (
 	kubeletConf   = "/etc/kubernetes/kubelet.conf"
 	bootstrapConf = "/etc/kubernetes/bootstrap-kubelet.conf"
 	apiManifest   = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+	etcdManifest  = "/etc/kubernetes/manifests/etcd.yaml"
 	kubeletCert   = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 )
 
@@ -96,6 +97,22 @@ func (in *inspection) mark() events.Mark {
 	return events.Mark{Stage: events.Stage(stage), Digest: digest}
 }
 
+func (in *inspection) operation() events.Operation {
+	kind, rest, _ := strings.Cut(in.get("operation"), " ")
+	progress, aim, _ := strings.Cut(rest, " ")
+	return events.Operation{Kind: events.Step(kind), Progress: events.Progress(progress), Aim: aim}
+}
+
+func (in *inspection) settings() events.Settings {
+	settings, lines := events.Settings{}, in.values["setting"]
+	for _, line := range lines[:min(len(lines), maxListed)] {
+		if part, digest, ok := strings.Cut(remote.Line(line), " "); ok {
+			settings[events.Part(part)] = digest
+		}
+	}
+	return settings
+}
+
 // facts is all that the host's files and settings show, without a connection to anything.
 func (in *inspection) facts(t events.Target) events.HostObserved {
 	h := events.HostObserved{
@@ -104,7 +121,9 @@ func (in *inspection) facts(t events.Target) events.HostObserved {
 		Running:    events.Step(in.get("running")),
 		Unfinished: in.mark(),
 		Prepared:   in.get("prepared"),
-		Configured: in.get("configured"),
+		Settings:   in.settings(),
+		Fetched:    version(in.get("fetched")),
+		Operation:  in.operation(),
 		Traces:     in.values["trace"],
 		CA:         in.ca(),
 		Enrolled:   in.has(kubeletConf) && (!in.has(bootstrapConf) || len(in.files[kubeletCert]) > 0),

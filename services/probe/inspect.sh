@@ -78,10 +78,19 @@ cluster() {
 	flags kubelet /var/lib/kubelet/kubeadm-flags.env 'node-ip|hostname-override'
 	flags api "$kubernetes/manifests/kube-apiserver.yaml" 'advertise-address|service-cluster-ip-range'
 	flags manager "$kubernetes/manifests/kube-controller-manager.yaml" cluster-cidr
-	[[ ! -f $kubernetes/manifests/kube-apiserver.yaml ]] ||
-		say api.version "$(sed -n 's/^ *image: .*:\(v[0-9.]*\).*/\1/p' "$kubernetes/manifests/kube-apiserver.yaml")"
-	first configured "$home/configured"
+	[[ ! -e $kubernetes/admin.conf ]] ||
+		sed -nE 's/^ *image: .*\/(kube-[a-z-]+):(v[0-9.]+).*/\1.version \2/p' \
+			"$kubernetes"/manifests/kube-{apiserver,controller-manager,scheduler}.yaml 2>/dev/null || true
+}
+
+# marks repeats what pawl's steps have noted on the host.
+marks() {
+	local line
+	[[ ! -f $home/settings ]] || while read -r line; do say setting "$line"; done <"$home/settings"
+	first fetched "$home/fetched"
 	first unfinished "$home/unfinished"
+	# A reboot empties /run. Until then it has only begun.
+	if [[ -e /run/pawl/reboot-pending ]]; then say operation "reboot begun"; else first operation "$home/operation"; fi
 }
 
 for tool in flock ip ss; do
@@ -95,4 +104,5 @@ running
 system
 prepared || true
 cluster
+marks
 running

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
@@ -37,6 +38,7 @@ type entry struct {
 	// kubeconfig has the cluster's CA and the administrator's credentials.
 	kubeconfig []byte
 	client     *kube.Client
+	version    desired.Version
 	err        error
 }
 
@@ -107,7 +109,15 @@ func (r *round) enter(ctx context.Context, t events.Target, pl *plane) entry {
 	if e.client, e.err = kube.Open(e.kubeconfig, net.JoinHostPort(in.facts(t).IP, kube.APIPort), in.host.Dial); e.err != nil {
 		return entry{err: e.err}
 	}
-	if e.err = within(ctx, e.client.Ready); e.err != nil {
+	e.err = within(ctx, func(ctx context.Context) error {
+		if err := e.client.Ready(ctx); err != nil {
+			return err
+		}
+		running, err := e.client.Version(ctx)
+		e.version = version(running)
+		return err
+	})
+	if e.err != nil {
 		e.err = fmt.Errorf("the API server on %s is not ready: %w", t.Name(), e.err)
 	}
 	return e

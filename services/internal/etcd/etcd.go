@@ -93,6 +93,28 @@ func (c *Client) Members(ctx context.Context) (members []events.Member, cluster 
 	return members, hexID(list.Header.ClusterId), nil
 }
 
+// Version is the one that the member runs.
+func (c *Client) Version(ctx context.Context) (string, error) {
+	status, err := c.etcd.Status(ctx, c.etcd.Endpoints()[0])
+	if err != nil {
+		return "", fmt.Errorf("asking for etcd's status: %w", err)
+	}
+	return status.Version, nil
+}
+
+// StepDown hands the leadership to another member, if this one has it.
+func (c *Client) StepDown(ctx context.Context, to events.Member) error {
+	status, err := c.etcd.Status(ctx, c.etcd.Endpoints()[0])
+	if err != nil || status.Leader != status.Header.MemberId {
+		return err
+	}
+	id, err := strconv.ParseUint(to.ID, 16, 64)
+	if err == nil {
+		_, err = c.etcd.MoveLeader(ctx, id)
+	}
+	return err
+}
+
 // Alarms lists the alarms that are raised.
 func (c *Client) Alarms(ctx context.Context) ([]string, error) {
 	list, err := c.etcd.AlarmList(ctx)

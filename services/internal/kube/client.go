@@ -6,12 +6,14 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -108,6 +110,16 @@ func (c *Client) Ready(ctx context.Context) error {
 		return errors.New("/readyz fails: " + strings.Join(failing, ", "))
 	}
 	return err
+}
+
+// Version is the one that the API server runs.
+func (c *Client) Version(ctx context.Context) (string, error) {
+	body, err := c.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	var info version.Info
+	if err == nil {
+		err = json.Unmarshal(body, &info)
+	}
+	return info.GitVersion, err
 }
 
 // Identity returns the SHA-256 of a CA's public key, as kubeadm's discovery

@@ -21,14 +21,21 @@ runtime_uses_systemd() {
 	[[ $(cri RuntimeService/Status '\x08\x01' 2>/dev/null | tr -d '\0') == *'"SystemdCgroup":true'* ]]
 }
 
-# configure_runtime PAUSE_IMAGE
+# set_proxy UNIT gives a service the manifest's proxy, or none, from its next start.
+set_proxy() {
+	local dropin=/etc/systemd/system/$1.service.d/20-pawl-proxy.conf
+	if [[ -f $files/proxy.conf ]]; then put "$dropin" <"$files/proxy.conf"; else rm -f "$dropin"; fi
+	systemctl daemon-reload
+}
+
 configure_runtime() {
-	local config=/etc/containerd/config.toml hosts=/etc/containerd/certs.d/_default/hosts.toml wanted
+	local config=/etc/containerd/config.toml hosts=/etc/containerd/certs.d/_default/hosts.toml wanted pause
+	pause=$(kubeadm config images list --kubernetes-version "$(kubeadm version -o short)" | grep /pause:)
 	wanted=$(
 		echo '# Written by pawl.'
 		# Where the host keeps containerd's data is not pawl's to change.
 		[[ ! -f $config ]] || sed -nE '/^[[:space:]]*\[/q; /^[[:space:]]*(root|state)[[:space:]]*=/p' "$config"
-		sed "s|@PAUSE@|$1|" "$files/containerd.toml"
+		sed "s|@PAUSE@|$pause|" "$files/containerd.toml"
 	)
 	if [[ -f $files/hosts.toml ]]; then
 		put "$hosts" <"$files/hosts.toml"
@@ -39,12 +46,14 @@ configure_runtime() {
 		cp -p "$config" "$config.before-pawl"
 	fi
 
+	echo "$wanted" >"$files/config.toml"
+	containerd --config "$files/config.toml" config dump >/dev/null ||
+		fail "containerd refuses its new configuration" "correct the manifest's containerd section; containerd must be 1.6 or later"
+	put "$config" <<<"$wanted"
+	set_proxy containerd
 	systemctl enable containerd
-	if [[ ! -f $config || $(<"$config") != "$wanted" ]] || ! runtime_uses_systemd; then
-		put "$config" <<<"$wanted"
-		containerd config dump >/dev/null || fail "containerd refuses $config" "install containerd 1.6 or later"
-		systemctl restart containerd || true
-	fi
+	# Containers outlive the restart.
+	systemctl restart containerd || true
 	if ! wait_for 60 runtime_uses_systemd; then
 		journalctl -u containerd -n 15 --no-pager -o cat || true
 		fail "the running containerd does not report the systemd cgroup driver" \

@@ -5,12 +5,11 @@ import (
 	"bytes"
 	_ "embed"
 	"encoding/json"
-	"maps"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/kube"
 )
@@ -36,14 +35,14 @@ type (
 		KubernetesVersion    string     `json:"kubernetesVersion"`
 		ControlPlaneEndpoint string     `json:"controlPlaneEndpoint"`
 		Networking           networking `json:"networking"`
-		APIServer            apiServer  `json:"apiServer"`
 	}
 	networking struct {
 		PodSubnet     string `json:"podSubnet"`
 		ServiceSubnet string `json:"serviceSubnet"`
 	}
-	apiServer struct {
-		CertSANs []string `json:"certSANs,omitempty"`
+	kubeletConfiguration struct {
+		metav1.TypeMeta
+		CgroupDriver string `json:"cgroupDriver"`
 	}
 	joinConfiguration struct {
 		metav1.TypeMeta
@@ -93,32 +92,35 @@ func registration(w *step.Work) nodeRegistration {
 	}
 }
 
+func initDocument(w *step.Work) initConfiguration {
+	return initConfiguration{
+		TypeMeta: kind("InitConfiguration"),
+		// kubeadm insists on making a token. Nobody sees it, and it is deleted.
+		BootstrapTokens:  []bootstrapToken{{kube.TokenDescription(w.Target.ID), "10m"}},
+		NodeRegistration: registration(w),
+		LocalAPIEndpoint: apiEndpoint{w.Target.Host.PrivateAddress},
+	}
+}
+
 func initConfig(w *step.Work) ([]byte, error) {
 	m := w.Manifest
-	kubelet := desired.Fields{
-		"apiVersion":   json.RawMessage(`"kubelet.config.k8s.io/v1beta1"`),
-		"kind":         json.RawMessage(`"KubeletConfiguration"`),
-		"cgroupDriver": json.RawMessage(`"systemd"`),
-	}
-	maps.Copy(kubelet, m.Kubelet)
-	return documents(
-		initConfiguration{
-			TypeMeta: kind("InitConfiguration"),
-			// kubeadm insists on making a token. Nobody sees it, and it is deleted.
-			BootstrapTokens:  []bootstrapToken{{kube.TokenDescription(w.Target.ID), "10m"}},
-			NodeRegistration: registration(w),
-			LocalAPIEndpoint: apiEndpoint{w.Target.Host.PrivateAddress},
-		},
-		clusterConfiguration{
+	var c configuration
+	err := errors.Join(
+		set(&c.cluster, clusterConfiguration{
 			TypeMeta:             kind("ClusterConfiguration"),
 			ClusterName:          m.Name,
 			KubernetesVersion:    "v" + w.Version.String(),
 			ControlPlaneEndpoint: m.Endpoint.Address(),
 			Networking:           networking{m.Network.Pods, m.Network.Services},
-			APIServer:            apiServer{m.Endpoint.AlternativeNames},
-		},
-		kubelet,
+		}),
+		set(&c.kubelet, kubeletConfiguration{metav1.TypeMeta{APIVersion: "kubelet.config.k8s.io/v1beta1", Kind: "KubeletConfiguration"}, "systemd"}),
+		set(&c.kubeProxy, metav1.TypeMeta{APIVersion: "kubeproxy.config.k8s.io/v1alpha1", Kind: "KubeProxyConfiguration"}),
+		c.overlay(m, nil),
 	)
+	if err != nil {
+		return nil, err
+	}
+	return documents(initDocument(w), c.cluster, c.kubelet, c.kubeProxy)
 }
 
 // documents writes a YAML stream of JSON documents, in which no text of the

@@ -18,6 +18,10 @@ func FinishInit(ctx context.Context, w *step.Work) error {
 	if plane, err := w.Enter(ctx, w.Target); err == nil {
 		defer plane.API.Close()
 		revoke(ctx, plane.API, w.Target.ID)
+		if len(w.Settings) > 0 {
+			// If this fails, the probe finds the settings unrecorded, and they are stored again.
+			_ = withRecord(ctx, w, plane.API, func() error { return nil })
+		}
 	}
 	return nil
 }

@@ -7,4 +7,5 @@ marked init-waiting init-finishing || retry "the host has no init to finish" "ru
 mark init-finishing "$digest"
 run_kubeadm init --config "$config" --skip-token-print \
 	--skip-phases preflight,certs,kubeconfig,etcd,control-plane,kubelet-start,wait-control-plane,upload-certs,show-join-command
-settle "$digest"
+place_static_pods
+settle

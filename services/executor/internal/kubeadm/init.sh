@@ -4,15 +4,15 @@
 
 skip=wait-control-plane,upload-config,upload-certs,mark-control-plane,bootstrap-token,kubelet-finalize,addon,show-join-command
 
-api_ready() { curl -fs --noproxy '*' --max-time 5 --cacert "$kubernetes/pki/ca.crt" -o /dev/null "https://$api/readyz"; }
-
 validate_config
 if ! holds_cluster; then
 	mark init-begun "$digest"
+	place_static_pods init-pods
 	systemctl enable kubelet
 	run_kubeadm init --config "$config" --skip-phases "$skip"
 elif marked init-begun init-waiting; then
 	# kubeadm reuses the certificates that are whole. Its preflight would refuse them.
+	place_static_pods init-pods
 	systemctl enable kubelet
 	status=0
 	kubeadm init --config "$config" --skip-phases "preflight,$skip" || status=$?
@@ -26,5 +26,5 @@ else
 fi
 
 say "waiting for the API server on the host"
-wait_for 240 api_ready || diagnose "the API server was not ready within 4 minutes"
+wait_for 240 api_ready "$api" || diagnose "the API server was not ready within 4 minutes"
 mark init-waiting "$digest"

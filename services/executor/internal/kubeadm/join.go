@@ -42,7 +42,7 @@ func Join(ctx context.Context, w *step.Work) error {
 	}
 	defer plane.API.Close()
 
-	files := map[string][]byte{}
+	files := staticPods(w)
 	for _, path := range keys {
 		if len(plane.Files[path]) == 0 {
 			return fmt.Errorf("%s has no %s, which a new control plane needs", w.Via.Name(), path)

@@ -12,4 +12,5 @@ if [[ -d $files/pki ]]; then
 fi
 systemctl enable kubelet
 run_kubeadm join --config "$config"
-settle "$digest"
+place_static_pods
+settle

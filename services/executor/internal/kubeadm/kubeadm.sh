@@ -18,6 +18,23 @@ validate_config() {
 		fail "kubeadm refuses the configuration" "correct the manifest's kubelet or kubeadm section"
 }
 
+api_ready() { curl -fs --noproxy '*' --max-time 5 --cacert "$kubernetes/pki/ca.crt" -o /dev/null "https://$1/readyz"; }
+
+# place_static_pods [DIR] makes the manifest's static pods, and no older ones of pawl's, run on the host.
+place_static_pods() {
+	local name pod placed='' from=$files/${1:-static-pods}
+	[[ ! -f $home/static-pods ]] || while read -r name; do
+		[[ -z $name || -f $from/$name ]] || rm -f "$kubernetes/manifests/$name"
+	done <"$home/static-pods"
+	for pod in "$from"/*.yaml; do
+		[[ ! -f $pod ]] || placed+=${pod##*/}$'\n'
+	done
+	printf %s "$placed" | put "$home/static-pods"
+	for name in $placed; do
+		cmp -s "$from/$name" "$kubernetes/manifests/$name" || put "$kubernetes/manifests/$name" 600 <"$from/$name"
+	done
+}
+
 # run_kubeadm ARG... ends the job if kubeadm fails or is killed.
 run_kubeadm() {
 	local status=0
@@ -45,10 +62,10 @@ diagnose() {
 	fail "$1" "correct what its output shows"
 }
 
-# settle DIGEST ends an init or join. The files reach the disk before the mark leaves it.
+# settle ends an init or join. The files reach the disk before the mark leaves it.
 settle() {
 	find "$kubernetes" /var/lib/kubelet/{pki,config.yaml,kubeadm-flags.env} -type f -exec sync {} +
-	put "$home/configured" <<<"$1"
+	record_settings
 	unmark
 }
 
@@ -87,7 +104,8 @@ wipe() {
 	for dir in /var/lib/kubelet /var/lib/etcd /var/lib/cni /run/flannel "$kubernetes"/{manifests,pki,tmp}; do
 		[[ ! -d $dir ]] || find "$dir/" -xdev -mindepth 1 -delete
 	done
-	rm -f "$kubernetes"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf "$home/configured"
+	rm -f "$kubernetes"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf
+	rm -rf "$home"/{settings,static-pods,operation,undo,fetched,versions,snapshots}
 	[[ ! -d /etc/cni/net.d ]] || find /etc/cni/net.d/ -maxdepth 1 -type f ! -name '*podman*' -delete
 	for dir in cni0 flannel.1; do
 		ip link delete "$dir" 2>/dev/null || true

@@ -2,9 +2,8 @@ package kubeadm
 
 import (
 	"context"
-	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/kube"
@@ -13,20 +12,17 @@ import (
 // Label gives a Node the manifest's labels and taints. A kubelet may not set
 // some labels on itself, roles among them, so the API is used for all.
 func Label(ctx context.Context, w *step.Work) error {
+	return editNode(ctx, w, func(node *corev1.Node) bool { return len(kube.Relabel(node, w.Target.Host)) > 0 })
+}
+
+// Uncordon takes back pawl's own cordon.
+func Uncordon(ctx context.Context, w *step.Work) error { return editNode(ctx, w, kube.Uncordon) }
+
+func editNode(ctx context.Context, w *step.Work, edit func(*corev1.Node) bool) error {
 	plane, err := w.Enter(ctx, w.Via)
 	if err != nil {
 		return err
 	}
 	defer plane.API.Close()
-	nodes := plane.API.CoreV1().Nodes()
-	return w.Retry(ctx, func(ctx context.Context) error {
-		node, err := nodes.Get(ctx, w.Target.Host.Name, metav1.GetOptions{})
-		if err == nil && len(kube.Relabel(node, w.Target.Host)) > 0 {
-			_, err = nodes.Update(ctx, node, metav1.UpdateOptions{FieldManager: kube.FieldManager})
-		}
-		if err != nil {
-			return fmt.Errorf("updating Node %s: %w", w.Target.Host.Name, err)
-		}
-		return nil
-	})
+	return w.Retry(ctx, func(ctx context.Context) error { return plane.API.EditNode(ctx, w.Target.Host.Name, edit) })
 }

@@ -33,7 +33,7 @@ const (
 	// jobTimeout is how long a job may run on its host.
 	jobTimeout = 45 * time.Minute
 	// reconnectFor is how long a host may be away in mid-step, as for a reboot.
-	reconnectFor = 5 * time.Minute
+	reconnectFor = 15 * time.Minute
 )
 
 // FilesDir is job.sh's $files.
@@ -46,13 +46,19 @@ type Job struct {
 	Vars   map[string]string
 	// Files appear under $files, in memory and for root alone, while it runs.
 	Files map[string][]byte
+	// Logged puts its last lines in the log even if it succeeds.
+	Logged bool
+}
+
+// A launch has no script if it only awaits a job.
+type launch struct {
+	script, ca    string
+	alone, logged bool
 }
 
 // Run starts the step's job and awaits its end.
 func (w *Work) Run(ctx context.Context, job Job) error {
-	vars := map[string]string{"packed": pack(job.Files)}
-	maps.Copy(vars, job.Vars)
-	script, err := ssh.Script{Name: string(w.Step), Vars: vars, Body: jobLibrary + job.Script}.Render()
+	script, err := w.render(job, FilesDir)
 	if err != nil {
 		return err
 	}
@@ -60,16 +66,63 @@ func (w *Work) Run(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
-	return w.launch(ctx, script, ca)
+	return w.launch(ctx, launch{script: script, ca: ca, alone: true, logged: job.Logged})
+}
+
+// RunBeside runs a job on the control plane that the step goes through. It
+// changes nothing of pawl's there, so it does not take that host's lock.
+func (w *Work) RunBeside(ctx context.Context, job Job) error {
+	beside := *w
+	beside.Target, beside.ID = w.Via, w.ID+"-beside"
+	script, err := w.render(job, FilesDir+"-"+w.ID)
+	if err == nil {
+		err = beside.launch(ctx, launch{script: script, logged: job.Logged})
+	}
+	w.Output = beside.Output
+	return err
+}
+
+func (w *Work) render(job Job, files string) (string, error) {
+	var settings strings.Builder
+	for _, part := range w.Parts {
+		fmt.Fprintf(&settings, "%s %s\n", part, w.Settings[part])
+	}
+	vars := map[string]string{
+		"files": files, "packed": pack(job.Files), "settings": settings.String(), "proxy": strings.Join(w.ProxyEnv(), "\n"),
+	}
+	maps.Copy(vars, job.Vars)
+	return ssh.Script{Name: string(w.Step), Vars: vars, Body: jobLibrary + job.Script}.Render()
+}
+
+// ProxyEnv is the manifest's proxy as NAME=VALUE, in both cases, since programs
+// differ in which they read.
+func (w *Work) ProxyEnv() []string {
+	if len(w.NoProxy) == 0 {
+		return nil
+	}
+	var env []string
+	proxy := w.Manifest.Proxy
+	for _, v := range [][2]string{{"http_proxy", proxy.HTTP}, {"https_proxy", proxy.HTTPS}, {"no_proxy", strings.Join(w.NoProxy, ",")}} {
+		if v[1] != "" {
+			env = append(env, strings.ToUpper(v[0])+"="+v[1], v[0]+"="+v[1])
+		}
+	}
+	return env
 }
 
 // Attach awaits a step that another executor began. If that one started no job,
 // none can start now, and the next probe shows what is left to do.
 func Attach(ctx context.Context, w *Work) error {
-	if w.Target == nil {
+	if w.Target == nil || w.Lost {
 		return errInterrupted
 	}
-	return w.launch(ctx, "", "")
+	if err := w.launch(ctx, launch{}); err != nil {
+		return err
+	}
+	if w.Step == events.LeaveEtcd {
+		return errInterrupted // its job is only the first half, and no probe shows the second
+	}
+	return nil
 }
 
 var errInterrupted = &events.Fault{Kind: events.Uncertain, Message: "it was cut short, and left no exit status"}
@@ -101,10 +154,10 @@ func (w *Work) checkCA(ctx context.Context) (string, error) {
 
 var errChanged = &events.Fault{Kind: events.Uncertain, Message: "the host's machine-id or CA has changed since it was probed"}
 
-func (w *Work) launch(ctx context.Context, script, ca string) error {
-	out, err := w.insist(ctx, ssh.Script{Name: "launch", Body: launchScript, Vars: map[string]string{
-		"job": w.ID, "step": string(w.Step), "owner": w.Owner.Token(), "machine_id": w.MachineID, "ca": ca,
-		"script": script, "seconds": strconv.Itoa(int(jobTimeout.Seconds())),
+func (w *Work) launch(ctx context.Context, l launch) error {
+	out, err := w.Insist(ctx, ssh.Script{Name: "launch", Body: launchScript, Vars: map[string]string{
+		"job": w.ID, "step": string(w.Step), "owner": w.Owner.Token(), "machine_id": w.MachineID, "ca": l.ca,
+		"script": l.script, "alone": strconv.FormatBool(l.alone), "seconds": strconv.Itoa(int(jobTimeout.Seconds())),
 	}})
 	if err != nil {
 		return err
@@ -117,19 +170,23 @@ func (w *Work) launch(ctx context.Context, script, ca string) error {
 	case "busy":
 		return &events.Fault{Kind: events.Transient, Message: "another step holds the host's lock"}
 	}
-	return w.await(ctx)
+	return w.await(ctx, l.logged)
 }
 
-func (w *Work) await(ctx context.Context) error {
+func (w *Work) await(ctx context.Context, logged bool) error {
 	var said string
 	for {
-		out, err := w.insist(ctx, ssh.Script{Name: "await", Body: awaitScript, Vars: map[string]string{"job": w.ID, "said": said}})
+		out, err := w.Insist(ctx, ssh.Script{Name: "await", Body: awaitScript, Vars: map[string]string{"job": w.ID, "said": said}})
 		if err != nil {
 			return err
 		}
 		state, rest, _ := strings.Cut(out, "\n")
 		if state != "running" {
-			return w.outcome(state, rest)
+			err := w.outcome(state, rest)
+			if err == nil && logged {
+				w.Output = rest
+			}
+			return err
 		}
 		if news := strings.TrimSuffix(rest, "\n"); news != said {
 			said = news
@@ -138,8 +195,8 @@ func (w *Work) await(ctx context.Context) error {
 	}
 }
 
-// insist runs a script that is safe to repeat, through a reboot or a dead link.
-func (w *Work) insist(ctx context.Context, script ssh.Script) (string, error) {
+// Insist runs a script that is safe to repeat, through a reboot or a dead link.
+func (w *Work) Insist(ctx context.Context, script ssh.Script) (string, error) {
 	pace := &backoff.ExponentialBackOff{InitialInterval: time.Second, Multiplier: 1.5, MaxInterval: 5 * time.Second}
 	out, err := backoff.Retry(ctx, func() ([]byte, error) {
 		h, err := remote.Connect(ctx, w.Pool, *w.Target)

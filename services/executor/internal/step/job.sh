@@ -1,8 +1,13 @@
 # shellcheck shell=bash
 # The start of every job.
-: "${packed?}"
+: "${files?}" "${packed?}" "${proxy?}" "${settings?}"
 
-readonly home=/var/lib/pawl files=/run/pawl/job
+readonly home=/var/lib/pawl
+
+# kubeadm hands these on to the control plane's pods and to kube-proxy.
+while read -r variable; do
+	[[ -z $variable ]] || export "${variable?}"
+done <<<"$proxy"
 
 # say tells the operator what the job is doing.
 say() { echo "pawl: $*"; }
@@ -28,11 +33,13 @@ wait_for() {
 
 # put PATH [MODE] replaces a file with standard input, whole or not at all.
 put() {
+	# With a dot first, the kubelet does not take the draft for a static pod.
+	local draft=${1%/*}/.${1##*/}.pawl-new
 	mkdir -p "${1%/*}"
-	(umask 077 && cat >"$1.pawl-new")
-	chmod "${2:-644}" "$1.pawl-new"
-	sync "$1.pawl-new"
-	mv -f "$1.pawl-new" "$1"
+	(umask 077 && cat >"$draft")
+	chmod "${2:-644}" "$draft"
+	sync "$draft"
+	mv -f "$draft" "$1"
 	sync "${1%/*}"
 }
 
@@ -49,6 +56,24 @@ marked() {
 	local stage=
 	[[ ! -f $home/unfinished ]] || read -r stage _ <"$home/unfinished"
 	[[ -n $stage && " $* " == *" $stage "* ]]
+}
+
+# operate KIND PROGRESS [AIM] notes how far the node's operation has got.
+operate() { put "$home/operation" <<<"$*"; }
+
+# sets PART tells whether the step puts that part of the settings in force.
+sets() { grep -q "^$1 " <<<"$settings"; }
+
+# record_settings notes the step's parts as in force, beside the others.
+record_settings() {
+	local part digest all
+	all=$(
+		[[ ! -f $home/settings ]] || while read -r part digest; do
+			sets "$part" || echo "$part $digest"
+		done <"$home/settings"
+		echo "$settings"
+	)
+	sed -n '/ ./p' <<<"$all" | put "$home/settings"
 }
 
 rm -rf "$files"

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Starts a job, at most once for its id, and prints a verdict. With no script it
 # only makes sure that the job, if it has not started, never will.
-: "${job?}" "${step?}" "${owner?}" "${machine_id?}" "${ca?}" "${script?}" "${seconds?}"
+: "${job?}" "${step?}" "${owner?}" "${machine_id?}" "${ca?}" "${script?}" "${seconds?}" "${alone?}"
 
 readonly home=/var/lib/pawl
 readonly dir=$home/jobs/$job
@@ -24,13 +24,15 @@ exec 8>"$draft/alive"
 flock 8
 
 if [[ -n $script ]]; then
-	exec 9>>"$home/job.lock"
-	flock -w 10 9 || if [[ -d $dir ]]; then verdict launched; else verdict busy; fi
-	echo "$step" >"$home/running"
+	if [[ $alone == true ]]; then
+		exec 9>>"$home/job.lock"
+		flock -w 10 9 || if [[ -d $dir ]]; then verdict launched; else verdict busy; fi
+		echo "$step" >"$home/running"
+	fi
 	holder=$(cat "$home/owner" 2>/dev/null || true)
 	[[ ${holder%% *} == "$owner" ]] || verdict owner "$holder"
-	[[ $(cat /etc/machine-id) == "$machine_id" ]] || verdict changed
-	[[ $(base64 -w0 /etc/kubernetes/pki/ca.crt 2>/dev/null) == "$ca" ]] || verdict changed
+	[[ $alone == false || $(cat /etc/machine-id) == "$machine_id" ]] || verdict changed
+	[[ $alone == false || $(base64 -w0 /etc/kubernetes/pki/ca.crt 2>/dev/null) == "$ca" ]] || verdict changed
 fi
 mv -T "$draft" "$dir" 2>/dev/null || verdict launched
 [[ -n $script ]] || verdict launched

@@ -30,8 +30,9 @@ type Work struct {
 	Pool     *ssh.Pool
 	// Say tells the operator what the step is doing or waiting for.
 	Say func(string)
-	// Locked is what a lock step reports.
+	// Locked is what a lock step reports, and Output what a hook does.
 	Locked []string
+	Output string
 }
 
 // Plane is a control plane that the run has just been seen to own.

@@ -1,0 +1,86 @@
+package events
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pawl/pawl/events/desired"
+)
+
+// Options are the consents and limits of one run. They lapse with it. Nodes are
+// given by name or address.
+type Options struct {
+	// Prune consents to the removal of nodes that the manifest no longer lists.
+	Prune []string `json:"prune,omitempty"`
+	// Replace consents to the removal of nodes, and to their hosts' new SSH keys.
+	// One that the manifest still lists is joined again.
+	Replace []string `json:"replace,omitempty"`
+	// Only narrows the work, but not the gates, to nodes, [OnlyRepair] or [OnlyControlPlane].
+	Only []string `json:"only,omitempty"`
+	// StopAfter is how long the run may go on starting on further nodes.
+	StopAfter desired.Duration `json:"stopAfter,omitempty"`
+	// Waivers need a Reason.
+	Waivers []Waiver `json:"waivers,omitempty"`
+	Reason  string   `json:"reason,omitempty"`
+}
+
+// What [Options.Only] takes beside nodes.
+const (
+	OnlyRepair       = "repair"
+	OnlyControlPlane = "control-plane"
+)
+
+// A Waiver lets a run pass one failing check. As text it is CHECK:NODE, where
+// NODE may be * for all.
+type Waiver struct {
+	Check, Node string
+}
+
+func (w Waiver) String() string { return w.Check + ":" + w.Node }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (w Waiver) MarshalText() ([]byte, error) { return []byte(w.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (w *Waiver) UnmarshalText(text []byte) error {
+	w.Check, w.Node, _ = strings.Cut(strings.ToLower(strings.TrimSpace(string(text))), ":")
+	if w.Check == "" || w.Node == "" {
+		return fmt.Errorf("%q is not CHECK:NODE, such as ready:w1", text)
+	}
+	return nil
+}
+
+// The checks of a drain, which a [Waiver] can name.
+const (
+	// CheckBudget is that no disruption budget forbids an eviction.
+	CheckBudget = "budget"
+	// CheckBarePods is that every pod has a controller to make it again.
+	CheckBarePods = "bare-pods"
+)
+
+// Paused holds a cluster: running steps end, and no more start until [Resumed].
+// It is published like [Desired], and logged as it came.
+type Paused struct {
+	Reason string `json:"reason,omitempty"`
+	Actor  Actor  `json:"actor,omitzero"`
+}
+
+// Resumed ends a pause.
+type Resumed struct {
+	Actor Actor `json:"actor,omitzero"`
+}
+
+// Interrupted ends the run in progress once its running steps have ended. It is
+// published like [Desired], and logged as it came.
+type Interrupted struct {
+	Actor Actor `json:"actor,omitzero"`
+}
+
+// Type implements [Data].
+func (Paused) Type() Type { return "pawl.cluster.paused.v1" }
+
+// Type implements [Data].
+func (Resumed) Type() Type { return "pawl.cluster.resumed.v1" }
+
+// Type implements [Data].
+func (Interrupted) Type() Type { return "pawl.run.interrupted.v1" }

@@ -1,0 +1,108 @@
+package machines
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+// waivable are the checks that an operator may waive, beside the manifest's own.
+// Quorum, version skew, the lock and the init gate are not among them.
+var waivable = []string{
+	"ssh", "runtime", "kubelet", "node", "ready", "network", "endpoint",
+	"etcd", "api-server", "controller-manager", "scheduler", "etcd-alarm", "etcd-members", "etcd-version",
+	events.CheckBudget, events.CheckBarePods,
+}
+
+// maxNameSize is that of the longest DNS name.
+const maxNameSize = 253
+
+// checkOptions says what is wrong with a run's options, if anything.
+func checkOptions(want events.Desired, manifest *desired.Cluster) string {
+	o := want.Options
+	names := slices.Concat(o.Prune, o.Replace, o.Only)
+	known := slices.Clone(waivable)
+	for _, check := range manifest.Rollout.Checks {
+		known = append(known, check.Name)
+	}
+	for _, w := range o.Waivers {
+		if !slices.Contains(known, w.Check) {
+			return fmt.Sprintf("the check %.40q cannot be waived; these can: %s", w.Check, strings.Join(known, ", "))
+		}
+		names = append(names, w.Node)
+	}
+	switch {
+	case len(names) > maxNamed || len(o.Reason) > maxNamed:
+		return fmt.Sprintf("a run may name %d nodes, and give a reason of as many bytes", maxNamed)
+	case slices.ContainsFunc(names, func(name string) bool { return name == "" || len(name) > maxNameSize }):
+		return "a node's name is empty, or too long to be one"
+	case len(o.Waivers) > 0 && strings.TrimSpace(o.Reason) == "":
+		return "a waiver needs a reason"
+	case o.StopAfter < 0:
+		return "the time to stop after must not be negative"
+	case want.Goal == events.GoalReset && (len(names) > 0 || o.StopAfter != 0):
+		return "a reset is of the whole cluster, and takes no options"
+	case want.Goal == events.GoalReboot && len(o.Prune)+len(o.Replace) > 0:
+		return "a reboot removes no node"
+	}
+	return ""
+}
+
+// unknownNames refuses options that name a node which is not there.
+func (s *State) unknownNames() []blocker {
+	names := slices.Clone(s.run.options.Only)
+	for _, w := range s.run.options.Waivers {
+		names = append(names, w.Node)
+	}
+	var found []blocker
+	for _, name := range names {
+		general := slices.Contains([]string{events.OnlyRepair, events.OnlyControlPlane, events.Any, "cluster"}, name)
+		if !general && !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.is(name) }) {
+			found = append(found, block(conflict, nil, "node", "there is no node %q", name).fix("use a name that pawl status shows"))
+		}
+	}
+	return found
+}
+
+// selected tells that the run may do more than repair on a node.
+func (s *State) selected(n *node) bool {
+	only := s.run.options.Only
+	return len(only) == 0 || n.among(only) || n.isPlane() && slices.Contains(only, events.OnlyControlPlane)
+}
+
+// concerns tells that the run repairs a node, and waits for it to be healthy.
+func (s *State) concerns(n *node) bool {
+	return s.selected(n) || slices.Contains(s.run.options.Only, events.OnlyRepair) && (n.member() || s.wanted(n) || n.state == events.Partial)
+}
+
+// wanted tells that the run is to join a blank host. For one that was in the
+// cluster before, that is repair.
+func (s *State) wanted(n *node) bool {
+	returning := n.successor || slices.Contains(s.census, n.name())
+	return s.run.goal == events.GoalApply && (s.selected(n) || returning && slices.Contains(s.run.options.Only, events.OnlyRepair))
+}
+
+// changesCluster tells that the run may change what belongs to no one node.
+func (s *State) changesCluster() bool {
+	return s.run.goal == events.GoalApply && !slices.Equal(s.run.options.Only, []string{events.OnlyRepair})
+}
+
+// waived tells that the run ignores a check on a node, or on the cluster if n is nil.
+func (s *State) waived(check string, n *node) bool {
+	return slices.ContainsFunc(s.run.options.Waivers, func(w events.Waiver) bool {
+		return w.Check == check && (w.Node == events.Any || n == nil && w.Node == "cluster" || n != nil && n.is(w.Node))
+	})
+}
+
+func (s *State) unwaived(blockers []blocker) []blocker {
+	var kept []blocker
+	for _, b := range blockers {
+		if b.kind == unseen || !s.waived(b.Check, b.node) {
+			kept = append(kept, b)
+		}
+	}
+	return kept
+}

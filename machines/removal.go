@@ -1,0 +1,171 @@
+package machines
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+// spendConsent ties each name in the run's options to one node, once. It
+// returns the names that cannot be meant as they stand.
+func (d *decision) spendConsent() []blocker {
+	var refusals []blocker
+	spend := func(consent events.Consent, names []string) {
+		for _, name := range names {
+			if !slices.ContainsFunc(d.nodes, func(n *node) bool { return n.consent != "" && n.is(name) }) && !d.full() {
+				refusals = append(refusals, d.condemnNamed(name, consent)...)
+			}
+		}
+	}
+	spend(events.ByPrune, d.run.options.Prune)
+	spend(events.ByReplace, d.run.options.Replace)
+	return refusals
+}
+
+func (d *decision) condemnNamed(name string, consent events.Consent) []blocker {
+	refuse := func(fix, format string, args ...any) []blocker {
+		return []blocker{block(conflict, nil, string(consent), format, args...).fix("%s", fix)}
+	}
+	if !d.cluster.facts.API.OK {
+		return []blocker{block(unhealthy, nil, "api", "%s cannot be removed without the API: %s", name, saw(d.cluster.facts.API)).
+			fix("bring a control plane's API server back")}
+	}
+	find := func(match func(*node) bool) *node {
+		if i := slices.IndexFunc(d.nodes, func(n *node) bool { return n.is(name) && match(n) }); i >= 0 {
+			return d.nodes[i]
+		}
+		return nil
+	}
+	var seen events.Sighting
+	if i := slices.IndexFunc(d.cluster.facts.Found, func(s events.Sighting) bool { return s.Name == name || s.IP == name }); i >= 0 {
+		seen = d.cluster.facts.Found[i]
+	}
+	listed := find(func(n *node) bool { return !n.dropped })
+	// A listed host of that name is the node meant, unless it is a successor elsewhere.
+	if listed != nil && (listed.member() || seen.IP == "" || listed.settled.ip == seen.IP ||
+		!listed.answers() && find(func(n *node) bool { return n.dropped && n.member() }) == nil) {
+		switch {
+		case consent == events.ByPrune:
+			return refuse("take it out of the manifest first, or use --replace to join it afresh", "%s is still in the manifest", name)
+		case listed.answers() && len(listed.facts().Traces) == 0, !listed.member() && listed.state != events.Partial && seen.Name == "":
+			return nil // blank or gone already: its old records go before it joins
+		}
+		return d.condemn(listed, consent, seen)
+	}
+
+	n := find(func(n *node) bool {
+		return n.dropped && n.state != events.Removed && (n.member() || seen.IP == n.settled.ip)
+	})
+	switch {
+	case n != nil:
+	case seen.IP != "":
+		host := desired.Host{Address: seen.IP, Name: seen.Name}
+		id := d.newID(d.place(host))
+		d.say(d.latest(), nil, events.NodesDeclared{Nodes: []events.Declaration{{ID: id, Role: seen.Role, Host: host, Unlisted: true}}})
+		n = d.byID[id]
+	case find(func(n *node) bool { return n.dropped }) != nil:
+		return nil // an earlier run finished the job
+	default:
+		return refuse("use a name that pawl status or kubectl get nodes shows", "the cluster has no node %q", name)
+	}
+	return d.condemn(n, consent, seen)
+}
+
+func (d *decision) condemn(n *node, consent events.Consent, seen events.Sighting) []blocker {
+	name, ip := cmp.Or(seen.Name, n.settled.name, n.name()), cmp.Or(seen.IP, n.settled.ip)
+	if n.isPlane() && !slices.ContainsFunc(d.voters(), func(p *node) bool { return p != n && p.consent == "" }) && !n.dropped {
+		return []blocker{block(conflict, n, string(consent), "it is the only control plane, and has the only copy of etcd's data").
+			fix("first add another")}
+	}
+	if n.isPlane() && n.dropped && d.isEndpoint(n) {
+		return []blocker{block(conflict, n, string(consent), "the endpoint is its own address, so every node would lose the API").
+			fix("keep it in the manifest")}
+	}
+	d.say(d.latest(), n, events.NodeCondemned{Consent: consent, Name: name, IP: ip})
+	return nil
+}
+
+// remediate condemns, under the manifest's policy, a node that has stayed
+// unhealthy though its host answers and was restarted. It returns why it will not.
+func (d *decision) remediate() []blocker {
+	policy := d.manifest.Remediation
+	if policy == nil || d.run.goal != events.GoalApply {
+		return nil
+	}
+	ill := slices.DeleteFunc(d.listed(), func(n *node) bool {
+		return n.failing.IsZero() && (n.answers() || !n.fresh() || !d.accountedFor(n))
+	})
+	if len(ill) > policy.MaxNodes {
+		return []blocker{block(passing, nil, "remediation", "%d nodes are unhealthy, more than remediation.maxNodes, so none is replaced", len(ill)).
+			fix("look for a common cause, such as a partition; or name nodes with --replace")}
+	}
+	grace := time.Duration(policy.After)
+	for _, n := range ill {
+		// A node that a rollout broke is the manifest's fault, and its successor would break too.
+		eligible := n.consent == "" && n.operation == "" && !n.touched && n.step == nil && d.concerns(n) &&
+			n.seen.good(n.voided, d.now) && d.stillThere(n) && n.facts().Lookup.OK && d.stopped(n) == "" && !d.verified(n)
+		if eligible && d.run.replaced < policy.MaxNodes && d.due(n.failing.Add(grace)) && d.due(n.changed.Add(min(grace, restartGrace))) {
+			d.condemn(n, events.ByPolicy, events.Sighting{})
+		}
+	}
+	return nil
+}
+
+// stillThere tells that a node's host answers, and is still that node of this cluster.
+func (s *State) stillThere(n *node) bool {
+	h := n.facts()
+	return n.answers() && h.Name == n.settled.name && (h.CA == s.identity() || h.Unfinished.Stage == events.ResetBegun)
+}
+
+// predecessor returns the node that must leave before n can take its name or address.
+func (s *State) predecessor(n *node) *node {
+	for _, old := range s.condemned() {
+		if old != n && (old.settled.name == n.settled.name || old.settled.ip == n.settled.ip) {
+			return old
+		}
+	}
+	return nil
+}
+
+// leavesNow tells that a removal goes ahead of the joins, since it is repair or
+// has begun. Any other waits until the cluster has its new nodes.
+func (s *State) leavesNow(n *node) bool {
+	if n.isPlane() {
+		// One member at a time, and the dead ones first.
+		for _, other := range s.condemned() {
+			started := other.operation != "" || other.step != nil
+			if other != n && other.isPlane() && n.operation == "" && (started || s.unavailable(other) && !s.unavailable(n)) {
+				return false
+			}
+		}
+	}
+	succeeded := slices.ContainsFunc(s.listed(), func(next *node) bool { return s.predecessor(next) == n })
+	return n.operation != "" || s.unavailable(n) || succeeded
+}
+
+// removal returns the next step in taking a node out of the cluster.
+func (s *State) removal(n *node) task {
+	if t := s.vacate(n, events.Remove); t.step != "" {
+		return t
+	}
+	// If a listed control plane has taken its address, the member there is not its own.
+	reused := slices.ContainsFunc(s.voters(), func(p *node) bool { return p.consent == "" && p.settled.ip == n.settled.ip })
+	switch {
+	case n.isPlane() && !n.left && !reused:
+		return do(events.LeaveEtcd, n, "hand over etcd's leadership, and remove its member").in(events.Remove)
+	case s.stillThere(n):
+		return do(events.Reset, n, "delete the node's keys, configuration and data").in(events.Remove)
+	case !n.answers():
+		return do(events.Remove, n, "delete its Node; the host does not answer, and is not cleaned").in(events.Remove)
+	}
+	return do(events.Remove, n, "delete its Node").in(events.Remove)
+}
+
+// succession declares a new node in the place of a listed one that was removed.
+func (d *decision) succession(old *node) {
+	next := events.Declaration{ID: d.newID(old.place), Role: old.role, Host: old.host, Replaces: old.id}
+	d.say(d.latest(), nil, events.NodesDeclared{Nodes: []events.Declaration{next}})
+}

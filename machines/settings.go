@@ -1,0 +1,141 @@
+package machines
+
+import (
+	"cmp"
+	"net/netip"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+var (
+	workerParts = []events.Part{events.PartRuntime, events.PartKubelet}
+	podParts    = []events.Part{events.PartEtcd, events.PartAPIServer, events.PartControllerManager, events.PartScheduler}
+	planeParts  = slices.Concat(workerParts, podParts, []events.Part{events.PartCertificate, events.PartStaticPods})
+	parts       = append(slices.Clone(planeParts), events.PartKubeProxy)
+
+	// storedParts are those that kubeadm keeps in the cluster, for joins and upgrades.
+	storedParts = append(slices.Clone(podParts), events.PartCertificate, events.PartKubelet)
+	// upgradeParts are those that an upgrade writes afresh, and so puts in force.
+	upgradeParts = map[events.Step][]events.Part{events.UpgradePlane: podParts, events.UpgradeKubelet: {events.PartKubelet}}
+)
+
+// settings is what follows from the manifest and the nodes' addresses.
+type settings struct {
+	digests events.Settings
+	noProxy []string
+}
+
+// settings is asked for each node, so it is kept until an event changes what it follows from.
+func (s *State) settings() *settings {
+	if s.derived != nil {
+		return s.derived
+	}
+	m, noProxy := &s.manifest, s.noProxy()
+	proxy := desired.Proxy{HTTP: m.Proxy.HTTP, HTTPS: m.Proxy.HTTPS, NoProxy: noProxy}
+	s.derived = &settings{digests: events.Settings{}, noProxy: noProxy}
+	set := func(part events.Part, values ...any) {
+		// Silence has no digest, so a cluster built by other means starts out in step.
+		if slices.ContainsFunc(values, func(v any) bool { return !reflect.ValueOf(v).IsZero() }) {
+			s.derived.digests[part] = digestOf(values...)
+		}
+	}
+	set(events.PartCertificate, m.Endpoint.AlternativeNames)
+	set(events.PartKubeProxy, m.KubeProxy, proxy)
+	set(events.PartRuntime, m.Containerd, m.Mirrors.Images, proxy)
+	set(events.PartKubelet, m.Kubelet, proxy)
+	set(events.PartStaticPods, m.StaticPods)
+	set(events.PartScheduler, m.Scheduler, proxy)
+	set(events.PartControllerManager, m.ControllerManager, proxy)
+	set(events.PartAPIServer, m.APIServer, proxy)
+	set(events.PartEtcd, m.Etcd)
+	return s.derived
+}
+
+// noProxy lists what must bypass the proxy: the operator's own, and all of the cluster.
+func (s *State) noProxy() []string {
+	m := &s.manifest
+	if m.Proxy.HTTP == "" && m.Proxy.HTTPS == "" {
+		return nil
+	}
+	var ranges []netip.Prefix
+	for _, entry := range m.Proxy.NoProxy {
+		if prefix, err := netip.ParsePrefix(entry); err == nil {
+			ranges = append(ranges, prefix)
+		}
+	}
+	direct := slices.Concat(m.Proxy.NoProxy, m.Endpoint.AlternativeNames,
+		[]string{"localhost", "127.0.0.1", "::1", ".svc", ".cluster.local", m.Endpoint.Host, m.Network.Pods, m.Network.Services})
+	for _, n := range s.listed() {
+		address := cmp.Or(n.settled.ip, n.host.PrivateAddress, n.host.Address)
+		ip, _ := netip.ParseAddr(address) // a name is in no range
+		if !slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(ip) }) {
+			direct = append(direct, address)
+		}
+	}
+	slices.Sort(direct)
+	return slices.Compact(direct)
+}
+
+func (s *State) differing(among []events.Part, live events.Settings) []events.Part {
+	var differ []events.Part
+	for _, part := range among {
+		if live[part] != s.settings().digests[part] {
+			differ = append(differ, part)
+		}
+	}
+	return differ
+}
+
+// outdated lists the parts that a node must be configured for. Those that its
+// upgrade will rewrite are left to that, so that it is disrupted once.
+func (s *State) outdated(n *node) []events.Part {
+	among := workerParts
+	if n.isPlane() {
+		among = planeParts
+	}
+	return slices.DeleteFunc(s.differing(among, n.facts().Settings), func(part events.Part) bool {
+		upgrade := events.UpgradePlane
+		if part == events.PartKubelet {
+			upgrade = events.UpgradeKubelet
+		}
+		return slices.Contains(upgradeParts[upgrade], part) && s.behind(n, upgrade)
+	})
+}
+
+func (s *State) unstored() []events.Part { return s.differing(storedParts, s.cluster.facts.Settings) }
+
+// settingsStored tells that a join, upgrade or configure would get the manifest's settings.
+func (s *State) settingsStored() bool {
+	return !s.changesCluster() || len(s.unstored()) == 0
+}
+
+// kubeProxyDue waits for an upgrade to end, since kubeadm also sets kube-proxy's version.
+func (s *State) kubeProxyDue() bool {
+	return s.run.goal == events.GoalApply && len(s.run.options.Only) == 0 &&
+		s.cluster.facts.Settings[events.PartKubeProxy] != s.settings().digests[events.PartKubeProxy] &&
+		!slices.ContainsFunc(s.listed(), func(n *node) bool { return n.operation != "" || s.behind(n, events.UpgradePlane) })
+}
+
+// preparation stands for everything that the prepare step puts on the node.
+func (s *State) preparation(n *node, running desired.Version) string {
+	m := &s.manifest
+	return digestOf(s.joinVersion(n, running), n.role, m.Network.CNI, m.Kubelet["failSwapOn"], s.settings().digests[events.PartRuntime])
+}
+
+// blueprint stands for all that an init builds into the node.
+func (s *State) blueprint(n *node) string {
+	m := &s.manifest
+	return digestOf(m.Kubernetes, m.Endpoint, m.Network.Pods, m.Network.Services, s.settings().digests, n.settled.name, n.settled.ip)
+}
+
+func list[S ~string](names []S) string {
+	words := make([]string, len(names))
+	for i, name := range names {
+		words[i] = string(name)
+	}
+	return strings.Join(words, ", ")
+}

@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Makes ready for an upgrade, and changes nothing that runs.
+: "${home?}" "${version?}" "${plane?}"
+
+# need_space DIR MIB
+need_space() {
+	local free
+	mkdir -p "$1"
+	free=$(df -Pm "$1" | { read -r _ && read -r _ _ _ free _ && echo "$free"; })
+	((free >= $2)) || fail "$1 has $free MiB free, and the upgrade needs $2" "make room there"
+}
+
+[[ -x /usr/local/bin/kubelet ]] ||
+	fail "the host's kubelet is not in /usr/local/bin, so pawl did not install it" "upgrade this host the way that it was installed"
+
+rm -f "$home/fetched"
+[[ ! -d $home/versions ]] || find "$home/versions" -mindepth 1 -maxdepth 1 ! -name "$version" -exec rm -rf {} +
+prune_backups
+etcd=0
+if [[ $plane == true ]]; then
+	# kubeadm copies etcd's data before it upgrades it, and pawl takes a snapshot.
+	read -r etcd _ < <(du -sm /var/lib/etcd/)
+	need_space /etc/kubernetes/tmp $((etcd + etcd / 4))
+fi
+need_space "$home" $((1024 + 2 * etcd))
+need_space /usr/local/bin 256
+
+download_release "$home/versions/$version"
+pull_release "$home/versions/$version/kubeadm"
+put "$home/fetched" <<<"$version"

@@ -1,0 +1,8 @@
+# shellcheck shell=bash
+# Starts what has stopped. Whether that helped is for the probe to say.
+
+systemctl enable containerd kubelet
+if ! systemctl is-active --quiet containerd && ! systemctl start containerd; then
+	journalctl -u containerd -n 10 --no-pager -o cat || true
+fi
+systemctl restart kubelet || journalctl -u kubelet -n 10 --no-pager -o cat || true

@@ -1,0 +1,52 @@
+package kubeadm
+
+import (
+	"context"
+	_ "embed"
+	"maps"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/executor/internal/host"
+	"github.com/pawl/pawl/services/executor/internal/step"
+)
+
+var (
+	//go:embed undo.sh
+	undoLibrary string
+	//go:embed configure.sh
+	configureScript string
+)
+
+// Configure gives a running node new settings. It keeps the old ones on the host
+// until the node is verified.
+func Configure(ctx context.Context, w *step.Work) error {
+	job, err := host.Job(w, library+undoLibrary+configureScript)
+	if err != nil {
+		return err
+	}
+	job.Vars["digest"] = w.Digest
+	if w.Target.Role == events.ControlPlane {
+		maps.Copy(job.Files, staticPods(w))
+		if job.Files[configFile], err = planeConfig(ctx, w); err != nil {
+			return err
+		}
+	}
+	return w.Run(ctx, job)
+}
+
+// planeConfig is the cluster's configuration at the version that this node runs.
+func planeConfig(ctx context.Context, w *step.Work) ([]byte, error) {
+	plane, err := w.Enter(ctx, w.Via)
+	if err != nil {
+		return nil, err
+	}
+	defer plane.API.Close()
+	c, err := effective(ctx, w, plane.API)
+	if err == nil {
+		err = edit(c.cluster, func(version *string) { *version = "v" + w.Version.String() }, "kubernetesVersion")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return documents(initDocument(w), c.cluster)
+}

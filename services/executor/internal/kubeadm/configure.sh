@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# Puts the step's parts of the settings in force, and restarts only what they belong to.
+: "${kubernetes?}" "${config?}" "${digest?}" "${plane?}"
+
+if sets etcd; then pull_release kubeadm; fi
+save_configuration
+note_static_pods
+operate configure begun "$digest"
+
+if sets containerd; then configure_runtime; fi
+if sets kubelet; then
+	run_kubeadm upgrade node phase kubelet-config
+	set_proxy kubelet
+	systemctl restart kubelet
+fi
+if sets certificate; then
+	# kubeadm keeps a certificate that exists. The API server reloads a new one by itself.
+	rm -f "$kubernetes"/pki/apiserver.{crt,key}
+	run_kubeadm init phase certs apiserver --config "$config"
+fi
+if sets static-pods; then place_static_pods; fi
+if sets etcd; then run_kubeadm init phase etcd local --config "$config"; fi
+for component in apiserver controller-manager scheduler; do
+	if sets "kube-$component"; then run_kubeadm init phase control-plane "$component" --config "$config"; fi
+done
+
+# A kubelet that its new settings keep from starting will stop no pod. The probe says so.
+if ! sets kubelet || wait_for 30 curl -fs --noproxy '*' -o /dev/null http://127.0.0.1:10248/healthz; then
+	await_static_pods
+fi
+record_settings
+operate configure changed "$digest"

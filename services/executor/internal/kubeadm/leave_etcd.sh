@@ -1,0 +1,12 @@
+# shellcheck shell=bash
+# Stops the API server of a control plane that is about to leave etcd.
+: "${home?}" "${kubernetes?}"
+
+grep -qs '^remove begun' "$home/operation" || save_configuration
+operate remove begun
+rm -f "$kubernetes/manifests/kube-apiserver.yaml"
+
+api_stopped() { ! listens 6443; }
+
+# If the kubelet is dead, the API server stops with the reset instead.
+! systemctl is-active --quiet kubelet || wait_for 60 api_stopped || true

@@ -1,0 +1,16 @@
+package kubeadm
+
+import (
+	"context"
+	_ "embed"
+
+	"github.com/pawl/pawl/services/executor/internal/step"
+)
+
+//go:embed snapshot.sh
+var snapshotScript string
+
+// Snapshot saves etcd on a control plane, and keeps the newest three there.
+func Snapshot(ctx context.Context, w *step.Work) error {
+	return w.Run(ctx, step.Job{Script: library + snapshotScript, Vars: map[string]string{"version": "v" + w.Version.String()}, Logged: true})
+}

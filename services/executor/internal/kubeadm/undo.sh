@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# Keeps a node's configuration from before a change, so that it can be put back
+# with no API, and follows static pods through a change of their manifests.
+: "${home?}" "${kubernetes?}"
+
+declare -rA ports=([etcd]=2379 [kube-apiserver]=6443 [kube-controller-manager]=10257 [kube-scheduler]=10259)
+declare -A old_manifest old_process
+
+# configuration lists the files that a change may touch, whether or not they exist.
+configuration() {
+	printf '%s\n' /etc/containerd/{config.toml,certs.d/_default/hosts.toml} \
+		/etc/systemd/system/{containerd,kubelet}.service.d/20-pawl-proxy.conf \
+		/var/lib/kubelet/{config.yaml,kubeadm-flags.env} "$kubernetes"/pki/apiserver.{crt,key} \
+		"$kubernetes"/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml
+	cat "$home/static-pods" "$home/undo$home/static-pods" 2>/dev/null | sed "s|^|$kubernetes/manifests/|" || true
+	printf '%s\n' "$home"/{static-pods,settings}
+}
+
+copy() {
+	local mode
+	mode=$(stat -c %a "$1")
+	put "$2" "$mode" <"$1"
+}
+
+save_configuration() {
+	local file
+	rm -rf "$home/undo"
+	for file in $(configuration); do
+		[[ ! -f $file ]] || copy "$file" "$home/undo$file"
+	done
+}
+
+restore_configuration() {
+	local file
+	[[ -d $home/undo ]] || fail "the host has no saved configuration" "join it afresh with --replace"
+	for file in $(configuration); do
+		if [[ ! -f $home/undo$file ]]; then
+			rm -f "$file"
+		elif ! cmp -s "$home/undo$file" "$file"; then
+			copy "$home/undo$file" "$file"
+		fi
+	done
+}
+
+listener() { ss -Hltnp "sport = :$1" | sed -n '1s/.*pid=\([0-9]*\).*/\1/p'; }
+
+note_static_pods() {
+	local pod
+	for pod in "${!ports[@]}"; do
+		old_manifest[$pod]=$(cat "$kubernetes/manifests/$pod.yaml" 2>/dev/null || true)
+		old_process[$pod]=$(listener "${ports[$pod]}")
+	done
+}
+
+# await_static_pods waits until each pod whose manifest changed has stopped, so
+# that a probe cannot take the old process's health for the new one's.
+await_static_pods() {
+	local pod
+	for pod in "${!ports[@]}"; do
+		[[ -n ${old_process[$pod]} && ${old_manifest[$pod]} != "$(cat "$kubernetes/manifests/$pod.yaml" 2>/dev/null)" ]] || continue
+		say "waiting for the old $pod to stop"
+		wait_for 300 test ! -d "/proc/${old_process[$pod]}" || diagnose "the kubelet has not stopped the old $pod"
+	done
+}

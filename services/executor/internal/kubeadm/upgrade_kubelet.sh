@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# Upgrades the kubelet. kubeadm goes first: it removes flags that the new kubelet refuses.
+: "${home?}" "${version?}" "${plane?}" "${ignore?}"
+
+release=$home/versions/$version
+[[ -x $release/kubelet ]] || retry "the host has not fetched $version" "run pawl plan"
+operate upgrade-kubelet begun "${version#v}"
+
+put /usr/local/bin/kubeadm 755 <"$release/kubeadm"
+if [[ $plane == true ]]; then
+	run_kubeadm upgrade node phase kubelet-config
+else
+	run_kubeadm upgrade node ${ignore:+"--ignore-preflight-errors=$ignore"}
+fi
+put /usr/local/bin/kubelet 755 <"$release/kubelet"
+set_proxy kubelet
+systemctl restart kubelet
+
+prune_backups
+record_settings
+operate upgrade-kubelet changed "${version#v}"
+rm -rf "$home/fetched" "$home/versions" "$home/prepared"

@@ -1,0 +1,67 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/pawl/pawl/events"
+)
+
+const recordName, recordKey = "pawl-settings", "record.json"
+
+// Record says which of kubeadm's stored settings came from the manifest, so that
+// pawl can take those back and leave the rest.
+type Record struct {
+	Digests events.Settings `json:"digests"`
+	// Keys are the flags, fields or names that each part set.
+	Keys map[events.Part][]string `json:"keys"`
+}
+
+// Record reads the cluster's record, which is empty if there is none.
+func (c *Client) Record(ctx context.Context) (Record, error) {
+	record := Record{Digests: events.Settings{}, Keys: map[events.Part][]string{}}
+	if err := c.Stored(ctx, recordName, recordKey, &record); !apierrors.IsNotFound(err) {
+		return record, err
+	}
+	return record, nil
+}
+
+// SetRecord replaces the cluster's record.
+func (c *Client) SetRecord(ctx context.Context, record Record) error {
+	text, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	object := corev1.ConfigMap(recordName, metav1.NamespaceSystem).WithData(map[string]string{recordKey: string(text)})
+	_, err = c.CoreV1().ConfigMaps(metav1.NamespaceSystem).Apply(ctx, object, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
+	return err
+}
+
+// Stored decodes a YAML document from a ConfigMap in kube-system.
+func (c *Client) Stored(ctx context.Context, name, key string, into any) error {
+	stored, err := c.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
+	if err == nil {
+		err = yaml.Unmarshal([]byte(stored.Data[key]), into)
+	}
+	if err != nil {
+		return fmt.Errorf("reading ConfigMap %s: %w", name, err)
+	}
+	return nil
+}
+
+// StoredVersion is the one in kubeadm's configuration, or empty before init has stored that.
+func (c *Client) StoredVersion(ctx context.Context) (string, error) {
+	var config struct {
+		KubernetesVersion string `json:"kubernetesVersion"`
+	}
+	if err := c.Stored(ctx, "kubeadm-config", "ClusterConfiguration", &config); !apierrors.IsNotFound(err) {
+		return config.KubernetesVersion, err
+	}
+	return "", nil
+}

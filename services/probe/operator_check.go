@@ -1,0 +1,73 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/jsonpath"
+
+	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/internal/kube"
+)
+
+// operatorCheck makes one of the manifest's checks.
+func operatorCheck(ctx context.Context, api *kube.Client, c desired.Check) error {
+	resource, err := resourceOf(ctx, api, c.Object)
+	if err != nil {
+		return err
+	}
+	object, err := api.Dynamic.Resource(resource).Namespace(c.Object.Namespace).Get(ctx, c.Object.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	what, expression, want := c.Path, c.Path, c.Equals
+	if c.Condition != "" {
+		what, expression, want = "condition "+c.Condition, fmt.Sprintf("{.status.conditions[?(@.type==%q)].status}", c.Condition), "True"
+	}
+	query := jsonpath.New(c.Name).AllowMissingKeys(true)
+	if err := query.Parse(expression); err != nil {
+		return err
+	}
+	var got strings.Builder
+	if err := query.Execute(&got, object.Object); err != nil {
+		return err
+	}
+	if got.String() != want {
+		return fmt.Errorf("%s of %s %s is %.80s, and must be %s", what, c.Object.Kind, c.Object.Name, cmp.Or(got.String(), "not set"), want)
+	}
+	return nil
+}
+
+// resourceOf asks the API about one group only, so that another's broken server fails no check.
+func resourceOf(ctx context.Context, api *kube.Client, o desired.Object) (schema.GroupVersionResource, error) {
+	group, err := schema.ParseGroupVersion(o.APIVersion)
+	if err != nil {
+		return schema.GroupVersionResource{}, err
+	}
+	root := "/apis"
+	if group.Group == "" {
+		root = "/api"
+	}
+	var served metav1.APIResourceList
+	body, err := api.Discovery().RESTClient().Get().AbsPath(path.Join(root, o.APIVersion)).DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(body, &served)
+	}
+	if err != nil {
+		return schema.GroupVersionResource{}, fmt.Errorf("looking up %s: %w", o.APIVersion, err)
+	}
+	i := slices.IndexFunc(served.APIResources, func(r metav1.APIResource) bool {
+		return strings.EqualFold(r.Kind, o.Kind) && !strings.Contains(r.Name, "/")
+	})
+	if i < 0 {
+		return schema.GroupVersionResource{}, fmt.Errorf("%s has no kind %s", o.APIVersion, o.Kind)
+	}
+	return group.WithResource(served.APIResources[i].Name), nil
+}
