@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -92,6 +93,10 @@ func (s *State) accept(want events.Desired) (*desired.Cluster, desired.Problems)
 func (d *decision) obey(in events.Event) {
 	if d.desires[in.ID] {
 		return
+	}
+	if pause, ok := in.Data.(events.Paused); ok && len(pause.Reason) > maxNamed {
+		pause.Reason = strings.ToValidUTF8(pause.Reason[:maxNamed], "") // a long reason is no reason not to pause
+		in.Data = pause
 	}
 	d.say(in.ID, nil, in.Data)
 	if _, stop := in.Data.(events.Interrupted); stop && d.run.active() {

@@ -213,12 +213,12 @@ func (s *State) operatorChecks(n *node, now time.Time) []blocker {
 	for _, check := range s.manifest.Rollout.Checks {
 		since, passes := s.holding[check.Name]
 		switch hold := time.Duration(check.For); {
-		case s.waived(check.Name, n):
+		case s.waived(ownCheck(check), n):
 		case !passes:
-			shut = append(shut, block(unhealthy, nil, check.Name, "%s", saw(s.cluster.facts.Checks[check.Name])).
+			shut = append(shut, block(unhealthy, nil, ownCheck(check), "%s", saw(s.cluster.facts.Checks[check.Name])).
 				fix("see kubectl describe %s %s", check.Object.Kind, check.Object.Name))
 		case s.cluster.answered.Sub(since) < hold:
-			shut = append(shut, block(passing, nil, check.Name, "it passes, and must hold for %s", check.For).fix("wait"))
+			shut = append(shut, block(passing, nil, ownCheck(check), "it passes, and must hold for %s", check.For).fix("wait"))
 		}
 	}
 	return shut

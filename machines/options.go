@@ -17,6 +17,9 @@ var waivable = []string{
 	events.CheckBudget, events.CheckBarePods,
 }
 
+// ownCheck names one of the manifest's checks, so that it is never taken for one of pawl's.
+func ownCheck(c desired.Check) string { return "check/" + c.Name }
+
 // maxNameSize is that of the longest DNS name.
 const maxNameSize = 253
 
@@ -26,7 +29,7 @@ func checkOptions(want events.Desired, manifest *desired.Cluster) string {
 	names := slices.Concat(o.Prune, o.Replace, o.Only)
 	known := slices.Clone(waivable)
 	for _, check := range manifest.Rollout.Checks {
-		known = append(known, check.Name)
+		known = append(known, ownCheck(check))
 	}
 	for _, w := range o.Waivers {
 		if !slices.Contains(known, w.Check) {

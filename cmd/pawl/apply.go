@@ -20,15 +20,21 @@ func (a *app) applyCommand() *cobra.Command {
 	var (
 		yes        bool
 		kubeconfig string
+		flags      runFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "apply",
 		Short: "Make the hosts match the manifest",
-		Long: `Apply probes the hosts, shows its plan, asks, and then builds or grows the
-cluster. If it is stopped or killed, the same command finishes the job.`,
-		Example: "  pawl apply -m prod.yaml\n  pawl apply -m prod.yaml -y --timeout 10m",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Long: `Apply probes the hosts, shows its plan, asks, and then builds, grows, upgrades,
+reconfigures, shrinks or repairs the cluster. If it is stopped or killed, the
+same command finishes the job.
+
+The first Ctrl-C or SIGTERM lets running steps end, and starts no more.`,
+		Example: "  pawl apply -m prod.yaml\n  pawl apply -m prod.yaml -y --prune w3 w4\n  pawl apply -m prod.yaml --only control-plane",
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if a.options, err = flags.options(args); err != nil {
+				return err
+			}
 			m, err := a.load()
 			if err != nil {
 				return err
@@ -47,6 +53,7 @@ cluster. If it is stopped or killed, the same command finishes the job.`,
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "go ahead without asking")
 	cmd.Flags().StringVar(&kubeconfig, "kubeconfig-out", "", "the `file` to write the kubeconfig to (default NAME-kubeconfig)")
+	flags.addAll(cmd.Flags())
 	return cmd
 }
 
@@ -61,7 +68,7 @@ func (a *app) apply(ctx context.Context, store *local.Store, m *manifest, yes bo
 			err = renameio.WriteFile(kubeconfig, []byte(text), 0o600, renameio.WithStaticPermissions(0o600))
 		}
 		if err != nil {
-			return fmt.Errorf("the cluster is healthy, but its kubeconfig was not written: %w\nGet it with pawl kubeconfig", err)
+			return fmt.Errorf("the run is done, but its kubeconfig was not written: %w\nGet it with pawl kubeconfig", err)
 		}
 		report.Kubeconfig = kubeconfig
 	}

@@ -46,10 +46,17 @@ func (a *app) converge(ctx context.Context, store *local.Store, m *manifest, goa
 		return nil, err
 	}
 	// Published first, it supersedes an interrupted run before that can take a step.
-	id, err := store.Stream.Desire(ctx, m.Name, a.desire(m, goal))
+	want := a.desire(m, goal)
+	id, err := store.Stream.Desire(ctx, m.Name, want)
 	if err != nil {
 		return nil, err
 	}
+	a.onSignal.Store(new(func() {
+		if _, err := store.Stream.Wish(ctx, m.Name, events.Interrupted{Actor: want.Actor}); err != nil {
+			a.logger().Error("the run was not stopped", "error", err)
+		}
+	}))
+	defer a.onSignal.Store(nil)
 	store.Act()
 
 	var (

@@ -1,4 +1,4 @@
-// Command pawl builds and grows Kubernetes clusters over SSH with kubeadm.
+// Command pawl builds, grows, upgrades and repairs Kubernetes clusters over SSH with kubeadm.
 package main
 
 import (
@@ -6,19 +6,16 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	code := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-	stop()
-	os.Exit(code)
+	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
 func run(ctx context.Context, args []string, in io.Reader, out, errw io.Writer) int {
 	a := &app{in: in, out: out, errw: errw}
+	ctx, stop := a.watchSignals(ctx)
+	defer stop()
 	root := a.root()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)

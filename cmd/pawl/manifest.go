@@ -81,6 +81,7 @@ func (a *app) desire(m *manifest, goal events.Goal) events.Desired {
 		Goal:     goal,
 		Timeout:  desired.Duration(a.timeout),
 		Actor:    actor.Current(os.Getenv, version()),
+		Options:  a.options,
 	}
 }
 

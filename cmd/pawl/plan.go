@@ -13,14 +13,19 @@ import (
 )
 
 func (a *app) planCommand() *cobra.Command {
-	var check bool
+	var (
+		check bool
+		flags runFlags
+	)
 	cmd := &cobra.Command{
 		Use:     "plan",
 		Short:   "Show what apply would do, and why",
 		Long:    "Plan probes the hosts and makes apply's decisions on a copy of the state.\nIt changes nothing, on the hosts or in the log.",
 		Example: "  pawl plan -m prod.yaml\n  pawl plan -m prod.yaml --check -o json",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if a.options, err = flags.options(args); err != nil {
+				return err
+			}
 			plan, err := a.look(cmd.Context())
 			if err != nil {
 				return err
@@ -38,6 +43,7 @@ func (a *app) planCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "exit 5 if there is work to do or a check fails")
+	flags.addAll(cmd.Flags())
 	return cmd
 }
 

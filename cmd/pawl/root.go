@@ -4,9 +4,12 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/events"
 )
 
 // app is what the commands share: the streams and the common flags.
@@ -20,6 +23,10 @@ type app struct {
 	timeout  time.Duration
 	verbose  bool
 
+	// options are those of the command's run, or of the one that it plans.
+	options events.Options
+	// onSignal, if set, takes the next Ctrl-C or SIGTERM.
+	onSignal atomic.Pointer[func()]
 	// started tells that the command line was understood.
 	started bool
 }
@@ -27,8 +34,8 @@ type app struct {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "pawl",
-		Short: "Build and grow Kubernetes clusters over SSH with kubeadm",
-		Long: `pawl builds and grows Kubernetes clusters over SSH with kubeadm.
+		Short: "Build, grow, upgrade and repair Kubernetes clusters over SSH with kubeadm",
+		Long: `pawl builds, grows, upgrades and repairs Kubernetes clusters over SSH with kubeadm.
 
 It stops when a check fails and says why, and the same command later finishes
 the job. Everything that it does is in a log that pawl audit reads.
@@ -52,7 +59,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show every event, probes included")
 
 	root.AddCommand(a.applyCommand(), a.planCommand(), a.statusCommand(), a.auditCommand(),
-		a.validateCommand(), a.kubeconfigCommand(), a.resetCommand(), a.versionCommand())
+		a.validateCommand(), a.kubeconfigCommand(), a.rebootCommand(), a.pauseCommand(), a.resumeCommand(), a.resetCommand(), a.versionCommand())
 	return root
 }
 

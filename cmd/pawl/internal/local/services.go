@@ -51,11 +51,14 @@ func serve(ctx context.Context, dir, cluster string, log *slog.Logger, use func(
 	})
 	store := &Store{Stream: client}
 	if cluster != "" {
-		store.Act = func() {
-			close(approved)
+		store.lead = func() {
 			launch("controller", func() error {
 				return controller.Run(ctx, controller.Config{Conn: conn, Log: log, Name: controllerName, Only: cluster})
 			})
+		}
+		store.Act = func() {
+			close(approved)
+			store.lead()
 			launch("executor", func() error {
 				return executor.Run(ctx, executor.Config{Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user, Only: cluster})
 			})

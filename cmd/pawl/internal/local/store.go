@@ -43,6 +43,8 @@ type Store struct {
 	// Act starts the services that change things, once a run has been
 	// approved. Call it at most once. It is nil for a visitor.
 	Act func()
+	// lead starts only the controller, which logs and changes nothing else.
+	lead func()
 }
 
 // Own opens the state folder for a run on a cluster, creating it if need be, and calls use.
@@ -66,6 +68,22 @@ func Own(ctx context.Context, dir, cluster string, log *slog.Logger, use func(co
 		return lockError(dir, err)
 	}
 	return serve(ctx, dir, cluster, log, use)
+}
+
+// Tell calls use with a store in which some controller takes the cluster's
+// inputs: that of the run in progress, or else one with no executor beside it.
+func Tell(ctx context.Context, dir, cluster string, log *slog.Logger, use func(context.Context, *Store) error) error {
+	if _, err := os.Stat(dir); err != nil {
+		return fmt.Errorf("finding the state folder of the cluster's runs: %w", err)
+	}
+	err := Own(ctx, dir, cluster, log, func(ctx context.Context, store *Store) error {
+		store.lead()
+		return use(ctx, store)
+	})
+	if errors.Is(err, ErrBusy) {
+		return Visit(ctx, dir, log, use)
+	}
+	return err
 }
 
 // Visit opens the state folder to read, and calls use. Beside a run it uses that

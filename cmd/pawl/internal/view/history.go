@@ -68,6 +68,14 @@ func describe(e events.Event) (summary string, details []string) {
 		return plural(len(data.Nodes), "host") + " declared", details
 	case events.NodesDropped:
 		return plural(len(data.Nodes), "host") + " dropped from the manifest", nil
+	case events.NodeCondemned:
+		return fmt.Sprintf("to be removed, by consent: %s", data.Consent), nil
+	case events.Paused:
+		return strings.TrimSuffix(fmt.Sprintf("paused by %s: %s", data.Actor, data.Reason), ": "), nil
+	case events.Resumed:
+		return fmt.Sprintf("resumed by %s", data.Actor), nil
+	case events.Interrupted:
+		return fmt.Sprintf("interrupted by %s: running steps will end, and no more start", data.Actor), nil
 	case events.NodeMoved:
 		return fmt.Sprintf("%s -> %s: %s", data.From, data.To, data.Reason), nil
 	case events.ProbeRequested:
@@ -90,6 +98,20 @@ func describeStart(run string, data events.RunStarted) (summary string, details 
 	if data.MoreChanges > 0 {
 		details = append(details, "and "+plural(data.MoreChanges, "more change"))
 	}
+	option := func(name string, values []string) {
+		if len(values) > 0 {
+			details = append(details, name+" "+strings.Join(values, ", "))
+		}
+	}
+	option("prune", data.Prune)
+	option("replace", data.Replace)
+	option("only", data.Only)
+	for _, w := range data.Waivers {
+		details = append(details, fmt.Sprintf("waive %s: %s", w, data.Reason))
+	}
+	if data.StopAfter > 0 {
+		details = append(details, "stop after "+data.StopAfter.String())
+	}
 	return fmt.Sprintf("run %s started by %s: %s, manifest generation %d", run, data.Actor, data.Goal, data.Generation), details
 }
 
@@ -107,14 +129,18 @@ func describeStep(data events.Data) (summary string, details []string) {
 		return fmt.Sprintf("%s: %s", data.Step, data.Message), nil
 	case events.StepFinished:
 		if f := data.Fault; f != nil {
-			for line := range strings.Lines(f.Output) {
-				details = append(details, "| "+line)
-			}
-			return fmt.Sprintf("%s failed (%s): %s", data.Step, f.Kind, f.Message), details
+			return fmt.Sprintf("%s failed (%s): %s", data.Step, f.Kind, f.Message), quoted(f.Output)
 		}
-		return fmt.Sprintf("%s succeeded", data.Step), nil
+		return fmt.Sprintf("%s succeeded", data.Step), quoted(data.Output)
 	}
 	return string(data.Type()), nil
+}
+
+func quoted(output string) (lines []string) {
+	for line := range strings.Lines(output) {
+		lines = append(lines, "| "+strings.TrimSuffix(line, "\n"))
+	}
+	return lines
 }
 
 func blockerLines(list []events.Blocker) []string {

@@ -50,6 +50,11 @@ func (p *Progress) Show(e events.Event) {
 		summary, _ := describe(e)
 		p.line(e, e.NodeName, summary)
 	}
+	if end, ok := e.Data.(events.StepFinished); ok {
+		for _, line := range quoted(end.Output) {
+			p.line(e, e.NodeName, line)
+		}
+	}
 }
 
 // wait shows the blockers that are new.

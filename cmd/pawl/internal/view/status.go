@@ -22,6 +22,9 @@ func Status(w io.Writer, s events.Status) {
 		}
 	}
 	fmt.Fprintln(w, ".")
+	if p := s.Paused; p != nil {
+		fmt.Fprintln(w, printable(strings.TrimSuffix(fmt.Sprintf("It was paused by %s: %s", p.Actor, p.Reason), ": ")))
+	}
 	if r := s.Run; r != nil && r.Result == nil {
 		fmt.Fprintf(w, "Run %s, started by %s, has not finished.\n", r.ID, printable(r.Actor.String()))
 	}
@@ -35,6 +38,8 @@ func Status(w io.Writer, s events.Status) {
 			note = "not in the manifest; as last seen"
 		} else if n.Step != "" {
 			note = "running " + string(n.Step)
+		} else if n.Operation != "" {
+			note = "its " + string(n.Operation) + " is not finished"
 		}
 		rows = append(rows, []string{n.Name, n.Address, string(n.Role), string(n.State), version, note})
 	}
@@ -66,6 +71,11 @@ func Plan(w io.Writer, p events.Plan) {
 		}
 		table(w, "  ", rows)
 	}
+	for _, s := range p.Steps {
+		if s.Downtime {
+			fmt.Fprintf(w, "warning: the API endpoint will be down during %s on %s\n", s.Step, printable(s.Node))
+		}
+	}
 	if len(p.Blockers) > 0 {
 		fmt.Fprintf(w, "\nA run would wait for these to clear, and then go on with what the hosts show:\n%s", blockers(p.Blockers))
 	}
@@ -94,6 +104,9 @@ func Result(r events.Result) string {
 		if f.Fault.Fix != "" {
 			fmt.Fprintf(&b, "    next: %s\n", printable(f.Fault.Fix))
 		}
+	}
+	if len(r.Blockers)+len(r.Failures) == 0 {
+		return b.String() + "Work may be left. The same command goes on from what the hosts show."
 	}
 	b.WriteString("Then run the same command again: it goes on from what the hosts show.")
 	return b.String()

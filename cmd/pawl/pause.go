@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/actor"
+	"github.com/pawl/pawl/cmd/pawl/internal/local"
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/stream"
+)
+
+func (a *app) pauseCommand() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use:   "pause",
+		Short: "Let running steps end, and start no more until pawl resume",
+		Long: `Pause holds the run in progress, and every later one that uses this state
+folder. A paused run waits as at any gate, and halts after its --timeout.`,
+		Example: "  pawl pause -m prod.yaml --reason 'storage maintenance'",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.tell(cmd.Context(), events.Paused{Reason: reason, Actor: actor.Current(os.Getenv, version())},
+				"is paused. Running steps will end, and no more start until pawl resume.")
+		},
+	}
+	cmd.Flags().StringVar(&reason, "reason", "", "the `text` that a waiting run shows")
+	return cmd
+}
+
+// tell publishes an operator's word, and waits until it is in the log.
+func (a *app) tell(ctx context.Context, wish events.Data, outcome string) error {
+	m, err := a.load()
+	if err != nil {
+		return err
+	}
+	return local.Tell(ctx, a.state, m.Name, a.logger(), func(ctx context.Context, store *local.Store) error {
+		ctx, cancel := context.WithTimeout(ctx, a.timeout)
+		defer cancel()
+		head, err := store.Stream.Replay(ctx, m.Name, func(stream.Record) {})
+		if err != nil {
+			return explainDamage(err, a.state)
+		}
+		id, err := store.Stream.Wish(ctx, m.Name, wish)
+		if err != nil {
+			return err
+		}
+		var logged events.Event
+		err = store.Stream.Follow(ctx, m.Name, head, func(r stream.Record) bool {
+			logged = r.Event
+			return r.Cause != id
+		})
+		if err != nil {
+			return fmt.Errorf("it is queued, and no controller has logged it yet: %w", err)
+		}
+		return a.show(logged, func(w io.Writer) { fmt.Fprintln(w, "Cluster", m.Name, outcome) })
+	})
+}

@@ -1,0 +1,23 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/actor"
+	"github.com/pawl/pawl/events"
+)
+
+func (a *app) resumeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "resume",
+		Short:   "End a pause",
+		Example: "  pawl resume -m prod.yaml",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.tell(cmd.Context(), events.Resumed{Actor: actor.Current(os.Getenv, version())},
+				"is not paused. A run that is waiting goes on; one that has halted needs pawl apply.")
+		},
+	}
+}
