@@ -218,3 +218,23 @@ func (s story) identity(host string) string {
 }
 
 func join(steps []string) string { return strings.Join(steps, ", ") }
+
+// among returns those of the latest run's steps that match.
+func (s story) among(pattern string) string {
+	s.Helper()
+	wanted := regexp.MustCompile(pattern)
+	return join(slices.DeleteFunc(s.steps(), func(step string) bool { return !wanted.MatchString(step) }))
+}
+
+// upgradable starts a lab with both releases, and builds a cluster of the older one.
+func upgradable(t *testing.T, opts lab.Options, sections string, hosts ...string) story {
+	t.Helper()
+	opts.Versions = []string{lab.PreviousVersion, lab.DefaultVersion}
+	s := begin(t, opts)
+	s.manifestAt(lab.PreviousVersion, hosts...)
+	s.add(sections)
+	s.pawl(0, "apply -y")
+	return s
+}
+
+func (s story) askForUpgrade() { s.Helper(); s.edit(lab.PreviousVersion, lab.DefaultVersion) }
