@@ -93,6 +93,7 @@ func (s *State) applyToRun(e events.Event) {
 
 func (s *State) startRun(e events.Event, data events.RunStarted) {
 	s.desires[e.Cause], s.derived = true, nil
+	s.manifest, s.digest, s.generation = data.Manifest, data.Digest, data.Generation
 	last := s.run
 	unfinishedReboot := last != nil && last.goal == events.GoalReboot && (last.result == nil || last.result.Outcome != events.Done)
 	s.run = &run{
