@@ -59,7 +59,7 @@ func (s *State) brief(t task) events.StepRequested {
 			}
 		}
 	}
-	if r.Parts != nil || !r.Version.IsZero() {
+	if len(s.settings().digests) > 0 && (r.Parts != nil || !r.Version.IsZero()) {
 		r.Settings, r.NoProxy = s.settings().digests, s.settings().noProxy
 	}
 	return r
