@@ -2,12 +2,15 @@ package machines_test
 
 import (
 	"encoding/json"
+	"flag"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 )
 
 // commands are what a transcript may say.
@@ -18,16 +21,21 @@ var commands = map[string]func(tr *transcript, args []string){
 
 	// given HOST... builds a cluster, and prints nothing.
 	"given": (*transcript).given,
-	// apply, reset and wait go on until all is quiet, or for a given time.
-	"apply": func(tr *transcript, args []string) { tr.submit(events.GoalApply); tr.wait(args) },
-	"reset": func(tr *transcript, args []string) { tr.submit(events.GoalReset); tr.wait(args) },
-	"wait":  (*transcript).wait,
+	// These take the command line's options, and go on until all is quiet, or for a given time.
+	"apply":     start(events.GoalApply),
+	"reset":     start(events.GoalReset),
+	"reboot":    start(events.GoalReboot),
+	"pause":     tell(events.Paused{Reason: "lunch"}),
+	"resume":    tell(events.Resumed{}),
+	"interrupt": tell(events.Interrupted{}),
+	"wait":      (*transcript).wait,
 	// claim STEP HOST claims a step that nobody asked for.
 	"claim": (*transcript).claim,
 
 	"plan":    (*transcript).printPlan,
 	"status":  (*transcript).printStatus,
 	"etcd":    (*transcript).printEtcd,
+	"nodes":   (*transcript).printNodes,
 	"terse":   func(tr *transcript, _ []string) { tr.terse = true },
 	"verbose": func(tr *transcript, _ []string) { tr.terse = false },
 
@@ -36,6 +44,15 @@ var commands = map[string]func(tr *transcript, args []string){
 	"fail":    befall(func(j *job) { j.stop(events.Permanent, "it cannot be done") }),
 	"hold":    befall(func(j *job) { j.held = true }),
 	"release": (*transcript).release,
+	// sicken leaves the node not Ready from that phase on.
+	"sicken": befall(func(j *job) { j.host.sick = true }),
+	// check NAME passes|fails decides one of the operator's checks.
+	"check": func(tr *transcript, args []string) { tr.failing[args[0]] = args[1] == "fails" },
+	// etcd-version and kubelet-version take HOST VERSION.
+	"etcd-version":    func(tr *transcript, args []string) { tr.host(args[0]).plane.etcd = tr.version(args[1]) },
+	"kubelet-version": func(tr *transcript, args []string) { tr.host(args[0]).node().version = tr.version(args[1]) },
+	// revert takes every setting out of the manifest.
+	"revert": func(tr *transcript, _ []string) { tr.revert() },
 
 	"kill":     func(tr *transcript, _ []string) { tr.kill() },
 	"lose-log": func(tr *transcript, _ []string) { tr.loseLog() },
@@ -44,15 +61,65 @@ var commands = map[string]func(tr *transcript, args []string){
 	"system": func(tr *transcript, args []string) { tr.merge(&tr.host(args[0]).system, args[1:]) },
 
 	// These take HOST...
-	"down":       each(func(_ *world, h *host) { h.down = true }),
-	"up":         each(func(_ *world, h *host) { h.down = false }),
-	"stop":       each(func(_ *world, h *host) { h.plane.running = false }),
-	"start":      each(func(_ *world, h *host) { h.plane.running = true }),
-	"wipe":       each(func(_ *world, h *host) { h.reinstall() }),
-	"foreign":    each(func(w *world, h *host) { h.cluster, h.enrolled = w.found(), true }),
-	"leftovers":  each(func(w *world, h *host) { h.cluster = w.clusters[0] }),
-	"rival":      each(func(_ *world, h *host) { h.owner = owner{store: -1, run: "rival", renewing: true} }),
-	"rival-dies": each(func(_ *world, h *host) { h.owner.renewing = false }),
+	"down":         each(func(_ *world, h *host) { h.down = true }),
+	"up":           each(func(_ *world, h *host) { h.down = false }),
+	"stop":         each(func(_ *world, h *host) { h.plane.running = false }),
+	"start":        each(func(_ *world, h *host) { h.plane.running = true }),
+	"wipe":         each(func(_ *world, h *host) { h.reinstall() }),
+	"rebuild":      each(func(_ *world, h *host) { h.reinstall(); h.down = false; h.key++ }),
+	"sick":         each(func(_ *world, h *host) { h.sick = true }),
+	"well":         each(func(_ *world, h *host) { h.sick = false }),
+	"stop-kubelet": each(func(_ *world, h *host) { h.stopped = kubeletStopped }),
+	"stop-pods":    each(func(_ *world, h *host) { h.stopped = podsStopped }),
+	"stop-runtime": each(func(_ *world, h *host) { h.stopped = runtimeStopped }),
+	"cordon":       each(func(_ *world, h *host) { h.node().cordoned = true }),
+	"budget":       each(func(_ *world, h *host) { h.node().budgeted = true }),
+	"foreign":      each(func(w *world, h *host) { h.cluster, h.enrolled = w.found(), true }),
+	"leftovers":    each(func(w *world, h *host) { h.cluster = w.clusters[0] }),
+	"rival":        each(func(_ *world, h *host) { h.owner = owner{store: -1, run: "rival", renewing: true} }),
+	"rival-dies":   each(func(_ *world, h *host) { h.owner.renewing = false }),
+}
+
+func start(goal events.Goal) func(*transcript, []string) {
+	return func(tr *transcript, args []string) {
+		args = tr.parseOptions(args)
+		tr.submit(goal)
+		tr.wait(args)
+	}
+}
+
+func tell(word events.Data) func(*transcript, []string) {
+	return func(tr *transcript, args []string) {
+		tr.send(events.Event{Source: events.CLI, Data: word})
+		tr.wait(args)
+	}
+}
+
+// parseOptions sets the options of the next run, and returns the other arguments.
+func (tr *transcript) parseOptions(args []string) []string {
+	tr.options = events.Options{}
+	o, flags := &tr.options, flag.NewFlagSet("run", flag.ContinueOnError)
+	for name, list := range map[string]*[]string{"prune": &o.Prune, "replace": &o.Replace, "only": &o.Only} {
+		flags.Func(name, "", func(names string) error { *list = strings.Split(names, ","); return nil })
+	}
+	flags.Func("waive", "", func(text string) error {
+		o.Waivers = append(o.Waivers, events.Waiver{})
+		return o.Waivers[len(o.Waivers)-1].UnmarshalText([]byte(text))
+	})
+	flags.StringVar(&o.Reason, "reason", "", "")
+	flags.DurationVar((*time.Duration)(&o.StopAfter), "stop-after", 0, "")
+	if err := flags.Parse(args); err != nil {
+		tr.t.Fatalf("%v", err)
+	}
+	return flags.Args()
+}
+
+func (tr *transcript) version(text string) desired.Version {
+	v, err := desired.ParseVersion(text)
+	if err != nil {
+		tr.t.Fatalf("%v", err)
+	}
+	return v
 }
 
 func each(change func(*world, *host)) func(*transcript, []string) {
@@ -85,6 +152,7 @@ func (tr *transcript) merge(into any, words []string) {
 func (tr *transcript) given(hosts []string) {
 	tr.watch = func(events.Event) {}
 	tr.list(hosts...)
+	tr.options = events.Options{}
 	tr.run(events.GoalApply)
 	tr.checkBuilt()
 	tr.watch = tr.printEvent
@@ -98,7 +166,10 @@ func (tr *transcript) wait(args []string) {
 			tr.t.Fatalf("%v", err)
 		}
 	}
-	tr.pass(d)
+	end := tr.now.Add(d)
+	if tr.pass(d); d != forever {
+		tr.now = end
+	}
 }
 
 func (tr *transcript) release([]string) {
@@ -116,9 +187,13 @@ func (tr *transcript) claim(args []string) {
 	tr.pass(0)
 }
 
-func (tr *transcript) printPlan([]string) {
+func (tr *transcript) printPlan(args []string) {
+	tr.parseOptions(args)
 	plan := tr.plan(events.GoalApply)
 	for _, step := range plan.Steps {
+		if step.Downtime {
+			step.Reason += " (downtime)"
+		}
 		tr.printf("would %s: %s", subject(step.Step, step.Node), step.Reason)
 	}
 	if len(plan.Blockers) > 0 {
@@ -143,6 +218,24 @@ func (tr *transcript) printStatus([]string) {
 	for _, warning := range status.Warnings {
 		tr.printf("  warning: %s", warning)
 	}
+}
+
+// printNodes shows the newest cluster's Nodes as they are, and the marks on their hosts.
+func (tr *transcript) printNodes([]string) {
+	c := tr.clusters[len(tr.clusters)-1]
+	var nodes []string
+	for _, name := range slices.Sorted(maps.Keys(c.nodes)) {
+		node := c.nodes[name]
+		text := name + " " + node.version.String()
+		if node.cordoned {
+			text += " cordoned"
+		}
+		if mark := tr.byAddress[node.ip].operation; mark.Kind != "" {
+			text += " (" + string(mark.Kind) + " " + string(mark.Progress) + ")"
+		}
+		nodes = append(nodes, text)
+	}
+	tr.printf("nodes: %s", strings.Join(nodes, ", "))
 }
 
 // printEtcd shows the newest cluster as it is, whatever pawl believes.

@@ -103,7 +103,7 @@ func (j *job) launch() phase {
 // call is a phase that the executor does itself, through a control plane.
 func (j *job) call(name string, do func(*cluster)) phase {
 	return phase{name, func() {
-		via := j.at(j.Via)
+		via := cmp.Or(j.at(j.Via), j.host)
 		if !j.orphaned && j.owns(via) && j.need(via.serves(), events.Transient, "the API server is not ready") {
 			do(via.cluster)
 		}
@@ -117,7 +117,12 @@ func (j *job) mark(stage events.Stage) { j.host.mark = events.Mark{Stage: stage,
 func (j *job) marked(stages ...events.Stage) bool { return slices.Contains(stages, j.host.mark.Stage) }
 
 func (j *job) settle() phase {
-	return phase{"settled", func() { j.host.configured, j.host.mark = j.Digest, events.Mark{} }}
+	return phase{"settled", func() { j.record(&j.host.configuration); j.host.mark = events.Mark{} }}
+}
+
+// operate is the phase that leaves the operation's mark on the host.
+func (j *job) operate(progress events.Progress, aim string) phase {
+	return phase{string(progress), func() { j.host.operation = events.Operation{Kind: j.Operation, Progress: progress, Aim: aim} }}
 }
 
 func (j *job) wipe() phase {

@@ -3,6 +3,7 @@ package machines_test
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -66,25 +67,32 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 	if h.down {
 		return events.HostObserved{Fault: noRoute()}
 	}
+	keys := map[string]string{h.ip + ":22": strconv.Itoa(h.key)}
+	if t.Keys != nil && !maps.Equal(t.Keys, keys) {
+		return events.HostObserved{Fault: &events.Fault{Kind: events.Permanent, Message: "its host key has changed", Fix: "find out why"}}
+	}
 	seen := events.HostObserved{
+		Keys: keys, Settings: h.digests, Fetched: h.fetched, Operation: h.operation,
 		Name: h.name, IP: h.ip, System: h.system,
-		Unfinished: h.mark, Prepared: h.prepared, Configured: h.configured,
+		Unfinished: h.mark, Prepared: h.prepared,
 		Traces: h.traces(), CA: h.ca(), Enrolled: h.enrolled,
-		Runtime: check(h.prepared != "", "containerd is inactive"),
+		Runtime: check(h.runtimeRuns(), "containerd is inactive"),
 		Lookup:  r.api(),
 	}
 	if h.job != nil {
 		seen.Running = h.job.Step
 	}
 	if h.cluster != nil {
-		seen.Kubelet = check(h.enrolled, "connection refused")
+		seen.Kubelet = check(h.kubeletRuns(), "connection refused")
 	}
 	if p := h.plane; p != nil {
-		up, serving := check(p.running, "connection refused"), check(h.serves(), "not ready")
 		seen.System.Ports = []int{2379, 2380, 6443, 10250, 10257, 10259}
 		seen.Plane = &events.PlaneFacts{
 			Version: p.version, Endpoint: p.endpoint, Pods: p.pods, Services: p.services,
-			API: serving, Etcd: serving, ControllerManager: up, Scheduler: up,
+			Oldest: p.scheduler, EtcdVersion: p.etcd,
+			API: check(h.serves(), "not ready"), Etcd: check(h.etcdServes(), "not ready"),
+			ControllerManager: check(h.runs(events.PartControllerManager), "connection refused"),
+			Scheduler:         check(h.runs(events.PartScheduler), "connection refused"),
 		}
 	}
 	seen.Endpoint, seen.EndpointAnswers = r.endpoint(h, t.Role)
@@ -125,10 +133,9 @@ func (r round) observeNode(name string, want desired.Host) *events.NodeFacts {
 	if node == nil {
 		return nil
 	}
-	h := r.byAddress[node.ip]
-	alive := h != nil && !h.down && h.cluster == c && h.enrolled
+	alive := r.alive(node)
 	facts := &events.NodeFacts{
-		IP: node.ip, Version: node.version,
+		IP: node.ip, Version: node.version, Cordoned: node.cordonedFor, Group: node.labels[r.ask.GroupBy],
 		Ready:   check(alive, "Kubelet stopped posting node status"),
 		Flannel: check(alive || !c.flannel, "its pod is not ready"),
 	}
@@ -141,20 +148,53 @@ func (r round) observeNode(name string, want desired.Host) *events.NodeFacts {
 	return facts
 }
 
+func (r round) alive(node *kubeNode) bool {
+	h := r.byAddress[node.ip]
+	return h != nil && h.node() == node && h.kubeletRuns() && !h.sick
+}
+
 func (r round) observeCluster() events.ClusterObserved {
 	seen := events.ClusterObserved{API: r.api(), Etcd: check(false, noCluster)}
 	if r.entry == nil {
 		return seen
 	}
 	c := r.entry.cluster
-	if seen.Etcd = check(r.entry.serves(), "etcd has no leader"); seen.Etcd.OK {
+	if seen.Etcd = check(slices.ContainsFunc(r.ask.Planes, func(t events.Target) bool { return r.at(&t).etcdServes() }), "etcd has no leader"); seen.Etcd.OK {
 		seen.EtcdID, seen.Members = "etcd-of-"+c.ca, slices.Clone(c.members)
 	}
 	if seen.API.OK {
 		seen.Flannel, seen.Tokens = c.flannel, len(c.tokens)
-		if r.ask.Census {
-			seen.Nodes = slices.Sorted(maps.Keys(c.nodes))
+		seen.Version, seen.Settings = c.version, c.digests
+		r.observeNodes(&seen)
+		if len(r.ask.Checks) > 0 {
+			seen.Checks = map[string]events.Check{}
+		}
+		for _, own := range r.ask.Checks {
+			seen.Checks[own.Name] = check(!r.failing[own.Name], "its condition is False")
 		}
 	}
 	return seen
+}
+
+func (r round) observeNodes(seen *events.ClusterObserved) {
+	c := r.entry.cluster
+	for _, name := range slices.Sorted(maps.Keys(c.nodes)) {
+		node := c.nodes[name]
+		sighting := events.Sighting{Name: name, IP: node.ip, Role: events.Worker, Version: node.version}
+		if node.plane {
+			sighting.Role = events.ControlPlane
+		}
+		if seen.Oldest.Name == "" || node.version.Compare(seen.Oldest.Version) < 0 {
+			seen.Oldest = sighting
+		}
+		if slices.Contains(r.ask.Find, name) || slices.Contains(r.ask.Find, node.ip) {
+			seen.Found = append(seen.Found, sighting)
+		}
+		if r.ask.Census {
+			seen.Nodes = append(seen.Nodes, name)
+		}
+		if !r.alive(node) || !c.flannel {
+			seen.NotReady = append(seen.NotReady, name)
+		}
+	}
 }

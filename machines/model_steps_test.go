@@ -27,6 +27,24 @@ var steps = map[events.Step]func(*job) []phase{
 	events.Label:          label,
 	events.RevokeTokens:   revokeTokens,
 	events.Reset:          reset,
+
+	events.Restart:            restart,
+	events.StoreSettings:      storeSettings,
+	events.ConfigureKubeProxy: storeSettings,
+	events.Fetch:              fetch,
+	events.Snapshot:           snapshot,
+	events.Configure:          configure,
+	events.RollBack:           rollBack,
+	events.UpgradePlane:       upgradePlane,
+	events.UpgradeKubelet:     upgradeKubelet,
+	events.Reboot:             reboot,
+	events.Remove:             remove,
+	events.BeforeDrain:        beforeDrain,
+	events.Drain:              drain,
+	events.LeaveEtcd:          leaveEtcd,
+	events.Uncordon:           uncordon,
+	events.AfterHealthy:       confirm,
+	events.Confirm:            confirm,
 }
 
 func lock(j *job) []phase {
@@ -64,7 +82,7 @@ func unlock(j *job) []phase {
 }
 
 func prepare(j *job) []phase {
-	return []phase{j.launch(), {"prepared", func() { j.host.prepared = j.Digest }}}
+	return []phase{j.launch(), {"prepared", func() { j.host.prepared, j.host.binary = j.Digest, j.Version }}}
 }
 
 func initCluster(j *job) []phase {
@@ -81,6 +99,8 @@ func initCluster(j *job) []phase {
 		{"files", func() {
 			if h.cluster == nil {
 				h.cluster = j.found()
+				h.cluster.version = j.Version
+				j.write(&h.configuration, nil)
 				h.cluster.members = []events.Member{{ID: "etcd-" + h.name, Name: h.name, IP: h.ip}}
 				h.writePods(j.manifest)
 				h.enrolled = true
@@ -103,11 +123,13 @@ func finishInit(j *job) []phase {
 		{"used", func() {
 			if j.need(j.behind(h.plane.endpoint, h) == h.cluster, events.Permanent, "kubeadm init failed") {
 				h.cluster.used = true
-				h.enrol(j.Version)
+				h.enrol()
+				j.write(&h.cluster.configuration, nil)
 				j.mintToken(h.cluster)
 			}
 		}},
 		j.settle(),
+		j.call("recorded", func(c *cluster) { j.record(&c.configuration) }),
 	}
 }
 
@@ -141,7 +163,8 @@ func join(j *job) []phase {
 		{"enrolled", func() {
 			if j.need(j.behind(j.manifest.Endpoint.Address(), h) == j.minted, events.Permanent, "kubeadm join failed") {
 				h.cluster = j.minted
-				h.enrol(j.Version)
+				h.enrol()
+				j.write(&h.configuration, h.cluster)
 			}
 		}},
 	}
@@ -165,21 +188,29 @@ func join(j *job) []phase {
 func undoJoin(j *job) []phase {
 	h := j.host
 	return []phase{
-		j.call("expelled", func(c *cluster) {
-			c.members = slices.DeleteFunc(c.members, func(m events.Member) bool { return m.IP == h.ip })
-		}),
+		j.expel(),
 		j.launch(),
 		{"checked", func() {
 			j.need(j.marked(events.JoinBegun) || h.cluster == nil, events.Transient, "the host holds a cluster that is not an unfinished join")
 		}},
 		j.wipe(),
 		j.unmark(),
-		j.call("deleted", func(c *cluster) {
-			if node := c.nodes[h.name]; node != nil && node.ip == h.ip {
-				delete(c.nodes, h.name)
-			}
-		}),
+		j.deleteNode(),
 	}
+}
+
+func (j *job) expel() phase {
+	return j.call("expelled", func(c *cluster) {
+		c.members = slices.DeleteFunc(c.members, func(m events.Member) bool { return m.IP == j.Target.Host.PrivateAddress })
+	})
+}
+
+func (j *job) deleteNode() phase {
+	return j.call("deleted", func(c *cluster) {
+		if t := j.Target.Host; c.nodes[t.Name] != nil && c.nodes[t.Name].ip == t.PrivateAddress {
+			delete(c.nodes, t.Name)
+		}
+	})
 }
 
 func label(j *job) []phase {

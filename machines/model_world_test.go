@@ -19,6 +19,8 @@ type world struct {
 	clusters []*cluster
 	balancer balancer
 	mishaps  []*mishap
+	// failing has the names of the operator's checks that do not pass.
+	failing map[string]bool
 }
 
 // A balancer is how the load balancer at balancerHost behaves. Any other
@@ -41,13 +43,32 @@ type host struct {
 	// job holds the host's lock.
 	job      *job
 	prepared string
+	// binary is the version of the kubelet on disk, and key counts its SSH host keys.
+	binary desired.Version
+	key    int
+	boots  int
 	holdings
 }
 
+// A stoppage is what a restart cures.
+type stoppage string
+
+const (
+	kubeletStopped stoppage = "kubelet" // its pods run on
+	podsStopped    stoppage = "pods"    // as after a boot with the kubelet disabled
+	runtimeStopped stoppage = "containerd"
+)
+
 // holdings are what a cluster puts on a host, and a reset takes off it.
 type holdings struct {
-	mark       events.Mark
-	configured string
+	mark      events.Mark
+	operation events.Operation
+	fetched   desired.Version
+	configuration
+	undo    *configuration
+	stopped stoppage
+	// sick keeps its Node from being Ready, whatever is restarted.
+	sick bool
 	// cluster is the one whose CA the host has.
 	cluster  *cluster
 	enrolled bool
@@ -56,7 +77,8 @@ type holdings struct {
 
 // staticPods are a control plane's manifests, and whether they run.
 type staticPods struct {
-	version                  desired.Version
+	// kubeadm upgrades the scheduler last.
+	version, scheduler, etcd desired.Version
 	endpoint, pods, services string
 	running                  bool
 }
@@ -74,6 +96,9 @@ type cluster struct {
 	members []events.Member
 	nodes   map[string]*kubeNode
 	flannel bool
+	// version and configuration are what kubeadm has stored.
+	version desired.Version
+	configuration
 	// tokens are the join tokens, by the host they were made for.
 	tokens map[string]bool
 	// used tells that admin.conf has been given its rights.
@@ -86,14 +111,27 @@ type kubeNode struct {
 	ip      string
 	version desired.Version
 	labels  map[string]string
+	plane   bool
+	// cordonedFor is empty if the cordon is the operator's.
+	cordoned    bool
+	cordonedFor events.Step
+	// budgeted tells that a disruption budget holds one of its pods.
+	budgeted bool
 }
 
-func newWorld() *world { return &world{byAddress: map[string]*host{}, balancer: working} }
+func newWorld() *world {
+	return &world{byAddress: map[string]*host{}, balancer: working, failing: map[string]bool{}}
+}
 
 func isPlane(name string) bool { return strings.HasPrefix(name, "cp") }
 
-// host returns the host called cpN or wN, which is blank when first named.
+// host returns the host called cpN or wN, which is blank when first named. One
+// called w1=w5 has the name of the first and the address of the second.
 func (w *world) host(name string) *host {
+	if alias, place, ok := strings.Cut(name, "="); ok {
+		w.host(place).name = alias
+		return w.host(place)
+	}
 	n, _ := strconv.Atoi(strings.TrimLeft(name, "cpw"))
 	ip := fmt.Sprintf("10.1.%d.%d", n/250, n%250)
 	if isPlane(name) {
@@ -150,11 +188,34 @@ func (h *host) ca() string {
 func (h *host) joined() bool { return h.enrolled && h.mark.Stage == "" }
 
 func (h *host) votes() bool {
-	return !h.down && h.plane != nil && h.plane.running &&
+	return h.runs(events.PartEtcd) &&
 		slices.ContainsFunc(h.cluster.members, func(m events.Member) bool { return m.IP == h.ip && !m.Learner })
 }
 
-func (h *host) serves() bool { return h.votes() && h.cluster.quorate() }
+// runs tells that one of a control plane's static pods is up.
+func (h *host) runs(pod events.Part) bool {
+	return !h.down && h.plane != nil && h.plane.running && (h.stopped == "" || h.stopped == kubeletStopped) && !h.broken(pod)
+}
+
+func (h *host) etcdServes() bool { return h.votes() && h.cluster.quorate() }
+
+func (h *host) serves() bool { return h.etcdServes() && h.runs(events.PartAPIServer) && !h.apiRemoved }
+
+func (h *host) runtimeRuns() bool {
+	return h.prepared != "" && h.stopped != runtimeStopped && !h.broken(events.PartRuntime)
+}
+
+func (h *host) kubeletRuns() bool {
+	return !h.down && h.enrolled && h.stopped == "" && !h.broken(events.PartKubelet) && !h.broken(events.PartRuntime)
+}
+
+// node returns the host's Node, or nil.
+func (h *host) node() *kubeNode {
+	if h.cluster == nil {
+		return nil
+	}
+	return h.cluster.nodes[h.name]
+}
 
 func (c *cluster) quorate() bool {
 	var voters, up int
@@ -177,16 +238,25 @@ func (c *cluster) member(ip string) int {
 
 // writePods gives a host the static pods that a manifest calls for.
 func (h *host) writePods(m *desired.Cluster) {
-	h.plane = &staticPods{version: m.Kubernetes, endpoint: m.Endpoint.Address(), pods: m.Network.Pods, services: m.Network.Services}
+	v := h.cluster.version
+	h.plane = &staticPods{version: v, scheduler: v, etcd: etcdOf(v), endpoint: m.Endpoint.Address(), pods: m.Network.Pods, services: m.Network.Services}
 	if !slices.Contains(h.cluster.peers, h) {
 		h.cluster.peers = append(h.cluster.peers, h)
 	}
 }
 
 // enrol gives the host's kubelet its credentials, and registers its Node.
-func (h *host) enrol(version desired.Version) {
+func (h *host) enrol() {
 	h.enrolled = true
-	if h.cluster.nodes[h.name] == nil {
-		h.cluster.nodes[h.name] = &kubeNode{ip: h.ip, version: version}
+	if h.node() == nil {
+		h.cluster.nodes[h.name] = &kubeNode{ip: h.ip, plane: isPlane(h.name)}
 	}
+	h.node().version = h.binary
+}
+
+func etcdOf(kubernetes desired.Version) desired.Version {
+	if kubernetes.Minor < 34 {
+		return desired.Version{Major: 3, Minor: 5, Patch: 26}
+	}
+	return desired.Version{Major: 3, Minor: 6, Patch: 5}
 }

@@ -27,8 +27,9 @@ func TestLargestClusterFitsTheLog(t *testing.T) {
 	}
 	s.list(names...)
 	for _, h := range s.hosts[3 : hosts-1] {
-		h.prepared, h.cluster = "by hand", s.clusters[0]
-		h.enrol(s.manifest.Kubernetes)
+		h.prepared, h.binary, h.cluster = "by hand", s.manifest.Kubernetes, s.clusters[0]
+		h.enrol()
+		h.configuration = s.hosts[0].configuration
 	}
 	mustFinish(s, events.GoalApply)
 	s.checkBuilt()

@@ -31,16 +31,20 @@ type sim struct {
 	*world
 	t        failer
 	manifest desired.Cluster
-	now      time.Time
+	// options go with each run that is submitted.
+	options events.Options
+	now     time.Time
 	// ids numbers the inputs, and store the logs.
 	ids, store int
+	// struck is when a fault last befell each host.
+	struck map[*host]time.Time
 	// watch sees each event as it is logged.
 	watch func(events.Event)
 
 	state   *machines.State
 	log     []events.Event
 	wake    time.Time
-	inForce *desired.Cluster
+	inForce *events.RunStarted
 	active  bool
 	result  events.Result
 
@@ -56,7 +60,7 @@ type sim struct {
 func newSim(t failer, hosts ...string) *sim {
 	s := &sim{
 		world: newWorld(), t: t, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), watch: func(events.Event) {},
-		state:  machines.New(clusterName),
+		state: machines.New(clusterName), struck: map[*host]time.Time{},
 		claims: map[string]events.Event{}, attended: map[string]events.Event{}, jobs: map[string]*job{},
 		manifest: desired.Cluster{
 			Name: clusterName, Kubernetes: desired.Version{Major: 1, Minor: 34, Patch: 3},
@@ -72,7 +76,7 @@ func (s *sim) list(names ...string) {
 	m := &s.manifest
 	m.ControlPlane, m.Workers = nil, nil
 	for _, name := range names {
-		if h := (desired.Host{Name: name, Address: s.host(name).ip}); isPlane(name) {
+		if h := (desired.Host{Name: s.host(name).name, Address: s.host(name).ip}); isPlane(h.Name) {
 			m.ControlPlane = append(m.ControlPlane, h)
 		} else {
 			m.Workers = append(m.Workers, h)
@@ -89,7 +93,7 @@ func (s *sim) encode(v any) []byte {
 }
 
 func (s *sim) desire(goal events.Goal) events.Desired {
-	return events.Desired{Manifest: string(s.encode(s.manifest)), Goal: goal}
+	return events.Desired{Manifest: string(s.encode(s.manifest)), Goal: goal, Options: s.options}
 }
 
 // send puts an input in the inbox, and returns its id.
@@ -166,7 +170,7 @@ func (s *sim) decide(inputs ...events.Event) []events.Event {
 		s.watch(e)
 		switch data := e.Data.(type) {
 		case events.RunStarted:
-			s.inForce, s.active = &data.Manifest, true
+			s.inForce, s.active = &data, true
 		case events.RunFinished:
 			s.result, s.active = data.Result, false
 		case events.ProbeRequested, events.StepRequested, events.StepStarted, events.StepAttached, events.StepRejected:
@@ -212,7 +216,7 @@ func (s *sim) obey(request events.Event, verdict events.Data) {
 	r := request.Data.(events.StepRequested)
 	switch verdict.(type) {
 	case events.StepStarted:
-		j := &job{world: s.world, StepRequested: r, manifest: s.inForce, owner: owner{store: s.store, run: r.Owner}, host: s.at(r.Target)}
+		j := &job{world: s.world, StepRequested: r, manifest: &s.inForce.Manifest, owner: owner{store: s.store, run: r.Owner}, host: s.at(r.Target)}
 		j.phases = steps[r.Step](j)
 		s.checkStart(j)
 		s.jobs[r.ID], s.attended[r.ID], s.running = j, request, append(s.running, j)

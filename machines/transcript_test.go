@@ -104,6 +104,8 @@ func (tr *transcript) printEvent(e events.Event) {
 		tr.printf("cluster is %s", data.CA)
 	case events.ClusterForgotten:
 		tr.printf("cluster %s is forgotten", data.CA)
+	case events.NodeCondemned:
+		tr.printf("%s is condemned by %s", e.NodeName, data.Consent)
 	case events.NodeMoved:
 		if !tr.terse {
 			tr.printf("  %s %s -> %s", e.NodeName, data.From, data.To)

@@ -1,0 +1,195 @@
+package machines_test
+
+import (
+	"slices"
+
+	"github.com/pawl/pawl/events"
+)
+
+func restart(j *job) []phase {
+	return []phase{j.launch(), {"restarted", j.host.restart}}
+}
+
+func (h *host) restart() {
+	if h.stopped = ""; h.kubeletRuns() {
+		h.enrol()
+	}
+}
+
+func storeSettings(j *job) []phase {
+	return []phase{
+		// The record is void while what it stands for may be half stored.
+		j.call("voided", func(c *cluster) {
+			void := *j
+			void.Settings = events.Settings{}
+			for _, part := range j.Parts {
+				void.Settings[part] = "changing"
+			}
+			void.record(&c.configuration)
+		}),
+		j.launch(),
+		{"stored", func() { j.write(&j.host.cluster.configuration, nil) }},
+		j.call("recorded", func(c *cluster) { j.record(&c.configuration) }),
+	}
+}
+
+func fetch(j *job) []phase {
+	return []phase{j.launch(), {"fetched", func() { j.host.fetched = j.Version }}}
+}
+
+func snapshot(j *job) []phase {
+	return []phase{j.launch(), {"saved", func() { j.need(j.host.etcdServes(), events.Permanent, "etcd gave no snapshot") }}}
+}
+
+func (j *job) recordOnHost() phase {
+	return phase{"recorded", func() { j.record(&j.host.configuration) }}
+}
+
+func configure(j *job) []phase {
+	h := j.host
+	var phases []phase
+	if h.plane != nil {
+		phases = append(phases, j.call("read", func(*cluster) {}))
+	}
+	return append(phases,
+		j.launch(),
+		phase{"saved", func() { h.undo = new(h.configuration) }},
+		j.operate(events.Begun, j.Digest),
+		phase{"written", func() {
+			j.write(&h.configuration, nil)
+			// The kubelet's settings are downloaded from the cluster.
+			if slices.Contains(j.Parts, events.PartKubelet) {
+				h.content[events.PartKubelet] = h.cluster.content[events.PartKubelet]
+				h.restart()
+			}
+		}},
+		j.recordOnHost(),
+		j.operate(events.Changed, j.Digest),
+	)
+}
+
+func rollBack(j *job) []phase {
+	h := j.host
+	return []phase{
+		j.launch(),
+		j.operate(events.Begun, ""),
+		{"restored", func() {
+			if j.need(h.undo != nil, events.Permanent, "the host has no saved configuration") {
+				h.configuration = *h.undo
+				h.restart()
+			}
+		}},
+		j.operate(events.Changed, ""),
+	}
+}
+
+func (j *job) checkFetched() phase {
+	return phase{"checked", func() { j.need(j.host.fetched == j.Version, events.Transient, "the host has not fetched that version") }}
+}
+
+func upgradePlane(j *job) []phase {
+	h, aim := j.host, j.Version.String()
+	return []phase{
+		j.launch(),
+		j.checkFetched(),
+		j.operate(events.Begun, aim),
+		{"api", func() {
+			if j.need(h.serves(), events.Permanent, "the API server is not ready") {
+				h.plane.version, h.plane.etcd = j.Version, etcdOf(j.Version)
+				j.write(&h.configuration, h.cluster)
+			}
+		}},
+		{"pods", func() { h.plane.scheduler = j.Version }},
+		{"stored", func() { h.cluster.version = j.Version }},
+		j.recordOnHost(),
+		j.operate(events.Changed, aim),
+	}
+}
+
+func upgradeKubelet(j *job) []phase {
+	h, aim := j.host, j.Version.String()
+	return []phase{
+		j.launch(),
+		j.checkFetched(),
+		j.operate(events.Begun, aim),
+		{"restarted", func() {
+			if j.need(j.behind(j.manifest.Endpoint.Address(), h) == h.cluster, events.Permanent, "kubeadm upgrade failed") {
+				h.binary = j.Version
+				j.write(&h.configuration, h.cluster)
+				h.restart()
+			}
+		}},
+		j.recordOnHost(),
+		j.operate(events.Changed, aim),
+	}
+}
+
+func reboot(j *job) []phase {
+	return []phase{j.launch(), j.operate(events.Begun, ""), {"rebooted", func() {
+		j.host.operation.Progress = events.Changed
+		j.host.boots++
+		j.host.restart()
+	}}}
+}
+
+func remove(j *job) []phase { return []phase{j.deleteNode()} }
+
+func beforeDrain(j *job) []phase { return []phase{j.launch(), j.operate(events.Announced, "")} }
+
+func confirm(j *job) []phase {
+	return []phase{j.launch(), {"concluded", func() { j.host.operation, j.host.undo = events.Operation{}, nil }}}
+}
+
+// editNode is a phase that changes the target's Node. One being removed need have none.
+func (j *job) editNode(name string, edit func(*kubeNode)) phase {
+	return j.call(name, func(c *cluster) {
+		node, t := c.nodes[j.Target.Host.Name], j.Target.Host
+		if j.Step == events.Drain && j.Operation == events.Remove && (node == nil || node.ip != t.PrivateAddress || !j.host.kubeletRuns()) {
+			return
+		}
+		if j.need(node != nil, events.Transient, "no such Node") {
+			edit(node)
+		}
+	})
+}
+
+func (node *kubeNode) uncordon() {
+	if node.cordonedFor != "" {
+		node.cordoned, node.cordonedFor = false, ""
+	}
+}
+
+func drain(j *job) []phase {
+	return []phase{
+		j.editNode("cordoned", func(node *kubeNode) {
+			if !node.cordoned {
+				node.cordoned, node.cordonedFor = true, j.Operation
+			}
+		}),
+		j.editNode("evicted", func(node *kubeNode) {
+			if !j.need(!node.budgeted || slices.Contains(j.Waived, events.CheckBudget), events.Permanent, "a budget holds its pod") {
+				node.uncordon()
+			}
+		}),
+	}
+}
+
+func uncordon(j *job) []phase { return []phase{j.editNode("uncordoned", (*kubeNode).uncordon)} }
+
+func leaveEtcd(j *job) []phase {
+	if j.Lost {
+		return []phase{j.expel()}
+	}
+	h := j.host
+	return []phase{
+		j.launch(),
+		{"saved", func() {
+			if h.operation.Kind != events.Remove || h.operation.Progress != events.Begun {
+				h.undo = new(h.configuration)
+			}
+		}},
+		j.operate(events.Begun, ""),
+		{"stopped", func() { h.apiRemoved = true }},
+		j.expel(),
+	}
+}
