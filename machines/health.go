@@ -69,7 +69,7 @@ func unreachable(n *node) blocker {
 	kind := passing
 	switch {
 	case n.member():
-		return block(unhealthy, n, "ssh", "%s", fault.Message).fix("%s If the host is lost for good: --replace %s", fault.Fix, n.name())
+		return block(unhealthy, n, "ssh", "%s", fault.Message).fix("%s; or, if the host is lost for good: --replace %s", fault.Fix, n.name())
 	case !retriable(fault):
 		kind = unfit
 	}
