@@ -152,6 +152,11 @@ func (s *State) noteMove(e events.Event, n *node, to events.NodeState) {
 	case events.Upgraded: // a remedy that has yet to prove itself
 	case events.Removed:
 		s.unlist(n)
+		for _, heir := range s.listed() {
+			if heir.settled.name == n.settled.name {
+				heir.voided = e.Sequence // it was seen with the Node that is now gone
+			}
+		}
 		s.census = slices.DeleteFunc(slices.Clone(s.census), func(name string) bool { return name == n.settled.name })
 	default:
 		n.failing = time.Time{}
