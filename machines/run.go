@@ -84,10 +84,15 @@ func (d *decision) dispatch() []blocker {
 	contested := slices.ContainsFunc(blockers, func(b blocker) bool { return b.Check == "running" })
 	if (len(tasks) > 0 || contested) && slices.ContainsFunc(d.managed(), unlocked) {
 		// Say already what the tasks will wait for: status shows no more than this.
+		// While the lock is out of reach, keep the evidence for that up to date.
+		lock := do(events.Lock, nil, "become the only run that changes these hosts")
+		waiting := len(d.gate(lock, d.now)) > 0
 		for _, t := range tasks[:min(len(tasks), maxSteps)] {
-			blockers = append(blockers, slices.DeleteFunc(d.conditions(t, d.now), func(b blocker) bool { return b.kind != unhealthy })...)
+			blockers = append(blockers, slices.DeleteFunc(d.conditions(t, d.now), func(b blocker) bool {
+				return b.kind != unhealthy && (b.kind != unseen || !waiting)
+			})...)
 		}
-		tasks = []task{do(events.Lock, nil, "become the only run that changes these hosts")}
+		tasks = []task{lock}
 	}
 	cause, room := d.latest(), maxSteps-len(d.steps)
 	var shut int
