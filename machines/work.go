@@ -68,6 +68,10 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 	if s.run.goal == events.GoalReset {
 		return tasks, waits
 	}
+	// Work on the whole cluster would void the evidence that a roll-back is claimed on.
+	if s.running(events.RollBack) || slices.ContainsFunc(tasks, func(t task) bool { return t.step == events.RollBack }) {
+		return tasks, s.unwaived(waits)
+	}
 	tasks = append(tasks, s.rollout(nodes)...)
 	shared, more := s.clusterWork(now, len(tasks) == 0 && len(s.steps) == 0)
 	return append(shared, tasks...), s.unwaived(append(waits, more...))
