@@ -159,7 +159,7 @@ func (s *State) removal(n *node) task {
 	case s.stillThere(n):
 		return do(events.Reset, n, "delete the node's keys, configuration and data").in(events.Remove)
 	case !n.answers():
-		return do(events.Remove, n, "delete its Node; the host does not answer, and is not cleaned").in(events.Remove)
+		return do(events.Remove, n, "delete its Node; the host is cleaned only if it answers").in(events.Remove)
 	}
 	return do(events.Remove, n, "delete its Node").in(events.Remove)
 }
