@@ -30,7 +30,9 @@ func (s *State) needs(n *node, phase events.Step) bool {
 		return n.facts().Fetched != s.manifest.Kubernetes && (s.behind(n, events.UpgradePlane) || s.behind(n, events.UpgradeKubelet))
 	case events.Snapshot:
 		// Once any control plane has moved, the state from before is gone.
-		untouched := !slices.ContainsFunc(s.voters(), func(p *node) bool { return !s.behind(p, events.UpgradePlane) || p.operation != "" })
+		untouched := !slices.ContainsFunc(s.voters(), func(p *node) bool {
+			return p.facts().Plane != nil && !s.behind(p, events.UpgradePlane) || p.operation == events.UpgradePlane
+		})
 		return n.isPlane() && untouched && s.run.done[events.Snapshot] == 0
 	case events.UpgradePlane, events.UpgradeKubelet:
 		return s.behind(n, phase)
