@@ -29,12 +29,12 @@ set_proxy() {
 }
 
 configure_runtime() {
-	local config=/etc/containerd/config.toml hosts=/etc/containerd/certs.d/_default/hosts.toml wanted pause
+	local toml=/etc/containerd/config.toml hosts=/etc/containerd/certs.d/_default/hosts.toml wanted pause
 	pause=$(kubeadm config images list --kubernetes-version "$(kubeadm version -o short)" | grep /pause:)
 	wanted=$(
 		echo '# Written by pawl.'
 		# Where the host keeps containerd's data is not pawl's to change.
-		[[ ! -f $config ]] || sed -nE '/^[[:space:]]*\[/q; /^[[:space:]]*(root|state)[[:space:]]*=/p' "$config"
+		[[ ! -f $toml ]] || sed -nE '/^[[:space:]]*\[/q; /^[[:space:]]*(root|state)[[:space:]]*=/p' "$toml"
 		sed "s|@PAUSE@|$pause|" "$files/containerd.toml"
 	)
 	if [[ -f $files/hosts.toml ]]; then
@@ -42,14 +42,14 @@ configure_runtime() {
 	elif grep -qs '^# Written by pawl' "$hosts"; then
 		rm "$hosts"
 	fi
-	if [[ -f $config ]] && ! grep -q '^# Written by pawl' "$config"; then
-		cp -p "$config" "$config.before-pawl"
+	if [[ -f $toml ]] && ! grep -q '^# Written by pawl' "$toml"; then
+		cp -p "$toml" "$toml.before-pawl"
 	fi
 
 	echo "$wanted" >"$files/config.toml"
 	containerd --config "$files/config.toml" config dump >/dev/null ||
 		fail "containerd refuses its new configuration" "correct the manifest's containerd section; containerd must be 1.6 or later"
-	put "$config" <<<"$wanted"
+	put "$toml" <<<"$wanted"
 	set_proxy containerd
 	systemctl enable containerd
 	# Containers outlive the restart.
@@ -57,7 +57,7 @@ configure_runtime() {
 	if ! wait_for 60 runtime_uses_systemd; then
 		journalctl -u containerd -n 15 --no-pager -o cat || true
 		fail "the running containerd does not report the systemd cgroup driver" \
-			"check that its unit starts it with $config: systemctl cat containerd"
+			"check that its unit starts it with $toml: systemctl cat containerd"
 	fi
 }
 
