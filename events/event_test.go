@@ -55,15 +55,18 @@ func fill(t testing.TB, v reflect.Value) {
 		value := reflect.New(v.Type().Elem()).Elem()
 		fill(t, value)
 		v.Set(reflect.MakeMap(v.Type()))
-		v.SetMapIndex(reflect.ValueOf("key"), value)
+		v.SetMapIndex(reflect.ValueOf("key").Convert(v.Type().Key()), value)
 	case reflect.Struct:
-		if taint, ok := v.Addr().Interface().(*desired.Taint); ok {
-			*taint = desired.ControlPlaneTaint()
-			return
-		}
-		for _, field := range v.Fields() {
-			if field.CanSet() {
-				fill(t, field)
+		switch text := v.Addr().Interface().(type) { // these have a syntax
+		case *desired.Taint:
+			*text = desired.ControlPlaneTaint()
+		case *Waiver:
+			*text = Waiver{Check: "ready", Node: "w1"}
+		default:
+			for _, field := range v.Fields() {
+				if field.CanSet() {
+					fill(t, field)
+				}
 			}
 		}
 	default:
@@ -140,6 +143,7 @@ func TestEachServiceReportsOnlyItsOwnTypes(t *testing.T) {
 		Controller: nil,
 		CLI:        nil,
 		"":         nil,
+		operator:   nil,
 	} {
 		var got []string
 		for _, typ := range append(slices.Sorted(maps.Keys(catalogue)), "pawl.node.drained.v2") {
@@ -150,6 +154,19 @@ func TestEachServiceReportsOnlyItsOwnTypes(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("%q may report %v, want %v", source, got, want)
 		}
+	}
+}
+
+func TestAnOperatorMayPublishOnlyWishes(t *testing.T) {
+	var got []Type
+	for _, typ := range append(slices.Sorted(maps.Keys(catalogue)), "pawl.node.drained.v2") {
+		if typ.IsWish() {
+			got = append(got, typ)
+		}
+	}
+	want := []Type{Desired{}.Type(), Paused{}.Type(), Resumed{}.Type(), Interrupted{}.Type()}
+	if slices.Sort(want); !slices.Equal(got, want) {
+		t.Errorf("the wishes are %v, want %v", got, want)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/pawl/pawl/events/desired"
@@ -34,15 +35,19 @@ func (c *Cluster) register(h *Host) {
 	c.nodes[h.Name] = node
 }
 
+// An answer is a call's object, which may be a [metav1.Status] that refuses it.
+type answer func(*http.Request) (object any, found bool)
+
 // apiServer has only the calls that pawl makes.
 func (c *Cluster) apiServer() http.Handler {
 	const (
 		nodes   = "/api/v1/nodes"
 		secrets = "/api/v1/namespaces/kube-system/secrets"
+		configs = "/api/v1/namespaces/kube-system/configmaps"
 		flannel = "/apis/apps/v1/namespaces/kube-system/daemonsets/" + kube.Flannel
 	)
 	mux := http.NewServeMux()
-	route := func(pattern string, answer func(*http.Request) (object any, found bool)) {
+	route := func(pattern string, answer answer) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -52,10 +57,16 @@ func (c *Cluster) apiServer() http.Handler {
 				return
 			}
 			w.Header().Set("Content-Type", "application/json")
+			if status, ok := object.(metav1.Status); ok && status.Code != 0 {
+				w.WriteHeader(int(status.Code))
+			}
 			_ = json.NewEncoder(w).Encode(object) // the client may have left
 		})
 	}
 	route("GET /readyz", func(*http.Request) (any, bool) { return "ok", true })
+	route("GET /version", func(*http.Request) (any, bool) {
+		return version.Info{GitVersion: c.planes()[0].facts["kube-apiserver.version"]}, true
+	})
 	route("GET "+nodes, func(*http.Request) (any, bool) {
 		return corev1.NodeList{Items: slices.Collect(maps.Values(c.nodes))}, true
 	})
@@ -86,6 +97,17 @@ func (c *Cluster) apiServer() http.Handler {
 		delete(c.secrets, r.PathValue("name"))
 		return metav1.Status{}, true
 	})
+	route("GET "+configs+"/{name}", func(r *http.Request) (any, bool) {
+		config, found := c.configMaps[r.PathValue("name")]
+		return config, found
+	})
+	route("PATCH "+configs+"/{name}", func(r *http.Request) (any, bool) {
+		var config corev1.ConfigMap
+		c.decode(r, &config)
+		c.configMaps[config.Name] = config
+		return config, true
+	})
+	c.routeWorkloads(route)
 	route("GET "+flannel, func(*http.Request) (any, bool) { return appsv1.DaemonSet{}, c.flannel })
 	route("GET /api/v1/namespaces/kube-system/pods", func(*http.Request) (any, bool) {
 		ready := corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}

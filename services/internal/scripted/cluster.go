@@ -25,6 +25,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/keyutil"
@@ -50,13 +51,19 @@ type Cluster struct {
 	endpointOff bool
 	nodes       map[string]corev1.Node
 	secrets     map[string]corev1.Secret
+	configMaps  map[string]corev1.ConfigMap
+	pods        map[string]corev1.Pod
+	budgets     map[string]policyv1.PodDisruptionBudget
 	flannel     bool
 }
 
 // New returns a cluster with no hosts, which lasts until the test ends.
 func New(t testing.TB) *Cluster {
 	t.Helper()
-	c := &Cluster{t: t, nodes: map[string]corev1.Node{}, secrets: map[string]corev1.Secret{}}
+	c := &Cluster{
+		t: t, nodes: map[string]corev1.Node{}, secrets: map[string]corev1.Secret{}, configMaps: map[string]corev1.ConfigMap{},
+		pods: map[string]corev1.Pod{}, budgets: map[string]policyv1.PodDisruptionBudget{},
+	}
 	t.Cleanup(c.jobs.Wait)
 	config, err := c.issue()
 	if err != nil {
@@ -82,6 +89,26 @@ func (c *Cluster) Node(name string) corev1.Node {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.nodes[name]
+}
+
+// EditNode changes a Node, as its kubelet or an operator would.
+func (c *Cluster) EditNode(name string, edit func(*corev1.Node)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	node := c.nodes[name]
+	edit(&node)
+	c.nodes[name] = node
+}
+
+// Store makes a ConfigMap of one document in kube-system.
+func (c *Cluster) Store(name, key, document string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.store(name, key, document)
+}
+
+func (c *Cluster) store(name, key, document string) {
+	c.configMaps[name] = corev1.ConfigMap{Data: map[string]string{key: document}}
 }
 
 // Tokens counts the join tokens that the API holds.

@@ -28,6 +28,10 @@ func (*etcdModel) Range(context.Context, *pb.RangeRequest) (*pb.RangeResponse, e
 	return &pb.RangeResponse{}, nil
 }
 
+func (*etcdModel) Status(context.Context, *pb.StatusRequest) (*pb.StatusResponse, error) {
+	return &pb.StatusResponse{Version: "3.6.5"}, nil
+}
+
 func (*etcdModel) Alarm(context.Context, *pb.AlarmRequest) (*pb.AlarmResponse, error) {
 	return &pb.AlarmResponse{}, nil
 }

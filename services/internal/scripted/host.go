@@ -38,6 +38,7 @@ type Host struct {
 	files   map[string][]byte
 	// facts are the lines of the inspection that jobs change.
 	facts    map[string]string
+	settings map[string]string
 	jobs     map[string]*Job
 	launched []events.Step
 }
@@ -49,7 +50,7 @@ func (c *Cluster) Add(name string) *Host {
 	h := &Host{
 		Name: name, IP: privateIP(len(c.hosts)).String(), cluster: c,
 		Shows: map[string]string{}, Before: map[events.Step]func(*Job) error{}, Replying: func(sshtest.Request) {},
-		files: map[string][]byte{}, facts: map[string]string{}, jobs: map[string]*Job{},
+		files: map[string][]byte{}, facts: map[string]string{}, settings: map[string]string{}, jobs: map[string]*Job{},
 	}
 	h.Server = sshtest.Start(c.t, sshtest.Config{
 		Handler:   h.answer,
@@ -57,6 +58,17 @@ func (c *Cluster) Add(name string) *Host {
 		Authorize: func(string, ssh.PublicKey) bool { return true },
 	})
 	c.hosts = append(c.hosts, h)
+	return h
+}
+
+// AddNode starts a host that is already in the cluster, and locked by an owner's token.
+func (c *Cluster) AddNode(name string, role events.Role, owner string) *Host {
+	h := c.Add(name)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h.files[ownerFile] = []byte(owner + " 0 ada")
+	h.enrol(role == events.ControlPlane)
+	c.register(h)
 	return h
 }
 

@@ -35,6 +35,9 @@ func (h *Host) inspect(paths string) string {
 	for key, value := range lines {
 		fmt.Fprintln(&out, key, value)
 	}
+	for part, digest := range h.settings {
+		fmt.Fprintln(&out, "setting", part, digest)
+	}
 	for _, path := range []string{kube.AdminConf, kubeletConf, apiManifest, kube.CACert} {
 		if h.files[path] != nil {
 			fmt.Fprintln(&out, "trace", path)

@@ -54,10 +54,11 @@ func (h *Host) finish(job *Job) {
 		h.enrol(true)
 		h.facts["unfinished"] = fmt.Sprint(events.InitWaiting, " ", digest)
 	case events.FinishInit:
-		h.settle(digest)
+		h.cluster.store("kubeadm-config", "ClusterConfiguration", "kubernetesVersion: "+h.facts["version"])
+		h.settle(job)
 	case events.Join:
 		h.enrol(job.Files["pki/ca.key"] != "")
-		h.settle(digest)
+		h.settle(job)
 	case events.UndoInit, events.UndoJoin, events.Reset:
 		h.wipe()
 	default:
@@ -81,18 +82,26 @@ func (h *Host) enrol(plane bool) {
 			h.files[path] = c.key
 		}
 	}
-	h.facts["api.version"] = h.facts["version"]
+	for _, component := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+		h.facts[component+".version"] = h.facts["version"]
+	}
 	h.facts["api.service-cluster-ip-range"], h.facts["manager.cluster-cidr"] = "10.96.0.0/12", "10.244.0.0/16"
 }
 
-func (h *Host) settle(digest string) {
-	h.facts["configured"], h.facts["unfinished"] = digest, ""
+func (h *Host) settle(job *Job) {
+	for line := range strings.Lines(job.Vars["settings"]) {
+		if setting := strings.Fields(line); len(setting) == 2 {
+			h.settings[setting[0]] = setting[1]
+		}
+	}
+	h.facts["unfinished"] = ""
 	h.cluster.register(h)
 }
 
 func (h *Host) wipe() {
 	maps.DeleteFunc(h.files, func(path string, _ []byte) bool { return path != ownerFile })
-	h.facts["configured"], h.facts["unfinished"] = "", ""
+	clear(h.settings)
+	h.facts["unfinished"] = ""
 }
 
 // launch stands for launch.sh.
