@@ -7,17 +7,29 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/local"
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/stream"
 )
 
 // waitingApply starts an apply, and returns once it is waiting for the dead host.
 func waitingApply(t *testing.T) (interrupt func() (code int, stderr string)) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
+	wait := startApply(ctx, t)
+	return func() (int, string) {
+		cancel()
+		return wait()
+	}
+}
+
+// startApply is waitingApply for a run that ends by other means.
+func startApply(ctx context.Context, t *testing.T) (wait func() (code int, stderr string)) {
+	t.Helper()
 	progress, errw := io.Pipe()
 	exited, rest := make(chan int, 1), make(chan string, 1)
 	go func() {
@@ -35,10 +47,7 @@ func waitingApply(t *testing.T) (interrupt func() (code int, stderr string)) {
 		said, _ := io.ReadAll(lines) // the pipe is closed without an error
 		rest <- string(said)
 	}()
-	return func() (int, string) {
-		cancel()
-		return <-exited, <-rest
-	}
+	return func() (int, string) { return <-exited, <-rest }
 }
 
 func TestBesideARunningApply(t *testing.T) {
@@ -91,4 +100,28 @@ func TestApplyLeavesTheFoldersOtherClustersAlone(t *testing.T) {
 	haltedRun(t)
 	_, stderr := pawl(t, exitBadInput, "audit", "--cluster", "staging")
 	wantText(t, stderr, "has the logs of prod:")
+}
+
+func TestApplyTakesNoRequestOfTheFoldersOtherClusters(t *testing.T) {
+	workspace(t)
+	elsewhere := t.TempDir()
+	host := newDeadHost(t, elsewhere)
+	manifest, err := os.ReadFile(filepath.Join(elsewhere, defaultManifest))
+	check(t, err)
+	// With a controller alone, staging's run gets as far as asking for a probe.
+	check(t, os.Mkdir(".pawl", 0o700))
+	check(t, local.Tell(t.Context(), ".pawl", "staging", slog.Default(), func(ctx context.Context, store *local.Store) error {
+		if _, err := store.Stream.Desire(ctx, "staging", events.Desired{Manifest: strings.Replace(string(manifest), "prod", "staging", 1)}); err != nil {
+			return err
+		}
+		return store.Stream.Follow(ctx, "staging", stream.Head{}, func(r stream.Record) bool {
+			_, requested := r.Data.(events.ProbeRequested)
+			return !requested
+		})
+	}))
+
+	haltedRun(t)
+	if n := host.dials.Load(); n > 0 {
+		t.Errorf("staging's host was dialled %d times", n)
+	}
 }
