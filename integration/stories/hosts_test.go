@@ -80,7 +80,7 @@ func TestPackageLockHeld(t *testing.T) {
 	apply := s.launch("apply", "apply -y --timeout 20s")
 	apply.prints(`waiting for the package manager: .*held by process ` + holder + ` .apt-get.`)
 	// The wait is the step's own, and outlasts the timeout for gates.
-	s.until("cp1", "((SECONDS > 25))")
+	s.until("cp1", "((SECONDS > 120))")
 	s.on("cp1", "kill -0 %s && rm held", holder)
 	apply.exits(0)
 	s.says(s.on("cp1", "cat holder.log"), `Setting up containernetworking-plugins`)

@@ -21,6 +21,8 @@ import (
 )
 
 var (
+	//go:embed image/ensure.sh
+	ensureScript []byte
 	//go:embed image/fetch.sh
 	fetchScript []byte
 	//go:embed image/install.sh
@@ -67,15 +69,12 @@ func (b *builder) debianImage(ctx context.Context) (string, error) {
 }
 
 func fetchDebian(ctx context.Context, dir string) error {
-	_, offPath := exec.LookPath("debootstrap")
-	if _, absent := os.Stat("/usr/sbin/debootstrap"); offPath != nil && absent != nil {
-		return errors.New("debootstrap is missing; install it with: sudo apt-get install debootstrap")
-	}
-	script := filepath.Join(dir, "fetch.sh")
-	if err := os.WriteFile(script, fetchScript, 0o644); err != nil {
+	ensure := filepath.Join(dir, "ensure.sh")
+	err := errors.Join(os.WriteFile(ensure, ensureScript, 0o644), os.WriteFile(filepath.Join(dir, "fetch.sh"), fetchScript, 0o644))
+	if err != nil {
 		return err
 	}
-	return run(exec.CommandContext(ctx, "bash", script, dir))
+	return run(exec.CommandContext(ctx, "bash", ensure, dir))
 }
 
 func (b *builder) releasesImage(ctx context.Context, repository, parent string, versions []string) (string, error) {

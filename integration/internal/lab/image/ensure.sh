@@ -1,0 +1,25 @@
+#!/bin/bash
+# Usage: ensure.sh FOLDER
+#
+# Runs FOLDER/fetch.sh where debootstrap is to be had: on this machine, which
+# gets it from apt if need be, or else in a Debian container.
+set -euo pipefail
+
+out=$1
+if ! command -v apt-get >/dev/null; then
+	container=$(docker create debian:bookworm-slim bash /out/ensure.sh /out)
+	trap 'docker rm --force "$container"' EXIT
+	docker cp "$out/." "$container:/out"
+	docker start --attach "$container"
+	docker cp "$container:/out/." "$out"
+	exit
+fi
+
+if ! PATH=$PATH:/usr/sbin command -v debootstrap >/dev/null; then
+	root=()
+	((EUID == 0)) || root=(sudo)
+	# A broken source that does not have it must not stop the install.
+	"${root[@]}" apt-get update -q || true
+	"${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends debootstrap
+fi
+bash "$out/fetch.sh" "$out"
