@@ -33,7 +33,8 @@ func imagine(s *State) *forecast {
 // presume stands in for a look at a node that is to be pruned. A plan has one
 // round of probes, which comes before it knows the node, so it takes the API's word.
 func (f *forecast) presume(n *node) events.HostObserved {
-	if slices.Contains(f.whole.NotReady, n.settled.name) {
+	// Where no Node is Ready, as before there is a network, that says nothing of one host.
+	if slices.Contains(f.whole.NotReady, n.settled.name) && len(f.whole.NotReady) < len(f.census) {
 		return events.HostObserved{Fault: &events.Fault{Kind: events.Transient, Message: "its Node is not Ready"}}
 	}
 	h := events.HostObserved{Name: n.settled.name, IP: n.settled.ip}

@@ -49,7 +49,7 @@ func drawSim(t *rapid.T) *sim {
 
 func mustFinish(s *sim, goal events.Goal) {
 	if result := s.run(goal); result.Outcome != events.Done {
-		s.t.Fatalf("%s ended with %+v", goal, result)
+		s.t.Fatalf("%s ended with %+v, after:%s", goal, result, s.story())
 	}
 }
 
@@ -115,7 +115,7 @@ func mustFollowPlan(s *sim, goal events.Goal) {
 		planned = slices.DeleteFunc(planned, func(step string) bool { return step == revoke })
 	}
 	if !slices.Equal(slices.Sorted(slices.Values(planned)), slices.Sorted(slices.Values(started))) {
-		s.t.Fatalf("planned %q\nstarted %q", planned, started)
+		s.t.Fatalf("planned %q\nstarted %q, after:%s", planned, started, s.story())
 	}
 }
 

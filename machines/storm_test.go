@@ -52,11 +52,19 @@ var faults = map[string]func(*rapid.T, *sim){
 	},
 	"cut a host off, or let it back": func(t *rapid.T, s *sim) {
 		h := s.hosts[rapid.IntRange(0, len(s.hosts)-1).Draw(t, "host")]
-		h.down = !h.down
+		h.down, s.struck[h] = !h.down, s.now
 	},
+	"stop a host's programs": func(t *rapid.T, s *sim) {
+		i, _ := drawIndex(t, s.hosts)
+		if h := s.hosts[i]; h.joined() && h.job == nil {
+			h.stopped, s.struck[h] = rapid.SampledFrom([]stoppage{kubeletStopped, podsStopped, runtimeStopped}).Draw(t, "what"), s.now
+		}
+	},
+	"interrupt": func(_ *rapid.T, s *sim) { s.send(events.Event{Source: events.CLI, Data: events.Interrupted{}}) },
 	"wipe a host": func(t *rapid.T, s *sim) {
 		if i, _ := drawIndex(t, s.hosts); s.expendable(s.hosts[i]) {
 			s.hosts[i].reinstall()
+			s.struck[s.hosts[i]] = s.now
 		}
 	},
 	"change the balancer": func(t *rapid.T, s *sim) {
@@ -71,7 +79,10 @@ func storm(t *rapid.T, s *sim) {
 	s.submit(events.GoalApply)
 	for range rapid.IntRange(1, 12).Draw(t, "faults") {
 		for range rapid.IntRange(0, 30).Draw(t, "turns") {
-			s.turn()
+			if !s.turn() && s.wake.After(s.now) && s.wake.Sub(s.now) < time.Minute {
+				s.now = s.wake
+				s.decide()
+			}
 		}
 		for range rapid.IntRange(0, 10).Draw(t, "stumbles") {
 			stumble(t, s)
@@ -104,13 +115,14 @@ func drawIndex[T any](t *rapid.T, list []T) (int, bool) {
 }
 
 // expendable tells that the cluster can be made whole after the host is wiped.
-func (w *world) expendable(h *host) bool {
+func (s *sim) expendable(h *host) bool {
 	if h.job != nil || !isPlane(h.name) {
 		return h.job == nil
 	}
 	var sound int
-	for _, other := range w.hosts {
-		if other.joined() && other.plane != nil {
+	for _, other := range s.hosts {
+		leaving := slices.Contains(slices.Concat(s.options.Prune, s.options.Replace), other.name)
+		if other.joined() && other.plane != nil && !leaving {
 			sound++
 		}
 	}

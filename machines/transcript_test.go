@@ -90,6 +90,15 @@ func (tr *transcript) play(script string) string {
 
 func (tr *transcript) printf(format string, args ...any) { fmt.Fprintf(&tr.out, "\n"+format, args...) }
 
+// story tells the log as a transcript would.
+func (s *sim) story() string {
+	tr := &transcript{sim: s, terse: true}
+	for _, e := range s.log {
+		tr.printEvent(e)
+	}
+	return tr.out.String()
+}
+
 func subject(step events.Step, node string) string {
 	return strings.TrimSpace(string(step) + " " + node)
 }
