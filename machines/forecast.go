@@ -128,6 +128,7 @@ func (f *forecast) build(r events.StepRequested, n *node, h *events.HostObserved
 	case events.Join:
 		h.Unfinished = events.Mark{}
 		f.enter(n, h)
+		h.Settings = r.Settings
 	case events.UndoInit, events.UndoJoin, events.Reset:
 		h.Unfinished, h.Operation, h.Traces, h.CA, h.Enrolled, h.Plane = events.Mark{}, events.Operation{}, nil, "", false, nil
 		h.System.Ports, h.EndpointAnswers = nil, false

@@ -2,6 +2,7 @@ package machines
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"reflect"
 	"slices"
@@ -107,6 +108,21 @@ func (s *State) outdated(n *node) []events.Part {
 }
 
 func (s *State) unstored() []events.Part { return s.differing(storedParts, s.cluster.facts.Settings) }
+
+// brought returns the digests of what a step puts in force. Joins and upgrades
+// read the stored settings, which a narrowed run leaves behind the manifest's.
+func (s *State) brought(step events.Step) events.Settings {
+	digests := maps.Clone(s.settings().digests)
+	if (step == events.Join || upgradeParts[step] != nil) && s.cluster.facts.API.OK {
+		for _, part := range s.unstored() {
+			digests[part] = "stored" // unlike any manifest's, so the part is configured later
+		}
+	}
+	if len(digests) == 0 {
+		return nil // as it comes back from the log
+	}
+	return digests
+}
 
 // settingsStored tells that a join, upgrade or configure would get the manifest's settings.
 func (s *State) settingsStored() bool {

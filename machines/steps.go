@@ -59,8 +59,8 @@ func (s *State) brief(t task) events.StepRequested {
 			}
 		}
 	}
-	if len(s.settings().digests) > 0 && (r.Parts != nil || !r.Version.IsZero()) {
-		r.Settings, r.NoProxy = s.settings().digests, s.settings().noProxy
+	if r.Parts != nil || !r.Version.IsZero() {
+		r.Settings, r.NoProxy = s.brought(t.step), s.settings().noProxy
 	}
 	return r
 }
