@@ -73,6 +73,8 @@ func (s *State) change(n *node, operation events.Step) task {
 	return t.in(operation)
 }
 
+const harmed = "it has been unhealthy since it took settings that the manifest no longer has"
+
 // recovery finishes or undoes a change that was cut short or has done harm.
 func (s *State) recovery(n *node) task {
 	mark := n.facts().Operation
@@ -80,12 +82,29 @@ func (s *State) recovery(n *node) task {
 	switch {
 	case mark.Progress == events.Begun && slices.Contains([]events.Step{events.Configure, events.Remove, events.RollBack}, mark.Kind):
 		return do(events.RollBack, n, "undo the %s that was cut short", mark.Kind).in(events.RollBack)
+	case mark.Progress == events.Changed && current && upgradeParts[mark.Kind] != nil && n.state == events.Unhealthy:
+		return s.amend(n, mark.Kind)
 	case mark.Progress == events.Begun && (current || s.behind(n, mark.Kind) && n.facts().Fetched == s.manifest.Kubernetes):
 		return do(mark.Kind, n, "finish the %s that was cut short", mark.Kind).in(mark.Kind)
 	case mark.Progress == events.Changed && mark.Kind == events.Configure && !current && len(s.health(n)) > 0:
-		return do(events.RollBack, n, "it has been unhealthy since it took settings that the manifest no longer has").in(events.RollBack)
+		return do(events.RollBack, n, harmed).in(events.RollBack)
 	}
 	return task{}
+}
+
+// amend repairs a node that an upgrade left unhealthy with settings that the
+// manifest no longer has. An upgrade keeps no old ones to roll back to.
+func (s *State) amend(n *node, upgrade events.Step) task {
+	switch {
+	case s.run.goal != events.GoalApply || len(s.differing(upgradeParts[upgrade], n.facts().Settings)) == 0 || len(s.unstored()) > 0:
+		return task{}
+	case upgrade == events.UpgradePlane:
+		return do(events.Configure, n, harmed).in(events.Configure)
+	case n.facts().Fetched != s.manifest.Kubernetes:
+		return s.begin(n, events.Fetch)
+	}
+	// Doing it again keeps the operation, and so its cordon and its hook.
+	return do(upgrade, n, harmed).in(upgrade)
 }
 
 // proceed returns the next step of a node's operation. With none, the node is
