@@ -103,7 +103,8 @@ func (s *State) leftovers(n *node) []blocker {
 	h := n.facts()
 	switch {
 	case h.Unfinished.Stage == events.ResetBegun:
-		return []blocker{block(unfit, n, "leftovers", "a reset of the host was cut short").fix("finish it with pawl reset")}
+		return []blocker{block(unfit, n, "leftovers", "a reset of the host was cut short").
+			fix("to join this host afresh: --replace %s; to finish removing the whole cluster: pawl reset", n.name())}
 	case n.state == events.Partial && h.Unfinished.Stage == "" && (s.ca == "" || h.CA == "" || h.CA == s.ca):
 		return []blocker{block(unfit, n, "leftovers", "the host holds %s, which pawl did not put there", strings.Join(h.Traces, ", ")).
 			fix("if nothing there is needed, run kubeadm reset on the host")}
