@@ -105,7 +105,8 @@ func (d *decision) remediate() []blocker {
 	grace := time.Duration(policy.After)
 	for _, n := range ill {
 		// A node that a rollout broke is the manifest's fault, and its successor would break too.
-		eligible := n.consent == "" && n.operation == "" && !n.touched && n.step == nil && d.concerns(n) &&
+		unchanged := (n.operation == "" || n.operation == events.Remove) && !n.touched
+		eligible := n.consent == "" && unchanged && n.step == nil && d.concerns(n) &&
 			n.seen.good(n.voided, d.now) && d.stillThere(n) && n.facts().Lookup.OK && d.stopped(n) == "" && !d.verified(n)
 		if eligible && d.run.replaced < policy.MaxNodes && d.due(n.failing.Add(grace)) && d.due(n.changed.Add(min(grace, restartGrace))) {
 			d.condemn(n, events.ByPolicy, events.Sighting{})
