@@ -79,6 +79,23 @@ func drawEdits(t *rapid.T, s *sim) {
 	}
 }
 
+// detour starts a run that is narrowed, or a reboot, and drops it part of the way.
+func detour(t *rapid.T, s *sim) {
+	options, goal := s.options, rapid.SampledFrom([]events.Goal{events.GoalApply, events.GoalReboot}).Draw(t, "goal")
+	if goal == events.GoalReboot {
+		s.options = events.Options{}
+	}
+	if only := rapid.SampledFrom(append([]string{"", events.OnlyRepair, events.OnlyControlPlane}, s.names()...)).Draw(t, "only"); only != "" {
+		s.options.Only = []string{only}
+	}
+	s.mishaps = []*mishap{{spare: 5*rapid.IntRange(0, 20).Draw(t, "phases") + rapid.IntRange(0, 4).Draw(t, "more"), times: 1, strike: func(j *job) { j.stop(events.Permanent, "bad luck") }}}
+	s.run(goal)
+	s.options, s.mishaps = options, nil
+	if rapid.Bool().Draw(t, "edit again") {
+		drawEdits(t, s)
+	}
+}
+
 func TestPlanForetellsDayTwo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawLive(t)
@@ -106,6 +123,9 @@ func TestDayTwoConvergesOnceFaultsStop(t *testing.T) {
 		cordoned := s.host(rapid.SampledFrom(s.names()).Draw(t, "cordoned")).node()
 		cordoned.cordoned = true
 		drawEdits(t, s)
+		for range rapid.IntRange(0, 2).Draw(t, "detours") {
+			detour(t, s)
+		}
 		storm(t, s)
 		s.checkReplay()
 

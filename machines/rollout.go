@@ -67,7 +67,10 @@ func (s *State) rollout(nodes []*node) []task {
 }
 
 func (s *State) turns(phase events.Step, waiting, busy []*node) []task {
-	ready := func(n *node) bool { return n.step == nil && n.fresh() && n.operation == "" }
+	ready := func(n *node) bool {
+		// What has stopped is started first, since a changed node gets no restart.
+		return n.step == nil && n.fresh() && n.operation == "" && (s.stopped(n) == "" || s.verified(n))
+	}
 	switch {
 	case phase == events.Fetch:
 	case slices.ContainsFunc(busy, (*node).isPlane):
