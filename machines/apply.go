@@ -95,7 +95,8 @@ func (s *State) startRun(e events.Event, data events.RunStarted) {
 	s.desires[e.Cause], s.derived = true, nil
 	s.manifest, s.digest, s.generation = data.Manifest, data.Digest, data.Generation
 	last := s.run
-	unfinishedReboot := last != nil && last.goal == events.GoalReboot && (last.result == nil || last.result.Outcome != events.Done)
+	unfinishedReboot := last != nil && last.goal == events.GoalReboot && slices.Equal(last.options.Only, data.Only) &&
+		(last.result == nil || last.result.Outcome != events.Done)
 	s.run = &run{
 		id: e.Run, goal: data.Goal, actor: data.Actor, timeout: time.Duration(data.Timeout), options: data.Options,
 		started: momentOf(e), progressed: momentOf(e), attempts: map[attempt]tries{}, done: map[events.Step]int{},

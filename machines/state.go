@@ -188,7 +188,7 @@ func (s *State) idle() *State {
 	c := New(s.name)
 	c.sequence, c.ca, c.paused = s.sequence, s.ca, s.paused
 	if s.run != nil {
-		c.run = &run{goal: s.run.goal, result: s.run.result, finished: true}
+		c.run = &run{goal: s.run.goal, options: s.run.options, result: s.run.result, finished: true}
 	}
 	c.manifest, c.digest, c.generation = s.manifest, s.digest, s.generation
 	for _, n := range s.nodes {
