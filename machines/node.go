@@ -56,7 +56,7 @@ type inRun struct {
 
 // is tells whether an operator means this node by a name or address.
 func (n *node) is(name string) bool {
-	return name == n.name() || name == n.host.Address || name == n.settled.ip
+	return slices.Contains([]string{n.host.Name, n.host.Address, n.settled.name, n.settled.ip}, name)
 }
 
 func (n *node) among(names []string) bool { return slices.ContainsFunc(names, n.is) }
