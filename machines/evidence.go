@@ -71,7 +71,7 @@ func (s *State) shown(n *node, now time.Time) (events.NodeState, string) {
 	switch {
 	case len(ills) == 0:
 		return events.Healthy, "the host is in the cluster and passes every check"
-	case verifying:
+	case verifying && !s.verified(n): // no run waits for a check that it waives
 		return n.state, ""
 	default:
 		return events.Unhealthy, ills[0].Check + ": " + ills[0].Saw

@@ -44,7 +44,7 @@ func (s *State) needs(n *node, phase events.Step) bool {
 // a time, then one worker, then as many as the budget allows.
 func (s *State) rollout(nodes []*node) []task {
 	growing := slices.ContainsFunc(nodes, func(n *node) bool {
-		return n.state == events.Joined || !n.member() && n.consent == "" && s.wanted(n) && (n.answers() || !s.accountedFor(n))
+		return n.state == events.Joined && s.concerns(n) || !n.member() && n.consent == "" && s.wanted(n) && (n.answers() || !s.accountedFor(n))
 	})
 	if growing || !s.settingsStored() || !s.networkSettled() {
 		return nil
