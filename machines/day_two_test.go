@@ -88,7 +88,9 @@ func detour(t *rapid.T, s *sim) {
 	if only := rapid.SampledFrom(append([]string{"", events.OnlyRepair, events.OnlyControlPlane}, s.names()...)).Draw(t, "only"); only != "" {
 		s.options.Only = []string{only}
 	}
-	s.mishaps = []*mishap{{spare: 5*rapid.IntRange(0, 20).Draw(t, "phases") + rapid.IntRange(0, 4).Draw(t, "more"), times: 1, strike: func(j *job) { j.stop(events.Permanent, "bad luck") }}}
+	// Two draws, since rapid favours small numbers and most phases come late.
+	phases := 5*rapid.IntRange(0, 20).Draw(t, "phases") + rapid.IntRange(0, 4).Draw(t, "more")
+	s.mishaps = []*mishap{{spare: phases, times: 1, strike: func(j *job) { j.stop(events.Permanent, "bad luck") }}}
 	s.run(goal)
 	s.options, s.mishaps = options, nil
 	if rapid.Bool().Draw(t, "edit again") {

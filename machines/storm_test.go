@@ -60,6 +60,12 @@ var faults = map[string]func(*rapid.T, *sim){
 			h.stopped, s.struck[h] = rapid.SampledFrom([]stoppage{kubeletStopped, podsStopped, runtimeStopped}).Draw(t, "what"), s.now
 		}
 	},
+	"pause for a while": func(t *rapid.T, s *sim) {
+		s.send(events.Event{Source: events.CLI, Data: events.Paused{}})
+		s.pass(time.Duration(rapid.IntRange(0, 60).Draw(t, "seconds")) * time.Second)
+		s.send(events.Event{Source: events.CLI, Data: events.Resumed{}})
+		s.pass(0)
+	},
 	"interrupt": func(_ *rapid.T, s *sim) { s.send(events.Event{Source: events.CLI, Data: events.Interrupted{}}) },
 	"wipe a host": func(t *rapid.T, s *sim) {
 		if i, _ := drawIndex(t, s.hosts); s.expendable(s.hosts[i]) {

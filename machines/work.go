@@ -159,7 +159,7 @@ func (s *State) stopped(n *node) string {
 	h := n.facts()
 	switch {
 	case !n.answers() || n.touched || n.consent != "":
-	case !(n.state == events.Unhealthy && s.belongs(h)) && !s.holdsQuorumBack(n):
+	case (n.state != events.Unhealthy || !s.belongs(h)) && !s.holdsQuorumBack(n):
 	case s.run.attempts[attempt{node: n.id, step: events.Restart}].count > 0:
 	case !h.Runtime.OK:
 		return saw(h.Runtime)
