@@ -33,7 +33,8 @@ func imagine(s *State) *forecast {
 // presume stands in for a look at a node that is to be pruned. A plan has one
 // round of probes, which comes before it knows the node, so it takes the API's word.
 func (f *forecast) presume(n *node) events.HostObserved {
-	if slices.Contains(f.whole.NotReady, n.settled.name) {
+	// Where no Node is Ready, as before there is a network, that says nothing of one host.
+	if slices.Contains(f.whole.NotReady, n.settled.name) && len(f.whole.NotReady) < len(f.census) {
 		return events.HostObserved{Fault: &events.Fault{Kind: events.Transient, Message: "its Node is not Ready"}}
 	}
 	h := events.HostObserved{Name: n.settled.name, IP: n.settled.ip}
@@ -127,6 +128,7 @@ func (f *forecast) build(r events.StepRequested, n *node, h *events.HostObserved
 	case events.Join:
 		h.Unfinished = events.Mark{}
 		f.enter(n, h)
+		h.Settings = r.Settings
 	case events.UndoInit, events.UndoJoin, events.Reset:
 		h.Unfinished, h.Operation, h.Traces, h.CA, h.Enrolled, h.Plane = events.Mark{}, events.Operation{}, nil, "", false, nil
 		h.System.Ports, h.EndpointAnswers = nil, false

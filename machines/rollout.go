@@ -44,7 +44,7 @@ func (s *State) needs(n *node, phase events.Step) bool {
 // a time, then one worker, then as many as the budget allows.
 func (s *State) rollout(nodes []*node) []task {
 	growing := slices.ContainsFunc(nodes, func(n *node) bool {
-		return n.state == events.Joined || !n.member() && n.consent == "" && s.wanted(n) && (n.answers() || !s.accountedFor(n))
+		return n.state == events.Joined && s.concerns(n) || !n.member() && n.consent == "" && s.wanted(n) && (n.answers() || !s.accountedFor(n))
 	})
 	if growing || !s.settingsStored() || !s.networkSettled() {
 		return nil
@@ -67,7 +67,10 @@ func (s *State) rollout(nodes []*node) []task {
 }
 
 func (s *State) turns(phase events.Step, waiting, busy []*node) []task {
-	ready := func(n *node) bool { return n.step == nil && n.fresh() && n.operation == "" }
+	ready := func(n *node) bool {
+		// What has stopped is started first, since a changed node gets no restart.
+		return n.step == nil && n.fresh() && n.operation == "" && (s.stopped(n) == "" || s.verified(n))
+	}
 	switch {
 	case phase == events.Fetch:
 	case slices.ContainsFunc(busy, (*node).isPlane):
