@@ -154,6 +154,8 @@ type NodeFacts struct {
 	LacksNetwork bool `json:"lacksNetwork,omitempty"`
 	// Flannel is the state of the node's pod of pawl's flannel.
 	Flannel Check `json:"flannel,omitzero"`
+	// StaticPods says which of the manifest's static pods is not ready, if any.
+	StaticPods string `json:"staticPods,omitempty"`
 	// Cordoned is the operation for which pawl cordoned it, if pawl did.
 	Cordoned Step `json:"cordoned,omitempty"`
 	// Group is its value of the label that the request named.

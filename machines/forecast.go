@@ -206,7 +206,7 @@ func (f *forecast) mend(h *events.HostObserved) {
 	}
 	h.Runtime, h.Kubelet = pass, pass
 	h.Node = cmp.Or(h.Node, &events.NodeFacts{IP: h.IP, Version: f.manifest.Kubernetes})
-	h.Node.Ready, h.Node.Flannel, h.Node.LacksNetwork = pass, pass, false
+	h.Node.Ready, h.Node.Flannel, h.Node.LacksNetwork, h.Node.StaticPods = pass, pass, false, ""
 	f.whole.NotReady = slices.DeleteFunc(slices.Clone(f.whole.NotReady), func(name string) bool { return name == h.Name })
 	if p := h.Plane; p != nil {
 		p.API, p.ControllerManager, p.Scheduler, p.Etcd, f.whole.Etcd = pass, pass, pass, pass, pass

@@ -3,6 +3,7 @@ package machines
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -72,6 +73,7 @@ func (s *State) upgradePath() []blocker {
 				fix("first apply %s with etcd.imageTag: %s-0; then remove that line and upgrade", running, etcdBefore36))
 		}
 	}
+	found = append(found, s.etcdPin()...)
 	if target.Minor > running.Minor+1 {
 		path := running.String()
 		for minor := running.Minor + 1; minor < target.Minor; minor++ {
@@ -85,6 +87,23 @@ func (s *State) upgradePath() []blocker {
 			fix("first bring that node to 1.%d or later, or remove it", target.Minor-maxKubeletLag))
 	}
 	return found
+}
+
+// etcdPin refuses an image that would move etcd to another minor version, which
+// only an upgrade does, behind its checks and its snapshot.
+func (s *State) etcdPin() []blocker {
+	release, _, _ := strings.Cut(s.manifest.Etcd.ImageTag, "-")
+	pin, err := desired.ParseVersion(release)
+	if err != nil {
+		return nil // no pin, or one that names no version
+	}
+	for _, n := range s.voters() {
+		if p := n.facts().Plane; p != nil && !p.EtcdVersion.IsZero() && p.EtcdVersion.Minor != pin.Minor {
+			return []blocker{block(conflict, n, "etcd.imageTag", "it runs etcd %s, and the manifest pins %s", p.EtcdVersion, pin).
+				fix("pin a release of 3.%d, or none", p.EtcdVersion.Minor)}
+		}
+	}
+	return nil
 }
 
 // apiUpgraded requires that no kubelet gets ahead of any API server.

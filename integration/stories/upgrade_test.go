@@ -160,4 +160,12 @@ func TestUpgradeOneNode(t *testing.T) {
 	s.upgraded("cp1")
 	s.says(s.on("cp1", "cd %s; echo kubeadm-backup-etcd-*", tmp), `^kubeadm-backup-etcd-\d{4}(-\d\d){5}$`)
 	s.on("cp1", "grep '\"/etc/kubernetes/admin.conf' /etc/kubernetes/manifests/vip.yaml")
+
+	// A node is not verified while such a pod is down, though nothing else shows it.
+	s.on("cp1", "echo vip:broken >/etc/lab/vanished-images")
+	s.edit("image: vip,", "image: 'vip:broken',")
+	s.says(s.pawl(3, "apply -y --timeout 10s"), `cp1: static-pods: pod vip-cp1`)
+	s.edit("image: 'vip:broken',", "image: vip,")
+	s.pawl(0, "apply -y")
+	s.ran("cp1 roll-back", "cp1 confirm")
 }

@@ -55,12 +55,7 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 		return err
 	}
 	facts.Version, facts.Settings = version(stored), record.Digests
-	if len(r.ask.Checks) > 0 {
-		facts.Checks = map[string]events.Check{}
-	}
-	for _, c := range r.ask.Checks {
-		facts.Checks[c.Name] = check(within(ctx, func(ctx context.Context) error { return operatorCheck(ctx, api.client, c) }))
-	}
+	facts.Checks = operatorChecks(ctx, api.client, r.ask.Checks)
 	return r.nodes(ctx, api.client, facts)
 }
 
@@ -117,13 +112,13 @@ type etcdView struct {
 	err     error
 }
 
-func (r *round) viewEtcd(ctx context.Context, pl *plane) (v etcdView) {
+func (r *round) viewEtcd(ctx context.Context, t events.Target, pl *plane) (v etcdView) {
 	in, err := r.holder(pl)
 	if err != nil {
 		return etcdView{err: err}
 	}
 	v.err = within(ctx, func(ctx context.Context) error {
-		client, err := etcd.Open(ctx, in.host, in.files)
+		client, err := etcd.Open(ctx, in.host, in.facts(t).IP, in.files)
 		if err != nil {
 			return err
 		}

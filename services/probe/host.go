@@ -3,14 +3,12 @@ package probe
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -35,6 +33,9 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	looks.Go(func() { h.Endpoint, h.EndpointAnswers = r.endpoint(ctx, in, t) })
 	looks.Go(func() {
 		node, err := r.node(ctx, h.Name, t.Host)
+		if node != nil && err == nil {
+			node.StaticPods, err = r.staticPods(ctx, in, h.Name)
+		}
 		h.Node, h.Lookup = node, check(err)
 	})
 	if len(h.Traces) > 0 {
@@ -124,34 +125,4 @@ func (r *round) node(ctx context.Context, name string, want desired.Host) (*even
 // lacksOnlyNetwork relies on the kubelet putting several causes in brackets.
 func lacksOnlyNetwork(ready corev1.NodeCondition) bool {
 	return ready.Status == corev1.ConditionFalse && strings.HasPrefix(ready.Message, "container runtime network not ready")
-}
-
-// flannelOn passes where pawl's flannel is not installed. Where it is, a Node
-// turns Ready on its configuration file alone, so its pod is checked too.
-func (r *round) flannelOn(ctx context.Context, node string) (events.Check, error) {
-	if installed, err := r.flannel(); err != nil || !installed {
-		return events.Check{OK: err == nil}, err
-	}
-	pods, err := r.entry().client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{
-		LabelSelector: "app=" + kube.Flannel,
-		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(),
-	})
-	if err != nil {
-		return events.Check{}, err
-	}
-	saw := "the node has no flannel pod"
-	for _, pod := range pods.Items {
-		saw = fmt.Sprintf("pod %s is %s", pod.Name, pod.Status.Phase)
-		for _, c := range pod.Status.Conditions {
-			if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
-				return events.Check{OK: true}, nil
-			}
-		}
-		for _, c := range append(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses...) {
-			if w := c.State.Waiting; w != nil && w.Message != "" {
-				saw = fmt.Sprintf("pod %s: %s: %s", pod.Name, w.Reason, w.Message)
-			}
-		}
-	}
-	return events.Check{Saw: remote.Line(saw)}, nil
 }

@@ -87,6 +87,9 @@ cluster() {
 marks() {
 	local line
 	[[ ! -f $home/settings ]] || while read -r line; do say setting "$line"; done <"$home/settings"
+	[[ ! -f $home/static-pods ]] || while read -r line; do
+		[[ ! -f $kubernetes/manifests/$line ]] || say static-pod "$(base64 -w0 "$kubernetes/manifests/$line") $line"
+	done <"$home/static-pods"
 	first fetched "$home/fetched"
 	first unfinished "$home/unfinished"
 	# A reboot empties /run. Until then it has only begun.

@@ -8,14 +8,35 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/jsonpath"
 
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/internal/kube"
 )
+
+// operatorChecks makes them all at once, so that slow ones do not add up.
+func operatorChecks(ctx context.Context, api *kube.Client, checks []desired.Check) map[string]events.Check {
+	var (
+		mu      sync.Mutex
+		looks   sync.WaitGroup
+		results = map[string]events.Check{}
+	)
+	for _, c := range checks {
+		looks.Go(func() {
+			result := check(within(ctx, func(ctx context.Context) error { return operatorCheck(ctx, api, c) }))
+			mu.Lock()
+			defer mu.Unlock()
+			results[c.Name] = result
+		})
+	}
+	looks.Wait()
+	return results
+}
 
 // operatorCheck makes one of the manifest's checks.
 func operatorCheck(ctx context.Context, api *kube.Client, c desired.Check) error {

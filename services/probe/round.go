@@ -48,7 +48,7 @@ func (p *prober) begin(ctx context.Context, ask events.ProbeRequested) *round {
 	for _, t := range ask.Planes {
 		pl := &plane{inspect: sync.OnceValues(func() (*inspection, error) { return p.inspect(ctx, t) })}
 		pl.api = sync.OnceValue(func() entry { return r.enter(ctx, t, pl) })
-		pl.etcd = sync.OnceValue(func() etcdView { return r.viewEtcd(ctx, pl) })
+		pl.etcd = sync.OnceValue(func() etcdView { return r.viewEtcd(ctx, t, pl) })
 		r.planes[t.ID] = pl
 	}
 	r.entry = sync.OnceValue(func() entry {

@@ -16,8 +16,9 @@ const (
 	Mirror = "http://10.77.0.2"
 
 	// IgnoredPreflightErrors are kubeadm's checks that depend on the Docker
-	// host's kernel and size.
-	IgnoredPreflightErrors = "SystemVerification,NumCPU,FileContent--proc-sys-net-ipv4-ip_forward"
+	// host's kernel and size, and one that kubeadm 1.33.4 fails when it is built
+	// with today's Go, which no longer parses an IPv4 address in brackets.
+	IgnoredPreflightErrors = "SystemVerification,NumCPU,FileContent--proc-sys-net-ipv4-ip_forward,HTTPProxyCIDR"
 )
 
 // Manifest returns a pawl manifest for a cluster of the hosts, in that order.

@@ -24,7 +24,6 @@ import (
 )
 
 const (
-	address    = "127.0.0.1:2379"
 	caCert     = "/etc/kubernetes/pki/etcd/ca.crt"
 	clientCert = "/etc/kubernetes/pki/etcd/healthcheck-client.crt"
 	clientKey  = "/etc/kubernetes/pki/etcd/healthcheck-client.key"
@@ -36,14 +35,15 @@ func Credentials() []string { return []string{caCert, clientCert, clientKey} }
 // Client talks to one member. Give each call a deadline.
 type Client struct{ etcd *clientv3.Client }
 
-// Open connects to the member on a host.
-func Open(ctx context.Context, h *ssh.Host, files remote.Files) (*Client, error) {
+// Open connects to the member on a host, at the node's own address.
+func Open(ctx context.Context, h *ssh.Host, ip string, files remote.Files) (*Client, error) {
+	address := net.JoinHostPort(ip, "2379")
 	pair, err := tls.X509KeyPair(files[clientCert], files[clientKey])
 	roots := x509.NewCertPool()
 	if err != nil || !roots.AppendCertsFromPEM(files[caCert]) {
 		return nil, errors.New("the host has no usable client certificate in /etc/kubernetes/pki/etcd")
 	}
-	config := &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}, ServerName: "127.0.0.1", NextProtos: []string{"h2"}}
+	config := &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}, ServerName: ip, NextProtos: []string{"h2"}}
 	dial := func(ctx context.Context, _ string) (net.Conn, error) { return h.Dial(ctx, "tcp", address) }
 
 	// The client would retry until its deadline and then hide the cause.

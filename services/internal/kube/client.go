@@ -34,6 +34,10 @@ const FieldManager = "pawl"
 // Flannel names the objects of pawl's flannel, and is its pods' app label.
 const Flannel = "pawl-flannel"
 
+// StaticPodDigest is the annotation that tells a static pod's mirror from that
+// of the manifest before.
+const StaticPodDigest = "pawl/digest"
+
 // A Dialer opens connections as a host would.
 type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 

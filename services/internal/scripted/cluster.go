@@ -183,7 +183,7 @@ func (h *Host) dial(address string) (net.Conn, error) {
 		routes["127.0.0.1:10248"] = c.healthz
 	}
 	if h.isPlane() {
-		routes[h.IP+":6443"], routes["127.0.0.1:2379"] = c.api, c.etcd
+		routes[h.IP+":6443"], routes[h.IP+":2379"] = c.api, c.etcd
 		routes["127.0.0.1:10257"], routes["127.0.0.1:10259"] = c.secureHealthz, c.secureHealthz
 	}
 	if routes[address] == "" {

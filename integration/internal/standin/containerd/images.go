@@ -2,7 +2,7 @@ package containerd
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"net/url"
 	"os"
 	"path"
@@ -74,16 +74,19 @@ func programsOf(image string) (dir string, ok bool) {
 	return "", false
 }
 
-// findProgram returns the file that runs command in image.
-func findProgram(image, command string) (string, error) {
+// commandIn returns what runs a command in an image. One with no real program only idles.
+func commandIn(image string, args []string) ([]string, error) {
 	if !isPulled(image) || listed(vanishedFile, image) {
-		return "", status.Errorf(codes.NotFound, "image %q: not found", image)
+		return nil, status.Errorf(codes.NotFound, "image %q: not found", image)
 	}
 	dir, _ := programsOf(image)
-	if dir == "" {
-		return "", fmt.Errorf("the lab has no program for image %q", image)
+	switch {
+	case dir == "":
+		return []string{"/bin/sleep", "infinity"}, nil
+	case len(args) == 0:
+		return nil, errors.New("no command specified")
 	}
-	return filepath.Join(dir, path.Base(command)), nil
+	return append([]string{filepath.Join(dir, path.Base(args[0]))}, args[1:]...), nil
 }
 
 func listed(file, image string) bool {

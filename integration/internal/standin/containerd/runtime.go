@@ -84,15 +84,10 @@ func (r *runtimeService) RemovePodSandbox(ctx context.Context, req *cri.RemovePo
 
 func (r *runtimeService) CreateContainer(_ context.Context, req *cri.CreateContainerRequest) (*cri.CreateContainerResponse, error) {
 	id, config := req.GetPodSandboxId(), req.GetConfig()
-	args := slices.Concat(config.GetCommand(), config.GetArgs())
-	if len(args) == 0 {
-		return nil, errors.New("no command specified")
-	}
-	program, err := findProgram(config.GetImage().GetImage(), args[0])
+	args, err := commandIn(config.GetImage().GetImage(), slices.Concat(config.GetCommand(), config.GetArgs()))
 	if err != nil {
 		return nil, err
 	}
-	args[0] = program
 	return &cri.CreateContainerResponse{ContainerId: id}, r.update(id, func(p *pod) error {
 		p.Args, p.Env = args, []string{"HOME=/"}
 		for _, env := range config.GetEnvs() {

@@ -29,8 +29,11 @@ func Reboot(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	for deadline := time.Now().Add(shutdownTimeout); time.Now().Before(deadline); {
-		if out, err := w.Insist(ctx, ssh.Script{Name: "rebooted", Body: rebootedScript}); err != nil || out == "yes\n" {
+		switch out, err := w.Insist(ctx, ssh.Script{Name: "rebooted", Body: rebootedScript}); {
+		case err != nil || out == "yes\n":
 			return err
+		case out == "never\n":
+			return &events.Fault{Kind: events.Uncertain, Message: "it was cut short before the host was told to reboot"}
 		}
 		w.Say("waiting for the host to go down")
 	}

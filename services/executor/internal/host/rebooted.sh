@@ -1,8 +1,11 @@
 # shellcheck shell=bash
-# Prints "yes" if no reboot is pending. Otherwise it waits a while to be cut off by one.
+# Says whether the host has rebooted as it was told to. While that is pending,
+# it waits a while to be cut off.
 
 if [[ -e /run/pawl/reboot-pending ]]; then
-	timeout 5 tail -f /dev/null || true
-else
+	timeout 5 tail -f /dev/null || echo pending
+elif grep -qs '^reboot changed' /var/lib/pawl/operation; then
 	echo yes
+else
+	echo never
 fi

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Configures containerd, and speaks to it as the kubelet will.
-: "${files?}"
+: "${home?}" "${files?}"
 
 # cri METHOD BYTES calls the runtime with a protobuf message, given in printf's
 # escapes, and writes the reply to standard output and its status to $files.
@@ -50,6 +50,7 @@ configure_runtime() {
 	containerd --config "$files/config.toml" config dump >/dev/null ||
 		fail "containerd refuses its new configuration" "correct the manifest's containerd section; containerd must be 1.6 or later"
 	put "$toml" <<<"$wanted"
+	sha256sum "$toml" | put "$home/containerd.sum"
 	set_proxy containerd
 	systemctl enable containerd
 	# Containers outlive the restart.

@@ -26,7 +26,11 @@ func Configure(ctx context.Context, w *step.Work) error {
 	}
 	job.Vars["digest"] = w.Digest
 	if w.Target.Role == events.ControlPlane {
-		maps.Copy(job.Files, staticPods(w))
+		pods, err := staticPods(w)
+		if err != nil {
+			return err
+		}
+		maps.Copy(job.Files, pods)
 		if job.Files[configFile], err = planeConfig(ctx, w); err != nil {
 			return err
 		}

@@ -1,7 +1,11 @@
 # shellcheck shell=bash
 # Puts the step's parts of the settings in force, and restarts only what they belong to.
-: "${kubernetes?}" "${config?}" "${digest?}" "${plane?}"
+: "${home?}" "${kubernetes?}" "${config?}" "${digest?}" "${plane?}"
 
+if sets containerd && ! sha256sum --check --status "$home/containerd.sum"; then
+	fail "/etc/containerd/config.toml is not as pawl wrote it, and would be replaced" \
+		"move what you need of it to containerd.extraConfig; then, on the host: sha256sum /etc/containerd/config.toml >$home/containerd.sum"
+fi
 if sets etcd; then pull_release kubeadm; fi
 save_configuration
 note_static_pods

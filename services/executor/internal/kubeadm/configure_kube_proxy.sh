@@ -5,7 +5,9 @@
 export KUBECONFIG=$kubernetes/admin.conf
 validate_config
 run_kubeadm init phase addon kube-proxy --config "$config"
-kubectl -n kube-system rollout restart daemonset kube-proxy
+# kubeadm's pods have no probe, so one that crashes after a second would count as up.
+kubectl -n kube-system patch daemonset kube-proxy -p \
+	'{"spec": {"minReadySeconds": 10, "template": {"metadata": {"annotations": {"pawl/restarted": "'"$(date +%s)"'"}}}}}'
 say "waiting for kube-proxy on each node"
 
 restarted() { kubectl -n kube-system get daemonset kube-proxy -o 'jsonpath={.status.updatedNumberScheduled}'; }
@@ -13,7 +15,7 @@ restarted() { kubectl -n kube-system get daemonset kube-proxy -o 'jsonpath={.sta
 # It may take as long as it likes, so long as it reaches another node every five minutes.
 reached=none
 until kubectl -n kube-system rollout status daemonset kube-proxy --timeout 5m; do
-	[[ $(restarted) != "$reached" ]] || fail "kube-proxy does not come up with its new settings" \
-		"see kubectl -n kube-system get pods -l k8s-app=kube-proxy; reverting the manifest repairs it"
+	[[ $(restarted) != "$reached" ]] || fail "kube-proxy does not come up on some node, which is down or refuses its new settings" \
+		"see kubectl -n kube-system get pods -l k8s-app=kube-proxy; reverting the manifest takes the settings back"
 	reached=$(restarted)
 done

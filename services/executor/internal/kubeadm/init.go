@@ -3,10 +3,14 @@ package kubeadm
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	_ "embed"
+	"encoding/json"
+	"fmt"
 	"net"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/kube"
 )
@@ -22,10 +26,13 @@ func runInit(ctx context.Context, w *step.Work, script string) error {
 	if err != nil {
 		return err
 	}
-	files := staticPods(w)
-	for name, pod := range w.Manifest.StaticPods {
+	files, err := staticPods(w)
+	if err != nil {
+		return err
+	}
+	for name := range w.Manifest.StaticPods {
 		// admin.conf has no rights until the endpoint works, which such a pod may be there to bring about.
-		files["init-pods/"+name+".yaml"] = bytes.ReplaceAll(pod,
+		files["init-pods/"+name+".yaml"] = bytes.ReplaceAll(files["static-pods/"+name+".yaml"],
 			[]byte(`"path":"`+kube.AdminConf+`"`), []byte(`"path":"/etc/kubernetes/super-admin.conf"`))
 	}
 	files[configFile] = config
@@ -37,12 +44,23 @@ func localAPI(w *step.Work) string {
 }
 
 // staticPods returns the files of the manifest's static pods, which only control planes run.
-func staticPods(w *step.Work) map[string][]byte {
+func staticPods(w *step.Work) (map[string][]byte, error) {
 	files := map[string][]byte{}
-	if w.Target.Role == events.ControlPlane {
-		for name, pod := range w.Manifest.StaticPods {
-			files["static-pods/"+name+".yaml"] = pod
+	if w.Target.Role != events.ControlPlane {
+		return files, nil
+	}
+	for name, raw := range w.Manifest.StaticPods {
+		var pod desired.Fields
+		err := json.Unmarshal(raw, &pod)
+		if err == nil {
+			err = edit(pod, func(digest *string) { *digest = fmt.Sprintf("%.6x", sha256.Sum256(raw)) }, "metadata", "annotations", kube.StaticPodDigest)
+		}
+		if err == nil {
+			files["static-pods/"+name+".yaml"], err = json.Marshal(pod)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("static pod %s: %w", name, err)
 		}
 	}
-	return files
+	return files, nil
 }

@@ -42,7 +42,10 @@ func Join(ctx context.Context, w *step.Work) error {
 	}
 	defer plane.API.Close()
 
-	files := staticPods(w)
+	files, err := staticPods(w)
+	if err != nil {
+		return err
+	}
 	for _, path := range keys {
 		if len(plane.Files[path]) == 0 {
 			return fmt.Errorf("%s has no %s, which a new control plane needs", w.Via.Name(), path)

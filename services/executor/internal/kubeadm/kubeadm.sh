@@ -105,7 +105,7 @@ wipe() {
 		[[ ! -d $dir ]] || find "$dir/" -xdev -mindepth 1 -delete
 	done
 	rm -f "$kubernetes"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf
-	rm -rf "$home"/{settings,static-pods,operation,undo,fetched,versions,snapshots}
+	rm -rf "$home"/{settings,static-pods,operation,undo,fetched,versions}
 	[[ ! -d /etc/cni/net.d ]] || find /etc/cni/net.d/ -maxdepth 1 -type f ! -name '*podman*' -delete
 	for dir in cni0 flannel.1; do
 		ip link delete "$dir" 2>/dev/null || true

@@ -48,7 +48,7 @@ func stepDown(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
-	leaver, err := etcd.Open(ctx, h, files)
+	leaver, err := etcd.Open(ctx, h, w.Target.Host.PrivateAddress, files)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func stepDown(ctx context.Context, w *step.Work) error {
 
 // removeMember returns nil once a survivor lists no member at the address.
 func removeMember(ctx context.Context, survivor *step.Plane, ip string) error {
-	client, err := etcd.Open(ctx, survivor.Host, survivor.Files)
+	client, err := etcd.Open(ctx, survivor.Host, survivor.IP, survivor.Files)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 # Puts back the configuration that the node had before its operation.
 
 note_static_pods
+spare_original_pods
 operate roll-back begun
 restore_configuration
 systemctl daemon-reload

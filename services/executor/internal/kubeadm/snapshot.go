@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"context"
 	_ "embed"
+	"net"
 
 	"github.com/pawl/pawl/services/executor/internal/step"
 )
@@ -12,5 +13,6 @@ var snapshotScript string
 
 // Snapshot saves etcd on a control plane, and keeps the newest three there.
 func Snapshot(ctx context.Context, w *step.Work) error {
-	return w.Run(ctx, step.Job{Script: library + snapshotScript, Vars: map[string]string{"version": "v" + w.Version.String()}, Logged: true})
+	vars := map[string]string{"version": "v" + w.Version.String(), "etcd": net.JoinHostPort(w.Target.Host.PrivateAddress, "2379")}
+	return w.Run(ctx, step.Job{Script: library + snapshotScript, Vars: vars, Logged: true})
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Saves a snapshot of etcd on the host. It asks etcd's HTTP gateway, as hosts have no etcdctl.
-: "${home?}" "${kubernetes?}" "${version?}"
+: "${home?}" "${kubernetes?}" "${version?}" "${etcd?}"
 
 pki=$kubernetes/pki/etcd
 snapshot=$home/snapshots/before-$version.db
@@ -9,7 +9,7 @@ draft=$home/snapshots/.draft
 umask 077
 mkdir -p "$home/snapshots"
 curl -fsS --noproxy '*' --cacert "$pki/ca.crt" --cert "$pki/healthcheck-client.crt" --key "$pki/healthcheck-client.key" \
-	-d '{}' https://127.0.0.1:2379/v3/maintenance/snapshot | sed -n 's/.*"blob": *"\([^"]*\)".*/\1/p' | base64 -d >"$draft" ||
+	-d '{}' "https://$etcd/v3/maintenance/snapshot" | sed -n 's/.*"blob": *"\([^"]*\)".*/\1/p' | base64 -d >"$draft" ||
 	fail "etcd gave no snapshot" "check etcd, and the room in $home"
 
 # etcd ends a snapshot with the SHA-256 of the rest.

@@ -13,7 +13,7 @@ configuration() {
 		/var/lib/kubelet/{config.yaml,kubeadm-flags.env} "$kubernetes"/pki/apiserver.{crt,key} \
 		"$kubernetes"/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml
 	cat "$home/static-pods" "$home/undo$home/static-pods" 2>/dev/null | sed "s|^|$kubernetes/manifests/|" || true
-	printf '%s\n' "$home"/{static-pods,settings}
+	printf '%s\n' "$home"/{static-pods,settings,containerd.sum}
 }
 
 copy() {
@@ -23,11 +23,13 @@ copy() {
 }
 
 save_configuration() {
-	local file
+	local file pod
 	rm -rf "$home/undo"
-	for file in $(configuration); do
+	# A new static pod of the manifest's may take the file of one that was placed by hand.
+	for file in $(configuration) "$kubernetes"/manifests/*.yaml; do
 		[[ ! -f $file ]] || copy "$file" "$home/undo$file"
 	done
+	for pod in "${!ports[@]}"; do listener "${ports[$pod]}"; done | put "$home/undo/processes"
 }
 
 restore_configuration() {
@@ -49,6 +51,15 @@ note_static_pods() {
 	for pod in "${!ports[@]}"; do
 		old_manifest[$pod]=$(cat "$kubernetes/manifests/$pod.yaml" 2>/dev/null || true)
 		old_process[$pod]=$(listener "${ports[$pod]}")
+	done
+}
+
+# spare_original_pods forgets the pods that never stopped, as under a broken
+# kubelet. They already run from the saved manifests.
+spare_original_pods() {
+	local pod
+	for pod in "${!ports[@]}"; do
+		! grep -qsx "${old_process[$pod]}" "$home/undo/processes" || old_process[$pod]=
 	done
 }
 

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Upgrades etcd and the control plane, and leaves the kubelet for later.
-: "${home?}" "${kubernetes?}" "${version?}" "${api?}" "${ignore?}"
+: "${home?}" "${kubernetes?}" "${version?}" "${api?}" "${ignore?}" "${settings?}"
 
 release=$home/versions/$version
 [[ -x $release/kubeadm ]] || retry "the host has not fetched $version" "run pawl plan"
@@ -12,6 +12,9 @@ if grep -qs '^upgrade-plane begun' "$home/operation"; then
 		backups=("$kubernetes"/tmp/kubeadm-backup-manifests-*/"$pod.yaml")
 		[[ -f $kubernetes/manifests/$pod.yaml ]] || put "$kubernetes/manifests/$pod.yaml" 600 <"${backups[-1]}"
 	done
+	# Or between its dropping the runtime's socket from the Node, and writing it here.
+	[[ -f /var/lib/kubelet/instance-config.yaml ]] ||
+		put /var/lib/kubelet/instance-config.yaml <<<'containerRuntimeEndpoint: unix:///run/containerd/containerd.sock'
 	# That check wants a Job run in 15 seconds, by controllers that may just have been restarted.
 	[[ $ignore == all ]] || ignore+=${ignore:+,}CreateJob
 fi
@@ -24,6 +27,8 @@ stored_version() {
 }
 wait_for 60 stored_version || fail "kubeadm's stored configuration cannot be read" "see pawl status"
 
+etcd_before=$(stat -c %i "$kubernetes/manifests/etcd.yaml")
+
 # The first control plane moves the whole cluster's configuration, and the others follow it.
 if [[ $stored == "$version" ]]; then
 	run_kubeadm upgrade node ${ignore:+"--ignore-preflight-errors=$ignore"}
@@ -33,6 +38,8 @@ fi
 for program in kubeadm kubectl; do
 	put "/usr/local/bin/$program" 755 <"$release/$program"
 done
+# kubeadm leaves alone an etcd that is newer than its own. Its settings are then still to do.
+[[ $(stat -c %i "$kubernetes/manifests/etcd.yaml") != "$etcd_before" ]] || settings=$(grep -v '^etcd ' <<<"$settings")
 prune_backups
 record_settings
 operate upgrade-plane changed "${version#v}"

@@ -38,6 +38,7 @@ type Work struct {
 // Plane is a control plane that the run has just been seen to own.
 type Plane struct {
 	Host  *ssh.Host
+	IP    string
 	API   *kube.Client
 	Files remote.Files
 }
@@ -57,7 +58,7 @@ func (w *Work) Enter(ctx context.Context, t *events.Target, paths ...string) (*P
 		return nil, Displaced(t.Name(), holder)
 	}
 	api, err := kube.Open(files[kube.AdminConf], net.JoinHostPort(t.Host.PrivateAddress, kube.APIPort), h.Dial)
-	return &Plane{Host: h, API: api, Files: files}, err
+	return &Plane{Host: h, IP: t.Host.PrivateAddress, API: api, Files: files}, err
 }
 
 const (

@@ -1,0 +1,84 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"sigs.k8s.io/yaml"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/kube"
+	"github.com/pawl/pawl/services/internal/remote"
+)
+
+// flannelOn passes where pawl's flannel is not installed. Where it is, a Node
+// turns Ready on its configuration file alone, so its pod is checked too.
+func (r *round) flannelOn(ctx context.Context, node string) (events.Check, error) {
+	if installed, err := r.flannel(); err != nil || !installed {
+		return events.Check{OK: err == nil}, err
+	}
+	pods, err := r.entry().client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{
+		LabelSelector: "app=" + kube.Flannel,
+		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(),
+	})
+	if err != nil {
+		return events.Check{}, err
+	}
+	saw := "the node has no flannel pod"
+	for _, pod := range pods.Items {
+		if saw = complaint(&pod); saw == "" {
+			break
+		}
+	}
+	return events.Check{OK: saw == "", Saw: saw}, nil
+}
+
+// staticPods says which of the static pods that pawl placed on a host is not
+// ready. A broken kube-vip would otherwise show only on the last node.
+func (r *round) staticPods(ctx context.Context, in *inspection, node string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	files, err := remote.DecodeFiles(in.values["static-pod"])
+	if err != nil {
+		return "", err
+	}
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		var placed metav1.PartialObjectMetadata
+		if err := yaml.Unmarshal(files[file], &placed); err != nil {
+			return remote.Line(file + " is not a Pod: " + err.Error()), nil
+		}
+		name := placed.Name + "-" + node
+		mirror, err := r.entry().client.CoreV1().Pods(cmp.Or(placed.Namespace, metav1.NamespaceDefault)).Get(ctx, name, metav1.GetOptions{})
+		switch {
+		case err != nil && !apierrors.IsNotFound(err):
+			return "", err
+		case err != nil || mirror.Annotations[kube.StaticPodDigest] != placed.Annotations[kube.StaticPodDigest]:
+			return remote.Line("pod " + name + " has not started from its manifest"), nil
+		case complaint(mirror) != "":
+			return complaint(mirror), nil
+		}
+	}
+	return "", nil
+}
+
+// complaint says why a pod is not ready, or nothing if it is.
+func complaint(pod *corev1.Pod) string {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
+			return ""
+		}
+	}
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if w := c.State.Waiting; w != nil && w.Message != "" {
+			return remote.Line(fmt.Sprintf("pod %s: %s: %s", pod.Name, w.Reason, w.Message))
+		}
+	}
+	return fmt.Sprintf("pod %s is %s, and not ready", pod.Name, pod.Status.Phase)
+}
