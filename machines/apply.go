@@ -241,7 +241,7 @@ func (s *State) noteStart(e events.Event, id string) {
 	switch st.Step {
 	case events.Lock:
 		s.holder = st.Owner
-	case events.Unlock:
+	case events.Unlock, events.Restart:
 	default:
 		s.run.changed = true
 	}

@@ -31,9 +31,16 @@ func (d *decision) pursue() {
 	} else if d.run.changed && d.run.goal != events.GoalReset {
 		blockers = d.lateFindings()
 	}
-	if len(blockers) == 0 && !d.running(events.Lock) {
+	switch {
+	case d.running(events.Lock):
+	case len(blockers) == 0:
 		d.identify()
-		blockers = append(d.remediate(), d.dispatch()...)
+		blockers = append(d.remediate(), d.dispatch(d.work(d.now))...)
+	case !anyOf(blockers, unseen, passing, unfit, conflict):
+		// Consent cannot be spent without the API, which a restart may bring back.
+		tasks, waits := d.work(d.now)
+		tasks = slices.DeleteFunc(tasks, func(t task) bool { return t.step != events.Restart })
+		blockers = append(blockers, d.dispatch(tasks, waits)...)
 	}
 
 	switch {
@@ -72,8 +79,7 @@ func (d *decision) identify() {
 }
 
 // dispatch requests each task whose gate is open, and returns all that blocks the rest.
-func (d *decision) dispatch() []blocker {
-	tasks, blockers := d.work(d.now)
+func (d *decision) dispatch(tasks []task, blockers []blocker) []blocker {
 	if limit := time.Duration(d.run.options.StopAfter); limit > 0 && d.due(d.run.started.time.Add(limit)) {
 		all := len(tasks)
 		if tasks = slices.DeleteFunc(tasks, opens); len(tasks) == 0 && all > 0 && len(d.steps) == 0 && !d.midway() {
