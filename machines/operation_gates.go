@@ -30,6 +30,9 @@ func (s *State) canOperate(t task, now time.Time) []blocker {
 		if n.isPlane() && etcdServes(n) {
 			shut = append(shut, s.quorumWithout(n, false, now)...)
 		}
+		if t.step != events.RollBack {
+			shut = append(shut, s.restartsDone(now)...)
+		}
 		return shut
 	case t.step == events.Configure && slices.Equal(s.outdated(n), []events.Part{events.PartCertificate}):
 		return shut // the endpoint may be failing for want of just this
@@ -52,6 +55,18 @@ func (s *State) canOperate(t task, now time.Time) []blocker {
 		shut = append(shut, s.endpoint(via, now)...)
 	}
 	return slices.Concat(shut, s.planeHealthy(n, now), s.aloneAmongPlanes(n))
+}
+
+// restartsDone requires that no control plane awaits a restart. kubeadm would
+// fail for want of it, and end the run before the restart came.
+func (s *State) restartsDone(now time.Time) []blocker {
+	var shut []blocker
+	for _, n := range s.voters() {
+		if s.concerns(n) && s.stopped(n) != "" || n.step != nil && n.step.Step == events.Restart {
+			shut = append(shut, s.serving(n, now)...)
+		}
+	}
+	return shut
 }
 
 func etcdServes(n *node) bool {

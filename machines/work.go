@@ -127,13 +127,19 @@ func (s *State) upkeep(n *node, now time.Time) task {
 	if n.state == events.Joined {
 		return s.relabel(n) // nothing else until it is verified, or has failed to be
 	}
-	if t := s.recovery(n); t.step != "" {
-		return t
-	}
-	if what := s.stopped(n); what != "" && !now.Before(n.failing.Add(restartAfter)) {
+	// Undoing bad settings restarts their programs. Finishing a change needs them running.
+	recovery, what := s.recovery(n), s.stopped(n)
+	undoes := recovery.step == events.RollBack || recovery.step != "" && n.facts().Operation.Progress == events.Changed
+	switch {
+	case undoes:
+		return recovery
+	case what != "" && !now.Before(n.failing.Add(restartAfter)):
 		return do(events.Restart, n, "%s", what)
-	}
-	if n.operation != "" {
+	case what != "" && !s.verified(n):
+		return task{}
+	case recovery.step != "":
+		return recovery
+	case n.operation != "":
 		return s.proceed(n)
 	}
 	return s.relabel(n)
