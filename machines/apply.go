@@ -238,11 +238,10 @@ func (s *State) noteStart(e events.Event, id string) {
 	}
 	key := attemptOf(st.StepRequested)
 	s.run.attempts[key] = tries{count: s.run.attempts[key].count + 1}
-	switch st.Step {
-	case events.Lock:
+	switch {
+	case st.Step == events.Lock:
 		s.holder = st.Owner
-	case events.Unlock, events.Restart:
-	default:
+	case st.Step != events.Unlock && !firstAid(st.Step):
 		s.run.changed = true
 	}
 }

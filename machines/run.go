@@ -37,9 +37,9 @@ func (d *decision) pursue() {
 		d.identify()
 		blockers = append(d.remediate(), d.dispatch(d.work(d.now))...)
 	case !anyOf(blockers, unseen, passing, unfit, conflict):
-		// Consent cannot be spent without the API, which a restart may bring back.
+		// Consent cannot be spent without the API, which first aid may bring back.
 		tasks, waits := d.work(d.now)
-		tasks = slices.DeleteFunc(tasks, func(t task) bool { return t.step != events.Restart })
+		tasks = slices.DeleteFunc(tasks, func(t task) bool { return !firstAid(t.step) })
 		blockers = append(blockers, d.dispatch(tasks, waits)...)
 	}
 
@@ -121,6 +121,9 @@ func (d *decision) dispatch(tasks []task, blockers []blocker) []blocker {
 	}
 	return blockers
 }
+
+// firstAid tells that a step only gets a host's programs running again, and needs no API.
+func firstAid(step events.Step) bool { return step == events.Restart || step == events.RollBack }
 
 // opens tells that a task would start on a further node.
 func opens(t task) bool {

@@ -81,7 +81,7 @@ type run struct {
 	started moment
 	// progressed is when it started or a step last ended. Gates are timed from then.
 	progressed moment
-	// changed tells that preflight is over: some step other than a lock or a restart has started.
+	// changed tells that preflight is over: some step other than a lock or first aid has started.
 	changed bool
 	// done has the steps that succeeded, or for an operation, on how many workers it was verified.
 	done map[events.Step]int
