@@ -158,6 +158,8 @@ type NodeFacts struct {
 	StaticPods string `json:"staticPods,omitempty"`
 	// Cordoned is the operation for which pawl cordoned it, if pawl did.
 	Cordoned Step `json:"cordoned,omitempty"`
+	// Schedulable tells that nobody's cordon is in force.
+	Schedulable bool `json:"schedulable,omitempty"`
 	// Group is its value of the label that the request named.
 	Group string `json:"group,omitempty"`
 	// Drift lists how its labels and taints differ from the manifest's.

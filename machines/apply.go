@@ -1,6 +1,7 @@
 package machines
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -94,9 +95,12 @@ func (s *State) applyToRun(e events.Event) {
 func (s *State) startRun(e events.Event, data events.RunStarted) {
 	s.desires[e.Cause], s.derived = true, nil
 	s.manifest, s.digest, s.generation = data.Manifest, data.Digest, data.Generation
-	last := s.run
-	unfinishedReboot := last != nil && last.goal == events.GoalReboot && slices.Equal(last.options.Only, data.Only) &&
-		(last.result == nil || last.result.Outcome != events.Done)
+	// What an unfinished run has done is not done again by the same command.
+	last := cmp.Or(s.run, &run{})
+	unfinished := last.result == nil || last.result.Outcome != events.Done
+	sameReboot := unfinished && last.goal == events.GoalReboot && slices.Equal(last.options.Only, data.Only)
+	sameReplace := unfinished && slices.Equal(last.options.Replace, data.Replace)
+	rolling := unfinished || len(last.options.Only) > 0
 	s.run = &run{
 		id: e.Run, goal: data.Goal, actor: data.Actor, timeout: time.Duration(data.Timeout), options: data.Options,
 		started: momentOf(e), progressed: momentOf(e), attempts: map[attempt]tries{}, done: map[events.Step]int{},
@@ -105,7 +109,8 @@ func (s *State) startRun(e events.Event, data events.RunStarted) {
 	s.shaken = e.Sequence
 	clear(s.holding)
 	for _, n := range s.nodes {
-		n.voided, n.inRun, n.rebooted = e.Sequence, inRun{}, n.rebooted && unfinishedReboot
+		n.voided, n.inRun = e.Sequence, inRun{}
+		n.rebooted, n.rejoined, n.rolled = n.rebooted && sameReboot, n.rejoined && sameReplace, n.rolled && rolling
 	}
 }
 
@@ -235,6 +240,7 @@ func (s *State) noteStart(e events.Event, id string) {
 	if st.Operation != "" && st.node != nil {
 		st.node.operation = st.Operation
 		st.node.touched = st.node.touched || st.Step == st.Operation && st.Step != events.RollBack
+		st.node.rolled = st.node.rolled || st.node.touched
 	}
 	key := attemptOf(st.StepRequested)
 	s.run.attempts[key] = tries{count: s.run.attempts[key].count + 1}
@@ -291,6 +297,10 @@ func (s *State) noteProgress(e events.Event, st *step) {
 		r.done[st.Step]++
 	case events.Drain:
 		n.drained = st.run == r.id
+	case events.Join:
+		n.rejoined = n.among(r.options.Replace)
+	case events.BeforeDrain:
+		n.announced = true
 	case events.LeaveEtcd:
 		n.left = true
 	case events.Uncordon:
@@ -299,10 +309,13 @@ func (s *State) noteProgress(e events.Event, st *step) {
 			n.operation = ""
 		}
 	case events.AfterHealthy, events.Confirm, events.Remove:
-		if !n.isPlane() {
+		// An operation that was wound up before its change is no canary, and no reboot.
+		changed := st.Step == events.Remove || n.facts().Operation.Progress == events.Changed
+		if changed && !n.isPlane() {
 			r.done[st.Operation]++
 		}
-		n.rebooted = n.rebooted || st.Operation == events.Reboot
+		n.rebooted = n.rebooted || changed && st.Operation == events.Reboot
+		n.announced = false
 		n.operation, n.drained, r.vacated = "", false, e.Sequence
 		r.lately = append(r.lately[max(0, len(r.lately)-maxWatched+1):], n)
 		clear(s.holding)

@@ -151,7 +151,7 @@ func (f *forecast) operate(r events.StepRequested, h *events.HostObserved) {
 	case events.BeforeDrain:
 		h.Operation = events.Operation{Kind: r.Operation, Progress: events.Announced}
 	case events.Drain:
-		node.Cordoned = r.Operation
+		node.Cordoned, node.Schedulable = r.Operation, false
 	case events.Uncordon:
 		node.Cordoned = ""
 	case events.AfterHealthy, events.Confirm:

@@ -85,7 +85,7 @@ func (j *job) need(ok bool, kind events.FaultKind, otherwise string) bool {
 }
 
 func (j *job) owns(h *host) bool {
-	return j.need(!h.down, events.Transient, "no route to "+h.name) &&
+	return j.need(!h.unreachable(), events.Transient, "no route to "+h.name) &&
 		j.need(h.owner == j.owner, events.NotOwner, h.name+" is locked by another run")
 }
 

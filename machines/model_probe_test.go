@@ -34,7 +34,7 @@ func (w *world) probe(request events.Event) []events.Event {
 	r := round{world: w, ask: request.Data.(events.ProbeRequested)}
 	for _, t := range r.ask.Planes {
 		h := w.at(&t)
-		holds := !h.down && h.plane != nil && (r.ask.CA == "" || r.ask.CA == h.ca())
+		holds := !h.unreachable() && h.plane != nil && (r.ask.CA == "" || r.ask.CA == h.ca())
 		if holds && (r.entry == nil || !r.entry.serves()) {
 			r.entry = h
 		}
@@ -64,7 +64,7 @@ func (r round) api() events.Check {
 
 func (r round) observeHost(t events.Target) events.HostObserved {
 	h := r.at(&t)
-	if h.down {
+	if h.unreachable() {
 		return events.HostObserved{Fault: noRoute()}
 	}
 	keys := map[string]string{h.ip + ":22": strconv.Itoa(h.key)}
@@ -135,7 +135,7 @@ func (r round) observeNode(name string, want desired.Host) *events.NodeFacts {
 	}
 	alive := r.alive(node)
 	facts := &events.NodeFacts{
-		IP: node.ip, Version: node.version, Cordoned: node.cordonedFor, Group: node.labels[r.ask.GroupBy],
+		IP: node.ip, Version: node.version, Cordoned: node.cordonedFor, Schedulable: !node.cordoned, Group: node.labels[r.ask.GroupBy],
 		Ready:   check(alive, "Kubelet stopped posting node status"),
 		Flannel: check(alive || !c.flannel, "its pod is not ready"),
 	}

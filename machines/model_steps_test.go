@@ -51,7 +51,7 @@ func lock(j *job) []phase {
 	return []phase{{"locked", func() {
 		var held, contested bool
 		for _, t := range j.Hosts {
-			if h := j.at(&t); t.Role == events.ControlPlane && !h.down {
+			if h := j.at(&t); t.Role == events.ControlPlane && !h.unreachable() {
 				held, contested = held || h.owner == j.owner, contested || h.owner.renewing
 			}
 		}
@@ -60,7 +60,7 @@ func lock(j *job) []phase {
 			return
 		}
 		for _, t := range j.Hosts {
-			if h := j.at(&t); h.down {
+			if h := j.at(&t); h.unreachable() {
 				j.fault = noRoute()
 			} else {
 				h.owner, j.locked = j.owner, append(j.locked, t.ID)
@@ -72,7 +72,7 @@ func lock(j *job) []phase {
 func unlock(j *job) []phase {
 	return []phase{{"unlocked", func() {
 		for _, t := range j.Hosts {
-			if h := j.at(&t); h.down {
+			if h := j.at(&t); h.unreachable() {
 				j.fault = noRoute()
 			} else if h.owner == j.owner {
 				h.owner = owner{}

@@ -39,7 +39,9 @@ type host struct {
 	name, ip string
 	system   events.System
 	down     bool
-	owner    owner
+	// muted keeps SSH from it, and nothing else.
+	muted bool
+	owner owner
 	// job holds the host's lock.
 	job      *job
 	prepared string
@@ -49,6 +51,8 @@ type host struct {
 	boots  int
 	holdings
 }
+
+func (h *host) unreachable() bool { return h.down || h.muted }
 
 // A stoppage is what a restart cures.
 type stoppage string
@@ -162,6 +166,9 @@ func (w *world) found() *cluster {
 
 // behind returns the cluster that a host reaches at an endpoint, or nil.
 func (w *world) behind(endpoint string, from *host) *cluster {
+	if h := w.byAddress[strings.TrimSuffix(endpoint, ":6443")]; h != nil && h.serves() {
+		return h.cluster
+	}
 	if endpoint != balancerHost+":6443" || w.balancer == broken {
 		return nil
 	}

@@ -36,6 +36,8 @@ type node struct {
 	operation events.Step
 	// rebooted outlasts a reboot run that did not finish, for the next to go on from.
 	rebooted bool
+	// rejoined likewise outlasts a run that replaced it, and rolled one that changed it.
+	rejoined, rolled bool
 	// successor tells that it replaces another node.
 	successor bool
 
@@ -50,8 +52,8 @@ type inRun struct {
 	consent events.Consent
 	// drained tells that its operation's drain is done, and touched that the run changed it.
 	drained, touched bool
-	// left tells that it is out of etcd.
-	left bool
+	// announced tells that the run has run its beforeDrain hook, and left that it is out of etcd.
+	announced, left bool
 }
 
 // is tells whether an operator means this node by a name or address.

@@ -85,6 +85,9 @@ func (s *State) recovery(n *node) task {
 	case mark.Progress == events.Changed && current && upgradeParts[mark.Kind] != nil && n.state == events.Unhealthy:
 		return s.amend(n, mark.Kind)
 	case mark.Progress == events.Begun && (current || s.behind(n, mark.Kind) && n.facts().Fetched == s.manifest.Kubernetes):
+		if node := n.facts().Node; s.drains(mark.Kind) && node != nil && node.Schedulable && node.Ready.OK && !n.drained {
+			return do(events.Drain, n, "it was uncordoned in the middle of its %s", mark.Kind).in(mark.Kind)
+		}
 		return do(mark.Kind, n, "finish the %s that was cut short", mark.Kind).in(mark.Kind)
 	case mark.Progress == events.Changed && mark.Kind == events.Configure && !current && len(s.health(n)) > 0:
 		return do(events.RollBack, n, harmed).in(events.RollBack)
@@ -112,8 +115,10 @@ func (s *State) amend(n *node, upgrade events.Step) task {
 func (s *State) proceed(n *node) task {
 	h, operation := n.facts(), n.operation
 	untouched := h.Operation.Progress == "" || h.Operation.Progress == events.Announced
+	// A turn that an earlier run gave up is wound up, and begun again through its whole gate.
+	underWay := n.announced || n.drained || cordoned(n)
 	switch {
-	case untouched && s.needs(n, operation) && !s.needs(n, events.Fetch):
+	case untouched && underWay && s.needs(n, operation) && !s.needs(n, events.Fetch):
 		return s.begin(n, operation)
 	case h.Node != nil && h.Node.Cordoned != "" && (untouched || s.verified(n)), n.drained && h.Operation.Kind == "":
 		return do(events.Uncordon, n, "let pods back onto it").in(operation)
@@ -123,6 +128,12 @@ func (s *State) proceed(n *node) task {
 		return do(events.AfterHealthy, n, "run the manifest's hook").in(operation)
 	}
 	return do(events.Confirm, n, "it is healthy after its %s", operation).in(operation)
+}
+
+// cordoned tells that pawl's own cordon is in force on the node.
+func cordoned(n *node) bool {
+	node := n.facts().Node
+	return node != nil && node.Cordoned != "" && !node.Schedulable
 }
 
 func (s *State) verified(n *node) bool { return len(s.unwaived(s.health(n))) == 0 }

@@ -25,7 +25,7 @@ func (s *State) canOperate(t task, now time.Time) []blocker {
 		return shut
 	case t.operation == events.Remove && (s.unavailable(n) || n.left || t.step == events.Remove):
 		return shut
-	case t.step == events.RollBack, mark.Progress == events.Begun && !leaving:
+	case t.step == events.RollBack, mark.Progress == events.Begun && !leaving && t.step != events.Drain:
 		// Repair: it may do anything but cost etcd its quorum.
 		if n.isPlane() && etcdServes(n) {
 			shut = append(shut, s.quorumWithout(n, false, now)...)
@@ -38,7 +38,10 @@ func (s *State) canOperate(t task, now time.Time) []blocker {
 		return shut // the endpoint may be failing for want of just this
 	}
 
-	shut = slices.Concat(shut, s.changedNodesHealthy(n, now), s.operatorChecks(n, now))
+	// New settings for a node that is already unhealthy may be the cure for all.
+	if t.step != events.Configure || n.state != events.Unhealthy {
+		shut = slices.Concat(shut, s.changedNodesHealthy(n, now), s.operatorChecks(n, now))
+	}
 	if t.operation == events.UpgradeKubelet {
 		shut = append(shut, s.apiUpgraded()...)
 	}
@@ -136,8 +139,13 @@ func inOperation(n *node, check string) blocker {
 // unavailable tells that a node is out of service for any reason but an
 // operation that it is healthy in.
 func (s *State) unavailable(n *node) bool {
-	if n.isPlane() {
+	switch {
+	case n.isPlane():
 		return !etcdServes(n)
+	case !n.answers():
+		// SSH may be all that fails, and then its pods still serve.
+		_, notReady := slices.BinarySearch(s.cluster.facts.NotReady, n.settled.name)
+		return notReady || !slices.Contains(s.census, n.settled.name)
 	}
 	return !n.member() || len(s.health(n)) > 0
 }
@@ -145,7 +153,7 @@ func (s *State) unavailable(n *node) bool {
 // withinBudget requires room for one more unavailable worker, in the same group
 // as the others that pawl has taken.
 func (s *State) withinBudget(n *node) []blocker {
-	if node := n.facts().Node; n.drained || node != nil && node.Cordoned != "" || s.unavailable(n) {
+	if n.drained || cordoned(n) || s.unavailable(n) {
 		return nil // it is already counted
 	}
 	var out, elsewhere []blocker
@@ -159,6 +167,7 @@ func (s *State) withinBudget(n *node) []blocker {
 			if groupOf(other) != groupOf(n) {
 				elsewhere = append(elsewhere, inOperation(other, "group"))
 			}
+		case other.consent != "" && !s.unavailable(other):
 		case len(ills) > 0:
 			out = append(out, ills[0])
 		}
@@ -208,7 +217,7 @@ func (s *State) changedNodesHealthy(n *node, now time.Time) []blocker {
 			if other.state == events.Unhealthy {
 				shut = append(shut, s.health(other)...)
 			}
-		case !other.touched && !done:
+		case !other.rolled && !done:
 		case slices.Contains(s.run.lately, other) && !other.seen.after(since):
 			shut = append(shut, awaiting(other))
 		default:

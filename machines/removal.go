@@ -42,6 +42,9 @@ func (d *decision) condemnNamed(name string, consent events.Consent) []blocker {
 	var seen events.Sighting
 	if i := slices.IndexFunc(d.cluster.facts.Found, func(s events.Sighting) bool { return s.Name == name || s.IP == name }); i >= 0 {
 		seen = d.cluster.facts.Found[i]
+	} else if i := slices.IndexFunc(d.cluster.facts.Members, func(m events.Member) bool { return m.Name == name || m.IP == name }); i >= 0 {
+		m := d.cluster.facts.Members[i] // its Node is gone, and its vote is not
+		seen = events.Sighting{Name: cmp.Or(m.Name, name), IP: m.IP, Role: events.ControlPlane}
 	}
 	listed := find(func(n *node) bool { return !n.dropped })
 	// A listed host of that name is the node meant, unless it is a successor elsewhere.
@@ -50,6 +53,8 @@ func (d *decision) condemnNamed(name string, consent events.Consent) []blocker {
 		switch {
 		case consent == events.ByPrune:
 			return refuse("take it out of the manifest first, or use --replace to join it afresh", "%s is still in the manifest", name)
+		case listed.rejoined && listed.state != events.Unhealthy:
+			return nil // the run that this one resumes has spent the consent
 		case listed.answers() && len(listed.facts().Traces) == 0, !listed.member() && listed.state != events.Partial && seen.Name == "":
 			return nil // blank or gone already: its old records go before it joins
 		}
@@ -80,9 +85,9 @@ func (d *decision) condemn(n *node, consent events.Consent, seen events.Sighting
 		return []blocker{block(conflict, n, string(consent), "it is the only control plane, and has the only copy of etcd's data").
 			fix("first add another")}
 	}
-	if n.isPlane() && n.dropped && d.isEndpoint(n) {
+	if n.isPlane() && d.isEndpoint(n) {
 		return []blocker{block(conflict, n, string(consent), "the endpoint is its own address, so every node would lose the API").
-			fix("keep it in the manifest")}
+			fix("keep it in the manifest, and repair it in place")}
 	}
 	d.say(d.latest(), n, events.NodeCondemned{Consent: consent, Name: name, IP: ip})
 	return nil
@@ -105,7 +110,7 @@ func (d *decision) remediate() []blocker {
 	grace := time.Duration(policy.After)
 	for _, n := range ill {
 		// A node that a rollout broke is the manifest's fault, and its successor would break too.
-		unchanged := (n.operation == "" || n.operation == events.Remove) && !n.touched
+		unchanged := (n.operation == "" || n.operation == events.Remove) && !n.rolled
 		eligible := n.consent == "" && unchanged && n.step == nil && d.concerns(n) &&
 			n.seen.good(n.voided, d.now) && d.stillThere(n) && n.facts().Lookup.OK && d.stopped(n) == "" && !d.verified(n)
 		if eligible && d.run.replaced < policy.MaxNodes && d.due(n.failing.Add(grace)) && d.due(n.changed.Add(min(grace, restartGrace))) {

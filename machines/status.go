@@ -102,6 +102,11 @@ func (s *State) warnings() []string {
 			unlisted = append(unlisted, name)
 		}
 	}
+	for _, m := range s.cluster.facts.Members {
+		if m.Name != "" && !listed[m.Name] && !slices.ContainsFunc(s.planes(), func(n *node) bool { return n.settled.ip == m.IP }) {
+			unlisted = append(unlisted, m.Name)
+		}
+	}
 	unlisted = slices.DeleteFunc(unlisted, func(name string) bool {
 		return slices.Contains(s.run.options.Prune, name) || slices.Contains(s.run.options.Replace, name)
 	})

@@ -70,7 +70,7 @@ func (s *State) upgradePath() []blocker {
 		}
 		if p := n.facts().Plane; p != nil && older(p.Version, firstWithEtcd36) && !older(target, firstWithEtcd36) && older(p.EtcdVersion, etcdBefore36) {
 			found = append(found, block(conflict, n, "etcd-version", "Kubernetes %s brings etcd 3.6, which is safe only from etcd %s, and it runs %s", target, etcdBefore36, p.EtcdVersion).
-				fix("first apply %s with etcd.imageTag: %s-0; then remove that line and upgrade", running, etcdBefore36))
+				fix("first apply %s with etcd.imageTag: %s-0; then upgrade, with that line removed", running, etcdBefore36))
 		}
 	}
 	found = append(found, s.etcdPin()...)
@@ -96,6 +96,10 @@ func (s *State) etcdPin() []blocker {
 	pin, err := desired.ParseVersion(release)
 	if err != nil {
 		return nil // no pin, or one that names no version
+	}
+	if pin.Minor <= etcdBefore36.Minor && !older(s.manifest.Kubernetes, firstWithEtcd36) {
+		return []blocker{block(conflict, nil, "etcd.imageTag", "Kubernetes %s brings etcd 3.6, and the manifest pins %s", s.manifest.Kubernetes, pin).
+			fix("remove the pin together with the change of version")}
 	}
 	for _, n := range s.voters() {
 		if p := n.facts().Plane; p != nil && !p.EtcdVersion.IsZero() && p.EtcdVersion.Minor != pin.Minor {

@@ -61,7 +61,7 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 				tasks = append(tasks, t)
 			}
 			if n.member() && s.run.goal != events.GoalReset {
-				waits = append(waits, s.health(n)...)
+				waits = append(waits, s.doubts(n)...)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package probe
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 
@@ -32,20 +33,33 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	var looks sync.WaitGroup
 	looks.Go(func() { h.Endpoint, h.EndpointAnswers = r.endpoint(ctx, in, t) })
 	looks.Go(func() {
-		node, err := r.node(ctx, h.Name, t.Host)
+		node, err := r.node(ctx, h.Name, in.get("boot-id"), t.Host)
 		if node != nil && err == nil {
 			node.StaticPods, err = r.staticPods(ctx, in, h.Name)
 		}
 		h.Node, h.Lookup = node, check(err)
 	})
 	if len(h.Traces) > 0 {
-		looks.Go(func() { h.Kubelet = check(healthz(ctx, in.host, "http://127.0.0.1:10248/healthz")) })
+		looks.Go(func() { h.Kubelet = check(kubelet(ctx, in)) })
 	}
 	if in.has(apiManifest) || in.has(etcdManifest) {
 		looks.Go(func() { h.Plane = planeFacts(ctx, in, pl) })
 	}
 	looks.Wait()
 	return h
+}
+
+// steadyAfter is for how many seconds a kubelet must have run before it can verify a change.
+const steadyAfter = 4
+
+func kubelet(ctx context.Context, in *inspection) error {
+	if err := healthz(ctx, in.host, "http://127.0.0.1:10248/healthz"); err != nil {
+		return err
+	}
+	if in.operation().Progress == events.Changed && in.number("kubelet-age") < steadyAfter {
+		return fmt.Errorf("it has not yet stayed up for %d seconds", steadyAfter)
+	}
+	return nil
 }
 
 func inspectFault(err error) *events.Fault {
@@ -93,7 +107,7 @@ func version(text string) desired.Version {
 }
 
 // node returns nil, and no error, only if the API says that there is no such Node.
-func (r *round) node(ctx context.Context, name string, want desired.Host) (*events.NodeFacts, error) {
+func (r *round) node(ctx context.Context, name, boot string, want desired.Host) (*events.NodeFacts, error) {
 	api := r.entry()
 	if api.err != nil {
 		return nil, api.err
@@ -108,15 +122,19 @@ func (r *round) node(ctx context.Context, name string, want desired.Host) (*even
 		return nil, err
 	}
 	facts := &events.NodeFacts{
-		IP:       kube.InternalIP(node),
-		Version:  version(node.Status.NodeInfo.KubeletVersion),
-		Cordoned: kube.CordonedFor(node),
-		Ready:    events.Check{OK: true},
-		Drift:    kube.Relabel(node, want),
+		IP:          kube.InternalIP(node),
+		Version:     version(node.Status.NodeInfo.KubeletVersion),
+		Cordoned:    kube.CordonedFor(node),
+		Schedulable: !node.Spec.Unschedulable,
+		Ready:       events.Check{OK: true},
+		Drift:       kube.Relabel(node, want),
 	}
 	facts.Group = node.Labels[r.ask.GroupBy]
 	if ready := kube.ReadyCondition(node); ready.Status != corev1.ConditionTrue {
 		facts.Ready, facts.LacksNetwork = events.Check{Saw: remote.Line(ready.Message)}, lacksOnlyNetwork(ready)
+	}
+	if posted := node.Status.NodeInfo.BootID; posted != "" && boot != "" && posted != boot {
+		facts.Ready, facts.LacksNetwork = events.Check{Saw: "its status is from before the host last booted"}, false
 	}
 	facts.Flannel, err = r.flannelOn(ctx, name)
 	return facts, err

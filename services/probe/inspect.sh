@@ -31,6 +31,7 @@ system() {
 		say os-like "${ID:-} ${ID_LIKE:-}"
 	)
 	first machine-id /etc/machine-id
+	first boot-id /proc/sys/kernel/random/boot_id
 	say hostname "$(uname -n)"
 	say arch "$(uname -m)"
 	say cpus "$(nproc)"
@@ -90,6 +91,8 @@ marks() {
 	[[ ! -f $home/static-pods ]] || while read -r line; do
 		[[ ! -f $kubernetes/manifests/$line ]] || say static-pod "$(base64 -w0 "$kubernetes/manifests/$line") $line"
 	done <"$home/static-pods"
+	# A kubelet that keeps crashing answers for a moment each time.
+	[[ ! -f $home/operation ]] || say kubelet-age "$(ps -o etimes= -p "$(systemctl show -p MainPID --value kubelet)" 2>/dev/null)"
 	first fetched "$home/fetched"
 	first unfinished "$home/unfinished"
 	# A reboot empties /run. Until then it has only begun.

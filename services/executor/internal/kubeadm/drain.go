@@ -23,6 +23,9 @@ import (
 const (
 	// drainPace is how often a refused eviction is tried again, and the wait described.
 	drainPace = 2 * time.Second
+	// ownerEvery is how often a drain makes sure that its run still has the hosts.
+	ownerEvery     = 10 * time.Second
+	overdueSeconds = 30
 	// maxNamedPods is how many pods a message names.
 	maxNamedPods = 3
 )
@@ -35,7 +38,7 @@ func Drain(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	defer plane.API.Close()
-	d := drainer{w, plane.API, w.Target.Host.Name}
+	d := drainer{w, plane, plane.API, w.Target.Host.Name}
 	err = w.Retry(ctx, func(ctx context.Context) error {
 		if d.pointless(ctx) {
 			return nil
@@ -46,7 +49,14 @@ func Drain(ctx context.Context, w *step.Work) error {
 		err = d.evict(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
-		if undo := w.Retry(ctx, func(ctx context.Context) error { return d.api.EditNode(ctx, d.node, kube.Uncordon) }); undo != nil {
+		undo := w.Retry(ctx, func(ctx context.Context) error {
+			// The cordon may by now be that of a run which is changing the node.
+			if err := w.StillOwner(ctx, plane); err != nil {
+				return err
+			}
+			return d.api.EditNode(ctx, d.node, kube.Uncordon)
+		})
+		if undo != nil {
 			return fmt.Errorf("%w; and it is still cordoned: %s", err, undo.Error())
 		}
 	}
@@ -55,12 +65,13 @@ func Drain(ctx context.Context, w *step.Work) error {
 
 type drainer struct {
 	*step.Work
-	api  *kube.Client
-	node string
+	plane *step.Plane
+	api   *kube.Client
+	node  string
 }
 
 func (d drainer) helper(ctx context.Context) *drain.Helper {
-	return &drain.Helper{
+	helper := &drain.Helper{
 		Ctx:                  ctx,
 		Client:               d.api,
 		GracePeriodSeconds:   -1, // each pod's own
@@ -72,6 +83,11 @@ func (d drainer) helper(ctx context.Context) *drain.Helper {
 		Out:                  io.Discard,
 		ErrOut:               io.Discard,
 	}
+	if d.Operation == events.Remove {
+		// Past their grace period, pods that a broken runtime cannot stop go with the reset.
+		helper.SkipWaitForDeleteTimeoutSeconds = overdueSeconds
+	}
+	return helper
 }
 
 // pointless tells that a node being removed is gone, another host's, or has no
@@ -96,7 +112,13 @@ func (d drainer) evict(parent context.Context) error {
 
 	var attempt chan error
 	holdup := "no pod has been looked at yet"
-	for !d.pointless(ctx) {
+	for owned := time.Now(); !d.pointless(ctx); {
+		if time.Since(owned) > ownerEvery {
+			if err := d.StillOwner(ctx, d.plane); errors.As(err, new(*events.Fault)) {
+				return err
+			}
+			owned = time.Now()
+		}
 		pods, refusals := d.helper(ctx).GetPodsForDeletion(d.node)
 		switch refused := errors.Join(refusals...); {
 		case refused != nil && pods != nil && strings.Contains(refused.Error(), "no controller"):

@@ -81,6 +81,10 @@ mounts_under() {
 
 control_plane_stopped() { ! listens 6443 && ! listens 2379 && ! listens 2380; }
 
+# pods_stopped looks at cgroups, since kubeadm only warns if the runtime fails it.
+# Inside a pod itself, a host cannot tell this way.
+pods_stopped() { grep -qs kubepods /proc/self/cgroup || ! grep -qs kubepods /proc/[0-9]*/cgroup; }
+
 # wipe takes the node's cluster off the host. It deletes nothing across a mount:
 # what is mounted under the kubelet's folder may be someone's volume.
 wipe() {
@@ -100,6 +104,7 @@ wipe() {
 	fi
 	wait_for 60 control_plane_stopped ||
 		fail "etcd or the API server is still running, so etcd's data was not deleted" "stop its container"
+	wait_for 60 pods_stopped || fail "the runtime has not stopped the node's pods" "reboot the host"
 
 	for dir in /var/lib/kubelet /var/lib/etcd /var/lib/cni /run/flannel "$kubernetes"/{manifests,pki,tmp}; do
 		[[ ! -d $dir ]] || find "$dir/" -xdev -mindepth 1 -delete

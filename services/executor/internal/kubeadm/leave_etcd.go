@@ -34,7 +34,7 @@ func LeaveEtcd(ctx context.Context, w *step.Work) error {
 			w.Say("etcd's leadership was not handed over: " + err.Error())
 		}
 	}
-	return w.Retry(ctx, func(ctx context.Context) error { return removeMember(ctx, survivor, w.Target.Host.PrivateAddress) })
+	return w.Retry(ctx, func(ctx context.Context) error { return removeMember(ctx, w, survivor) })
 }
 
 func stepDown(ctx context.Context, w *step.Work) error {
@@ -60,8 +60,9 @@ func stepDown(ctx context.Context, w *step.Work) error {
 	return err
 }
 
-// removeMember returns nil once a survivor lists no member at the address.
-func removeMember(ctx context.Context, survivor *step.Plane, ip string) error {
+// removeMember returns nil once a survivor lists no member at the target's address.
+func removeMember(ctx context.Context, w *step.Work, survivor *step.Plane) error {
+	ip := w.Target.Host.PrivateAddress
 	client, err := etcd.Open(ctx, survivor.Host, survivor.IP, survivor.Files)
 	if err != nil {
 		return err
@@ -81,6 +82,9 @@ func removeMember(ctx context.Context, survivor *step.Plane, ip string) error {
 			Message: fmt.Sprintf("etcd has %d members at %s", len(members), ip),
 			Fix:     "remove the right one with etcdctl",
 		}
+	}
+	if err := w.StillOwner(ctx, survivor); err != nil {
+		return err
 	}
 	if err := client.Remove(ctx, members[0]); err != nil {
 		return err

@@ -19,7 +19,7 @@ func UndoJoin(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	defer plane.API.Close()
-	if err := w.Retry(ctx, func(ctx context.Context) error { return removeMember(ctx, plane, w.Target.Host.PrivateAddress) }); err != nil {
+	if err := w.Retry(ctx, func(ctx context.Context) error { return removeMember(ctx, w, plane) }); err != nil {
 		return err
 	}
 	if err := w.Run(ctx, step.Job{Script: library + undoJoinScript}); err != nil {

@@ -61,6 +61,16 @@ func (w *Work) Enter(ctx context.Context, t *events.Target, paths ...string) (*P
 	return &Plane{Host: h, IP: t.Host.PrivateAddress, API: api, Files: files}, err
 }
 
+// StillOwner fails if another run has taken over since the plane was entered.
+// Work that is long, or cannot be undone, asks again.
+func (w *Work) StillOwner(ctx context.Context, p *Plane) error {
+	files, err := remote.Read(ctx, p.Host, OwnerFile)
+	if holder := ParseOwner(string(files[OwnerFile])); err == nil && !holder.Is(w.Owner) {
+		return Displaced(p.IP, holder)
+	}
+	return err
+}
+
 const (
 	callTimeout = 15 * time.Second
 	retryFor    = time.Minute
