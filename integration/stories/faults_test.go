@@ -29,7 +29,7 @@ func (s story) watchKubeadm() {
 		s.on(host, `setsid -f bash -c 'while sleep 0.2; do ps -C kubeadm -o sid= | sort -u | wc -l; done' >>kubeadms 2>&1 </dev/null`)
 		s.Cleanup(func() {
 			// The test's own context has ended by now.
-			most, err := s.Lab.Output(context.WithoutCancel(s.Context()), host, "sort -n kubeadms | tail -n1")
+			most, err := s.Output(context.WithoutCancel(s.Context()), host, "sort -n kubeadms | tail -n1")
 			if err != nil || most != "1" {
 				s.Errorf("the most kubeadm commands seen at once on %s: %s, want 1 (%v)", host, most, err)
 			}

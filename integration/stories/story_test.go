@@ -45,7 +45,7 @@ func (s story) must(err error) {
 // on runs a command that must succeed, and returns its output.
 func (s story) on(host, format string, args ...any) string {
 	s.Helper()
-	output, err := s.Lab.Output(s.Context(), host, fmt.Sprintf(format, args...))
+	output, err := s.Output(s.Context(), host, fmt.Sprintf(format, args...))
 	s.must(err)
 	return output
 }

@@ -34,11 +34,12 @@ func Status(w io.Writer, s events.Status) {
 		if !n.Version.IsZero() {
 			version = n.Version.String()
 		}
-		if n.Dropped {
+		switch {
+		case n.Dropped:
 			note = "not in the manifest; as last seen"
-		} else if n.Step != "" {
+		case n.Step != "":
 			note = "running " + string(n.Step)
-		} else if n.Operation != "" {
+		case n.Operation != "":
 			note = "its " + string(n.Operation) + " is not finished"
 		}
 		rows = append(rows, []string{n.Name, n.Address, string(n.Role), string(n.State), version, note})

@@ -79,7 +79,7 @@ func (a *agent) ownPods() metav1.ListOptions {
 // watchPods only says when to look. An informer would back off for up to half
 // a minute after an outage, and stories cause many.
 func (a *agent) watchPods(ctx context.Context) {
-	for pause(ctx, tick) {
+	for pause(ctx) {
 		watch, err := a.client.CoreV1().Pods("").Watch(ctx, a.ownPods())
 		if err != nil {
 			continue // sync meets the same fault, and reports it.

@@ -30,7 +30,7 @@ func connect(ctx context.Context, opts *options) (kubernetes.Interface, error) {
 	for !exists(opts.kubeconfig) {
 		err := bootstrap(ctx, opts)
 		failure.about(err)
-		if err != nil && !pause(ctx, tick) {
+		if err != nil && !pause(ctx) {
 			return nil, ctx.Err()
 		}
 	}
@@ -104,7 +104,7 @@ func requestCert(ctx context.Context, client kubernetes.Interface, node string, 
 		},
 	}, metav1.CreateOptions{})
 	for err == nil && len(csr.Status.Certificate) == 0 {
-		if !pause(ctx, tick) {
+		if !pause(ctx) {
 			return nil, ctx.Err()
 		}
 		csr, err = requests.Get(ctx, csr.Name, metav1.GetOptions{})

@@ -98,12 +98,12 @@ func (c *complaint) about(err error) {
 	}
 }
 
-// pause waits for d and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration) bool {
+// pause waits for a tick and reports whether ctx is still live.
+func pause(ctx context.Context) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(d):
+	case <-time.After(tick):
 		return true
 	}
 }

@@ -72,7 +72,7 @@ func (s *staticPods) run(ctx context.Context) error {
 			s.mu.Unlock()
 			s.changed.raise()
 		}
-		if !pause(ctx, tick) {
+		if !pause(ctx) {
 			return ctx.Err()
 		}
 	}
