@@ -41,6 +41,8 @@ func (s story) upgraded(nodes ...string) {
 	s.healthy(nodes...)
 	s.equal("kubelets", s.kubelets(), strings.TrimSpace(strings.Repeat("v"+lab.DefaultVersion+" ", len(nodes))))
 	s.equal("cordoned nodes", s.cordoned(), "")
+	// Its own controller replaces kube-proxy's pods, once the new controller manager leads.
+	s.sh(kubectl + "rollout status daemonset kube-proxy -n kube-system --timeout=3m")
 	s.equal("images", s.sh(kubectl+"get pods,daemonsets -n kube-system -o yaml | grep -oE 'image: registry.k8s.io/(kube-|etcd).*' | sed 's/.*://' | sort -u | xargs"),
 		"3.6.5-0 v"+lab.DefaultVersion)
 }
