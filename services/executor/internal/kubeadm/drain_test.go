@@ -87,6 +87,18 @@ func TestADrainThatIsCutKeepsItsCordonForTheNextRun(t *testing.T) {
 	}
 }
 
+// B4.
+func TestADisplacedDrainLeavesTheCordonToItsNewOwner(t *testing.T) {
+	c, w := heldDrain(t)
+	w.Say = func(string) {
+		w.Owner.Run = "displaced"
+		c.Schedule("bare", "w1", "") // which ends the drain
+	}
+
+	wantRefusal(t, Drain(t.Context(), w), "nothing would make again", "bare-pods")
+	wantLeft(t, c, true, "bare", "db")
+}
+
 func TestABarePodRefusesTheDrainBeforeAnyEviction(t *testing.T) {
 	c, w := liveWork(t)
 	w.Operation = events.Reboot

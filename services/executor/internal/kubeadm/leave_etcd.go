@@ -68,29 +68,43 @@ func removeMember(ctx context.Context, w *step.Work, survivor *step.Plane) error
 		return err
 	}
 	defer client.Close()
-	there := func() ([]events.Member, error) {
+	there := func() (*events.Member, error) {
 		members, _, err := client.Members(ctx)
-		return slices.DeleteFunc(members, func(m events.Member) bool { return m.IP != ip }), err
-	}
-	members, err := there()
-	switch {
-	case err != nil || len(members) == 0:
-		return err
-	case len(members) > 1:
-		return &events.Fault{
-			Kind:    events.Permanent,
-			Message: fmt.Sprintf("etcd has %d members at %s", len(members), ip),
-			Fix:     "remove the right one with etcdctl",
+		if err != nil {
+			return nil, err
 		}
+		return memberAt(members, ip)
+	}
+	member, err := there()
+	if member == nil {
+		return err
 	}
 	if err := w.StillOwner(ctx, survivor); err != nil {
 		return err
 	}
-	if err := client.Remove(ctx, members[0]); err != nil {
+	if err := client.Remove(ctx, *member); err != nil {
 		return err
 	}
-	if members, err = there(); err == nil && len(members) > 0 {
+	if member, err = there(); member != nil {
 		return errors.New("etcd still lists the member")
 	}
 	return err
+}
+
+// memberAt returns the one member at an address, or nil if there is none.
+func memberAt(members []events.Member, ip string) (found *events.Member, err error) {
+	for _, m := range members {
+		if m.IP != ip {
+			continue
+		}
+		if found != nil {
+			return nil, &events.Fault{
+				Kind:    events.Permanent,
+				Message: fmt.Sprintf("etcd's members %s and %s are both at %s", found.ID, m.ID, ip),
+				Fix:     "remove the right one with etcdctl",
+			}
+		}
+		found = &m
+	}
+	return found, nil
 }
