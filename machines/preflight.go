@@ -180,7 +180,7 @@ func nameTaken(n *node) blocker {
 // conflicts lists where the manifest asks for what a running node cannot become.
 func (s *State) conflicts(n *node) []blocker {
 	h := n.facts()
-	if !n.member() && h.Unfinished.Stage != events.InitFinishing {
+	if !holdsCluster(n) || h.Unfinished.Stage == events.ResetBegun {
 		return nil
 	}
 	var found []blocker

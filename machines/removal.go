@@ -50,12 +50,13 @@ func (d *decision) condemnNamed(name string, consent events.Consent) []blocker {
 	// A listed host of that name is the node meant, unless it is a successor elsewhere.
 	if listed != nil && (listed.member() || seen.IP == "" || listed.settled.ip == seen.IP ||
 		!listed.answers() && find(func(n *node) bool { return n.dropped && n.member() }) == nil) {
-		switch {
+		switch h := listed.facts(); {
 		case consent == events.ByPrune:
 			return refuse("take it out of the manifest first, or use --replace to join it afresh", "%s is still in the manifest", name)
 		case listed.rejoined && listed.state != events.Unhealthy:
 			return nil // the run that this one resumes has spent the consent
-		case listed.answers() && len(listed.facts().Traces) == 0, !listed.member() && listed.state != events.Partial && seen.Name == "":
+		case listed.answers() && len(h.Traces) == 0 && h.Unfinished.Stage != events.ResetBegun,
+			!listed.member() && listed.state != events.Partial && seen.Name == "":
 			return nil // blank or gone already: its old records go before it joins
 		}
 		return d.condemn(listed, consent, seen)
