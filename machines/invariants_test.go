@@ -122,7 +122,7 @@ func (s *sim) checkBudget(j *job) {
 		}
 	}
 	if len(taken) >= j.manifest.Rollout.MaxUnavailable.Of(len(s.hosts)) {
-		s.t.Fatalf("%s on %s, while %v are out of service", j.Step, h.name, taken)
+		s.t.Fatalf("%s on %s, while %v are out of service, after:%s", j.Step, h.name, taken, s.story())
 	}
 }
 
@@ -157,7 +157,7 @@ func (s *sim) checkConsent(j *job) {
 		s.t.Fatalf("%s on %s, which nobody consented to", j.Step, j.host.name)
 	}
 	if j.Step == events.Reset && j.Operation == events.Remove && j.host.cluster != nil && j.host.cluster.member(j.host.ip) >= 0 {
-		s.t.Fatalf("reset of %s, which etcd still lists", j.host.name)
+		s.t.Fatalf("reset of %s, which etcd still lists, after:%s", j.host.name, s.story())
 	}
 }
 

@@ -20,6 +20,10 @@ func (s *State) canOperate(t task, now time.Time) []blocker {
 		shut = append(shut, s.quorumWithout(n, true, now)...)
 	}
 
+	if leaving && (t.step == events.Reset || t.step == events.Remove) {
+		shut = append(shut, s.outOfEtcd(n, now)...)
+	}
+
 	switch mark := n.facts().Operation; {
 	case t.step == events.Uncordon, t.step == events.AfterHealthy, t.step == events.Confirm:
 		return shut
@@ -136,8 +140,8 @@ func inOperation(n *node, check string) blocker {
 	return block(passing, n, check, "its %s is not finished", n.operation).fix("let a run finish it")
 }
 
-// unavailable tells that a node is out of service for any reason but an
-// operation that it is healthy in.
+// unavailable tells that a node is shown to be out of service, so that work on
+// it costs no more availability.
 func (s *State) unavailable(n *node) bool {
 	switch {
 	case n.isPlane():
@@ -146,6 +150,8 @@ func (s *State) unavailable(n *node) bool {
 		// SSH may be all that fails, and then its pods still serve.
 		_, notReady := slices.BinarySearch(s.cluster.facts.NotReady, n.settled.name)
 		return notReady || !slices.Contains(s.census, n.settled.name)
+	case n.member() && !n.facts().Lookup.OK:
+		return len(components(n)) > 0 // an API that was down says nothing against the node
 	}
 	return !n.member() || len(s.health(n)) > 0
 }

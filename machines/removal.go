@@ -158,10 +158,8 @@ func (s *State) removal(n *node) task {
 	if t := s.vacate(n, events.Remove); t.step != "" {
 		return t
 	}
-	// If a listed control plane has taken its address, the member there is not its own.
-	reused := slices.ContainsFunc(s.voters(), func(p *node) bool { return p.consent == "" && p.settled.ip == n.settled.ip })
 	switch {
-	case n.isPlane() && !n.left && !reused:
+	case s.ownsAddress(n) && (!n.left || s.cluster.after(s.shaken) && s.hasMember(n)):
 		return do(events.LeaveEtcd, n, "hand over etcd's leadership, and remove its member").in(events.Remove)
 	case s.stillThere(n):
 		return do(events.Reset, n, "delete the node's keys, configuration and data").in(events.Remove)
@@ -169,6 +167,23 @@ func (s *State) removal(n *node) task {
 		return do(events.Remove, n, "delete its Node; the host is cleaned only if it answers").in(events.Remove)
 	}
 	return do(events.Remove, n, "delete its Node").in(events.Remove)
+}
+
+// ownsAddress tells that an etcd member at the node's address would be its own,
+// and not that of a listed control plane which has taken the address over.
+func (s *State) ownsAddress(n *node) bool {
+	return n.isPlane() && !slices.ContainsFunc(s.voters(), func(p *node) bool { return p.consent == "" && p.settled.ip == n.settled.ip })
+}
+
+// outOfEtcd requires a survivor's word that etcd no longer lists the node.
+func (s *State) outOfEtcd(n *node, now time.Time) []blocker {
+	if !s.ownsAddress(n) {
+		return nil
+	}
+	if shut := s.etcdQuorum(now); shut != nil || !s.hasMember(n) {
+		return shut
+	}
+	return []blocker{block(passing, nil, "quorum", "etcd still lists the member of %s", n.name()).fix("wait for it to be removed")}
 }
 
 // succession declares a new node in the place of a listed one that was removed.

@@ -132,13 +132,16 @@ func (s *sim) expendable(h *host) bool {
 			sound++
 		}
 	}
-	return h.joined() && sound >= 3
+	return h.joined() && sound >= 3 && (sound-1)*2 > len(h.cluster.members)
 }
 
 // heal ends every lasting fault.
 func (w *world) heal() {
 	w.balancer, w.mishaps = working, nil
 	for _, h := range w.hosts {
-		h.down = false
+		// A kubelet that was restarted while cut off now reports.
+		if h.down = false; h.kubeletRuns() && h.node() != nil {
+			h.enrol()
+		}
 	}
 }
