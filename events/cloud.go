@@ -24,6 +24,8 @@ type CloudRequested struct {
 	Known []string `json:"known,omitempty"`
 	// Destroying tells that the network and the load balancer may be gone already.
 	Destroying bool `json:"destroying,omitempty"`
+	// Drains asks a provider that runs the cluster for [Managed.EmptyDirs].
+	Drains *DrainSurvey `json:"drains,omitempty"`
 }
 
 // Sought is what is known of a host's server: its id, or else IP addresses of it.
@@ -111,6 +113,12 @@ type Managed struct {
 	Workers []ManagedWorker `json:"workers,omitempty"`
 	// Pools is how many workers each pool is meant to have, by the name that they give.
 	Pools map[string]int `json:"pools,omitempty"`
+	// Unbalanced names the pools in which the provider does not make up for a worker that goes.
+	Unbalanced []string `json:"unbalanced,omitempty"`
+	// InPlace tells that a worker keeps its id through an update, and so needs no successor.
+	InPlace bool `json:"inPlace,omitempty"`
+	// EmptyDirs answers a [DrainSurvey].
+	EmptyDirs []EmptyDirs `json:"emptyDirs,omitempty"`
 }
 
 // Master is a managed control plane.

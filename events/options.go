@@ -13,7 +13,8 @@ type Options struct {
 	// Prune consents to the removal of nodes that the manifest no longer lists.
 	Prune []string `json:"prune,omitempty"`
 	// Replace consents to the removal of nodes, and to their hosts' new SSH keys.
-	// One that the manifest still lists is joined again.
+	// One that the manifest still lists is joined again. For an add-on, it consents
+	// to new values and a new chart for a Helm release that someone else has set.
 	Replace []string `json:"replace,omitempty"`
 	// Only narrows the work, but not the gates, to nodes, [OnlyRepair] or [OnlyControlPlane].
 	Only []string `json:"only,omitempty"`
@@ -62,6 +63,8 @@ const (
 	CheckBudget = "budget"
 	// CheckBarePods is that every pod has a controller to make it again.
 	CheckBarePods = "bare-pods"
+	// CheckEmptyDir is that no pod keeps data in an emptyDir volume on the node's disk.
+	CheckEmptyDir = "empty-dir"
 )
 
 // Paused holds a cluster: running steps end, and no more start until [Resumed].

@@ -11,6 +11,9 @@ type ProbeRequested struct {
 	Cluster bool     `json:"cluster,omitempty"`
 	// Census also asks for the names of all the cluster's Nodes.
 	Census bool `json:"census,omitempty"`
+	// Drains and Releases ask, with a census, what the run would delete or overwrite.
+	Drains   *DrainSurvey    `json:"drains,omitempty"`
+	Releases []WantedRelease `json:"releases,omitempty"`
 	// Find names Nodes to describe, and Checks are the operator's own to make.
 	Find   []string        `json:"find,omitempty"`
 	Checks []desired.Check `json:"checks,omitempty"`
@@ -251,6 +254,10 @@ type ClusterObserved struct {
 	Nodes  []string         `json:"nodes,omitempty"`
 	Found  []Sighting       `json:"found,omitempty"`
 	Checks map[string]Check `json:"checks,omitempty"`
+
+	// EmptyDirs answers a [DrainSurvey], and Releases has those asked about that are not as pawl left them.
+	EmptyDirs []EmptyDirs      `json:"emptyDirs,omitempty"`
+	Releases  []ForeignRelease `json:"releases,omitempty"`
 
 	// Archive answers an origin, whether or not the API does.
 	Archive *ArchiveFacts `json:"archive,omitempty"`

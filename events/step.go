@@ -120,6 +120,8 @@ type StepRequested struct {
 	NoProxy []string `json:"noProxy,omitempty"`
 	// Waived lists the checks of a drain that do not apply.
 	Waived []string `json:"waived,omitempty"`
+	// TakeOver tells that the operator has consented to replace a [ForeignRelease].
+	TakeOver bool `json:"takeOver,omitempty"`
 	// Lost tells that the target's host is not to be touched: it does not
 	// answer, or is no longer that node.
 	Lost bool `json:"lost,omitempty"`

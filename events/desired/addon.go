@@ -26,6 +26,8 @@ type Addon struct {
 	Helm *Release `json:"helm,omitempty"`
 	// Digest names the file in which the CLI has sent all of the above that it read.
 	Digest string `json:"digest,omitempty"`
+	// Fingerprint is set beside Digest for a release. With it a plan tells whether one that exists is the same.
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// Timeout is how long its objects may take to become ready: 5m unless set.
 	Timeout Duration `json:"timeout,omitzero"`
 	// NoWait counts it as done once its objects are applied.
@@ -57,6 +59,12 @@ type Release struct {
 // Packed tells that a service needs no file of the operator's to apply the add-on.
 func (a Addon) Packed() bool { return a.Digest != "" || a.Objects != "" }
 
+// ReleaseName returns the namespace and name of the add-on's Helm release.
+func (a Addon) ReleaseName() (namespace, name string) {
+	h := cmp.Or(a.Helm, &Release{})
+	return cmp.Or(h.Namespace, "default"), cmp.Or(h.Release, a.Name)
+}
+
 // Remote tells that the chart is to be downloaded.
 func (h Release) Remote() bool { return h.Repo != "" || strings.Contains(h.Chart, "://") }
 
@@ -68,6 +76,7 @@ const (
 
 var (
 	fileDigestPattern   = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	fingerprintPattern  = regexp.MustCompile(`^[0-9a-f]{32}$`)
 	chartVersionPattern = regexp.MustCompile(`^v?\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?$`)
 	ociPattern          = regexp.MustCompile(`^oci://[\w.-]+(:\d+)?(/[\w.-]+)*/?$`)
 )
@@ -85,8 +94,9 @@ func (c *Cluster) checkAddons(r *report) {
 			r.add(path+".name", "an earlier add-on has the same name")
 		}
 		taken[a.Name] = true
-		if h := a.Helm; h != nil {
-			release := cmp.Or(h.Namespace, "default") + "/" + cmp.Or(h.Release, a.Name)
+		if a.Helm != nil {
+			namespace, name := a.ReleaseName()
+			release := namespace + "/" + name
 			if first, twice := releases[release]; twice && first != a.Name {
 				r.add(path+".helm", "an earlier add-on is the same release")
 			}
@@ -116,6 +126,8 @@ func (a Addon) validate(r *report, path string) {
 		checkObjects(r, path+".objects", a.Objects)
 	case a.Digest != "" && (!fileDigestPattern.MatchString(a.Digest) || a.Helm != nil && !a.Helm.packed()):
 		r.add(path+".digest", "is set by pawl: leave it out")
+	case a.Fingerprint != "" && (a.Digest == "" || !fingerprintPattern.MatchString(a.Fingerprint)):
+		r.add(path+".fingerprint", "is set by pawl: leave it out")
 	}
 	if a.Helm == nil {
 		return

@@ -132,7 +132,7 @@ func (c *Cluster) checkManaged(r *report) {
 	bare := Cluster{Name: c.Name, Kubernetes: c.Kubernetes}
 	bare.Cloud = c.Cloud
 	bare.Cloud.ID, bare.Cloud.Controller = "", ""
-	bare.Rollout = Rollout{MaxUnavailable: c.Rollout.MaxUnavailable, DrainTimeout: c.Rollout.DrainTimeout}
+	bare.Rollout = Rollout{MaxUnavailable: c.Rollout.MaxUnavailable, DrainTimeout: c.Rollout.DrainTimeout, DeleteEmptyDirData: c.Rollout.DeleteEmptyDirData}
 	bare.setDefaults()
 	told := map[string]bool{}
 	for _, change := range appendDiff(nil, "", marshal(bare), marshal(c)) {

@@ -69,7 +69,13 @@ func (c *Cluster) settings() json.RawMessage {
 	if c.Name == "" && c.Kubernetes.IsZero() {
 		return nil
 	}
-	return marshal(c.withoutHosts())
+	shown := *c
+	// A fingerprint changes only with its digest, and older logs have none.
+	shown.Addons = slices.Clone(c.Addons)
+	for i := range shown.Addons {
+		shown.Addons[i].Fingerprint = ""
+	}
+	return marshal(shown.withoutHosts())
 }
 
 // appendDiff compares JSON, so that a new section needs no code here.

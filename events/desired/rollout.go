@@ -13,6 +13,8 @@ type Rollout struct {
 	MaxUnavailable Budget `json:"maxUnavailable,omitzero"`
 	// DrainTimeout is how long a node's pods have to leave it.
 	DrainTimeout Duration `json:"drainTimeout,omitzero"`
+	// DeleteEmptyDirData lists the namespaces whose pods may lose their emptyDir data in a drain, or "*" for all.
+	DeleteEmptyDirData Namespaces `json:"deleteEmptyDirData,omitempty" jsonschema:"maxItems=1000"`
 	// GroupBy is a Node label. Workers with different values of it are never changed at once.
 	GroupBy string `json:"groupBy,omitempty"`
 	// Checks must all hold before each node is started on.
@@ -27,6 +29,7 @@ const maxDrainTimeout = Duration(45 * time.Minute)
 
 func (o Rollout) validate(r *report) {
 	checkDuration(r, "rollout.drainTimeout", o.DrainTimeout, maxDrainTimeout)
+	o.DeleteEmptyDirData.validate(r, "rollout.deleteEmptyDirData")
 	if o.GroupBy != "" && !isLabelKey(o.GroupBy) {
 		r.add("rollout.groupBy", "must be a label's key, such as topology.kubernetes.io/zone")
 	}
