@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,6 +68,20 @@ type Client struct {
 // Create makes those of pawl's streams that are missing, and opens them. With
 // zero replicas, they get three on a NATS cluster and one on a lone server.
 func Create(ctx context.Context, conn *nats.Conn, replicas int) (*Client, error) {
+	return create(ctx, conn, replicas, jetstream.FileStorage)
+}
+
+// CreateEmbedded is [Create] for a server that lives as long as one command. It
+// keeps the [Confidential] streams in memory, so that no secret reaches the disk.
+func CreateEmbedded(ctx context.Context, conn *nats.Conn) (*Client, error) {
+	return create(ctx, conn, 1, jetstream.MemoryStorage)
+}
+
+// Confidential names the streams that may hold secrets. The next run sends again
+// whatever it needs of them.
+func Confidential() []string { return []string{inboxStream, filesStream} }
+
+func create(ctx context.Context, conn *nats.Conn, replicas int, confidential jetstream.StorageType) (*Client, error) {
 	c := Visit(conn)
 	_, err := c.bucket(ctx, headsBucket)
 	if replicas == 0 && conn.ConnectedClusterName() != "" {
@@ -102,6 +117,9 @@ func Create(ctx context.Context, conn *nats.Conn, replicas int) (*Client, error)
 		Metadata:           map[string]string{formatKey: format, storeKey: newID()},
 	}} {
 		cfg.Replicas = replicas
+		if slices.Contains(Confidential(), cfg.Name) {
+			cfg.Storage = confidential
+		}
 		_, err := c.stream(ctx, cfg.Name)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			_, err = c.js.CreateStream(ctx, cfg)

@@ -28,6 +28,10 @@ type address struct {
 // start runs a server on the folder, whose store lock the caller holds. One that
 // listens does so on loopback, with a token that only the folder's owner can read.
 func start(dir string, listen bool) (conn *nats.Conn, stop func(), err error) {
+	// A reader stores no secret, and may have no right to remove any.
+	if err := removeSecrets(dir); err != nil && listen {
+		return nil, nil, err
+	}
 	file, token := filepath.Join(dir, serverFile), rand.Text()
 	srv, err := server.NewServer(&server.Options{
 		Host:          "127.0.0.1",

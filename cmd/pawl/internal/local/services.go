@@ -31,7 +31,7 @@ func (f Folder) serve(ctx context.Context, cluster string, use func(context.Cont
 		return err
 	}
 	defer stop()
-	client, err := stream.Create(ctx, conn, 1)
+	client, err := stream.CreateEmbedded(ctx, conn)
 	if err != nil {
 		return fmt.Errorf("opening the log in %s: %w", dir, err)
 	}

@@ -182,16 +182,6 @@ func Watch(dir string) (changed func(context.Context) error) {
 	}
 }
 
-func create(dir string) error {
-	if _, err := os.Stat(dir); err == nil {
-		return nil
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600)
-}
-
 func lockError(dir string, err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("%w %s, and has not let go of it in %v", ErrBusy, dir, lockWait)
