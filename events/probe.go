@@ -52,6 +52,10 @@ type HostObserved struct {
 	Fault *Fault `json:"fault,omitempty"`
 	// Keys are the SSH host keys that each hop showed.
 	Keys map[string]string `json:"keys,omitempty"`
+	// KeyTrust is why the host's own was accepted. StaleKeys tells that a control
+	// plane's copy of the cluster's record of keys is missing or out of date.
+	KeyTrust  KeyTrust `json:"keyTrust,omitempty"`
+	StaleKeys bool     `json:"staleKeys,omitempty"`
 	// Name and IP are what Kubernetes knows, or will know, the node by.
 	Name   string `json:"name,omitempty"`
 	IP     string `json:"ip,omitempty"`
@@ -76,6 +80,9 @@ type HostObserved struct {
 	// Traces lists the files of a cluster that the host holds.
 	Traces []string `json:"traces,omitempty"`
 	CA     string   `json:"ca,omitempty"`
+	// Cluster says what that cluster is called, and Remains what else a reset would delete.
+	Cluster ClusterName `json:"cluster,omitzero"`
+	Remains Remains     `json:"remains,omitzero"`
 	// Lineage is a control plane's, and Backup the last that was taken from it.
 	Lineage Lineage     `json:"lineage,omitzero"`
 	Backup  BackupFacts `json:"backup,omitzero"`

@@ -19,6 +19,7 @@ const (
 	Label          Step = "label"
 	RevokeTokens   Step = "revoke-tokens"
 	Reset          Step = "reset"
+	RecordIdentity Step = "record-identity"
 
 	Restart            Step = "restart"
 	StoreSettings      Step = "store-settings"
@@ -41,6 +42,8 @@ const (
 	Uncordon     Step = "uncordon"
 	AfterHealthy Step = "after-healthy"
 	Confirm      Step = "confirm"
+	// MoveSnapshots comes before a node is wiped.
+	MoveSnapshots Step = "move-snapshots"
 
 	ApplyAddon         Step = "apply-addon"
 	PruneAddon         Step = "prune-addon"
@@ -103,8 +106,8 @@ type StepRequested struct {
 	// reach the API and etcd.
 	Target *Target `json:"target,omitempty"`
 	Via    *Target `json:"via,omitempty"`
-	// Hosts are those to lock or unlock. Held tells that the run has locked
-	// some before, and may not take the control planes a second time.
+	// Hosts are those that a step on several hosts is for. Held tells that the run
+	// has locked some before, and may not take the control planes a second time.
 	Hosts []Target `json:"hosts,omitempty"`
 	Held  bool     `json:"held,omitempty"`
 	// Version is the Kubernetes version to install.
