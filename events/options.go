@@ -3,6 +3,7 @@ package events
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/pawl/pawl/events/desired"
 )
@@ -68,15 +69,19 @@ const (
 )
 
 // Paused holds a cluster: running steps end, and no more start until [Resumed].
-// It is published like [Desired], and logged as it came.
+// It is published like [Desired]. A log also records one that it finds on a control plane.
 type Paused struct {
 	Reason string `json:"reason,omitempty"`
 	Actor  Actor  `json:"actor,omitzero"`
+	// At is that of its [PauseMark]. The controller sets it, and moves it only forward.
+	At time.Time `json:"at,omitzero"`
 }
 
 // Resumed ends a pause.
 type Resumed struct {
 	Actor Actor `json:"actor,omitzero"`
+	// At is as in [Paused].
+	At time.Time `json:"at,omitzero"`
 }
 
 // Interrupted ends the run in progress once its running steps have ended. It is

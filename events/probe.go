@@ -61,6 +61,10 @@ type HostObserved struct {
 	IP     string `json:"ip,omitempty"`
 	System System `json:"system,omitzero"`
 
+	// Unwritable says why /var/lib/pawl takes no writes, if it does not.
+	Unwritable string `json:"unwritable,omitempty"`
+	// Pause is the mark that a control plane keeps.
+	Pause PauseMark `json:"pause,omitzero"`
 	// Running is the step that holds the host's lock now.
 	Running Step `json:"running,omitempty"`
 	// Unfinished is the mark of an operation that began and did not complete.

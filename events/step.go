@@ -110,6 +110,9 @@ type StepRequested struct {
 	// has locked some before, and may not take the control planes a second time.
 	Hosts []Target `json:"hosts,omitempty"`
 	Held  bool     `json:"held,omitempty"`
+	// Voters are the other control planes whose etcd members served when the step
+	// was requested. It asks them again just before it stops or removes anything.
+	Voters []Target `json:"voters,omitempty"`
 	// Version is the Kubernetes version to install.
 	Version desired.Version `json:"version,omitzero"`
 	// Digest stands for the settings that the step uses. It is left on the host.
@@ -202,8 +205,10 @@ type StepFinished struct {
 	Fault *Fault `json:"fault,omitempty"`
 	// Output is the last lines of a hook that succeeded, with secrets removed.
 	Output string `json:"output,omitempty"`
-	// Locked lists the nodes on which a lock step wrote the owner.
-	Locked []string `json:"locked,omitempty"`
+	// Locked lists the nodes on which a lock step wrote the owner, and Unlockable
+	// says, by node, why it could not on others.
+	Locked     []string         `json:"locked,omitempty"`
+	Unlockable map[string]Fault `json:"unlockable,omitempty"`
 }
 
 // Fault is why something could not be done.
@@ -228,10 +233,22 @@ const (
 	NotOwner  FaultKind = "not-owner" // another run has the hosts
 )
 
-// Renewal keeps a run's lock on the control planes alive. It is not logged.
+// Renewal keeps a run's lock on the control planes alive, if it names an owner,
+// and leaves the log's pause on those that have an earlier one. It is not logged.
 type Renewal struct {
-	Owner string   `json:"owner"`
-	Hosts []Target `json:"hosts"`
+	Owner string    `json:"owner"`
+	Hosts []Target  `json:"hosts"`
+	Pause PauseMark `json:"pause,omitzero"`
+}
+
+// Renewed answers a [Renewal].
+type Renewed struct {
+	// Pause is the latest on its hosts.
+	Pause PauseMark `json:"pause,omitzero"`
+	// Rival is the lock of another store's run, if a host has one. It changes with each of that run's renewals.
+	Rival string `json:"rival,omitempty"`
+	// Fault says why a host did not take it.
+	Fault *Fault `json:"fault,omitempty"`
 }
 
 // Type implements [Data].
