@@ -17,6 +17,8 @@ type Desired struct {
 	// Timeout is how long the run may wait at one gate: 5 minutes if zero.
 	Timeout desired.Duration `json:"timeout,omitempty"`
 	Actor   Actor            `json:"actor,omitzero"`
+	// Approval is that of the plan which was shown. With none, the run does whatever the manifest needs.
+	Approval *Approval `json:"approval,omitempty"`
 	Options
 }
 
@@ -73,6 +75,8 @@ type DesiredRefused struct {
 	Digest   string            `json:"digest"`
 	Problems []desired.Problem `json:"problems"`
 	Actor    Actor             `json:"actor,omitzero"`
+	// Code is [NotApproved] if the manifest is good, and only its plan is out of date.
+	Code Code `json:"code,omitempty"`
 }
 
 // RunStarted records an accepted [Desired]. It supersedes any run in progress.
@@ -91,6 +95,8 @@ type RunStarted struct {
 	Actor       Actor            `json:"actor,omitzero"`
 	// Unasked tells that the manifest's remediation policy started it.
 	Unasked bool `json:"unasked,omitempty"`
+	// Temporary tells that Manifest is for this run alone, and does not replace the one in force.
+	Temporary bool `json:"temporary,omitempty"`
 	Options
 }
 
@@ -165,6 +171,7 @@ const (
 	ClusterPaused          Code = "paused"
 	RunInterrupted         Code = "interrupted"
 	OutOfTime              Code = "stop-after"
+	NotApproved            Code = "not-approved"
 )
 
 // Drifted records how a cluster has come to differ from its manifest, between

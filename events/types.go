@@ -92,6 +92,8 @@ var catalogue = index(
 	entryFor[Interrupted](operator),
 	entryFor[DesiredRefused](noReporter),
 	entryFor[RunStarted](noReporter),
+	entryFor[RunApproved](noReporter),
+	entryFor[ManifestReinstated](noReporter),
 	entryFor[RunBlocked](noReporter),
 	entryFor[RunEnding](noReporter),
 	entryFor[RunFinished](noReporter),

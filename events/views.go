@@ -11,6 +11,8 @@ type Status struct {
 	Paused *Paused `json:"paused,omitempty"`
 	// Run is the latest run in the log, if any.
 	Run *RunStatus `json:"run,omitempty"`
+	// Unfinished is set if the latest run, backups aside, ended with work left.
+	Unfinished *Unfinished `json:"unfinished,omitempty"`
 	// Refused is the latest manifest, if it was refused, and Drift what has been noticed since the run.
 	Refused *Refusal     `json:"refused,omitempty"`
 	Drift   *Drifted     `json:"drift,omitempty"`
@@ -54,6 +56,13 @@ type RunStatus struct {
 	Result     *Result `json:"result,omitempty"`
 }
 
+// Unfinished is a run that ended with work left.
+type Unfinished struct {
+	RunStatus
+	// Left names the nodes that a reboot has yet to do.
+	Left []string `json:"left,omitempty"`
+}
+
 // NodeStatus is a node at one moment.
 type NodeStatus struct {
 	ID      string `json:"id"`
@@ -67,6 +76,8 @@ type NodeStatus struct {
 	// Step is the one running on it, and Operation the one under way.
 	Step      Step `json:"step,omitempty"`
 	Operation Step `json:"operation,omitempty"`
+	// Unchecked tells that the run or plan did not probe it, so that State is as last seen.
+	Unchecked bool `json:"unchecked,omitempty"`
 	// Outdated tells that a managed node does not run its target version.
 	Outdated bool `json:"outdated,omitempty"`
 	// Certificates and Database are as last probed.
@@ -82,6 +93,12 @@ type Plan struct {
 	Changes []desired.Change `json:"changes,omitempty"`
 	// Steps are in order. Those after a shut gate assume that it opens.
 	Steps []PlannedStep `json:"steps"`
+	// Unknown is what the run may do as well, and the plan cannot foresee.
+	Unknown []UnknownWork `json:"unknown,omitempty"`
+	// Supersedes is the run in progress, which this one would end.
+	Supersedes *RunStatus `json:"supersedes,omitempty"`
+	// Approval is what to send with the request, for its run to keep to this plan.
+	Approval *Approval `json:"approval,omitempty"`
 	// Blockers are what the run would wait for on the way.
 	Blockers []Blocker `json:"blockers,omitempty"`
 	// Archive is what a restore would bring back.
