@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Makes ready for an upgrade, and changes nothing that runs.
-: "${home?}" "${version?}" "${plane?}"
+: "${home?}" "${version?}" "${plane?}" "${etcd_data?}"
 
 # need_space DIR MIB
 need_space() {
@@ -18,7 +18,7 @@ prune_backups
 etcd=0
 if [[ $plane == true ]]; then
 	# kubeadm copies etcd's data before it upgrades it, and pawl takes a snapshot.
-	read -r etcd _ < <(du -sm /var/lib/etcd/)
+	read -r etcd _ < <(du -sm "$etcd_data/member/")
 	need_space /etc/kubernetes/tmp $((etcd + etcd / 4))
 fi
 need_space "$home" $((1024 + 2 * etcd))

@@ -24,6 +24,10 @@ type (
 		BootstrapTokens  []bootstrapToken `json:"bootstrapTokens"`
 		NodeRegistration nodeRegistration `json:"nodeRegistration"`
 		LocalAPIEndpoint apiEndpoint      `json:"localAPIEndpoint"`
+		Patches          patches          `json:"patches,omitzero"`
+	}
+	patches struct {
+		Directory string `json:"directory"`
 	}
 	bootstrapToken struct {
 		Description string `json:"description"`
@@ -50,6 +54,7 @@ type (
 		Discovery        discovery         `json:"discovery"`
 		NodeRegistration nodeRegistration  `json:"nodeRegistration"`
 		ControlPlane     *joinControlPlane `json:"controlPlane,omitempty"`
+		Patches          patches           `json:"patches,omitzero"`
 	}
 	discovery struct {
 		File struct {

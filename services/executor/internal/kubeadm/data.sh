@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # What the steps that replace etcd's data share.
-: "${home?}" "${kubernetes?}"
+: "${home?}" "${kubernetes?}" "${etcd_data?}" "${etcd_wal?}" "${etcd_pod?}"
 
-readonly etcd_data=/var/lib/etcd transfer=$home/transfer role=node-role.kubernetes.io/control-plane
-readonly etcd_pod=$kubernetes/manifests/etcd.yaml usual_pod=$kubernetes/tmp/pawl-usual-etcd.yaml
+readonly transfer=$home/transfer role=node-role.kubernetes.io/control-plane
+readonly usual_pod=$kubernetes/tmp/pawl-usual-etcd.yaml
 
 kib() { du -skc "$@" 2>/dev/null | sed -n '$s/[[:space:]].*//p' || true; }
 
@@ -44,12 +44,14 @@ stop_control_plane() {
 # and /etc/kubernetes in a new folder, $kept. Links will do for data that is to be deleted.
 # It leaves room for KIB more.
 keep() {
-	local how=--reflink=auto size file
-	size=$(kib "$kubernetes/")
-	if [[ $2 == link ]] && beside_home; then how=--link; else size=$((size + $(kib "$etcd_data/"))); fi
+	local how=--reflink=auto size file live=$etcd_data/. unused=
+	# A folder that an operator chose may hold more than etcd's, and a wipe also empties the one that etcd left.
+	[[ $etcd_data -ef /var/lib/etcd || $etcd_data == /var/lib/etcd ]] || live=$etcd_data/member unused=/var/lib/etcd/.
+	size=$(kib "$kubernetes/" ${unused:+"$unused"})
+	if [[ $2 == link ]] && beside_home; then how=--link; else size=$((size + $(kib "$live"))); fi
 	if ! marked "$1"; then
-		[[ ! -f $etcd_pod || $(grep -oE -- '--(data|wal)-dir=[^" ]+' "$etcd_pod") == "--data-dir=$etcd_data" ]] ||
-			fail "etcd keeps data outside $etcd_data, where pawl does not look" "move it there, or mount it there"
+		[[ -z $etcd_wal || ! -f $etcd_pod ]] ||
+			fail "etcd keeps its write-ahead log in $etcd_wal, where pawl does not look" "move it to $etcd_data/member/wal, and take --wal-dir out of $etcd_pod"
 		need_room "$home" $((size + ${3:-0})) "keeping the old data"
 		mkdir -p "$home/set-aside"
 		mktemp -u "$home/set-aside/$(TZ=UTC printf '%(%Y%m%dT%H%M%SZ)T')-XXXX" | put "$home/keeping"
@@ -62,9 +64,10 @@ keep() {
 
 	say "keeping the old data"
 	rm -rf "$kept.partial"
-	mkdir -m 700 "$kept.partial"
-	[[ ! -d $etcd_data ]] || cp -a "$how" "$etcd_data/." "$kept.partial/etcd" ||
+	mkdir -m 700 "$kept.partial" "$kept.partial/etcd"
+	[[ ! -d $live ]] || cp -a "$how" "$live" "$kept.partial/etcd/" ||
 		fail "etcd's data could not be copied, so it was left as it is" "check the room in $home"
+	[[ ! -d $unused ]] || cp -a --reflink=auto "$unused" "$kept.partial/etcd-unused"
 	[[ ! -d $kubernetes ]] || cp -a "$kubernetes/." "$kept.partial/kubernetes"
 	# A wipe also takes what pawl put elsewhere, which may be the keys to that data's Secrets.
 	[[ ! -f $home/copied ]] || while IFS= read -r file; do

@@ -61,7 +61,7 @@ func defragmentFault(err error) *events.Fault {
 	fix := "see etcd's log on the host. If the kubelet restarted it, raise its liveness probe's failureThreshold in " + etcd.Manifest
 	// The member's error arrives as text.
 	if strings.Contains(err.Error(), syscall.ENOSPC.Error()) {
-		fix = "make room in /var/lib/etcd for a second copy of the data in use"
+		fix = "make room in etcd's data folder for a second copy of the data in use"
 	}
 	return &events.Fault{Kind: events.Permanent, Message: err.Error(), Fix: fix}
 }

@@ -63,6 +63,9 @@ func Join(ctx context.Context, w *step.Work) error {
 			return err
 		}
 		bring(files, named)
+		if config.Patches, err = reuseEtcdFolder(ctx, w, files); err != nil {
+			return err
+		}
 	}
 	if files[configFile], err = documents(config); err != nil {
 		return err

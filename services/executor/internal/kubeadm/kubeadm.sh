@@ -1,12 +1,13 @@
 # shellcheck shell=bash
 # What the kubeadm steps share.
-: "${home?}" "${files?}" "${proxy?}"
+: "${home?}" "${files?}" "${proxy?}" "${etcd_data?}" "${etcd_wal?}"
 
 readonly kubernetes=/etc/kubernetes config=$files/kubeadm.yaml
+readonly etcd_pod=$kubernetes/manifests/etcd.yaml
 
 holds_cluster() {
 	local path
-	for path in "$kubernetes"/{admin.conf,kubelet.conf,pki/ca.crt,manifests/etcd.yaml} /var/lib/etcd/member; do
+	for path in "$kubernetes"/{admin.conf,kubelet.conf,pki/ca.crt,manifests/etcd.yaml} {/var/lib/etcd,"$etcd_data"}/member; do
 		[[ ! -e $path ]] || return 0
 	done
 	return 1
@@ -120,6 +121,7 @@ diagnose() {
 settle() {
 	find "$kubernetes" /var/lib/kubelet/{pki,config.yaml,kubeadm-flags.env} -type f -exec sync {} +
 	record_settings
+	rm -f "$home/last-etcd.yaml"
 	unmark
 }
 
@@ -139,10 +141,17 @@ control_plane_stopped() { ! listens 6443 && ! listens 2379 && ! listens 2380; }
 # Inside a pod itself, a host cannot tell this way.
 pods_stopped() { grep -qs kubepods /proc/self/cgroup || ! grep -qs kubepods /proc/[0-9]*/cgroup; }
 
+# wipe_moved_etcd deletes etcd's files from folders that an operator chose, and nothing else that those hold.
+wipe_moved_etcd() {
+	[[ ! -d $etcd_data/member ]] || find "$etcd_data/member" -xdev -delete
+	[[ ! -d $etcd_wal ]] || find "$etcd_wal/" -maxdepth 1 -type f -regex '.*/[0-9a-f-]+\.\(wal\|tmp\)' -delete
+	marked set-aside-begun || rm -f "$home/last-etcd.yaml"
+}
+
 # wipe takes the node's cluster off the host. It deletes nothing across a mount:
 # what is mounted under the kubelet's folder may be someone's volume.
 wipe() {
-	local dir mount data=(/var/lib/kubelet /var/lib/etcd "$kubernetes" /var/lib/cni)
+	local dir mount data=(/var/lib/kubelet /var/lib/etcd "$etcd_data/member" "$kubernetes" /var/lib/cni)
 	systemctl disable --now kubelet || true
 	! systemctl is-active --quiet kubelet || fail "the kubelet does not stop" "see systemctl status kubelet"
 	mounts_under /var/lib/kubelet | while IFS= read -r mount; do umount "$mount" || true; done
@@ -151,6 +160,8 @@ wipe() {
 		[[ -z $mount ]] || fail "$mount is still mounted, so nothing was deleted" "stop what uses it, and unmount it"
 	done
 
+	# kubeadm deletes the static pod, which alone says where etcd's data is.
+	[[ ! -f $etcd_pod ]] || put "$home/last-etcd.yaml" 600 <"$etcd_pod"
 	if command -v kubeadm >/dev/null; then
 		# With no kubeconfig it asks no API server. pawl removes etcd members itself.
 		systemctl start containerd || true
@@ -163,6 +174,7 @@ wipe() {
 	for dir in /var/lib/kubelet /var/lib/etcd /var/lib/cni /run/flannel "$kubernetes"/{manifests,pki,tmp}; do
 		[[ ! -d $dir ]] || find "$dir/" -xdev -mindepth 1 -delete
 	done
+	wipe_moved_etcd
 	rm -f "$kubernetes"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf
 	[[ ! -f $home/copied ]] || xargs -d '\n' rm -f -- <"$home/copied"
 	rm -rf "$kubernetes/pawl" "$home"/{settings,static-pods,operation,undo,fetched,versions,copied,pushed}

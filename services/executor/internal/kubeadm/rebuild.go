@@ -111,7 +111,11 @@ var segmentPattern = regexp.MustCompile(etcddata.Log + `/[0-9a-f]{16}-[0-9a-f]{1
 // commitLog sends the host the end of its log, if that has entries which are not known to be committed.
 func commitLog(ctx context.Context, w *step.Work, data string) (fetched, sent string, err error) {
 	w.Say("reading etcd's log")
-	listing, err := w.Insist(ctx, ssh.Script{Name: "segments", Body: `printf '%s\n' "$log"/*.wal`, Vars: map[string]string{"log": dataDir + "/" + etcddata.Log}})
+	folders, err := w.EtcdFolders(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	listing, err := w.Insist(ctx, ssh.Script{Name: "segments", Body: `printf '%s\n' "$log"/*.wal`, Vars: map[string]string{"log": folders.Data + "/" + etcddata.Log}})
 	if err != nil {
 		return "", "", err
 	}

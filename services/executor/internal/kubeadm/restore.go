@@ -42,7 +42,7 @@ func Restore(ctx context.Context, w *step.Work) error {
 			Kind: events.Permanent, Message: w.Origin.Archive + " has changed since it was checked", Fix: "run the same command again, which checks it again",
 		}
 	}
-	files, err := restoredFiles(w, a.Contents)
+	files, err := restoredFiles(ctx, w, a.Contents)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func restoredSettings(archived, wanted events.Settings) events.Settings {
 }
 
 // restoredFiles leaves out the old host's own certificates. kubeadm signs new ones, for this host and from today.
-func restoredFiles(w *step.Work, c *archive.Contents) (map[string][]byte, error) {
+func restoredFiles(ctx context.Context, w *step.Work, c *archive.Contents) (map[string][]byte, error) {
 	files, err := staticPods(w)
 	if err != nil {
 		return nil, err
@@ -97,14 +97,18 @@ func restoredFiles(w *step.Work, c *archive.Contents) (map[string][]byte, error)
 	})
 	bring(files, named)
 
+	node := initDocument(w)
+	if node.Patches, err = reuseEtcdFolder(ctx, w, files); err != nil {
+		return nil, err
+	}
 	// An etcd that looked anywhere else would start empty.
 	err = errors.Join(
-		edit(c.Configuration, func(dir *string) { *dir = dataDir }, "etcd", "local", "dataDir"),
+		edit(c.Configuration, func(dir *string) { *dir = kube.DefaultEtcdData }, "etcd", "local", "dataDir"),
 		editProgram(c.Configuration, events.PartEtcd, func(p *kube.Program) {
 			p.Args = slices.DeleteFunc(p.Args, func(a kube.Arg) bool { return a.Name == "data-dir" || a.Name == "wal-dir" })
 		}))
 	if err == nil {
-		files[configFile], err = documents(initDocument(w), c.Configuration, c.Kubelet)
+		files[configFile], err = documents(node, c.Configuration, c.Kubelet)
 	}
 	return files, err
 }

@@ -28,7 +28,6 @@ var (
 )
 
 const (
-	dataDir = "/var/lib/etcd"
 	// dataPiece bounds what is held in memory, and moved again if a link drops.
 	dataPiece = 8 << 20
 	// maxDataFile is far more than etcd supports.
@@ -80,9 +79,13 @@ func sendFile(ctx context.Context, w *step.Work, dir, name string, first bool) (
 
 // fetchData copies files of the host's data folder to one here, and returns their sums.
 func fetchData(ctx context.Context, w *step.Work, dir string, names ...string) (sums string, err error) {
+	folders, err := w.EtcdFolders(ctx)
+	if err != nil {
+		return "", err
+	}
 	var lines []string
 	for _, name := range names {
-		sum, err := fetchFile(ctx, w, dir, name)
+		sum, err := fetchFile(ctx, w, folders.Data, dir, name)
 		if err != nil {
 			return "", err
 		}
@@ -91,7 +94,7 @@ func fetchData(ctx context.Context, w *step.Work, dir string, names ...string) (
 	return strings.Join(lines, "\n"), nil
 }
 
-func fetchFile(ctx context.Context, w *step.Work, dir, name string) (sum string, err error) {
+func fetchFile(ctx context.Context, w *step.Work, from, dir, name string) (sum string, err error) {
 	if err := os.MkdirAll(filepath.Join(dir, path.Dir(name)), 0o700); err != nil {
 		return "", err
 	}
@@ -103,7 +106,7 @@ func fetchFile(ctx context.Context, w *step.Work, dir, name string) (sum string,
 	hash := sha256.New()
 	for offset := int64(0); offset < maxDataFile; offset += dataPiece {
 		piece, err := w.Insist(ctx, ssh.Script{Name: "give-piece", Body: givePieceScript, Vars: map[string]string{
-			"file": path.Join(dataDir, name), "offset": strconv.FormatInt(offset, 10), "size": strconv.Itoa(dataPiece),
+			"file": path.Join(from, name), "offset": strconv.FormatInt(offset, 10), "size": strconv.Itoa(dataPiece),
 		}})
 		if err != nil {
 			return "", err

@@ -58,11 +58,19 @@ type launch struct {
 
 // Run starts the step's job and awaits its end.
 func (w *Work) Run(ctx context.Context, job Job) error {
-	script, err := w.render(job, FilesDir)
+	files, err := w.Read(ctx, w.Target, append([]string{kube.CACert}, etcdPods...)...)
 	if err != nil {
 		return err
 	}
-	ca, err := w.checkCA(ctx)
+	ca, err := w.checkCA(files)
+	if err != nil {
+		return err
+	}
+	folders := etcdFolders(files)
+	vars := map[string]string{"etcd_data": folders.Data, "etcd_wal": folders.WAL}
+	maps.Copy(vars, job.Vars)
+	job.Vars = vars
+	script, err := w.render(job, FilesDir)
 	if err != nil {
 		return err
 	}
@@ -145,11 +153,7 @@ func pack(files map[string][]byte) string {
 
 // checkCA makes sure that the host has the CA that the machines saw. It returns
 // the file, for the launch to compare again under the lock.
-func (w *Work) checkCA(ctx context.Context) (string, error) {
-	files, err := w.Read(ctx, w.Target, kube.CACert)
-	if err != nil {
-		return "", err
-	}
+func (w *Work) checkCA(files remote.Files) (string, error) {
 	if kube.Identity(files[kube.CACert]) != w.CA {
 		return "", errChanged
 	}
