@@ -29,6 +29,8 @@ func (s *State) Apply(e events.Event) {
 		s.desires[e.Cause], s.narrowed = true, true
 	case events.RunStarted:
 		s.startRun(e, data)
+	case events.ManifestReinstated:
+		s.noteReinstated()
 	case events.ClusterIdentified:
 		s.ca, s.sorted = data.CA, nil
 		s.noteEpoch(e)
@@ -62,10 +64,13 @@ func (s *State) Apply(e events.Event) {
 
 func (s *State) applyToRun(e events.Event) {
 	switch data := e.Data.(type) {
+	case events.RunApproved:
+		s.run.approval = approvalOf(data.Work)
 	case events.RunBlocked:
 		s.run.blockers = data.Blockers
 	case events.RunEnding:
 		s.run.result, s.run.progressed = &data.Result, momentOf(e)
+		s.narrowed = s.narrowed || data.Code == events.NotApproved
 		s.withdraw()
 	case events.RunFinished:
 		s.run.result, s.run.finished, s.run.blockers = &data.Result, true, data.Blockers
@@ -101,16 +106,9 @@ func (s *State) applyToRun(e events.Event) {
 }
 
 func (s *State) startRun(e events.Event, data events.RunStarted) {
-	s.desires[e.Cause], s.derived, s.sorted = true, nil, nil
-	lent, edited := s.manifest.Endpoint.Host, data.Digest != s.digest
-	if !s.borrowed {
-		lent = ""
-	}
-	s.manifest, s.digest, s.generation = data.Manifest, data.Digest, data.Generation
-	s.provider, s.hosted = s.manifest.Cloud.Provider(), s.manifest.Cloud.Managed()
-	if s.borrowed = s.manifest.Endpoint.Host == ""; s.borrowed {
-		s.manifest.Endpoint.Host = lent // so that a repair does not depend on the cloud
-	}
+	s.desires[e.Cause] = true
+	edited := data.Digest != s.digest && !data.Temporary
+	s.noteManifest(data)
 	s.cloud.facts = events.CloudObserved{}
 	last := s.lastChange()
 	s.claims, s.oldClaims = map[string]bool{}, s.claims

@@ -87,6 +87,7 @@ func (s *State) noteEnd(e events.Event, data events.StepFinished) {
 // noteProgress follows a node through its operation.
 func (s *State) noteProgress(e events.Event, st *step) {
 	n, r := st.node, s.run
+	n.joined = n.joined || stepRules[st.Step].leaves == events.Joined
 	switch st.Step {
 	case events.Snapshot, events.Backup:
 		if r.done[st.Step]++; s.scheduled(st.Backup) {

@@ -49,9 +49,10 @@ func (s *State) lastBackup() (last *events.BackupFacts) {
 	return last
 }
 
-// scheduled tells that a backup goes where the manifest's do.
+// scheduled tells that a backup goes where those of the manifest in force do.
 func (s *State) scheduled(to *desired.Backup) bool {
-	return to != nil && s.manifest.Backup != nil && to.To == s.manifest.Backup.To
+	policy := cmp.Or(s.displaced, &s.manifest).Backup
+	return to != nil && policy != nil && to.To == policy.To
 }
 
 // backupDue tells that a look has found the manifest's schedule to call for one.

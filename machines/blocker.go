@@ -58,6 +58,8 @@ func codeOf(blockers []blocker) events.Code {
 	switch {
 	case slices.ContainsFunc(blockers, func(b blocker) bool { return b.Check == "paused" }):
 		return events.ClusterPaused
+	case slices.ContainsFunc(blockers, func(b blocker) bool { return b.Check == checkApproval }):
+		return events.NotApproved
 	case anyOf(blockers, unhealthy):
 		return events.ContinueAfterUnhealthy
 	}

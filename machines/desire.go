@@ -26,12 +26,21 @@ func (d *decision) desire(in events.Event, want events.Desired) {
 		d.say(in.ID, nil, refuse(want, problems))
 		return
 	}
+	goal := cmp.Or(want.Goal, events.GoalApply)
+	if found := d.downgradeMidway(goal, manifest.Kubernetes); found != nil {
+		d.say(in.ID, nil, refuseFor(want, events.Result{Blockers: publish(found)}))
+		return
+	}
+	if found := d.unapprovedTakeover(want); found != nil {
+		d.say(in.ID, nil, refuseFor(want, events.Result{Code: events.NotApproved, Blockers: publish(found)}))
+		return
+	}
 	if d.run.active() {
 		d.say(in.ID, nil, events.RunFinished{Result: events.Result{Outcome: events.Superseded}})
 	}
 
 	start := events.RunStarted{
-		Goal:       cmp.Or(want.Goal, events.GoalApply),
+		Goal:       goal,
 		Generation: d.generation,
 		Digest:     digestOf(manifest),
 		Manifest:   *manifest,
@@ -43,11 +52,12 @@ func (d *decision) desire(in events.Event, want events.Desired) {
 	if want.Timeout == 0 && manifest.Cloud.Managed() {
 		start.Timeout = desired.Duration(managedTimeout)
 	}
-	if start.Digest != d.digest {
+	start.Temporary = start.Digest != d.digest && !changesManifest(goal)
+	if start.Digest != d.digest && !start.Temporary {
 		start.Generation++
 	}
-	if d.generation > 0 {
-		changes := desired.Diff(d.wholeManifest(), manifest)
+	if d.generation > 0 && !start.Temporary {
+		changes := desired.Diff(d.InForce(), manifest)
 		if len(changes) > 0 {
 			start.Changes = chunks(changes[:min(len(changes), maxChanges)])[0]
 		}
@@ -56,6 +66,9 @@ func (d *decision) desire(in events.Event, want events.Desired) {
 	d.start(in.ID, start)
 
 	cause := d.latest()
+	if want.Approval != nil {
+		d.say(cause, nil, events.RunApproved{Work: want.Approval.Work})
+	}
 	d.enrol(cause, manifest)
 	// Their executor may have died with the run before, so offer them again.
 	for _, st := range d.inFlight() {
@@ -70,6 +83,19 @@ func (d *decision) start(cause string, start events.RunStarted) {
 func refuse(want events.Desired, problems desired.Problems) events.DesiredRefused {
 	sum := sha256.Sum256([]byte(want.Manifest))
 	return events.DesiredRefused{Digest: cmp.Or(want.Digest, hex.EncodeToString(sum[:])), Problems: problems, Actor: want.Actor}
+}
+
+// refuseFor refuses a request for what would have stopped its run.
+func refuseFor(want events.Desired, result events.Result) events.DesiredRefused {
+	var problems desired.Problems
+	for _, b := range result.Blockers {
+		problems = append(problems, desired.Problem{Path: strings.TrimPrefix(b.Node+": "+b.Check, ": "), Message: b.Saw + "; " + b.Fix})
+	}
+	refused := refuse(want, problems)
+	if result.Code == events.NotApproved {
+		refused.Code = result.Code
+	}
+	return refused
 }
 
 func (s *State) accept(want events.Desired) (*desired.Cluster, desired.Problems) {
@@ -122,7 +148,7 @@ func (d *decision) obey(in events.Event) {
 	}
 }
 
-// written is the manifest in force as the log has it, without its workers.
+// written is the latest run's manifest as the log has it, without its workers.
 func (s *State) written() desired.Cluster {
 	m := s.manifest
 	if s.borrowed {
@@ -131,7 +157,7 @@ func (s *State) written() desired.Cluster {
 	return m
 }
 
-// wholeManifest puts the workers back into the manifest in force.
+// wholeManifest puts the workers back into it.
 func (s *State) wholeManifest() *desired.Cluster {
 	whole := s.written()
 	for _, n := range s.listed() {

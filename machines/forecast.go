@@ -306,6 +306,22 @@ func (f *forecast) hope() {
 		f.whole.Checks[check.Name] = pass
 	}
 	if !f.whole.API.OK && len(f.voters()) > 0 {
-		f.whole.API, f.whole.Flannel, f.whole.Settings = pass, true, f.settings().digests
+		f.assumeAPI()
+	}
+}
+
+// assumeAPI brings back an API whose contents nobody has seen. They are taken to be as the
+// manifest has them, so that a plan lists no step on a guess. It lists them as unknown instead.
+func (f *forecast) assumeAPI() {
+	f.whole.API, f.whole.Flannel, f.whole.Settings = pass, f.cni() == desired.Flannel, maps.Clone(f.settings().digests)
+	if f.installsController() {
+		f.whole.Settings[events.PartCloudController] = f.controllerDigest()
+	}
+	if !slices.ContainsFunc(f.voters(), f.lagsInEncryption) {
+		f.whole.Settings[events.PartEncryption] = rewritten
+	}
+	f.whole.Addons = nil
+	for _, a := range f.manifest.Addons {
+		f.whole.Addons = append(f.whole.Addons, events.AddonFacts{Name: a.Name, Digest: addonDigest(a)})
 	}
 }

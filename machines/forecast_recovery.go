@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/events/desired"
 )
 
 // recover foresees the steps that bring a cluster back.
@@ -45,7 +44,7 @@ func (f *forecast) recover(r events.StepRequested, n *node, h *events.HostObserv
 // the cluster holds cannot be seen before, and is taken to be as the manifest has it.
 func (f *forecast) revive(via *node) {
 	if f.guessed = true; !f.whole.API.OK {
-		f.whole.API, f.whole.Flannel, f.whole.Settings = pass, f.cni() == desired.Flannel, f.settings().digests
+		f.assumeAPI()
 	}
 	f.open()
 	for _, n := range f.listed() {

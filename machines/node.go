@@ -63,8 +63,8 @@ type inRun struct {
 	rekeyed, lost bool
 	// renewed and defragmented tell that the run has done that.
 	renewed, defragmented bool
-	// founded tells that the run has restored the cluster on it.
-	founded bool
+	// founded tells that the run has restored the cluster on it, and joined that the run has made it a node in any way.
+	founded, joined bool
 }
 
 // is tells whether an operator means this node by a name or address.

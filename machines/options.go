@@ -96,8 +96,9 @@ func (s *State) unknownNames() []blocker {
 }
 
 // selected tells that the run may do more than repair on a node.
-func (s *State) selected(n *node) bool {
-	only := s.run.options.Only
+func (s *State) selected(n *node) bool { return n.selectedBy(s.run.options.Only) }
+
+func (n *node) selectedBy(only []string) bool {
 	return len(only) == 0 || n.among(only) || n.isPlane() && slices.Contains(only, events.OnlyControlPlane)
 }
 

@@ -1,9 +1,9 @@
 package machines
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pawl/pawl/events"
@@ -34,6 +34,8 @@ type Preview struct {
 	logins    map[string]desired.SSH
 	lockedOut []events.Blocker
 	plan      events.Plan
+	// approval gathers the changes that the plan shows.
+	approval approval
 }
 
 // Preview begins a run on a copy of s. Its error is a [desired.Problems].
@@ -53,12 +55,19 @@ func (s *State) Preview(now time.Time, want events.Desired) (*Preview, error) {
 			p.plan.Changes = data.Changes
 		}
 	}
+	if s.run.active() {
+		p.plan.Supersedes = p.before.Run
+	}
+	if found := s.downgradeMidway(p.state.run.asked, p.state.manifest.Kubernetes); found != nil {
+		p.plan.Refusal = &events.Result{Outcome: events.Refused, Code: events.ManifestConflict, Blockers: publish(found)}
+	}
+	p.noteOvertaken(s)
 	p.await(batch)
 	return p, nil
 }
 
 func (s *State) preview(now time.Time) *Preview {
-	return &Preview{state: s.idle(), now: now, since: s.sequence, before: s.history()}
+	return &Preview{state: s.idle(), now: now, since: s.sequence, before: s.history(), approval: approval{}}
 }
 
 // await sorts what the run has said. A cloud says where the hosts are, and the
@@ -112,14 +121,27 @@ func (p *Preview) Plan() events.Plan {
 		}
 	}
 	p.lockedOut = publish(lockedOut)
-	p.plan.Status, p.plan.Steps = s.Status(), []events.PlannedStep{}
+	p.plan.Status, p.plan.Steps = s.Checked(), []events.PlannedStep{}
+	p.plan.Status.Unfinished = p.before.Unfinished
 	p.plan.Status.Run, p.plan.Status.Refused, p.plan.Status.Drift = p.before.Run, p.before.Refused, nil
-	// What follows from a guess is no reason to refuse.
+	p.noteUnseen()
 	guessed := p.foresee()
-	if result := s.run.result; result != nil && !guessed && (result.Outcome == events.Failed || result.Outcome == events.Refused) {
+	switch result := s.run.result; {
+	case result != nil && result.Outcome == events.Done:
+	case result != nil && stopsAtOnce(*result) && !guessed: // what follows from a guess is no reason to refuse
 		p.plan.Refusal = result
+	default:
+		p.noteHeldUp()
+	}
+	p.plan.Approval = &events.Approval{Work: p.approval.work()}
+	if p.plan.Supersedes != nil {
+		p.plan.Approval.Supersedes = p.plan.Supersedes.ID
 	}
 	return p.plan
+}
+
+func stopsAtOnce(r events.Result) bool {
+	return r.Outcome == events.Failed || r.Outcome == events.Refused || r.Code == events.NotApproved
 }
 
 // foresee tells whether it had to assume that a gate opens, or what an API that is down holds.
@@ -132,8 +154,7 @@ func (p *Preview) foresee() (guessed bool) {
 			inputs = append(inputs, w.respond(e)...)
 			if start, ok := e.Data.(events.StepStarted); ok && start.Step != events.Lock {
 				quiet = 0
-				st := s.steps[start.ID]
-				plan.Steps = append(plan.Steps, events.PlannedStep{Node: e.NodeName, Step: st.Step, Reason: st.Reason, Downtime: s.downtime(st)})
+				p.notePlanned(s.steps[start.ID])
 			}
 		}
 		// The clock stands still here, so no deadline would end a run that only asks and asks.
@@ -166,18 +187,11 @@ func (p *Preview) foresee() (guessed bool) {
 // the request itself, or a refusal if its run would stop at once, or
 // if it would lock pawl out of hosts that the manifest in force reaches.
 func (p *Preview) Vet(want events.Desired) events.Data {
-	refusal, blockers := p.Plan().Refusal, p.lockedOut
-	if refusal != nil {
-		blockers = refusal.Blockers
-	}
-	if len(blockers) == 0 {
+	refusal := cmp.Or(p.Plan().Refusal, &events.Result{Blockers: p.lockedOut})
+	if len(refusal.Blockers) == 0 {
 		return want
 	}
-	var problems desired.Problems
-	for _, b := range blockers {
-		problems = append(problems, desired.Problem{Path: strings.TrimPrefix(b.Node+": "+b.Check, ": "), Message: b.Saw + "; " + b.Fix})
-	}
-	return refuse(want, problems)
+	return refuseFor(want, *refusal)
 }
 
 // Planes returns a request that names the control planes and no target.

@@ -108,6 +108,8 @@ func (d *decision) dispatch(tasks []task, blockers []blocker) []blocker {
 		}
 		tasks = slices.Concat(free, []task{lock})
 	}
+	tasks, unapproved := d.keepToPlan(tasks)
+	blockers = append(blockers, unapproved...)
 	cause, room := d.latest(), maxSteps-len(d.steps)
 	var shut int
 	taken := map[*node]bool{}
@@ -241,6 +243,7 @@ func (d *decision) wrapUp() {
 		return
 	}
 	d.relistLost()
+	d.reinstate()
 	result := *d.run.result
 	if failures := d.run.failures; len(failures) > 0 {
 		result.Failures = chunks(failures)[0]

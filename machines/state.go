@@ -30,6 +30,8 @@ type State struct {
 	digest     string
 	generation int
 	derived    *settings
+	// displaced is the manifest in force, whole, while manifest is a run's temporary one.
+	displaced *desired.Cluster
 	// provider is the manifest's cloud, and hosted tells that it runs the cluster.
 	provider string
 	hosted   bool
@@ -114,7 +116,9 @@ type run struct {
 	limit   desired.Duration
 	timeout time.Duration
 	options events.Options
-	started moment
+	// approval is nil unless the run is to keep to a plan.
+	approval approval
+	started  moment
 	// progressed is when it started or a step last ended. Gates are timed from then.
 	progressed moment
 	// changed tells that preflight is over: some step has started, other than a lock, first aid or a new server.
@@ -183,7 +187,7 @@ func (s *State) idle() *State {
 		last := s.lastChange()
 		c.run = &run{goal: last.goal, options: last.options, limit: s.run.limit, result: last.result, finished: true}
 	}
-	c.manifest, c.digest, c.generation = s.manifest, s.digest, s.generation
+	c.manifest, c.displaced, c.digest, c.generation = s.manifest, s.displaced, s.digest, s.generation
 	c.provider, c.hosted, c.borrowed, c.deleted = s.provider, s.hosted, s.borrowed, maps.Clone(s.deleted)
 	for _, n := range s.nodes {
 		twin := *n

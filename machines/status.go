@@ -49,10 +49,7 @@ func (s *State) history() events.Status {
 		status.Drift = new(s.drift)
 	}
 	if s.run != nil {
-		status.Run = &events.RunStatus{ID: s.run.id, Request: s.run.request, Goal: s.run.asked, Generation: s.generation, Actor: s.run.actor}
-		if s.run.finished {
-			status.Run.Result = s.run.result
-		}
+		status.Run, status.Unfinished = new(s.describe(s.run)), s.unfinished()
 	}
 	return status
 }

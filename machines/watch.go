@@ -11,7 +11,7 @@ import (
 // Watch begins a look at the cluster under the manifest in force, to be passed
 // to [State.Notice]. It returns nil during a run, and if there is no cluster to keep.
 func (s *State) Watch(now time.Time) *Preview {
-	if s.run == nil || s.run.active() || len(s.steps) > 0 || s.lastChange().goal == events.GoalReset {
+	if s.run == nil || s.run.active() || s.displaced != nil || len(s.steps) > 0 || s.lastChange().goal == events.GoalReset {
 		return nil
 	}
 	p := s.preview(now)
