@@ -10,6 +10,7 @@ import (
 
 func main() {
 	if err := containerd.Run(os.Args[1:]); err != nil {
-		log.Fatal(err)
+		log.SetFlags(0)
+		log.Fatalf("containerd: %v", err) // as the real one words it
 	}
 }

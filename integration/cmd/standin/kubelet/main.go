@@ -15,6 +15,6 @@ var version = "v0.0.0"
 func main() {
 	log.SetFlags(log.Ltime | log.Lmicroseconds)
 	if err := kubelet.Run(context.Background(), version, os.Args[1:]); err != nil {
-		log.Fatal(err)
+		log.Fatalf(`"command failed" err=%q`, err) // as the real one words it
 	}
 }

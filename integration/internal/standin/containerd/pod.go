@@ -3,6 +3,7 @@ package containerd
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,7 +17,10 @@ import (
 const (
 	// podsDir lets a restarted runtime find the processes it left running.
 	podsDir = "/run/containerd/pods"
-	logsDir = "/var/log/lab/pods"
+	// logsDir has the log of every run of a container, and podLogsDir links to
+	// them where a real host has them.
+	logsDir    = "/var/log/lab/pods"
+	podLogsDir = "/var/log/pods"
 )
 
 // A pod is a sandbox and its one container, which share an ID.
@@ -57,8 +61,29 @@ func (p *pod) file() string { return filepath.Join(podsDir, p.ID) }
 
 func (p *pod) running() bool { return p.PID != 0 && syscall.Kill(p.PID, 0) == nil }
 
+// createLog begins the log of one run. The process writes it directly, since it
+// outlives the runtime, so its lines lack CRI's prefix of time and stream.
+func (p *pod) createLog() (*os.File, error) {
+	dir := filepath.Join(podLogsDir, p.Namespace+"_"+p.Name+"_"+p.UID, filepath.Base(p.Args[0]))
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	earlier, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	output, err := os.Create(filepath.Join(logsDir, p.Name+time.Now().Format(".150405.000000")+".log"))
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Link(output.Name(), filepath.Join(dir, fmt.Sprint(len(earlier), ".log"))); err != nil {
+		return nil, errors.Join(err, output.Close())
+	}
+	return output, nil
+}
+
 func (p *pod) start() error {
-	output, err := os.OpenFile(filepath.Join(logsDir, p.Name+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	output, err := p.createLog()
 	if err != nil {
 		return err
 	}

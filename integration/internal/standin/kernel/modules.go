@@ -19,6 +19,7 @@ func Modprobe(args []string) error {
 	flags := pflag.NewFlagSet("modprobe", pflag.ContinueOnError)
 	all := flags.BoolP("all", "a", false, "load every module named")
 	remove := flags.BoolP("remove", "r", false, "unload modules")
+	dryRun := flags.BoolP("dry-run", "n", false, "only find the modules")
 	flags.BoolP("quiet", "q", false, "has no effect")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -28,6 +29,9 @@ func Modprobe(args []string) error {
 		return errors.New("missing module name")
 	}
 	act := loadModule
+	if *dryRun {
+		act = findModule
+	}
 	if *remove {
 		act = modules.remove
 	} else if !*all {
@@ -49,10 +53,16 @@ func Lsmod([]string) error {
 	return nil
 }
 
-func loadModule(name string) error {
-	name = strings.ReplaceAll(name, "-", "_")
-	if !slices.Contains(availableModules, name) {
+func findModule(name string) error {
+	if !slices.Contains(availableModules, strings.ReplaceAll(name, "-", "_")) {
 		return fmt.Errorf("FATAL: Module %s not found", name)
 	}
-	return modules.set(name, "")
+	return nil
+}
+
+func loadModule(name string) error {
+	if err := findModule(name); err != nil {
+		return err
+	}
+	return modules.set(strings.ReplaceAll(name, "-", "_"), "")
 }
