@@ -48,6 +48,10 @@ var ErrHeld = errors.New("another replica has the step in hand")
 // Hold keeps a step from every other replica of the service, until release is
 // called or this one is cut off from NATS. A lost heartbeat is enough to deliver
 // a request twice, and only some steps have a lock on a host to protect them.
+//
+// NATS cannot ask and subscribe in one move, so two replicas that call Hold at
+// the same moment can both succeed. Only one of their claims starts the step. The
+// other is told to attach, and must first release the step and hold it again.
 func (c *Client) Hold(ctx context.Context, request events.Event, step string) (release func(), err error) {
 	subject := "pawl.held." + request.Cluster + "." + path.Base(string(request.Service())) + "." + hash([]byte(step))
 	ctx, cancel := context.WithTimeout(ctx, holderWait)

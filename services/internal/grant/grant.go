@@ -64,7 +64,7 @@ func (t *Taker) Take(ctx context.Context, e events.Event) error {
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer func() { release() }()
 
 	// Read before the claim: a grant then proves that this is the step's own run.
 	run, err := t.Stream.RunOf(ctx, e)
@@ -83,7 +83,14 @@ func (t *Taker) Take(ctx context.Context, e events.Event) error {
 	switch verdict.(type) {
 	case events.StepStarted:
 	case events.StepAttached:
-		step.Attached = true
+		// Whoever started the step held it before its claim, and so before this
+		// verdict. If that replica is alive, asking again now finds it.
+		release()
+		again, err := t.Stream.Hold(ctx, e, request.ID)
+		if err != nil {
+			return err
+		}
+		release, step.Attached = again, true
 	default:
 		return nil
 	}
