@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"maps"
 	"os"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/clouds"
@@ -114,25 +114,32 @@ func (s *serve) run(ctx context.Context, typed []string) error {
 	}
 	log.Info("starting", "services", chosen, "version", version())
 	for _, name := range chosen {
-		d.Keep(ctx, name, func(ctx context.Context) error {
-			return s.service(ctx, name, conn, log.With("service", name), d.Metrics)
-		})
+		d.Keep(ctx, name, s.service(name, d, conn, log.With("service", name)))
 	}
 	d.Wait()
 	log.Info("stopped")
 	return nil
 }
 
-func (s *serve) service(ctx context.Context, name string, conn *nats.Conn, log *slog.Logger, metrics prometheus.Registerer) error {
+// service sets up what lasts as long as the process, and returns what is run
+// again after each failure.
+func (s *serve) service(name string, d *daemon.Daemon, conn *nats.Conn, log *slog.Logger) func(context.Context) error {
 	switch name {
 	case "controller":
-		return controller.Run(ctx, controller.Config{
-			Conn: conn, Log: log, Replicas: s.replicas, TrustNames: s.trustNames, Watch: s.watch, Metrics: metrics,
-		})
+		// Under one name, it has its own lease back without waiting for that to lapse.
+		cfg := controller.Config{
+			Conn: conn, Log: log, Name: rand.Text(), Replicas: s.replicas, TrustNames: s.trustNames, Watch: s.watch, Metrics: controller.NewMetrics(),
+		}
+		d.Metrics.MustRegister(cfg.Metrics)
+		return with(cfg, controller.Run)
 	case "probe":
-		return probe.Run(ctx, probe.Config{Conn: conn, Log: log, SecretsDir: s.secretsDir, BackupsDir: s.backupsDir})
+		return with(probe.Config{Conn: conn, Log: log, SecretsDir: s.secretsDir, BackupsDir: s.backupsDir}, probe.Run)
 	case "executor":
-		return executor.Run(ctx, executor.Config{Conn: conn, Log: log, SecretsDir: s.secretsDir, BackupsDir: s.backupsDir})
+		return with(executor.Config{Conn: conn, Log: log, SecretsDir: s.secretsDir, BackupsDir: s.backupsDir}, executor.Run)
 	}
-	return clouds.Services[name](ctx, cloud.Config{Conn: conn, Log: log, SecretsDir: s.secretsDir})
+	return with(cloud.Config{Conn: conn, Log: log, SecretsDir: s.secretsDir}, clouds.Services[name])
+}
+
+func with[Config any](cfg Config, run func(context.Context, Config) error) func(context.Context) error {
+	return func(ctx context.Context) error { return run(ctx, cfg) }
 }

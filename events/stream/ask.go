@@ -54,6 +54,9 @@ const (
 	// startupWait is how long a question waits for its service to appear.
 	startupWait = 5 * time.Second
 
+	// againHeader marks the reply of a replica that is stopping.
+	againHeader = "Pawl-Again"
+
 	// pulseHeader asks for an empty message every pulseEvery, until the answer.
 	pulseHeader = "Pawl-Pulse"
 	pulseEvery  = 2 * time.Second
@@ -63,7 +66,11 @@ const (
 	maxAsks    = 8
 )
 
-var errSilent = errors.New("the service took the question and fell silent")
+// After either of these, the question is put again.
+var (
+	errSilent   = errors.New("the service took the question and fell silent")
+	errStopping = errors.New("the service is stopping: ask again")
+)
 
 type reply[Out any] struct {
 	Answer   Out              `json:"answer"`
@@ -92,7 +99,7 @@ func (q Question[In, Out]) Ask(ctx context.Context, c *Client, cluster string, i
 	}
 	var body []byte
 	for range maxAsks {
-		if body, err = c.put(ctx, q.subject(cluster), request); !errors.Is(err, errSilent) {
+		if body, err = c.put(ctx, q.subject(cluster), request); !errors.Is(err, errSilent) && !errors.Is(err, errStopping) {
 			break
 		}
 	}
@@ -136,7 +143,8 @@ func (c *Client) exchange(ctx context.Context, subject string, request []byte) (
 		return nil, err
 	}
 	defer unsubscribe(sub)
-	if err := c.conn.PublishMsg(&nats.Msg{Subject: subject, Reply: sub.Subject, Data: request, Header: nats.Header{pulseHeader: {"true"}}}); err != nil {
+	asker := AskerOf(ctx)
+	if err := c.conn.PublishMsg(&nats.Msg{Subject: subject, Reply: sub.Subject, Data: request, Header: asker.header()}); err != nil {
 		return nil, err
 	}
 	var body []byte
@@ -149,6 +157,10 @@ func (c *Client) exchange(ctx context.Context, subject string, request []byte) (
 		} else if err != nil {
 			return nil, err
 		}
+		if part.Header.Get(againHeader) != "" {
+			return nil, errStopping
+		}
+		asker.hear(part.Header)
 		body = append(body, part.Data...)
 		if size, _ := strconv.Atoi(part.Header.Get(sizeHeader)); len(part.Data) > 0 && len(body) >= size {
 			return body, nil
@@ -189,7 +201,8 @@ func (q Question[In, Out]) serve(ctx context.Context, c *Client, about string, a
 			continue // an asker must not borrow this service's right to publish
 		}
 		handlers.Go(func() {
-			defer pulse(msg)()
+			asker, stop := pulse(msg)
+			defer stop()
 			var (
 				in  In
 				r   reply[Out]
@@ -203,37 +216,22 @@ func (q Question[In, Out]) serve(ctx context.Context, c *Client, about string, a
 			}
 			if err == nil {
 				err = contain(func() (err error) {
-					r.Answer, err = answer(ctx, cluster, in)
+					r.Answer, err = answer(WithAsker(ctx, asker), cluster, in)
 					return err
 				})
 			}
 			open.add(cluster, -1)
+			header := nats.Header{}
+			if err != nil && ctx.Err() != nil {
+				err, header = errStopping, nats.Header{againHeader: {"true"}}
+			}
 			if err != nil && !errors.As(err, &r.Problems) && !errors.As(err, &r.Damage) {
 				r.Error = err.Error()
 			}
 			// If the reply cannot be sent, the asker hears silence.
-			_ = r.send(msg)
+			_ = r.send(msg, header)
 		})
 	}
-}
-
-// pulse shows an asker who wants it that the question is in hand, until stop is called.
-func pulse(question *nats.Msg) (stop func()) {
-	if question.Header.Get(pulseHeader) == "" {
-		return func() {}
-	}
-	stopped := make(chan struct{})
-	go func() {
-		for ticks := time.Tick(pulseEvery); ; {
-			select {
-			case <-stopped:
-				return
-			case <-ticks:
-				_ = question.Respond(nil) // silence only makes it ask again
-			}
-		}
-	}()
-	return func() { close(stopped) }
 }
 
 // A tally counts by key. It is safe for concurrent use.
@@ -254,12 +252,12 @@ func (t *tally) add(key string, n int) int {
 	return t.counts[key]
 }
 
-func (r reply[Out]) send(to *nats.Msg) error {
+func (r reply[Out]) send(to *nats.Msg, header nats.Header) error {
 	body, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	header := nats.Header{sizeHeader: {strconv.Itoa(len(body))}}
+	header.Set(sizeHeader, strconv.Itoa(len(body)))
 	for part := range slices.Chunk(body, maxPart) {
 		if err := to.RespondMsg(&nats.Msg{Header: header, Data: part}); err != nil {
 			return err

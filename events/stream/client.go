@@ -49,6 +49,9 @@ const (
 // ErrNoLog means that no controller has yet made pawl's streams on this server.
 var ErrNoLog = errors.New("the server has no log of pawl's: start a controller first")
 
+// ErrFormat means that a later version of pawl made the streams.
+var ErrFormat = errors.New("use a newer pawl")
+
 // Client is one service's or operator's access to the streams. It is safe for
 // concurrent use.
 type Client struct {
@@ -143,7 +146,7 @@ func Open(ctx context.Context, conn *nats.Conn) (*Client, error) {
 	}
 	cfg := log.CachedInfo().Config
 	if cfg.Metadata[formatKey] != format {
-		return nil, fmt.Errorf("the log has format %q, and this pawl reads format %s: use a newer pawl", cfg.Metadata[formatKey], format)
+		return nil, fmt.Errorf("the log has format %q, and this pawl reads format %s: %w", cfg.Metadata[formatKey], format, ErrFormat)
 	}
 	c.reader, c.store, c.replicas = direct{c}, cfg.Metadata[storeKey], cfg.Replicas
 	return c, nil

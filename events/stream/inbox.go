@@ -16,6 +16,13 @@ import (
 // inboxWait is how long it takes to notice that the last delivery was lost.
 const inboxWait = 15 * time.Second
 
+// JetStream's acknowledgements, which go to a delivery's reply subject. Only that
+// is kept, since a message may have megabytes.
+const (
+	ackDone       = "+ACK"
+	ackInProgress = "+WPI"
+)
+
 // InboxOptions say how to read the inbox.
 type InboxOptions struct {
 	Log *slog.Logger
@@ -31,20 +38,23 @@ type Input struct {
 	position uint64
 }
 
+// Same tells that both are one message of the inbox. Their ids cannot, since publishers choose those.
+func (in Input) Same(other Input) bool { return in.position == other.position }
+
 // Ack removes the input from the inbox.
 func (in Input) Ack() error {
-	msg, held := in.box.held.LoadAndDelete(in.position)
+	reply, held := in.box.held.LoadAndDelete(in.position)
 	if !held {
 		return nil
 	}
-	return msg.(jetstream.Msg).Ack()
+	return in.box.conn.Publish(reply.(string), []byte(ackDone))
 }
 
 type inbox struct {
 	*Client
 	InboxOptions
 	take func(Input)
-	// held has the latest delivery of each input that is not yet acknowledged, by position.
+	// held has the latest reply subject of each input that is not yet acknowledged, by position.
 	held sync.Map
 }
 
@@ -54,9 +64,27 @@ var errMissed = errors.New("a delivery was lost")
 // the lease may call it. A report that is not an event for its subject is dropped.
 func (c *Client) Inbox(ctx context.Context, options InboxOptions, take func(Input)) error {
 	box := &inbox{Client: c, InboxOptions: options, take: take}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go box.keepHeld(ctx)
 	for {
 		if err := box.read(ctx); !errors.Is(err, errMissed) {
 			return fmt.Errorf("reading the inbox: %w", err)
+		}
+	}
+}
+
+// keepHeld stops NATS from sending again what is only waiting its turn. Those
+// copies go out first, so a large backlog would keep every new input back.
+func (b *inbox) keepHeld(ctx context.Context) {
+	for ticks := time.Tick(inboxWait / 3); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			for _, reply := range b.held.Range {
+				_ = b.conn.Publish(reply.(string), []byte(ackInProgress)) // if it is lost, a copy comes
+			}
 		}
 	}
 }
@@ -67,7 +95,7 @@ func (b *inbox) read(ctx context.Context) error {
 		return err
 	}
 	var delivered uint64
-	return drain(ctx, consumer, func(msg jetstream.Msg) error {
+	return b.drain(ctx, consumer, func(msg jetstream.Msg) error {
 		meta, err := msg.Metadata()
 		if err != nil {
 			return err
@@ -77,7 +105,7 @@ func (b *inbox) read(ctx context.Context) error {
 			return errMissed
 		}
 		position := meta.Sequence.Stream
-		if _, again := b.held.Swap(position, msg); again {
+		if _, again := b.held.Swap(position, msg.Reply()); again {
 			return nil
 		}
 		in := Input{box: b, position: position}
@@ -115,41 +143,4 @@ func (b *inbox) takeOver(ctx context.Context) (jetstream.Consumer, error) {
 		MaxAckPending: -1,
 		MemoryStorage: true,
 	})
-}
-
-// pullFor is how long a pull stays open, and so how soon one that a server lost is made again.
-const pullFor = 5 * time.Second
-
-// drain passes a consumer's messages to handle until that fails or ctx ends.
-func drain(ctx context.Context, consumer jetstream.Consumer, handle func(jetstream.Msg) error) error {
-	msgs, err := consumer.Messages(jetstream.PullExpiry(pullFor), jetstream.PullHeartbeat(pullFor/2))
-	if err != nil {
-		return err
-	}
-	defer msgs.Stop()
-	for {
-		msg, err := msgs.Next(jetstream.NextContext(ctx))
-		switch {
-		case errors.Is(err, jetstream.ErrNoHeartbeat):
-			// Silence is an outage, which passes, or a consumer that is gone.
-			if err = gone(ctx, consumer); err != nil {
-				return err
-			}
-		case err != nil:
-			return err
-		default:
-			if err := handle(msg); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-func gone(ctx context.Context, consumer jetstream.Consumer) error {
-	ctx, cancel := context.WithTimeout(ctx, pullFor)
-	defer cancel()
-	if _, err := consumer.Info(ctx); errors.Is(err, jetstream.ErrConsumerNotFound) || errors.Is(err, jetstream.ErrStreamNotFound) {
-		return err
-	}
-	return nil
 }

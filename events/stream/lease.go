@@ -35,9 +35,15 @@ func (c *Client) Lead(ctx context.Context, name string, lead func(context.Contex
 	ticker := time.NewTicker(leaseRenew)
 	defer ticker.Stop()
 	for {
-		if l.take(ctx) == nil {
+		switch err := l.take(ctx); {
+		case err == nil:
 			if err := l.hold(ctx, ticker.C, lead); err != nil {
 				return err
+			}
+		case !errors.Is(err, errLeaseHeld):
+			// An outage passes, but a bucket that is gone has to be made again.
+			if _, err := c.bucket(ctx, leaseBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
+				return fmt.Errorf("opening bucket %s: %w", leaseBucket, err)
 			}
 		}
 		select {
@@ -47,6 +53,8 @@ func (c *Client) Lead(ctx context.Context, name string, lead func(context.Contex
 		}
 	}
 }
+
+var errLeaseHeld = errors.New("another controller holds the lease")
 
 type lease struct {
 	leases   jetstream.KeyValue
@@ -64,27 +72,28 @@ func (l *lease) release(ctx context.Context) {
 }
 
 func (l *lease) take(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, leaseRenew)
+	taking, cancel := context.WithTimeout(ctx, leaseRenew)
 	defer cancel()
-	entry, err := l.leases.Get(ctx, leaseKey)
+	entry, err := l.leases.Get(taking, leaseKey)
 	switch {
 	case errors.Is(err, jetstream.ErrKeyNotFound):
-		l.revision, err = l.leases.Create(ctx, leaseKey, []byte(l.name))
-		return err
+		l.revision, err = l.leases.Create(taking, leaseKey, []byte(l.name))
+		return wrote(ctx, leaseBucket, err)
 	case err != nil:
 		return err
 	case string(entry.Value()) != l.name:
-		return fmt.Errorf("%s holds the lease", entry.Value())
+		_ = wrote(ctx, leaseBucket, nil) // the holder's write shows that the bucket takes them
+		return errLeaseHeld
 	}
 	l.revision = entry.Revision()
 	return l.renew(ctx)
 }
 
 func (l *lease) renew(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, leaseTTL-leaseRenew)
+	renewing, cancel := context.WithTimeout(ctx, leaseTTL-leaseRenew)
 	defer cancel()
-	l.revision, err = l.leases.Update(ctx, leaseKey, []byte(l.name), l.revision)
-	return err
+	l.revision, err = l.leases.Update(renewing, leaseKey, []byte(l.name), l.revision)
+	return wrote(ctx, leaseBucket, err)
 }
 
 // hold runs lead and renews the lease. It returns nil if the lease was lost.

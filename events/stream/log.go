@@ -2,8 +2,8 @@ package stream
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -88,7 +88,7 @@ func (c *Client) Append(ctx context.Context, head Head, batch []events.Event) (H
 		return head, nil
 	}
 	cluster := batch[0].Cluster
-	next, milestone := head, false
+	next := head
 	msgs := make([]*nats.Msg, len(batch))
 	for i, e := range batch {
 		if e.Cluster != cluster || e.Sequence != next.Sequence+1 {
@@ -103,13 +103,16 @@ func (c *Client) Append(ctx context.Context, head Head, batch []events.Event) (H
 			return head, fmt.Errorf("event %d of %s, a %s of %d bytes: %w", e.Sequence, cluster, e.Data.Type(), size, nats.ErrMaxPayload)
 		}
 		next = Head{Sequence: e.Sequence, Hash: hash(msgs[i].Data)}
-		switch e.Data.(type) {
-		case events.RunStarted, events.RunFinished:
-			milestone = true
-		}
 	}
+	if err := ctx.Err(); err != nil {
+		return head, err
+	}
+	// A command stops as soon as it sees its last event, which can be before the
+	// acknowledgement arrives here. The head must be noted all the same.
+	ctx, cancel := linger(ctx)
+	defer cancel()
 	next, err := c.commit(ctx, cluster, head, msgs, next)
-	if err == nil && milestone {
+	if err == nil && slices.ContainsFunc(batch, milestone) {
 		err = c.anchor(ctx, cluster, next)
 	}
 	return next, err
@@ -122,24 +125,32 @@ func (c *Client) commit(ctx context.Context, cluster string, head Head, msgs []*
 		return head, err
 	}
 	defer c.appends.Release(1)
-	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
-	defer cancel()
 	msgs[0].Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(head.position, 10))
 	msgs[0].Header.Set(jetstream.ExpectedLastSubjSeqSubjHeader, events.LogSubjects(cluster))
-	ack, err := jetstreamext.PublishMsgBatch(ctx, c.js, msgs)
-	if err != nil {
+	ack, err := c.publishBatch(ctx, msgs)
+	if err = wrote(ctx, logStream, err); err != nil {
 		return head, fmt.Errorf("appending to the log of %s: %w", cluster, err)
 	}
 	next.position = ack.Sequence
 	return next, nil
 }
 
-// anchor notes a head outside the log. JetStream cuts a corrupt file short in
-// silence, and a chain cannot show that its own end is missing.
-func (c *Client) anchor(ctx context.Context, cluster string, head Head) error {
-	value, _ := json.Marshal(head) // plain data
-	if _, err := c.js.Publish(ctx, headSubject(cluster), value); err != nil {
-		return fmt.Errorf("noting the head of %s: %w", cluster, err)
+// publishBatch returns when ctx ends. The library awaits its first acknowledgement
+// without regard to ctx, but then sends no commit.
+func (c *Client) publishBatch(ctx context.Context, msgs []*nats.Msg) (*jetstreamext.BatchAck, error) {
+	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
+	defer cancel()
+	var ack *jetstreamext.BatchAck
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		ack, err = jetstreamext.PublishMsgBatch(ctx, c.js, msgs)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return ack, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
-	return nil
 }

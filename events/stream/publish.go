@@ -63,10 +63,13 @@ func (c *Client) publish(ctx context.Context, subject string, e events.Event, ke
 	defer c.publishes.Release(1)
 	var cause error
 	_, err = backoff.Retry(ctx, func() (*jetstream.PubAck, error) {
-		ctx, cancel := context.WithTimeout(ctx, ackTimeout)
+		writing, cancel := context.WithTimeout(ctx, ackTimeout)
 		defer cancel()
-		var ack *jetstream.PubAck
-		if ack, cause = c.js.PublishMsg(ctx, msg, jetstream.WithMsgID(key)); errors.Is(cause, nats.ErrMaxPayload) || c.conn.IsClosed() {
+		ack, err := c.js.PublishMsg(writing, msg, jetstream.WithMsgID(key))
+		if ctx.Err() != nil && err != nil && cause != nil {
+			return nil, err // the attempt before this one says more
+		}
+		if cause = wrote(ctx, inboxStream, err); errors.Is(cause, nats.ErrMaxPayload) || c.conn.IsClosed() {
 			return ack, backoff.Permanent(cause)
 		}
 		return ack, cause

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -47,16 +46,10 @@ type extent struct {
 // direct reads through the JetStream API.
 type direct struct{ *Client }
 
-func headSubject(cluster string) string { return "$KV." + headsBucket + "." + cluster }
-
 func (d direct) extent(ctx context.Context, cluster string) (x extent, err error) {
 	// In this order, the anchor is never past the end of a whole log.
-	anchor, err := d.last(ctx, "KV_"+headsBucket, headSubject(cluster))
-	if err == nil && anchor != nil {
-		err = json.Unmarshal(anchor.Data, &x.Anchor)
-	}
-	if err != nil {
-		return x, fmt.Errorf("its noted head: %w", err)
+	if x.Anchor, err = d.noted(ctx, cluster); err != nil {
+		return x, err
 	}
 	end, err := d.last(ctx, logStream, events.LogSubjects(cluster))
 	if end != nil {

@@ -46,7 +46,7 @@ func (c *Client) Requests(ctx context.Context, log *slog.Logger, cluster string,
 	defer handlers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	return drain(ctx, consumer, func(msg jetstream.Msg) error {
+	return c.drain(ctx, consumer, func(msg jetstream.Msg) error {
 		var e events.Event
 		err := e.UnmarshalJSON(msg.Data())
 		if err == nil && e.Cluster != clusterOf(msg.Subject()) {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pawl/pawl/events/stream"
@@ -36,14 +35,14 @@ type Config struct {
 	// Watch, if set, makes it keep its clusters. It looks at each this often
 	// between runs, and tries a new manifest on the hosts before it accepts it.
 	Watch time.Duration
-	// Metrics, if set, is where it registers its own while it runs.
-	Metrics prometheus.Registerer
+	// Metrics, if set, are kept up to date.
+	Metrics *Metrics
 }
 
 type controller struct {
 	Config
 	stream  *stream.Client
-	metrics *metrics
+	metrics *Metrics
 }
 
 // Run serves until ctx ends or NATS fails it.
@@ -53,13 +52,7 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
-	c := &controller{Config: cfg, stream: client, metrics: newMetrics()}
-	if cfg.Metrics != nil {
-		if err := cfg.Metrics.Register(c.metrics); err != nil {
-			return err
-		}
-		defer cfg.Metrics.Unregister(c.metrics)
-	}
+	c := &controller{Config: cfg, stream: client, metrics: cmp.Or(cfg.Metrics, NewMetrics())}
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return client.ServeLog(ctx) })
 	g.Go(func() error { return stream.Status.Serve(ctx, client, c.status) })

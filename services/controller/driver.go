@@ -84,6 +84,12 @@ func (d *driver) drive(ctx context.Context) (err error) {
 	if err := s.takeUp(ctx); err != nil {
 		return err
 	}
+	defer func() {
+		if errors.Is(err, context.Canceled) {
+			// A command that is stopped in mid-run leaves the log's end noted too.
+			err = errors.Join(err, s.stream.NoteHead(ctx, s.cluster, s.head))
+		}
+	}()
 	defer s.errands.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -138,6 +144,10 @@ func (s *shift) takeUp(ctx context.Context) (err error) {
 		return err
 	}
 	s.metrics.describe(s.state.Status())
+	// The last controller may have died between an append and its note.
+	if err := s.stream.NoteHead(ctx, s.cluster, s.head); err != nil {
+		return err
+	}
 	if !s.head.Torn() || !turned.Equal(last) {
 		return nil
 	}
@@ -163,18 +173,18 @@ func contain(err *error) {
 
 // decide makes one decision on what is waiting, and returns when the next is due.
 func (s *shift) decide(ctx context.Context) (wake time.Time, err error) {
-	wish, taken := s.next()
+	wish, taken := s.next(s.state.Answered)
 	inputs := make([]events.Event, len(taken))
 	for i, in := range taken {
 		inputs[i] = in.Event
 	}
-	if len(wish) > 0 {
-		e, ready, err := s.vet(ctx, wish[0].Event)
+	if wish != nil {
+		e, ready, err := s.vet(ctx, wish.Event, wish.interrupted)
 		if err != nil {
 			return wake, err
 		}
 		if ready {
-			taken, inputs = wish, []events.Event{e}
+			taken, inputs = []stream.Input{wish.Input}, []events.Event{e}
 		}
 	}
 	if err := s.stream.Announce(s.grants.recall(time.Now(), inputs)); err != nil {

@@ -9,8 +9,9 @@ import (
 	"github.com/pawl/pawl/machines"
 )
 
-// metrics follow from what the active controller appends. A standby has only pawl_leader.
-type metrics struct {
+// Metrics follow from what the active controller appends. A standby has only
+// pawl_leader. They belong to the process, and outlast each call of [Run].
+type Metrics struct {
 	prometheus.Collector
 	leader  prometheus.Gauge
 	appends prometheus.Histogram
@@ -21,7 +22,8 @@ type metrics struct {
 	care                                            careMetrics
 }
 
-func newMetrics() *metrics {
+// NewMetrics returns a collector, to be registered once.
+func NewMetrics() *Metrics {
 	var all []prometheus.Collector
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		c := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -33,7 +35,7 @@ func newMetrics() *metrics {
 		all = append(all, g)
 		return g
 	}
-	m := &metrics{
+	m := &Metrics{
 		leader:     gauge("pawl_leader", "1 on the active controller.").WithLabelValues(),
 		appends:    prometheus.NewHistogram(prometheus.HistogramOpts{Name: "pawl_append_seconds", Help: "Time to store one decision."}),
 		events:     counter("pawl_events_total", "Events appended.", "type"),
@@ -56,7 +58,7 @@ func newMetrics() *metrics {
 	return m
 }
 
-func (m *metrics) lead() (resign func()) {
+func (m *Metrics) lead() (resign func()) {
 	m.leader.Set(1)
 	return func() {
 		m.leader.Set(0)
@@ -67,11 +69,11 @@ func (m *metrics) lead() (resign func()) {
 	}
 }
 
-func (m *metrics) damaged(cluster string) { m.damage.WithLabelValues(cluster).Set(1) }
+func (m *Metrics) damaged(cluster string) { m.damage.WithLabelValues(cluster).Set(1) }
 
-func (m *metrics) watched(cluster string) { m.looked.WithLabelValues(cluster).SetToCurrentTime() }
+func (m *Metrics) watched(cluster string) { m.looked.WithLabelValues(cluster).SetToCurrentTime() }
 
-func (m *metrics) stored(batch []events.Event, took time.Duration, state *machines.State) {
+func (m *Metrics) stored(batch []events.Event, took time.Duration, state *machines.State) {
 	m.appends.Observe(took.Seconds())
 	var news bool
 	for _, e := range batch {
@@ -105,7 +107,7 @@ func (m *metrics) stored(batch []events.Event, took time.Duration, state *machin
 	}
 }
 
-func (m *metrics) describe(status events.Status) {
+func (m *Metrics) describe(status events.Status) {
 	counts := map[events.NodeState]float64{
 		events.Pending: 0, events.Provisioned: 0, events.Initialized: 0, events.Partial: 0,
 		events.Joined: 0, events.Healthy: 0, events.Upgraded: 0, events.Unhealthy: 0,

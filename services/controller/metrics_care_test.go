@@ -12,7 +12,7 @@ import (
 )
 
 func TestCareMetricsShowTheLatestLook(t *testing.T) {
-	m := newMetrics()
+	m := NewMetrics()
 	shows := func(want string) {
 		t.Helper()
 		text, err := testutil.CollectAndFormat(m, expfmt.TypeTextPlain, "pawl_backup_timestamp_seconds", "pawl_certificate_expiry_timestamp_seconds",

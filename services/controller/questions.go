@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -47,9 +48,11 @@ func (c *controller) survey(ctx context.Context, cluster string, preview *machin
 
 func (c *controller) round(ctx context.Context, cluster string, preview *machines.Preview) error {
 	answers := make([][]events.Event, len(preview.Probes))
+	askers := share(stream.AskerOf(ctx), len(preview.Probes))
 	g, ctx := errgroup.WithContext(ctx)
 	for i, request := range preview.Probes {
 		g.Go(func() (err error) {
+			ctx := stream.WithAsker(ctx, askers[i])
 			answers[i], err = stream.Look(request.Service()).Ask(ctx, c.stream, cluster, request)
 			return err
 		})
@@ -59,6 +62,26 @@ func (c *controller) round(ctx context.Context, cluster string, preview *machine
 	}
 	preview.Take(slices.Concat(answers...))
 	return nil
+}
+
+// share returns askers for n questions, whose progress adds up to that of whole.
+func share(whole stream.Asker, n int) []stream.Asker {
+	var (
+		mu          sync.Mutex
+		done, total int
+	)
+	parts := make([]stream.Asker, n)
+	for i := range parts {
+		var wasDone, wasTotal int
+		parts[i] = stream.Asker{Deadline: whole.Deadline, Progress: func(isDone, isTotal int) {
+			mu.Lock()
+			defer mu.Unlock()
+			done, total = done+isDone-wasDone, total+isTotal-wasTotal
+			wasDone, wasTotal = isDone, isTotal
+			whole.Progress(done, total)
+		}}
+	}
+	return parts
 }
 
 // kubeconfig goes through the controller because the log has the hosts' keys

@@ -10,12 +10,26 @@ import (
 )
 
 // A queue is one cluster's inputs, until their consequences are stored. Wishes
-// and reports each keep their order, and a wish that is being tried on the hosts
-// holds up no report.
+// and reports each keep their order, and a manifest that is being tried on the
+// hosts holds up no report, pause or interrupt.
 type queue struct {
 	mu              sync.Mutex
 	wishes, reports []stream.Input
-	arrived         chan struct{}
+	// stops are the pauses and interrupts among the wishes.
+	stops   []stream.Input
+	arrived chan struct{}
+}
+
+// A turn is the wish to decide on next.
+type turn struct {
+	stream.Input
+	// interrupted tells that an interrupt was sent after it, and is waiting.
+	interrupted bool
+}
+
+func is[T events.Data](in stream.Input) bool {
+	_, ok := in.Data.(T)
+	return ok
 }
 
 func (q *queue) offer(in stream.Input) {
@@ -25,6 +39,9 @@ func (q *queue) offer(in stream.Input) {
 		q.wishes = append(q.wishes, in)
 	} else {
 		q.reports = append(q.reports, in)
+	}
+	if is[events.Paused](in) || is[events.Interrupted](in) {
+		q.stops = append(q.stops, in)
 	}
 	q.ring()
 }
@@ -36,11 +53,28 @@ func (q *queue) ring() {
 	}
 }
 
-// next returns the first wish, if there is one, and the reports for one decision.
-func (q *queue) next() (wish, reports []stream.Input) {
+// next returns the wish whose turn it is, if there is one, and the reports for one
+// decision. A stop that the log has answered is a copy, and hurries nothing.
+func (q *queue) next(answered func(id string) bool) (wish *turn, reports []stream.Input) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return slices.Clone(q.wishes[:min(len(q.wishes), 1)]), slices.Clone(q.reports[:min(len(q.reports), machines.MaxInputs)])
+	reports = slices.Clone(q.reports[:min(len(q.reports), machines.MaxInputs)])
+	if len(q.wishes) == 0 {
+		return nil, reports
+	}
+	wish = &turn{Input: q.wishes[0]}
+	for _, stop := range q.stops {
+		switch {
+		case answered(stop.ID):
+		case is[events.Paused](stop):
+			// A pause overtakes manifests. It must not overtake a resume, which would then undo it.
+			first := slices.IndexFunc(q.wishes, func(in stream.Input) bool { return is[events.Paused](in) || is[events.Resumed](in) })
+			return &turn{Input: q.wishes[first]}, reports
+		default:
+			wish.interrupted = true
+		}
+	}
+	return wish, reports
 }
 
 // settle acknowledges inputs from [queue.next], of one kind or the other.
@@ -54,12 +88,25 @@ func (q *queue) settle(inputs []stream.Input) {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	list := &q.reports
 	if inputs[0].Source == events.CLI {
-		list = &q.wishes
+		q.wishes, q.stops = without(q.wishes, inputs[0]), without(q.stops, inputs[0])
+	} else {
+		clear(q.reports[:len(inputs)])
+		q.reports = q.reports[len(inputs):]
 	}
-	clear((*list)[:len(inputs)])
-	if *list = (*list)[len(inputs):]; len(q.wishes)+len(q.reports) > 0 {
+	if len(q.wishes)+len(q.reports) > 0 {
 		q.ring()
+	}
+}
+
+func without(list []stream.Input, gone stream.Input) []stream.Input {
+	switch i := slices.IndexFunc(list, gone.Same); {
+	case i < 0:
+		return list
+	case i == 0:
+		list[0] = stream.Input{}
+		return list[1:] // as most are, at no cost however long the list
+	default:
+		return slices.Delete(list, i, i+1)
 	}
 }

@@ -80,23 +80,31 @@ func (s *shift) conclude(ctx context.Context, l *look) error {
 
 // vet returns the input that a wish amounts to, once that is known. A manifest
 // that the hosts would refuse must not displace a good one, or end its run.
-func (s *shift) vet(ctx context.Context, wish events.Event) (input events.Event, ready bool, err error) {
+//
+// An interrupt does not wait for that. It cannot overtake the manifests before it,
+// whose runs it is meant to stop, so those are refused untried.
+func (s *shift) vet(ctx context.Context, wish events.Event, interrupted bool) (input events.Event, ready bool, err error) {
 	want, ok := wish.Data.(events.Desired)
 	if !ok {
 		return wish, true, nil
 	}
+	tries := s.Watch > 0 && s.head.Sequence > 0
 	if s.looking != nil && s.looking.wish == wish.ID {
-		return wish, false, nil
+		if !interrupted {
+			return wish, false, nil
+		}
+		s.looking.cancel()
+		s.looking = nil
 	}
 	if want, err = s.stream.Resolve(ctx, s.cluster, want); err != nil {
 		return wish, false, err
 	}
 	if wish.ID == s.oversized {
-		wish.Data = events.DesiredRefused{
-			Digest:   fmt.Sprintf("%x", sha256.Sum256([]byte(want.Manifest))),
-			Problems: desired.Problems{{Message: "what the log would record of it is larger than an event may be"}},
-			Actor:    want.Actor,
-		}
+		wish.Data = refusal(want, "what the log would record of it is larger than an event may be")
+		return wish, true, nil
+	}
+	if tries && interrupted {
+		wish.Data = refusal(want, "an interrupt came before its run had started: send it again if it is still wanted")
 		return wish, true, nil
 	}
 	wish.Data = want
@@ -107,11 +115,19 @@ func (s *shift) vet(ctx context.Context, wish events.Event) (input events.Event,
 		}
 		return wish, true, nil
 	}
-	if s.Watch > 0 && s.head.Sequence > 0 {
+	if tries {
 		if preview, err := s.state.Preview(time.Now(), want); err == nil {
 			s.begin(ctx, preview, wish.ID)
 			return wish, false, nil
 		}
 	}
 	return wish, true, nil
+}
+
+func refusal(want events.Desired, why string) events.DesiredRefused {
+	return events.DesiredRefused{
+		Digest:   fmt.Sprintf("%x", sha256.Sum256([]byte(want.Manifest))),
+		Problems: desired.Problems{{Message: why}},
+		Actor:    want.Actor,
+	}
 }

@@ -2,6 +2,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,13 @@ const (
 	maxRestartPause = 5 * time.Second
 	// checkTimeout bounds a readiness check, and the wait for a request's headers.
 	checkTimeout = 3 * time.Second
+
+	// stuckAfter is how long a service may keep failing beside a working NATS
+	// before the process counts as unhealthy.
+	stuckAfter = 30 * time.Second
+	// steadyAfter is how long a service must run to count as recovered. It is longer
+	// than a call that NATS never answers takes to fail.
+	steadyAfter = 40 * time.Second
 )
 
 // A Daemon runs the services of one process.
@@ -36,13 +44,24 @@ type Daemon struct {
 	log      *slog.Logger
 	restarts *prometheus.CounterVec
 	running  sync.WaitGroup
-	// down has the error of each service that is waiting to be started again.
-	down sync.Map
+	writes   stream.Writes
+	// findLog asks the log's leader for its state.
+	findLog func(context.Context) error
+	// down has the error of each service that is waiting to be started again, and
+	// stuck that of each which keeps failing although NATS works.
+	down, stuck sync.Map
 }
 
 // New returns a daemon with no services.
 func New(conn *nats.Conn, log *slog.Logger) *Daemon {
 	d := &Daemon{Metrics: prometheus.NewRegistry(), conn: conn, log: log}
+	d.findLog = func(ctx context.Context) error {
+		if !conn.IsConnected() {
+			return errors.New("not connected to NATS")
+		}
+		_, err := stream.Open(ctx, conn)
+		return err
+	}
 	d.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	metrics := promauto.With(d.Metrics)
 	d.restarts = metrics.NewCounterVec(prometheus.CounterOpts{Name: "pawl_service_restarts_total", Help: "Times that NATS failed a service."}, []string{"service"})
@@ -58,17 +77,51 @@ func New(conn *nats.Conn, log *slog.Logger) *Daemon {
 // Keep runs a service until ctx ends, starting it again whenever it fails.
 func (d *Daemon) Keep(ctx context.Context, name string, run func(context.Context) error) {
 	restarts := d.restarts.WithLabelValues(name)
+	ctx = d.writes.Watch(ctx)
 	d.running.Go(func() {
 		pace := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 2, MaxInterval: maxRestartPause}
-		_, _ = backoff.Retry(ctx, func() (struct{}, error) { // it ends only with ctx
+		var failingSince time.Time
+		for {
 			d.down.Delete(name)
-			return struct{}{}, run(ctx)
-		}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
+			steady := time.AfterFunc(steadyAfter, func() { d.stuck.Delete(name) })
+			err := run(ctx)
+			if recovered := !steady.Stop(); recovered {
+				failingSince = time.Time{}
+				pace.Reset()
+			}
+			if ctx.Err() != nil {
+				return
+			}
 			d.down.Store(name, err)
 			restarts.Inc()
 			d.log.Warn("the service will start again", "service", name, "error", err)
-		}))
+
+			switch {
+			case d.excused(ctx, err):
+				failingSince = time.Time{}
+				d.stuck.Delete(name)
+			case failingSince.IsZero():
+				failingSince = time.Now()
+			case time.Since(failingSince) >= stuckAfter:
+				d.stuck.Store(name, fmt.Errorf("it has failed at every start since %s: %w", failingSince.UTC().Format(time.RFC3339), err))
+			}
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pace.NextBackOff()):
+			}
+		}
 	})
+}
+
+// excused tells that a service failed for want of NATS, or of a first controller.
+// Restarting this process cures neither.
+func (d *Daemon) excused(ctx context.Context, failure error) bool {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	err := d.findLog(ctx)
+	answered := err == nil || errors.Is(err, stream.ErrNoLog) || errors.Is(err, stream.ErrFormat)
+	return !answered || errors.Is(failure, stream.ErrNoLog)
 }
 
 // Listen serves /metrics, /healthz and /readyz until ctx ends.
@@ -100,19 +153,18 @@ func (d *Daemon) alive(context.Context) error {
 	if d.conn.IsClosed() {
 		return nats.ErrConnectionClosed
 	}
-	return nil
+	return joinFailures(&d.stuck)
 }
 
-// ready requires that the log's leader answers, and that every service runs.
-func (d *Daemon) ready(ctx context.Context) (err error) {
-	if !d.conn.IsConnected() {
-		return errors.New("not connected to NATS")
-	}
-	for name, cause := range d.down.Range {
+// ready requires that the log's leader answers, that NATS stores what it is
+// sent, and that every service runs.
+func (d *Daemon) ready(ctx context.Context) error {
+	return errors.Join(d.findLog(ctx), cmp.Or(d.alive(ctx), joinFailures(&d.down)), d.writes.Err())
+}
+
+func joinFailures(byService *sync.Map) (err error) {
+	for name, cause := range byService.Range {
 		err = errors.Join(err, fmt.Errorf("%s: %v", name, cause))
-	}
-	if err == nil {
-		_, err = stream.Open(ctx, d.conn)
 	}
 	return err
 }

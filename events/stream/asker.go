@@ -1,0 +1,88 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	// withinHeader says how soon a question's answer is wanted. It is a duration,
+	// since the two sides' clocks may differ.
+	withinHeader = "Pawl-Within"
+	// progressHeader is on a pulse, as DONE/TOTAL.
+	progressHeader = "Pawl-Progress"
+)
+
+// An Asker is whoever awaits the answer to a question. It travels in the
+// context, and so also reaches the services that an answering service asks.
+type Asker struct {
+	// Deadline, if set, is when to answer with what is known by then.
+	Deadline time.Time
+	// Progress, if set, is told every few seconds how many hosts have been looked at.
+	Progress func(done, total int)
+}
+
+type askerKey struct{}
+
+// WithAsker returns a context for questions that are put on behalf of a.
+func WithAsker(ctx context.Context, a Asker) context.Context {
+	return context.WithValue(ctx, askerKey{}, a)
+}
+
+// AskerOf returns the asker of a context. Its Progress is never nil.
+func AskerOf(ctx context.Context) Asker {
+	a, _ := ctx.Value(askerKey{}).(Asker)
+	if a.Progress == nil {
+		a.Progress = func(int, int) {}
+	}
+	return a
+}
+
+// header is that of a's question.
+func (a Asker) header() nats.Header {
+	header := nats.Header{pulseHeader: {"true"}}
+	if !a.Deadline.IsZero() {
+		header.Set(withinHeader, time.Until(a.Deadline).String())
+	}
+	return header
+}
+
+// hear passes on the progress that a pulse shows.
+func (a Asker) hear(pulse nats.Header) {
+	var done, total int
+	if _, err := fmt.Sscanf(pulse.Get(progressHeader), "%d/%d", &done, &total); err == nil {
+		a.Progress(done, total)
+	}
+}
+
+// pulse returns the asker of a question. If that wants it, it is shown that the
+// question is in hand, and how far along, until stop is called.
+func pulse(question *nats.Msg) (a Asker, stop func()) {
+	if within, err := time.ParseDuration(question.Header.Get(withinHeader)); err == nil {
+		a.Deadline = time.Now().Add(within)
+	}
+	if question.Header.Get(pulseHeader) == "" {
+		return a, func() {}
+	}
+	var latest atomic.Pointer[nats.Header]
+	latest.Store(new(nats.Header))
+	a.Progress = func(done, total int) {
+		latest.Store(&nats.Header{progressHeader: {fmt.Sprintf("%d/%d", done, total)}})
+	}
+	stopped := make(chan struct{})
+	go func() {
+		for ticks := time.Tick(pulseEvery); ; {
+			select {
+			case <-stopped:
+				return
+			case <-ticks:
+				_ = question.RespondMsg(&nats.Msg{Header: *latest.Load()}) // silence only makes it ask again
+			}
+		}
+	}()
+	return a, func() { close(stopped) }
+}

@@ -1,0 +1,54 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// pullFor is how long a pull stays open, and so how soon one that a server lost is made again.
+	pullFor = 5 * time.Second
+	// pullBytes is the most that one pull fetches, unless a single message may be
+	// larger. NATS drops a client as a slow consumer once 64 MiB are waiting for it.
+	pullBytes = 8 << 20
+	// pullRoom allows for a message's subjects, which count against a pull.
+	pullRoom = 64 << 10
+)
+
+// drain passes a consumer's messages to handle until that fails or ctx ends.
+func (c *Client) drain(ctx context.Context, consumer jetstream.Consumer, handle func(jetstream.Msg) error) error {
+	limit := jetstream.PullMaxMessagesWithBytesLimit(jetstream.DefaultMaxMessages, int(max(pullBytes, c.conn.MaxPayload()))+pullRoom)
+	msgs, err := consumer.Messages(limit, jetstream.PullExpiry(pullFor), jetstream.PullHeartbeat(pullFor/2))
+	if err != nil {
+		return err
+	}
+	defer msgs.Stop()
+	for {
+		msg, err := msgs.Next(jetstream.NextContext(ctx))
+		switch {
+		case errors.Is(err, jetstream.ErrNoHeartbeat):
+			// Silence is an outage, which passes, or a consumer that is gone.
+			if err = gone(ctx, consumer); err != nil {
+				return err
+			}
+		case err != nil:
+			return err
+		default:
+			if err := handle(msg); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func gone(ctx context.Context, consumer jetstream.Consumer) error {
+	ctx, cancel := context.WithTimeout(ctx, pullFor)
+	defer cancel()
+	if _, err := consumer.Info(ctx); errors.Is(err, jetstream.ErrConsumerNotFound) || errors.Is(err, jetstream.ErrStreamNotFound) {
+		return err
+	}
+	return nil
+}
