@@ -26,14 +26,12 @@ The first Ctrl-C or SIGTERM lets running steps end, and starts no more.`,
 			if a.options, err = flags.options(args); err != nil {
 				return err
 			}
-			if err := out.check(); err != nil {
-				return err
-			}
 			return a.carryOut(cmd.Context(), order, out.write)
 		},
 	}
 	order.addFlags(cmd.Flags())
 	out = a.addKubeconfigOut(cmd.Flags())
+	order.check = out.check
 	flags.addAll(cmd.Flags())
 	return cmd
 }

@@ -67,6 +67,5 @@ and scheduler, and writes a new kubeconfig. It needs SSH, and no API.`,
 		Example: "  pawl certs renew -m prod.yaml\n  pawl certs renew -m prod.yaml cp2",
 	}
 	out := a.addKubeconfigOut(cmd.Flags())
-	cmd.PreRunE = func(*cobra.Command, []string) error { return out.check() }
-	return a.inTurn(cmd, events.GoalRenew, out.write)
+	return a.inTurn(cmd, order{goal: events.GoalRenew, check: out.check}, out.write)
 }

@@ -29,6 +29,8 @@ type runReport struct {
 type order struct {
 	goal        events.Goal
 	yes, detach bool
+	// check, if set, may refuse the order before any host is looked at.
+	check func(context.Context, *manifest) error
 	// plan, if set, takes the place of the usual preview.
 	plan func(context.Context, *local.Store, *manifest) (events.Plan, error)
 }
@@ -47,6 +49,9 @@ func (a *app) carryOut(ctx context.Context, o order, then epilogue) error {
 		return badInput("--detach needs --nats: without it the run is in this process")
 	}
 	m, err := a.load(ctx)
+	if err == nil && o.check != nil {
+		err = o.check(ctx, m)
+	}
 	if err != nil {
 		return err
 	}
@@ -159,11 +164,8 @@ func (a *app) conclude(report *runReport, word string) error {
 }
 
 // inTurn makes a command run an operation on the nodes that it names, or on all.
-func (a *app) inTurn(cmd *cobra.Command, goal events.Goal, then epilogue) *cobra.Command {
-	var (
-		order = order{goal: goal}
-		flags runFlags
-	)
+func (a *app) inTurn(cmd *cobra.Command, order order, then epilogue) *cobra.Command {
+	var flags runFlags
 	cmd.RunE = func(cmd *cobra.Command, nodes []string) (err error) {
 		flags.only = names(nodes)
 		if a.options, err = flags.options(nil); err != nil {

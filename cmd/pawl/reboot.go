@@ -14,5 +14,5 @@ func (a *app) rebootCommand() *cobra.Command {
 workers within rollout.maxUnavailable. If it is stopped, the same command
 reboots the nodes that are left.`,
 		Example: "  pawl reboot -m prod.yaml\n  pawl reboot -m prod.yaml w1 w2",
-	}, events.GoalReboot, nil)
+	}, order{goal: events.GoalReboot}, nil)
 }

@@ -121,6 +121,8 @@ func (a *app) checkFlags(cmd *cobra.Command, _ []string) error {
 		return badInput("--nats and --state name two stores: give one")
 	case a.server.As != "" && !remote.ValidName(a.server.As):
 		return badInput("--as must be at most 64 letters, digits, dashes, underscores and @")
+	case given("as") && !a.served():
+		return badInput("--as names a user of NATS, and limits nothing without --nats: pawl would act with the administrator's rights. Leave it out, or add --nats")
 	case given("cluster") && !desired.ValidName(a.cluster):
 		return badInput("--cluster is %q, which no cluster can be called", a.cluster)
 	case given("cluster") && given("manifest"):
