@@ -22,6 +22,9 @@ type ProbeRequested struct {
 	// Endpoint is the API's host:port, and CA the cluster's identity if known.
 	Endpoint string `json:"endpoint"`
 	CA       string `json:"ca,omitempty"`
+	// Peer is a control plane's private address. A host that would take a public
+	// address for its node takes the one that reaches this, if it has one.
+	Peer string `json:"peer,omitempty"`
 	// Epoch is the latest [Lineage] known. A control plane of an earlier one is no
 	// way to the API or etcd.
 	Epoch int64 `json:"epoch,omitempty"`
@@ -60,6 +63,8 @@ type HostObserved struct {
 	Name   string `json:"name,omitempty"`
 	IP     string `json:"ip,omitempty"`
 	System System `json:"system,omitzero"`
+	// FollowsPeer tells that nothing has fixed IP yet, and that it is public unless the request's peer is in reach.
+	FollowsPeer bool `json:"followsPeer,omitempty"`
 
 	// Unwritable says why /var/lib/pawl takes no writes, if it does not.
 	Unwritable string `json:"unwritable,omitempty"`
@@ -133,6 +138,10 @@ type System struct {
 	MemoryMiB int      `json:"memoryMiB"`
 	FreeMiB   int      `json:"freeMiB"`
 	Addresses []string `json:"addresses"`
+	// Private are those on private networks, each with the length of the range that it reaches.
+	Private []string `json:"private,omitempty"`
+	// MissingModules are the kernel modules that a pod network may need, and that cannot be loaded.
+	MissingModules []string `json:"missingModules,omitempty"`
 	// Ports are those that Kubernetes needs and something listens on.
 	Ports []int `json:"ports,omitempty"`
 	// ClockOffset is how far the host's clock is ahead of the probe's, in seconds.
@@ -197,6 +206,8 @@ type PlaneFacts struct {
 	Scheduler         Check           `json:"scheduler"`
 	Etcd              Check           `json:"etcd"`
 	Database          Database        `json:"database,omitzero"`
+	// PawlKeyFile is the file of pawl's from which the API server takes the keys to Secrets, if it does.
+	PawlKeyFile string `json:"pawlKeyFile,omitempty"`
 }
 
 // Encryption is what an API server does with the key to Secrets. Every one must
@@ -252,6 +263,8 @@ type ClusterObserved struct {
 	Inherited []Inherited  `json:"inherited,omitempty"`
 	// Network names a network plugin that is not pawl's flannel, if the API shows one.
 	Network string `json:"network,omitempty"`
+	// PodNetwork is unset in the events of releases that did not look at it.
+	PodNetwork *NetworkFacts `json:"podNetwork,omitempty"`
 	// Tokens counts pawl's join tokens.
 	Tokens int `json:"tokens,omitempty"`
 	// Version and Settings are those stored in the cluster, which joins and upgrades use.

@@ -145,6 +145,8 @@ type StepRequested struct {
 	Addon string `json:"addon,omitempty"`
 	// Encryption is how far the target is to take encryption at rest.
 	Encryption Encryption `json:"encryption,omitempty"`
+	// PodNetwork is what the cluster is to have.
+	PodNetwork PodNetwork `json:"podNetwork,omitzero"`
 	// Backup is where a backup goes. With it, a snapshot is a backup too.
 	Backup *desired.Backup `json:"backup,omitempty"`
 	// Origin is what to restore, and Lineage what the target is to hold afterwards.

@@ -5,10 +5,13 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 )
 
 // rewritten is the cluster's record that every Secret has been stored encrypted.
 const rewritten = "rewritten"
+
+func declinesEncryption(m *desired.Cluster) bool { return m.Encryption != nil && m.Encryption.Disabled }
 
 func encryptionOf(n *node) events.Encryption {
 	if p := n.facts().Plane; p != nil {
@@ -21,7 +24,7 @@ func encryptionOf(n *node) events.Encryption {
 // may write what another could not read.
 func (s *State) encryption() events.Encryption {
 	switch {
-	case s.manifest.Encryption == nil:
+	case !s.manifest.AsksForEncryption():
 		return ""
 	case slices.ContainsFunc(s.voters(), func(n *node) bool { return encryptionOf(n) == "" }):
 		return events.Decrypting
@@ -31,7 +34,7 @@ func (s *State) encryption() events.Encryption {
 
 // lagsInEncryption tells that a control plane has a stage of it to go.
 func (s *State) lagsInEncryption(n *node) bool {
-	if s.manifest.Encryption == nil || n.facts().Plane == nil {
+	if !s.manifest.AsksForEncryption() || n.facts().Plane == nil {
 		return false
 	}
 	return encryptionOf(n) != events.Encrypting && encryptionOf(n) != s.encryption()
@@ -39,7 +42,7 @@ func (s *State) lagsInEncryption(n *node) bool {
 
 // rewriteDue tells that Secrets from before encryption may still be stored in the clear.
 func (s *State) rewriteDue() bool {
-	return s.manifest.Encryption != nil && s.appliesAll() &&
+	return s.manifest.AsksForEncryption() && s.appliesAll() &&
 		s.cluster.facts.Settings[events.PartEncryption] != rewritten &&
 		!slices.ContainsFunc(s.voters(), func(n *node) bool { return encryptionOf(n) != events.Encrypting || n.operation != "" })
 }

@@ -53,7 +53,10 @@ func (s *State) settings() *settings {
 			s.derived.digests[part] = digestOf(values...)
 		}
 	}
-	images := m.Kubeadm.ImageRepository
+	images, encryption := m.Kubeadm.ImageRepository, m.Encryption
+	if !m.AsksForEncryption() {
+		encryption = nil // to decline it changes nothing that runs
+	}
 	set(events.PartCertificate, m.Endpoint.AlternativeNames)
 	set(events.PartKubeProxy, m.KubeProxy, proxy, m.FeatureGates)
 	set(events.PartRuntime, m.Containerd, m.Mirrors.Images, proxy, m.TrustedCAs, images)
@@ -61,7 +64,7 @@ func (s *State) settings() *settings {
 	set(events.PartStaticPods, m.StaticPods)
 	set(events.PartScheduler, m.Scheduler, proxy, m.FeatureGates, m.TrustedCAs, images)
 	set(events.PartControllerManager, m.ControllerManager, proxy, m.FeatureGates, m.TrustedCAs, images)
-	set(events.PartAPIServer, m.APIServer, proxy, m.FeatureGates, m.TrustedCAs, images, m.OIDC, m.Audit, m.Encryption)
+	set(events.PartAPIServer, m.APIServer, proxy, m.FeatureGates, m.TrustedCAs, images, m.OIDC, m.Audit, encryption)
 	set(events.PartEtcd, m.Etcd, images)
 	s.derived.all = digestOf(s.derived.digests)
 	return s.derived
@@ -179,7 +182,11 @@ func (s *State) preparation(n *node, running desired.Version) string {
 // blueprint stands for all that an init builds into the node.
 func (s *State) blueprint(n *node) string {
 	m := &s.manifest
-	return digestOf(m.Kubernetes, m.Endpoint, m.Network.Pods, m.Network.Services, m.Network.Domain, s.settings().digests, n.settled.name, n.settled.ip)
+	built := []any{m.Kubernetes, m.Endpoint, m.Network.Pods, m.Network.Services, m.Network.Domain, s.settings().digests, n.settled.name, n.settled.ip}
+	if declinesEncryption(m) {
+		built = append(built, m.Encryption)
+	}
+	return digestOf(built...)
 }
 
 func list[S ~string](names []S) string {

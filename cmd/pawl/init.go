@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"text/template"
@@ -121,8 +122,11 @@ func (a *app) start(s starter) error {
 		Schema   string `json:"schema"`
 	}{name, beside}, func(w io.Writer) {
 		next := "Next"
-		if len(s.Planes) == 0 {
+		switch {
+		case len(s.Planes) == 0:
 			next = "Put your hosts in it. Then"
+		case len(s.Planes) > 1 && (s.Endpoint == "" || slices.Contains(s.Planes, s.Endpoint)):
+			next = "Several control planes need a load balancer: put its address in endpoint.host, or set endpoint.singleHost: true. Then"
 		}
 		fmt.Fprintf(w, "Wrote %s, and %s for your editor.\n%s: pawl apply -m %s\n", name, beside, next, name)
 	})

@@ -7,7 +7,8 @@ name: {{quote .Name}}
 kubernetes: {{.Kubernetes}}
 
 # Where nodes and clients reach the API. It cannot be changed later. With several
-# control planes, make it a TCP load balancer in front of their port 6443.
+# control planes, it must be a TCP load balancer in front of their port 6443; or
+# accept that the API is lost with the first one, by endpoint: {singleHost: true}.
 {{if .Endpoint}}endpoint: {host: {{quote .Endpoint}}}{{else}}# endpoint: {host: api.example.com}   # by default, the first control plane{{end}}
 
 # The login, which needs passwordless sudo. By default pawl logs in as ssh would.

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -18,24 +20,36 @@ type override struct {
 	flag, usage string
 	// path is the field's in a manifest.
 	path string
-	set  func(c *desired.Cluster, value string)
+	set  func(c *desired.Cluster, value string) error
 }
 
 var overridable = []override{
 	{"mirror-binaries", "the `URL` of a server laid out like dl.k8s.io", "mirrors.binaries",
-		func(c *desired.Cluster, url string) { c.Mirrors.Binaries = url }},
+		func(c *desired.Cluster, url string) error { c.Mirrors.Binaries = url; return nil }},
 	{"mirror-images", "the `URL` of a mirror of every image registry", "mirrors.images",
-		func(c *desired.Cluster, url string) { c.Mirrors.Images = url }},
+		func(c *desired.Cluster, url string) error { c.Mirrors.Images = url; return nil }},
 	{"ignore-preflight-errors", "further preflight `checks` that may fail", "kubeadm.ignorePreflightErrors", ignoreChecks},
 	{"cloud-controller", "the `kind` of cloud controller: none, install or existing", "cloud",
-		func(c *desired.Cluster, kind string) { c.Cloud.Controller = desired.CloudController(kind) }},
+		func(c *desired.Cluster, kind string) error {
+			c.Cloud.Controller = desired.CloudController(kind)
+			return nil
+		}},
+	{"endpoint-single-host", "`true` to let one of several control planes be a new cluster's endpoint", "endpoint.singleHost",
+		func(c *desired.Cluster, value string) error { return setBool(&c.Endpoint.SingleHost, value) }},
 }
 
 func (o override) variable() string {
 	return "PAWL_" + strings.ToUpper(strings.ReplaceAll(o.flag, "-", "_"))
 }
 
-func ignoreChecks(c *desired.Cluster, list string) {
+func setBool(field *bool, value string) (err error) {
+	if *field, err = strconv.ParseBool(strings.ToLower(value)); err != nil {
+		return errors.New("must be true or false")
+	}
+	return nil
+}
+
+func ignoreChecks(c *desired.Cluster, list string) error {
 	for _, check := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
 		if strings.EqualFold(check, "all") {
 			c.Kubeadm.IgnorePreflightErrors = nil // kubeadm takes it only on its own
@@ -44,6 +58,7 @@ func ignoreChecks(c *desired.Cluster, list string) {
 			c.Kubeadm.IgnorePreflightErrors = append(c.Kubeadm.IgnorePreflightErrors, check)
 		}
 	}
+	return nil
 }
 
 // overrides has, by flag, the values that were typed.
@@ -71,8 +86,10 @@ func (typed overrides) apply(r *kubeone.Result, getenv func(string) string) erro
 			continue
 		}
 		for _, value := range values {
-			o.set(r.Cluster, strings.TrimSpace(value))
-			o.set(r.Plain, strings.TrimSpace(value))
+			value = strings.TrimSpace(value)
+			if err := cmp.Or(o.set(r.Cluster, value), o.set(r.Plain, value)); err != nil {
+				return badInput("%s: %w", source, err)
+			}
 		}
 		text, err := json.Marshal(r.Cluster)
 		if err != nil {

@@ -58,7 +58,7 @@ type Cluster struct {
 	OIDC *OIDC `json:"oidc,omitempty"`
 	// Audit, if set, switches the API's audit log on.
 	Audit *Audit `json:"audit,omitempty"`
-	// Encryption, if set, encrypts Secrets in etcd.
+	// Encryption is that of Secrets in etcd. A new cluster has it unless this is false, and a running one gets it if this is true or a section.
 	Encryption *Encryption `json:"encryption,omitempty"`
 	// TrustedCAs is PEM certificates that hosts, the runtime and the control plane also trust.
 	TrustedCAs Text `json:"trustedCAs,omitempty"`
@@ -86,6 +86,8 @@ type Endpoint struct {
 	Port int `json:"port,omitempty" jsonschema:"minimum=1,maximum=65535,default=6443"`
 	// AlternativeNames are further names and addresses for the API's certificate.
 	AlternativeNames []string `json:"alternativeNames,omitempty"`
+	// SingleHost lets a new cluster of several control planes have one of them as its endpoint.
+	SingleHost bool `json:"singleHost,omitempty"`
 }
 
 // Address returns the endpoint as host:port.
@@ -127,7 +129,20 @@ type Network struct {
 	Domain string `json:"domain,omitempty" jsonschema:"default=cluster.local"`
 	// CNI is the network plugin to install: external for none, or auto for flannel unless the cluster has another.
 	CNI CNI `json:"cni,omitempty" jsonschema:"enum=flannel,enum=external,enum=auto,default=flannel"`
+	// Backend is how flannel carries pod traffic between nodes. A new cluster gets wireguard if a host has a public address, and a running one keeps its own.
+	Backend Backend `json:"backend,omitempty" jsonschema:"enum=vxlan,enum=wireguard"`
+	// Policy is whether pawl runs a controller that enforces NetworkPolicy. A new cluster with flannel gets one, and a running one keeps what it has.
+	Policy *bool `json:"policy,omitempty"`
 }
+
+// Backend names one of flannel's.
+type Backend string
+
+// The backends that pawl sets up.
+const (
+	VXLAN     Backend = "vxlan"
+	WireGuard Backend = "wireguard"
+)
 
 // CNI names who supplies the pod network.
 type CNI string

@@ -73,6 +73,7 @@ func (c *Cluster) normalise() {
 	c.Network.Services = normalRanges(c.Network.Services)
 	c.Network.Domain = normalAddress(c.Network.Domain)
 	c.Network.CNI = oneOf(c.Network.CNI, Flannel, External, Auto)
+	c.Network.Backend = oneOf(c.Network.Backend, VXLAN, WireGuard)
 	c.Mirrors.Binaries = normalURL(c.Mirrors.Binaries)
 	c.Mirrors.Images = normalURL(c.Mirrors.Images)
 	c.Proxy.normalise()

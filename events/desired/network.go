@@ -27,6 +27,13 @@ func (c *Cluster) checkNetwork(r *report) {
 	if c.Network.CNI != Flannel && c.Network.CNI != External && c.Network.CNI != Auto {
 		r.add("network.cni", "must be flannel, auto, or external to install a network plugin yourself")
 	}
+	switch backend := c.Network.Backend; {
+	case backend == "":
+	case backend != VXLAN && backend != WireGuard:
+		r.add("network.backend", "must be vxlan or wireguard")
+	case c.Network.CNI == External:
+		r.add("network.backend", "is flannel's, and cni is external: remove it, and see your plugin's own settings")
+	}
 	if domain := c.Network.Domain; domain != "" && !isDNSName(domain) {
 		r.add("network.domain", "must be a DNS name, such as cluster.local")
 	}

@@ -38,6 +38,7 @@ func TestSchemaIsCurrent(t *testing.T) {
 	s.Title = "pawl manifest"
 	s.Definitions["Taint"] = either(s.Definitions["Taint"], text(`^[^:]+:(NoSchedule|PreferNoSchedule|NoExecute)$`))
 	s.Definitions["Bastion"] = either(s.Definitions["Bastion"], text(`^\S+$`))
+	s.Definitions["Encryption"] = either(s.Definitions["Encryption"], &schema{Type: "boolean"})
 	s.Definitions["Hook"] = either(s.Definitions["Hook"], text(`\S`))
 	for section, key := range map[string]string{"Proxy": "noProxy", "OIDC": "signingAlgorithms"} {
 		list := s.Definitions[section].Properties.Value(key)

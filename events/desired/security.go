@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"maps"
 	"path"
 	"regexp"
@@ -53,7 +54,30 @@ type Audit struct {
 type Encryption struct {
 	// Configuration names a secret that holds an EncryptionConfiguration. By default pawl makes a key, which only the control planes keep.
 	Configuration string `json:"configuration,omitempty"`
+	// Disabled has a new cluster store Secrets unencrypted. encryption: false is short for it.
+	Disabled bool `json:"disabled,omitempty"`
 }
+
+func (e *Encryption) expand(s string) error {
+	on, ok := parseBool(s)
+	if !ok {
+		return errors.New("must be true, false or a set of keys, such as {configuration: NAME}")
+	}
+	e.Disabled = !on
+	return nil
+}
+
+// AsksForEncryption tells that even a running cluster is to encrypt its Secrets.
+func (c *Cluster) AsksForEncryption() bool { return c.Encryption != nil && !c.Encryption.Disabled }
+
+// StartsEncrypted tells that pawl gives a new cluster keys to its Secrets.
+func (c *Cluster) StartsEncrypted() bool {
+	_, own := c.APIServer.ExtraArgs[EncryptionFlag]
+	return c.AsksForEncryption() || c.Encryption == nil && !own
+}
+
+// EncryptionFlag names the API server's keys to Secrets.
+const EncryptionFlag = "encryption-provider-config"
 
 func (a *Audit) setDefaults() {
 	if a != nil {
@@ -84,9 +108,12 @@ func (c *Cluster) checkSecurity(r *report) {
 		c.Audit.validate(r)
 		c.reserveFlags(r, "audit", "audit-policy-file", "audit-log-path", "audit-log-max")
 	}
-	if c.Encryption != nil {
+	if e := c.Encryption; e != nil && e.Disabled && e.Configuration != "" {
+		r.add("encryption.disabled", "cannot go with a configuration: remove one of them")
+	}
+	if c.AsksForEncryption() {
 		checkSecretName(r, "encryption.configuration", c.Encryption.Configuration)
-		if _, set := c.APIServer.ExtraArgs["encryption-provider-config"]; set {
+		if _, set := c.APIServer.ExtraArgs[EncryptionFlag]; set {
 			r.add("apiServer.extraArgs.encryption-provider-config", "cannot go with the encryption section: remove one of them")
 		}
 	}

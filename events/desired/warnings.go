@@ -13,8 +13,9 @@ func (c *Cluster) Warnings() []string {
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 
 	n := c.planes()
-	if n > 1 && c.endpointIsControlPlane() {
-		warn("the endpoint %s is one of %d control planes, so the API is lost with that host: set endpoint.host to a load balancer", c.Endpoint.Host, n)
+	if n > 1 && c.endpointIsControlPlane() && !c.Endpoint.SingleHost {
+		warn("the endpoint %s is one of %d control planes, so the API is lost with that host, and a new cluster is refused: "+
+			"set endpoint.host to a load balancer, or accept that with endpoint.singleHost: true", c.Endpoint.Host, n)
 	}
 	if n > 0 && n%2 == 0 {
 		warn("%d control planes survive no more failures than %d: etcd wants an odd number", n, n-1)

@@ -49,7 +49,7 @@ func (o *operator) checkCurrent(h *host) {
 		fail(Untrue, "the run is done, and %s is left marked %+v, with Node %+v", h.name, h.operation, node)
 	}
 	if h.lifetime != 0 || h.asking || h.cluster.outOfSpace() || h.lineage.Unfinished != "" || len(h.cluster.addons) < len(want.Addons) ||
-		want.Encryption != nil && h.plane != nil && h.plane.encryption != events.Encrypting {
+		want.AsksForEncryption() && h.plane != nil && h.plane.encryption != events.Encrypting {
 		fail(Untrue, "the run is done, and has left work on %s: %+v", h.name, h.holdings)
 	}
 	said := sections(want)

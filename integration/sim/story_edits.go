@@ -16,7 +16,7 @@ var edits = []act{
 	{2, set(`{"apiServer": {"extraArgs": {"v": "2"}}}`)},
 	{1, set(`{"endpoint": {"alternativeNames": ["k8s.example.com"]}}`)},
 	{1, set(`{"proxy": {"http": "http://proxy.example.com:3128"}}`)},
-	{1, set(`{"encryption": {}}`)},
+	{1, set(`{"encryption": {"disabled": false}}`)},
 	{1, set(`{"addons": [{"name": "a", "objects": "{apiVersion: v1, kind: Namespace, metadata: {name: a}}"}]}`)},
 	{1, set(`{"addons": []}`)},
 	{1, (*story).label},

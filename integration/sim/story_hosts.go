@@ -57,7 +57,11 @@ func (st *story) drawRules() {
 		m.Network.CNI = desired.External
 	}
 	if st.oneIn(12) && len(m.ControlPlane) > 0 && !st.balanced {
-		m.Endpoint.Host = m.ControlPlane[0].Address
+		m.Endpoint.Host, m.Endpoint.SingleHost = m.ControlPlane[0].Address, true
+	}
+	// Only a cluster that began without encryption has stages to go through.
+	if st.oneIn(2) {
+		m.Encryption = &desired.Encryption{Disabled: true}
 	}
 	if st.oneIn(6) {
 		m.Rollout.BeforeDrain, m.Rollout.AfterHealthy = &desired.Hook{Run: "true"}, &desired.Hook{Run: "true"}

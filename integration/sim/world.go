@@ -130,6 +130,8 @@ type cluster struct {
 	// version and configuration are what kubeadm has stored.
 	version desired.Version
 	configuration
+	// encryption is what that gives a control plane which joins.
+	encryption events.Encryption
 	// tokens are the join tokens, by the host they were made for.
 	tokens map[string]bool
 	// used tells that admin.conf has been given its rights.

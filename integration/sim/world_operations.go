@@ -74,7 +74,9 @@ func configure(j *Job) []phase {
 			j.restarting = slices.Contains(j.Parts, events.PartEtcd)
 			j.write(&h.configuration, nil)
 			if slices.Contains(j.Parts, events.PartEncryption) {
-				h.plane.encryption = j.Encryption
+				if h.plane.encryption = j.Encryption; j.Encryption == events.Encrypting {
+					h.cluster.encryption = j.Encryption
+				}
 			}
 			// The kubelet's settings are downloaded from the cluster.
 			if slices.Contains(j.Parts, events.PartKubelet) {

@@ -106,6 +106,9 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 			ControllerManager: check(h.runs(events.PartControllerManager), "connection refused"),
 			Scheduler:         check(h.runs(events.PartScheduler), "connection refused"),
 		}
+		if p.encryption != "" {
+			seen.Plane.PawlKeyFile = "/etc/kubernetes/pawl/encryption/" + string(p.encryption) + ".yaml"
+		}
 	}
 	seen.Endpoint, seen.EndpointAnswers = r.endpoint(h, t.Role)
 	if seen.Lookup.OK {
@@ -183,7 +186,7 @@ func (r round) observeCluster() events.ClusterObserved {
 	}
 	if seen.API.OK {
 		seen.Flannel, seen.Tokens, seen.Addons = c.flannel, len(c.tokens), c.addons
-		seen.Version, seen.Settings = c.version, c.digests
+		seen.Version, seen.Settings, seen.PodNetwork = c.version, c.digests, &events.NetworkFacts{}
 		r.observeNodes(&seen)
 		if len(r.ask.Checks) > 0 {
 			seen.Checks = map[string]events.Check{}

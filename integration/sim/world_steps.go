@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pawl/pawl/events"
@@ -89,7 +90,10 @@ func initCluster(j *Job) []phase {
 				j.write(&h.configuration, nil)
 				h.cluster.members = []events.Member{{ID: "etcd-" + h.name, Name: h.name, IP: h.ip}}
 				h.writePods(j.manifest)
-				h.enrolled, h.kubeletID, h.plane.encryption = true, j.ProviderID, j.Encryption
+				h.enrolled, h.kubeletID = true, j.ProviderID
+				if j.manifest.StartsEncrypted() {
+					h.plane.encryption = events.Encrypting
+				}
 			}
 		}},
 		{"serving", func() { h.plane.running = true }},
@@ -108,7 +112,7 @@ func finishInit(j *Job) []phase {
 		}},
 		{"used", func() {
 			if j.need(j.behind(h.plane.endpoint, h) == h.cluster, events.Permanent, "kubeadm init failed") {
-				h.cluster.used = true
+				h.cluster.used, h.cluster.encryption = true, h.plane.encryption
 				h.enrol()
 				j.write(&h.cluster.configuration, nil)
 				j.mintToken(h.cluster)
@@ -159,7 +163,7 @@ func join(j *Job) []phase {
 			phase{"learner", func() {
 				if c := h.cluster; j.need(c.quorate() && c.member(h.ip) < 0, events.Permanent, "etcd refused the member") {
 					h.writePods(j.manifest)
-					h.plane.encryption = j.Encryption
+					h.plane.encryption = cmp.Or(j.Encryption, h.cluster.encryption)
 					c.members = append(c.members, events.Member{ID: "etcd-" + h.name, IP: h.ip, Learner: true})
 				}
 			}},

@@ -157,7 +157,7 @@ func (s survey) hasProgram(part events.Part, p kube.Program) bool {
 	if part == events.PartEtcd {
 		return flags
 	}
-	if part == events.PartAPIServer && s.m.Encryption != nil && !p.Args.Has(kube.EncryptionFlag) {
+	if part == events.PartAPIServer && s.m.AsksForEncryption() && !p.Args.Has(kube.EncryptionFlag) {
 		return false
 	}
 	return flags && hasGates(p.Args.Gates(), s.m.FeatureGates) && s.trusts()

@@ -71,6 +71,7 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 	if facts.Network, err = otherNetwork(ctx, api.client); err != nil {
 		return err
 	}
+	facts.PodNetwork = &events.NetworkFacts{}
 	if r.ask.Census {
 		if facts.Inherited, err = inherited(ctx, api.client); err != nil {
 			return err

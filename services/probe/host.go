@@ -67,7 +67,7 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	if in.has(apiManifest) || in.has(etcdManifest) {
 		looks.Go(func() {
 			h.Plane = planeFacts(ctx, in, pl)
-			h.Plane.Encryption = encryption
+			h.Plane.Encryption, h.Plane.PawlKeyFile = encryption, kube.PawlKeyFile(in.files[apiManifest])
 		})
 	}
 	looks.Wait()

@@ -69,7 +69,7 @@ var mutations = []mutation{
 	{"rebuild", "no rebuild of an etcd that has its quorum", sim.Quorum, []edit{open("State.canRebuild")}},
 	{"renewal", "expired control planes are renewed in turn", sim.Quorum, []edit{open("State.canRevive")}},
 	{"encryption", "no API server encrypts what another cannot read", sim.FailedCheck, []edit{
-		machines("State.encryption", "if s.manifest.Encryption != nil { return events.Encrypting }"),
+		machines("State.encryption", "if s.manifest.AsksForEncryption() { return events.Encrypting }"),
 	}},
 
 	// The rules of safety.

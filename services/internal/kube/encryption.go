@@ -9,6 +9,15 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
+// PawlKeyFile returns the EncryptionConfiguration that an API server's static pod
+// names, if that is one of pawl's files.
+func PawlKeyFile(pod []byte) string {
+	if file := ReadPod(pod).Args.Get(EncryptionFlag); Within(file, FilesDir) {
+		return file
+	}
+	return ""
+}
+
 // EncryptionOf tells what an API server does with Secrets under an
 // EncryptionConfiguration. It is empty if the file is not one, or has no key for them.
 func EncryptionOf(file []byte) events.Encryption {

@@ -21,7 +21,7 @@ const (
 	// VolumePrefix starts the names of pawl's volumes.
 	VolumePrefix = "pawl-"
 	// EncryptionFlag names the API server's keys to Secrets.
-	EncryptionFlag = "encryption-provider-config"
+	EncryptionFlag = desired.EncryptionFlag
 )
 
 // Wanted is what a manifest says of one program, apart from encryption and feature gates.

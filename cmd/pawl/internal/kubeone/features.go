@@ -154,7 +154,10 @@ func (c *converter) encryption() {
 			c.out.Encryption.Configuration = c.entrust("encryption configuration", custom, section+".customEncryptionConfiguration")
 			c.warn(section+".customEncryptionConfiguration", "is used only if the cluster has no keys yet: to rotate them, see docs/production.md")
 		}
+	case c.given(section + ".enable"):
+		c.out.Encryption = &desired.Encryption{Disabled: true}
+		c.warn(section, "is off, so a new cluster stores Secrets unencrypted. pawl never decrypts: a cluster whose Secrets are encrypted stays so")
 	case c.given(section):
-		c.warn(section, "is off, but pawl never decrypts: a cluster whose Secrets are encrypted stays so")
+		c.warn(section, "is not used without enable: true. A new cluster gets a key that pawl makes, and a running one stays as it is")
 	}
 }

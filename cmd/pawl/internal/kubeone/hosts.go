@@ -63,7 +63,7 @@ func (c *converter) hosts() {
 	place(planes, "controlPlane.hosts")
 	place(c.in.StaticWorkers.Hosts, "staticWorkers.hosts")
 
-	c.out.Endpoint = desired.Endpoint(c.in.APIEndpoint)
+	c.out.Endpoint = desired.Endpoint{Host: c.in.APIEndpoint.Host, Port: c.in.APIEndpoint.Port, AlternativeNames: c.in.APIEndpoint.AlternativeNames}
 	if len(planes) > 0 {
 		// pawl's own default would be the private address.
 		c.out.Endpoint.Host = cmp.Or(c.out.Endpoint.Host, planes[0].address())

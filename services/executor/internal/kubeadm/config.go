@@ -122,7 +122,7 @@ func initDocument(w *step.Work) initConfiguration {
 	}
 }
 
-func initConfig(w *step.Work) ([]byte, error) {
+func initConfig(w *step.Work, encrypted bool) ([]byte, error) {
 	m := w.Manifest
 	var c configuration
 	err := errors.Join(
@@ -137,7 +137,7 @@ func initConfig(w *step.Work) ([]byte, error) {
 		set(&c.kubeProxy, kubeProxyKind),
 		c.overlay(m, nil),
 	)
-	if err == nil && m.Encryption != nil {
+	if err == nil && encrypted {
 		err = encrypt(c.cluster, events.Encrypting)
 	}
 	if err != nil {

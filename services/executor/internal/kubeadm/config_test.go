@@ -33,7 +33,7 @@ func TestInitConfig(t *testing.T) {
 			check(t, err)
 			config, err := initConfig(&step.Work{Manifest: m, StepRequested: events.StepRequested{
 				Version: m.Kubernetes, Target: &events.Target{ID: "n1", Host: m.ControlPlane[0]},
-			}})
+			}}, m.StartsEncrypted())
 			check(t, err)
 
 			got, golden := readable(t, config), strings.TrimSuffix(file, ".yaml")+".golden"

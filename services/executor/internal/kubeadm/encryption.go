@@ -44,8 +44,8 @@ func encrypt(cluster desired.Fields, stage events.Encryption) error {
 
 // newKeys returns the manifest's EncryptionConfiguration, or one with a fresh key.
 func newKeys(w *step.Work) ([]byte, error) {
-	if name := w.Manifest.Encryption.Configuration; name != "" {
-		text, err := w.Secret(name)
+	if e := w.Manifest.Encryption; e != nil && e.Configuration != "" {
+		text, err := w.Secret(e.Configuration)
 		return []byte(text + "\n"), err
 	}
 	key := make([]byte, 32)

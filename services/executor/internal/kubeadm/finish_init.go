@@ -4,7 +4,9 @@ import (
 	"context"
 	_ "embed"
 
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/services/executor/internal/step"
+	"github.com/pawl/pawl/services/internal/kube"
 )
 
 //go:embed finish_init.sh
@@ -12,7 +14,15 @@ var finishInitScript string
 
 // FinishInit stores the cluster's configuration, and installs DNS and kube-proxy.
 func FinishInit(ctx context.Context, w *step.Work) error {
-	if err := runInit(ctx, w, finishInitScript, nil); err != nil {
+	// Joins and upgrades follow what is stored, so that must be what the API server
+	// runs with, though the init began under another manifest or an older pawl.
+	pod := kube.PodFile(events.PartAPIServer)
+	files, err := w.Read(ctx, w.Target, pod)
+	if err != nil {
+		return err
+	}
+	encrypted := kube.PawlKeyFile(files[pod]) != ""
+	if err := runInit(ctx, w, finishInitScript, nil, encrypted); err != nil {
 		return err
 	}
 	if plane, err := w.Enter(ctx, w.Target); err == nil {

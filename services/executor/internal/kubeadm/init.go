@@ -18,7 +18,8 @@ var initScript string
 // Init brings up the first control plane, as far as it can go without the endpoint.
 func Init(ctx context.Context, w *step.Work) error {
 	named := wantedFiles(w.Manifest)
-	if w.Manifest.Encryption != nil {
+	encrypted := w.Manifest.StartsEncrypted()
+	if encrypted {
 		keys, err := newKeys(w)
 		if err != nil {
 			return err
@@ -29,14 +30,14 @@ func Init(ctx context.Context, w *step.Work) error {
 		}
 		maps.Copy(named, stages)
 	}
-	return runInit(ctx, w, initScript, named)
+	return runInit(ctx, w, initScript, named, encrypted)
 }
 
-func runInit(ctx context.Context, w *step.Work, script string, named remote.Files) error {
+func runInit(ctx context.Context, w *step.Work, script string, named remote.Files, encrypted bool) error {
 	if err := settleSecondAddress(ctx, w); err != nil {
 		return err
 	}
-	config, err := initConfig(w)
+	config, err := initConfig(w, encrypted)
 	if err != nil {
 		return err
 	}
