@@ -40,9 +40,12 @@ func (s *State) addonTask() task {
 			kind = "Helm release"
 		}
 		live, known := s.appliedAddon(a.Name)
+		other, foreign := s.foreignRelease(a)
 		switch {
 		case live.Digest == addonDigest(a):
 			continue
+		case foreign:
+			return do(events.ApplyAddon, nil, "take over Helm release %s, whose revision %d (chart %s) pawl did not make", a.Name, other.Revision, other.Chart).of(a.Name)
 		case !known:
 			verb = "install"
 		case live.Digest == "":
@@ -71,9 +74,15 @@ func (s *State) mayPrune(addon string) bool {
 	return slices.Contains(s.run.options.Prune, events.AddonPrefix+addon)
 }
 
-// addonConflicts refuses consent for an add-on that is not there.
+// addonConflicts refuses consent for an add-on that is not there, and work on one that needs consent.
 func (s *State) addonConflicts() []blocker {
-	var found []blocker
+	found := s.releaseConflicts()
+	for _, name := range s.run.options.Replace {
+		name, isAddon := strings.CutPrefix(name, events.AddonPrefix)
+		if a, _ := s.wantedAddon(name); isAddon && a.Helm == nil {
+			found = append(found, block(conflict, nil, "replace", "the manifest has no Helm release %q", name).fix("use the name of an add-on that has helm"))
+		}
+	}
 	for _, name := range s.run.options.Prune {
 		name, isAddon := strings.CutPrefix(name, events.AddonPrefix)
 		_, wanted := s.wantedAddon(name)

@@ -67,7 +67,7 @@ func (s *State) brief(t task) events.StepRequested {
 		return r
 	case events.ApplyAddon, events.PruneAddon:
 		a, _ := s.wantedAddon(t.addon)
-		r.Addon, r.Digest = t.addon, addonDigest(a)
+		r.Addon, r.Digest, r.TakeOver = t.addon, addonDigest(a), s.mayTakeOver(t.addon)
 	case events.RewriteSecrets:
 		r.Parts, r.Settings = []events.Part{events.PartEncryption}, events.Settings{events.PartEncryption: rewritten}
 		return r
@@ -91,7 +91,7 @@ func (s *State) brief(t task) events.StepRequested {
 	case events.Fetch, events.UpgradePlane, events.UpgradeKubelet:
 		r.Version, r.Parts = s.manifest.Kubernetes, upgradeParts[t.step]
 	case events.Drain:
-		for _, check := range []string{events.CheckBudget, events.CheckBarePods} {
+		for _, check := range []string{events.CheckBudget, events.CheckBarePods, events.CheckEmptyDir} {
 			if s.waived(check, n) {
 				r.Waived = append(r.Waived, check)
 			}

@@ -100,6 +100,9 @@ func (d *decision) askCloud(urgent bool) {
 		return
 	}
 	request := events.CloudRequested{Cloud: d.manifest.Cloud, Port: d.manifest.Endpoint.Port, Destroying: d.run.goal == events.GoalReset}
+	if d.hosted {
+		request.Drains = d.drainSurvey()
+	}
 	for _, n := range d.nodes {
 		switch {
 		case n.state == events.Removed, d.hosted && n.isPlane():

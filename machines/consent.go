@@ -15,7 +15,7 @@ func (d *decision) spendConsent() []blocker {
 	var refusals []blocker
 	spend := func(consent events.Consent, names []string) {
 		for _, name := range names {
-			if consent == events.ByPrune && strings.HasPrefix(name, events.AddonPrefix) {
+			if strings.HasPrefix(name, events.AddonPrefix) {
 				continue
 			}
 			if !slices.ContainsFunc(d.nodes, func(n *node) bool { return n.consent != "" && n.is(name) }) && !d.full() {

@@ -152,6 +152,7 @@ func (d *decision) probe(blockers []blocker) {
 		}
 		if request.Cluster && !d.run.changed {
 			request.Census, request.Find = true, slices.Concat(d.run.options.Prune, d.run.options.Replace)
+			request.Drains, request.Releases = d.drainSurvey(), d.wantedReleases()
 		}
 		d.say(cause, nil, request)
 		d.due(d.now.Add(probeDeadline))

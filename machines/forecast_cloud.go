@@ -93,6 +93,7 @@ func (f *forecast) hopeForCloud() {
 	if m.API, m.Master.Health = pass, pass; m.Master.Updating {
 		f.updateMaster()
 	}
+	m.Unbalanced = nil
 	m.Workers = slices.DeleteFunc(m.Workers, func(w events.ManagedWorker) bool { return w.Leaving })
 	for i := range m.Workers {
 		w := &m.Workers[i]

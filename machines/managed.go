@@ -18,7 +18,6 @@ const (
 	masterPool = "master"
 	// checkPoolSize is that a pool has all its workers, but for those that this run is replacing.
 	checkPoolSize = "pool-size"
-	shortageFix   = "wait for the provider; or, to go on without: --waive '" + checkPoolSize + ":*'"
 )
 
 // newWorkers declares the master, and each worker whose id is new.
@@ -141,7 +140,7 @@ func (s *State) managedConflicts() []blocker {
 			return refuse("first update the workers at the master's version", "worker %s runs %s, more than %d minor versions behind %s", w.ID, w.Version, maxKubeletLag, target)
 		}
 	}
-	return s.unknownNames()
+	return append(s.unknownNames(), s.emptyDirLosses(m.EmptyDirs)...)
 }
 
 // managedWork is [State.work] for a managed cluster: the master, then the workers.
@@ -198,7 +197,9 @@ func (s *State) troubles(n *node) []blocker {
 	switch {
 	case n.succeeded:
 	case n.absent && !underWay(n):
-		return one(passing, checkPoolSize, shortageFix, "worker %s is gone, and none has taken its place", n.server.ID)
+		return one(passing, checkPoolSize, s.shortageFix(n.pool), "worker %s is gone, and none has taken its place", n.server.ID)
+	case n.absent && s.unbalanced(n.pool):
+		return one(passing, "successor", s.shortageFix(n.pool), "worker %s is gone, and its pool's rebalancing is off", n.server.ID)
 	case n.absent || w.Leaving:
 		return one(passing, "successor", "wait for the provider", "worker %s is gone or going, and none has taken its place", n.server.ID)
 	case w.Busy != "":
@@ -226,7 +227,7 @@ func (s *State) shortages() []blocker {
 	var short []blocker
 	for _, pool := range slices.Sorted(maps.Keys(vacant)) {
 		for range min(vacant[pool], maxBlockers) {
-			short = append(short, inTheCloud(block(passing, nil, checkPoolSize, "pool %s lacks %d of its workers", pool, vacant[pool]).fix(shortageFix)))
+			short = append(short, inTheCloud(block(passing, nil, checkPoolSize, "pool %s lacks %d of its workers", pool, vacant[pool]).fix("%s", s.shortageFix(pool))))
 		}
 	}
 	return short
@@ -257,7 +258,7 @@ func (s *State) canManage(t task, now time.Time) []blocker {
 	case s.stale(master) || master.step != nil:
 		return append(s.troubles(master), inTheCloud(block(passing, master, "skew", "it is still %s", master.worker.Version).fix("update the master first")))
 	}
-	return append(s.unwaived(s.troubles(master)), s.roomFor(n)...)
+	return slices.Concat(s.unwaived(s.troubles(master)), s.successorPromised(n), s.roomFor(n))
 }
 
 // roomFor is [State.withinBudget] and [State.changedNodesHealthy] for a managed worker.

@@ -15,7 +15,7 @@ import (
 var waivable = []string{
 	"ssh", "runtime", "kubelet", "node", "ready", "network", "static-pods", "serving-certificate", "endpoint",
 	"etcd", "api-server", "controller-manager", "scheduler", "etcd-alarm", "etcd-members", "etcd-version",
-	events.CheckBudget, events.CheckBarePods, checkPoolSize,
+	events.CheckBudget, events.CheckBarePods, events.CheckEmptyDir, checkPoolSize,
 }
 
 // ownCheck names one of the manifest's checks, so that it is never taken for one of pawl's.

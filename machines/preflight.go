@@ -71,7 +71,8 @@ func (s *State) preflight(now time.Time) []blocker {
 	if resetting {
 		return append(found, s.missedByReset()...)
 	}
-	return slices.Concat(found, duplicates(nodes), s.foundation(nodes), s.defaultConflicts(), s.secondNetwork(nodes), s.unknownNames(), s.addonConflicts(), s.unwaived(s.upgradePath()))
+	return slices.Concat(found, duplicates(nodes), s.foundation(nodes), s.defaultConflicts(), s.secondNetwork(nodes), s.unknownNames(), s.addonConflicts(),
+		s.emptyDirLosses(s.cluster.facts.EmptyDirs), s.unwaived(s.upgradePath()))
 }
 
 // missedByReset refuses a reset that would forget a cluster without reaching it.

@@ -26,7 +26,7 @@ func (f *runFlags) addLimits(flags *pflag.FlagSet) {
 func (f *runFlags) addAll(flags *pflag.FlagSet) {
 	f.addLimits(flags)
 	flags.StringSliceVar(&f.prune, "prune", nil, "remove these `nodes`, which the manifest no longer lists")
-	flags.StringSliceVar(&f.replace, "replace", nil, "remove these `nodes`, dead or alive, and join their hosts or successors")
+	flags.StringSliceVar(&f.replace, "replace", nil, "remove these `nodes`, dead or alive, and join their hosts or successors; addon/NAME takes over a Helm release")
 	flags.StringSliceVar(&f.only, "only", nil, "narrow the work to repair, control-plane or some `nodes`")
 }
 

@@ -131,3 +131,32 @@ func TestARevokedKeyStopsTheRunAndAnotherResumesIt(t *testing.T) {
 	o.apply(ample).exits(exitDone)
 	o.wantUpdated(ibm.NewPatch, 1)
 }
+
+func TestAPoolThatDoesNotRebalanceLosesNoWorker(t *testing.T) {
+	o, cloud := newOperator(t, ibm.Spec{PerZone: 3, Zones: 1, Master: ibm.NewPatch, Workers: ibm.OldPatch}, "1.33.4", 3)
+	cloud.RemoveWorker(o.first[2].ID)
+	advice := "ibmcloud ks worker-pool rebalance --cluster " + ibm.ClusterID + " --worker-pool default"
+	o.haltsOn(advice)
+	o.start("apply", "-y", "--timeout", brief, "--waive", "pool-size:*", "--reason", "short").exits(exitHalted, advice)
+	if record := cloud.Record(); record.Calls[ibm.ReplaceWorker] > 0 {
+		t.Fatalf("a worker was replaced: %+v", record)
+	}
+
+	cloud.Rebalance()
+	o.apply(ample).exits(exitDone)
+	if o.wantOutdated(0); len(cloud.Workers()) != 3 {
+		t.Errorf("the pool has %+v", cloud.Workers())
+	}
+}
+
+func TestEmptyDirDataIsRefusedBeforeTheMasterIsUpdated(t *testing.T) {
+	o, cloud := newOperator(t, ibm.Spec{PerZone: 1, Zones: 1, Master: ibm.NewPatch, Workers: ibm.NewPatch}, "1.34.3", 1)
+	cloud.GiveEmptyDir("web-0")
+	o.apply(ample).exits(exitFailed, "emptyDir data of default/web-0", "deleteEmptyDirData: [default]")
+	if cloud.Master() != ibm.NewPatch {
+		t.Fatal("the master was updated")
+	}
+
+	o.start("apply", "-y", "--waive", "empty-dir:*", "--reason", "a cache").exits(exitDone)
+	o.wantUpdated(ibm.NextMinor, 1)
+}

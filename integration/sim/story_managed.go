@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pawl/pawl/events"
@@ -21,6 +22,7 @@ var providerRun = genre{
 		{6, func(st *story) { st.do("worker", st.someWorker().id, pick(st, "sick", "sick", "well", "budget")) }},
 		{1, func(st *story) { st.do("worker", "master", pick(st, "sick", "well")) }},
 		{3, func(st *story) { st.do("spoil") }},
+		{1, func(st *story) { st.do("rebalancing", "off") }},
 	},
 	accidents: accidents,
 }
@@ -48,6 +50,8 @@ func (st *story) cureManaged(c complaint) bool {
 	switch {
 	case m.master.sick && (c.is("api") || w == &m.master):
 		st.do("worker", "master", "well")
+	case m.unbalanced && strings.Contains(c.fix, "worker-pool rebalance"):
+		st.do("rebalancing", "on")
 	case w != nil && w.sick:
 		st.do("worker", w.id, "well")
 	case w != nil && w.budgeted && c.is(string(events.Drain)):

@@ -41,7 +41,9 @@ var cloudCommands = map[string]func(tr *Transcript, args []string){
 	// exhaust has each successor fail to be provisioned, and withhold N has the next N never come.
 	"exhaust":  func(tr *Transcript, _ []string) { tr.managed.exhausted = true },
 	"withhold": func(tr *Transcript, args []string) { tr.managed.withheld = number(args[0]) },
-	"workers":  (*Transcript).printWorkers,
+	// rebalancing on|off is the pool's, without which a replaced worker would get no successor.
+	"rebalancing": func(tr *Transcript, args []string) { tr.managed.unbalanced = args[0] == "off" },
+	"workers":     (*Transcript).printWorkers,
 }
 
 func (tr *Transcript) enterCloud(args []string) {

@@ -26,6 +26,8 @@ type managed struct {
 	// exhausted has successors fail, withheld is how many will never come, and lost how many have not.
 	exhausted      bool
 	withheld, lost int
+	// unbalanced tells that automatic rebalancing is off, so that no successor comes.
+	unbalanced bool
 }
 
 type worker struct {
@@ -74,6 +76,9 @@ func (m *managed) observe() *events.Managed {
 			Version: m.master.version, Updating: m.master.busy != "", Health: check(!m.master.sick, "the master is in error"),
 			Offered: []desired.Version{{Major: 1, Minor: 34, Patch: 3}, {Major: 1, Minor: 35, Patch: 1}, {Major: 1, Minor: 36}},
 		},
+	}
+	if seen.InPlace = m.classic; m.unbalanced {
+		seen.Unbalanced = []string{"default"}
 	}
 	for _, w := range m.workers {
 		shown := events.ManagedWorker{
@@ -139,6 +144,7 @@ func replaceWorker(j *Job) []phase {
 		case w.busy != "" || w.version == m.master.version && !w.failed:
 		case m.classic:
 			j.provision(w)
+		case !j.need(!m.unbalanced, events.Transient, "its pool has automatic rebalancing off"):
 		default:
 			w.busy, w.leaving = "deleting", true
 			j.later(providerPace, func() { m.workers = slices.DeleteFunc(m.workers, func(other *worker) bool { return other == w }) })

@@ -89,7 +89,7 @@ func TestAddons(t *testing.T) {
 	for _, part := range []struct {
 		name string
 		tell func(story)
-	}{{"Folder", story.addonFolder}, {"Helm", story.addonRelease}} {
+	}{{"Folder", story.addonFolder}, {"Helm", story.addonRelease}, {"OthersObjects", story.othersObjects}, {"OthersRelease", story.othersRelease}} {
 		t.Run(part.name, func(t *testing.T) {
 			s := story{t, s.Lab}
 			s.manifest("cp1")

@@ -79,7 +79,10 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 	}
 	facts.Version, facts.Settings = version(stored.KubernetesVersion), record.Digests
 	facts.Checks = operatorChecks(ctx, api.client, r.ask.Checks)
-	return r.nodes(ctx, api.client, facts)
+	if err := r.nodes(ctx, api.client, facts); err != nil {
+		return err
+	}
+	return r.losses(ctx, api.client, inventory, facts)
 }
 
 // hasAll tells that there are some workloads, and that each exists.

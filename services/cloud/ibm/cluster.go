@@ -16,21 +16,25 @@ import (
 // A cluster is one as the container service showed it. Calls about its parts
 // give its id, since a name can pass to another cluster.
 type cluster struct {
-	*client   `json:"-"`
-	ID        string  `json:"id"`
-	Type      string  `json:"type"`
-	Provider  string  `json:"provider"`
-	Version   release `json:"masterKubeVersion"`
-	Lifecycle struct {
-		State  string `json:"masterState"`
-		Health string `json:"masterHealth"`
-		Status string `json:"masterStatus"`
-	} `json:"lifecycle"`
+	*client  `json:"-"`
+	ID       string  `json:"id"`
+	Type     string  `json:"type"`
+	Provider string  `json:"provider"`
+	Version  release `json:"masterKubeVersion"`
+	// A VPC cluster has the master's state under lifecycle, and a classic one at the top.
+	Lifecycle master `json:"lifecycle"`
+	master
+}
+
+type master struct {
+	State  string `json:"masterState"`
+	Health string `json:"masterHealth"`
+	Status string `json:"masterStatus"`
 }
 
 func (c *client) cluster(ctx context.Context) (cluster, error) {
 	found, err := get[cluster](ctx, c, "/v2/getCluster?v1-compatible&cluster="+url.QueryEscape(c.section.Cluster))
-	found.client = c
+	found.client, found.master = c, cmp.Or(found.Lifecycle, found.master)
 	switch {
 	case err != nil:
 	case found.ID == "":
@@ -45,7 +49,8 @@ func (c *client) cluster(ctx context.Context) (cluster, error) {
 	return found, err
 }
 
-func (c cluster) classic() bool { return c.Provider == "classic" }
+// classic allows for the reply in the older API's form, which has no provider.
+func (c cluster) classic() bool { return c.Provider == "" || c.Provider == "classic" }
 
 // v1 is the path of the cluster in the older API.
 func (c cluster) v1() string { return "/v1/clusters/" + url.PathEscape(c.ID) }
@@ -60,17 +65,16 @@ func (c cluster) v2(question string) string {
 }
 
 func (c cluster) updating() bool {
-	state := c.Lifecycle.State
-	return !failed(state) && (c.Version.pending() || state == "updating" || state == "deploying")
+	return !failed(c.State) && (c.Version.pending() || c.State == "updating" || c.State == "deploying")
 }
 
 func (c cluster) health() events.Check {
-	state, health := c.Lifecycle.State, c.Lifecycle.Health
+	state, health := c.State, c.Health
 	// A version out of support must not shut the gate on the update that cures it.
 	if (health == "normal" || health == "unsupported") && !failed(state) && state != "deleting" {
 		return events.Check{OK: true}
 	}
-	return events.Check{Saw: report(state, health, c.Lifecycle.Status)}
+	return events.Check{Saw: report(state, health, c.Status)}
 }
 
 func failed(state string) bool { return strings.HasSuffix(state, "_failed") }

@@ -50,7 +50,7 @@ func (w work) evict(ctx context.Context, api *kube.Client) error {
 		}
 	}
 	return drain.Eviction{
-		API: api, Node: w.Order.Name, Timeout: w.Run.Manifest.Rollout.DrainTimeout,
+		API: api, Node: w.Order.Name, Rollout: w.Run.Manifest.Rollout,
 		Waived: w.Waived, Wiped: true, Wanted: wanted, Say: w.Say,
 	}.Run(ctx)
 }

@@ -45,7 +45,7 @@ func (p *provider) Observe(ctx context.Context, secrets service.Secrets, ask eve
 	if err != nil {
 		return events.CloudObserved{}, err
 	}
-	managed, err := c.observe(ctx, ask.Known)
+	managed, err := c.observe(ctx, ask)
 	return events.CloudObserved{Managed: managed}, err
 }
 

@@ -3,35 +3,45 @@ package ibm
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/internal/drain"
 	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
 )
 
-func (c *client) observe(ctx context.Context, known []string) (*events.Managed, error) {
+func (c *client) observe(ctx context.Context, ask events.CloudRequested) (*events.Managed, error) {
 	cluster, err := c.cluster(ctx)
 	if err != nil {
 		return nil, err
 	}
 	seen := &events.Managed{
-		ID:     cluster.ID,
-		Master: events.Master{Version: cluster.Version.version(), Updating: cluster.updating(), Health: cluster.health()},
+		ID:      cluster.ID,
+		InPlace: cluster.classic(),
+		Master:  events.Master{Version: cluster.Version.version(), Updating: cluster.updating(), Health: cluster.health()},
 	}
 	if seen.Master.Offered, err = c.offered(ctx); err != nil {
 		return nil, err
 	}
-	if seen.Pools, err = cluster.pools(ctx); err != nil {
+	if seen.Pools, seen.Unbalanced, err = cluster.pools(ctx); err != nil {
 		return nil, err
 	}
-	workers, err := cluster.workers(ctx, known...)
+	workers, err := cluster.workers(ctx, ask.Known...)
 	if err != nil {
 		return nil, err
 	}
 	nodes, err := cluster.nodes(ctx)
+	if err == nil && ask.Drains != nil && slices.ContainsFunc(workers, dueAt(ask.Drains.Version)) {
+		err = cluster.askAPI(ctx, func(ctx context.Context, api *kube.Client) (err error) {
+			seen.EmptyDirs, err = drain.Survey(ctx, api, ask.Drains.Allowed)
+			return err
+		})
+	}
 	if seen.API.OK = err == nil; err != nil {
 		seen.API.Saw = remote.Line(err.Error())
 	}
@@ -43,6 +53,11 @@ func (c *client) observe(ctx context.Context, known []string) (*events.Managed, 
 		seen.Workers = append(seen.Workers, facts)
 	}
 	return seen, nil
+}
+
+// dueAt tells the workers that are to be updated, once the master has a version.
+func dueAt(version desired.Version) func(worker) bool {
+	return func(w worker) bool { return !w.current() || w.Version.Actual.version().Compare(version) < 0 }
 }
 
 func (c cluster) nodes(ctx context.Context) (map[string]*corev1.Node, error) {

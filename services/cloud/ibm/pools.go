@@ -2,49 +2,77 @@ package ibm
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 )
 
-// pools returns how many workers each pool is meant to have, by name.
-func (c cluster) pools(ctx context.Context) (map[string]int, error) {
+// pools returns how many workers each pool is meant to have, by name, and those
+// whose automatic rebalancing is off. Removing a worker by hand turns it off.
+func (c cluster) pools(ctx context.Context) (sizes map[string]int, unbalanced []string, err error) {
 	if c.classic() {
-		return poolSizes[classicPool](ctx, c.client, c.v1()+"/workerpools")
+		return readPools[classicPool](ctx, c.client, c.v1()+"/workerpools")
 	}
-	return poolSizes[vpcPool](ctx, c.client, c.v2("getWorkerPools"))
+	return readPools[vpcPool](ctx, c.client, c.v2("getWorkerPools"))
 }
 
-func poolSizes[P interface{ common() pool }](ctx context.Context, c *client, path string) (map[string]int, error) {
+func readPools[P interface{ common() pool }](ctx context.Context, c *client, path string) (sizes map[string]int, unbalanced []string, err error) {
 	listed, err := get[[]P](ctx, c, path)
-	sizes := map[string]int{}
+	sizes = map[string]int{}
 	for _, each := range listed {
-		if p := each.common(); !strings.HasPrefix(p.state, "delet") {
-			sizes[p.name] += p.perZone * p.zones
+		p := each.common()
+		if strings.HasPrefix(p.state, "delet") {
+			continue
+		}
+		sizes[p.name] += p.perZone * p.zones
+		if p.balanced != nil && !*p.balanced {
+			unbalanced = append(unbalanced, p.name)
 		}
 	}
-	return sizes, err
+	slices.Sort(unbalanced)
+	return sizes, unbalanced, err
+}
+
+// promisesSuccessor repeats the gate's check just before a worker is deleted for good.
+func (c cluster) promisesSuccessor(ctx context.Context, pool string) error {
+	if c.classic() {
+		return nil
+	}
+	_, unbalanced, err := c.pools(ctx)
+	if err == nil && slices.Contains(unbalanced, pool) {
+		fault := transient("pool %s has automatic rebalancing off, so the worker would get no successor", pool)
+		fault.Fix = fmt.Sprintf("ibmcloud ks worker-pool rebalance --cluster %s --worker-pool %s", c.ID, pool)
+		return fault
+	}
+	return err
 }
 
 type pool struct {
 	name, state    string
 	perZone, zones int
+	balanced       *bool
 }
 
 type vpcPool struct {
 	Name      string     `json:"poolName"`
 	PerZone   int        `json:"workerCount"`
 	Zones     []struct{} `json:"zones"`
+	Balanced  *bool      `json:"isBalanced"`
 	Lifecycle struct {
 		Desired string `json:"desiredState"`
 	} `json:"lifecycle"`
 }
 
-func (p vpcPool) common() pool { return pool{p.Name, p.Lifecycle.Desired, p.PerZone, len(p.Zones)} }
-
-type classicPool struct {
-	Name    string     `json:"name"`
-	PerZone int        `json:"sizePerZone"`
-	Zones   []struct{} `json:"zones"`
-	State   string     `json:"state"`
+func (p vpcPool) common() pool {
+	return pool{p.Name, p.Lifecycle.Desired, p.PerZone, len(p.Zones), p.Balanced}
 }
 
-func (p classicPool) common() pool { return pool{p.Name, p.State, p.PerZone, len(p.Zones)} }
+type classicPool struct {
+	Name     string     `json:"name"`
+	PerZone  int        `json:"sizePerZone"`
+	Zones    []struct{} `json:"zones"`
+	Balanced *bool      `json:"isBalanced"`
+	State    string     `json:"state"`
+}
+
+func (p classicPool) common() pool { return pool{p.Name, p.State, p.PerZone, len(p.Zones), p.Balanced} }

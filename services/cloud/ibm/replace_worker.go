@@ -44,6 +44,7 @@ type replacement struct {
 	of cluster
 	// shown tells that the provider shows the worker busy, leaving, gone or at its target.
 	shown bool
+	pool  string
 	// mine is the last mark that this step tried to leave.
 	mine mark
 }
@@ -53,8 +54,13 @@ func (r *replacement) attempt(ctx context.Context) error {
 	if err := r.awaitTurn(ctx); err != nil || r.shown {
 		return err
 	}
-	err := r.of.replace(ctx, r.Order.Server)
-	if notTaken(err) {
+	err := r.of.promisesSuccessor(ctx, r.pool)
+	taken := err == nil
+	if taken {
+		err = r.of.replace(ctx, r.Order.Server)
+		taken = !notTaken(err)
+	}
+	if !taken {
 		// If the mark stays, that costs only a wait.
 		_ = r.editNode(ctx, r.of, func(node *corev1.Node) bool { return markOn(node).Equal(r.mine.Time) && unmark(node) })
 		return err
@@ -116,7 +122,7 @@ func (r *replacement) await(ctx context.Context, deadline time.Time) (err error)
 			return false, err
 		}
 		if found {
-			missed = 0
+			missed, r.pool = 0, w.Pool
 			return w.busy() != "" || w.leaving() || w.current(), nil
 		}
 		if missed++; missed < absences {

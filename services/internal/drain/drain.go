@@ -6,14 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/kubectl/pkg/drain"
 
@@ -25,15 +21,13 @@ const (
 	// pace is how often a refused eviction is tried again, and the wait described.
 	pace           = 2 * time.Second
 	overdueSeconds = 30
-	// maxNamedPods is how many pods a message names.
-	maxNamedPods = 3
 )
 
 // An Eviction empties one Node.
 type Eviction struct {
 	API     kubernetes.Interface
 	Node    string
-	Timeout desired.Duration
+	Rollout desired.Rollout
 	// Waived lists the checks that do not apply.
 	Waived []string
 	// Wiped tells that the machine is wiped next, so no pod is awaited long past its grace period.
@@ -46,109 +40,66 @@ type Eviction struct {
 
 // Run returns once the pods are gone. A refusal and a timeout are faults that name a cure.
 func (e Eviction) Run(parent context.Context) error {
-	ctx, cancel := context.WithTimeout(parent, time.Duration(e.Timeout))
+	ctx, cancel := context.WithTimeout(parent, time.Duration(e.Rollout.DrainTimeout))
 	defer cancel()
 	ticker := time.NewTicker(pace)
 	defer ticker.Stop()
 
-	var attempt chan error
-	holdup := "no pod has been looked at yet"
-	for {
+	var (
+		attempt chan error
+		refusal error
+		said    string
+	)
+	held := holdup{"the API has not listed its pods", "raise rollout.drainTimeout"}
+	note := func(h holdup) {
+		if ctx.Err() == nil { // or else it is only about the timeout
+			held = h
+		}
+	}
+	for first := true; ; first = false {
 		if wanted, err := e.Wanted(ctx); !wanted || err != nil {
 			return err
 		}
-		pods, refusals := e.helper(ctx).GetPodsForDeletion(e.Node)
+		list, refusals := e.helper(ctx).GetPodsForDeletion(e.Node)
 		switch refused := errors.Join(refusals...); {
-		case refused != nil && pods != nil && strings.Contains(refused.Error(), "no controller"):
+		case refused != nil && list != nil && strings.Contains(refused.Error(), "no controller"):
 			return &events.Fault{
 				Kind:    events.Permanent,
 				Message: "it has pods that nothing would make again: " + refused.Error()[strings.LastIndex(refused.Error(), ": ")+2:],
 				Fix:     e.bareFix(),
 			}
 		case refused != nil:
-			if ctx.Err() == nil {
-				holdup = refused.Error()
-			}
-		case len(pods.Pods()) == 0:
+			note(e.unlisted(refused))
+		case len(list.Pods()) == 0:
 			return nil
-		case attempt == nil:
-			attempt = make(chan error, 1)
-			go func(done chan<- error) { done <- e.helper(ctx).DeleteOrEvictPods(pods.Pods()) }(attempt)
 		default:
-			if now := e.describe(ctx, pods.Pods()); now != holdup && ctx.Err() == nil {
-				holdup = now
-				e.Say("waiting for " + holdup)
+			if err := e.protectData(ctx, list.Pods()); err != nil {
+				return err
+			}
+			note(e.explain(ctx, list.Pods(), refusal))
+			if attempt == nil {
+				attempt = make(chan error, 1)
+				go func(done chan<- error) { done <- e.helper(ctx).DeleteOrEvictPods(list.Pods()) }(attempt)
+			}
+			if !first && held.saw != said {
+				said = held.saw
+				e.Say("waiting for " + said)
 			}
 		}
 
 		select {
-		case err := <-attempt:
-			if attempt = nil; err != nil && ctx.Err() == nil {
-				holdup = err.Error()
+		case refusal = <-attempt:
+			if attempt = nil; refusal != nil && ctx.Err() == nil {
 				<-ticker.C
 			}
 		case <-ticker.C:
 		case <-ctx.Done():
 		}
 		if ctx.Err() != nil {
-			return errors.Join(parent.Err(), e.timedOut(holdup))
+			message := fmt.Sprintf("it was not drained within %v: %s", e.Rollout.DrainTimeout, held.saw)
+			return errors.Join(parent.Err(), &events.Fault{Kind: events.Permanent, Message: message, Fix: held.fix})
 		}
 	}
-}
-
-func (e Eviction) timedOut(holdup string) *events.Fault {
-	fix := fmt.Sprintf("make room for those pods or relax their budget, raise rollout.drainTimeout, or pass --waive %s:%s --reason TEXT", events.CheckBudget, e.Node)
-	// Such a pod is waited for, since it is usually about to be collected.
-	if orphaned.MatchString(holdup) {
-		fix = e.bareFix()
-	}
-	return &events.Fault{Kind: events.Permanent, Message: fmt.Sprintf("it was not drained within %v: %s", e.Timeout, holdup), Fix: fix}
-}
-
-// orphaned is how kubectl refuses a pod whose DaemonSet is gone.
-var orphaned = regexp.MustCompile(`daemonsets\.apps "[^"]+" not found`)
-
-func (e Eviction) bareFix() string {
-	return fmt.Sprintf("move or delete them, or pass --waive %s:%s --reason TEXT", events.CheckBarePods, e.Node)
-}
-
-// describe names the pods that are left, each with the budget that holds it.
-func (e Eviction) describe(ctx context.Context, pods []corev1.Pod) string {
-	// Those that are not yet on their way out are the ones held.
-	slices.SortStableFunc(pods, func(a, b corev1.Pod) int { return leaving(a) - leaving(b) })
-	var names []string
-	for _, pod := range pods[:min(len(pods), maxNamedPods)] {
-		name := "pod " + pod.Namespace + "/" + pod.Name
-		if budget := e.budgetOf(ctx, pod); budget != "" {
-			name += ", held by disruption budget " + budget
-		}
-		names = append(names, name)
-	}
-	if more := len(pods) - len(names); more > 0 {
-		names = append(names, fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(names, "; ")
-}
-
-func leaving(pod corev1.Pod) int {
-	if pod.DeletionTimestamp != nil {
-		return 1
-	}
-	return 0
-}
-
-func (e Eviction) budgetOf(ctx context.Context, pod corev1.Pod) string {
-	budgets, err := e.API.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
-	if err != nil || pod.DeletionTimestamp != nil {
-		return ""
-	}
-	for _, budget := range budgets.Items {
-		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-		if err == nil && budget.Status.DisruptionsAllowed == 0 && selector.Matches(labels.Set(pod.Labels)) {
-			return budget.Name
-		}
-	}
-	return ""
 }
 
 func (e Eviction) helper(ctx context.Context) *drain.Helper {
@@ -157,7 +108,7 @@ func (e Eviction) helper(ctx context.Context) *drain.Helper {
 		Client:               e.API,
 		GracePeriodSeconds:   -1, // each pod's own
 		IgnoreAllDaemonSets:  true,
-		DeleteEmptyDirData:   true,
+		DeleteEmptyDirData:   true, // protectData is finer than this
 		Force:                slices.Contains(e.Waived, events.CheckBarePods),
 		DisableEviction:      slices.Contains(e.Waived, events.CheckBudget),
 		EvictErrorRetryDelay: pace,

@@ -77,6 +77,16 @@ func (inv Inventory) Held(except string) (held []Ref) {
 	return held
 }
 
+// Has tells that some add-on has an object, or had it and has not been pruned since.
+func (inv Inventory) Has(ref Ref) bool {
+	for _, a := range inv {
+		if slices.Contains(a.Objects, ref) || slices.Contains(a.Orphans, ref) {
+			return true
+		}
+	}
+	return false
+}
+
 // Dropped returns what an add-on has had, other than these objects.
 func (inv Inventory) Dropped(name string, objects []Ref) []Ref {
 	return without(union(inv[name].Orphans, inv[name].Objects), objects)

@@ -58,7 +58,7 @@ func (c *Cluster) routeWorkloads(route func(string, answer)) {
 	})
 	route("GET /api/v1/pods", func(r *http.Request) (any, bool) {
 		return corev1.PodList{Items: slices.DeleteFunc(slices.Collect(maps.Values(c.pods)), func(p corev1.Pod) bool {
-			return r.FormValue("fieldSelector") != "spec.nodeName="+p.Spec.NodeName
+			return !slices.Contains([]string{"", "spec.nodeName=" + p.Spec.NodeName}, r.FormValue("fieldSelector"))
 		})}, true
 	})
 	route("GET "+pod, func(r *http.Request) (any, bool) {

@@ -45,12 +45,13 @@ func Addons(ctx context.Context, c *desired.Cluster, opts Options) ([][]byte, er
 		faults []error
 	)
 	for i, a := range addons {
-		switch file, err := p.pack(ctx, a); {
+		switch file, fingerprint, err := p.pack(ctx, a); {
 		case errors.Is(err, errOffline):
 		case err != nil:
 			faults = append(faults, fmt.Errorf("add-on %s: %w", a.Name, err))
 		case file != nil:
 			addons[i], files = packed(a, file), append(files, file)
+			addons[i].Fingerprint = fingerprint
 		}
 	}
 	if faults != nil {
@@ -72,7 +73,7 @@ func Unread(c *desired.Cluster, inForce []desired.Addon) *desired.Cluster {
 		}
 		unread.Addons[i] = packed(a, nil)
 		if at := slices.IndexFunc(inForce, func(b desired.Addon) bool { return b.Name == a.Name && b.Digest != "" }); at >= 0 {
-			unread.Addons[i].Digest = inForce[at].Digest
+			unread.Addons[i].Digest, unread.Addons[i].Fingerprint = inForce[at].Digest, inForce[at].Fingerprint
 		}
 	}
 	return &unread
@@ -83,24 +84,21 @@ type packer struct {
 	cluster *desired.Cluster
 }
 
-// pack returns an add-on's bundle, or nil if it needs none.
-func (p packer) pack(ctx context.Context, a desired.Addon) ([]byte, error) {
-	var (
-		b   bundle.Bundle
-		err error
-	)
+// pack returns an add-on's bundle, or nil if it needs none, and a release's fingerprint.
+func (p packer) pack(ctx context.Context, a desired.Addon) (file []byte, fingerprint string, err error) {
+	var b bundle.Bundle
 	switch {
 	case a.Packed():
-		return nil, nil
+		return nil, "", nil
 	case a.Helm != nil:
-		b, err = p.release(ctx, *a.Helm)
+		b, fingerprint, err = p.release(ctx, *a.Helm)
 	default:
 		b, err = p.manifests(a)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		file, err = b.Encode()
 	}
-	return b.Encode()
+	return file, fingerprint, err
 }
 
 // packed leaves nothing of an add-on that is unfit for the log.

@@ -20,9 +20,9 @@ import (
 
 // release bundles a chart and its merged values. Only the names and contents of
 // the chart's files count, so a folder and its archive make the same bundle.
-func (p packer) release(ctx context.Context, h desired.Release) (b bundle.Bundle, err error) {
+func (p packer) release(ctx context.Context, h desired.Release) (b bundle.Bundle, fingerprint string, err error) {
 	if b.Values, err = p.values(h); err != nil {
-		return b, err
+		return b, "", err
 	}
 	b.Hidden = hidden(texts(b.Values))
 	c, err := p.chart(ctx, h)
@@ -30,16 +30,16 @@ func (p packer) release(ctx context.Context, h desired.Release) (b bundle.Bundle
 		err = checkChart(c, h.Version)
 	}
 	if err != nil {
-		return b, fmt.Errorf("chart %s: %w", h.Chart, err)
+		return b, "", fmt.Errorf("chart %s: %w", h.Chart, err)
 	}
 	b.Chart = map[string][]byte{}
 	for _, file := range c.Raw {
 		b.Chart[file.Name] = append([]byte{}, file.Data...) // never nil, which would be encoded otherwise
 	}
-	if p.Offline {
-		return b, nil
+	if fingerprint = bundle.Fingerprint(c.Name(), c.Metadata.Version, b.Values); !p.Offline {
+		err = checkValues(c, b.Values, b.Hidden)
 	}
-	return b, checkValues(c, b.Values, b.Hidden)
+	return b, fingerprint, err
 }
 
 func (p packer) chart(ctx context.Context, h desired.Release) (*chart.Chart, error) {

@@ -58,6 +58,8 @@ type Cloud struct {
 	faults  []*Fault
 	kube    kubeAPI
 	record  Record
+	// unbalanced tells that the pool's automatic rebalancing is off.
+	unbalanced bool
 }
 
 // Start runs an emulator until the test ends.

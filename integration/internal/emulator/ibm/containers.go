@@ -150,23 +150,25 @@ func (c *Cloud) getPools(request) reply {
 		PerZone   int       `json:"workerCount"`
 		Zones     []zone    `json:"zones"`
 		Lifecycle lifecycle `json:"lifecycle"`
+		Balanced  bool      `json:"isBalanced"`
 	}
 	if c.spec.Classic {
 		return malformed
 	}
-	return ok([]pool{{poolID, Pool, c.spec.PerZone, c.zones(), lifecycle{Actual: "active", Desired: "active"}}})
+	return ok([]pool{{poolID, Pool, c.spec.PerZone, c.zones(), lifecycle{Actual: "active", Desired: "active"}, !c.unbalanced}})
 }
 
 func (c *Cloud) getClassicPools(request) reply {
 	type pool struct {
-		ID      string `json:"id"`
-		Name    string `json:"name"`
-		PerZone int    `json:"sizePerZone"`
-		Zones   []zone `json:"zones"`
-		State   string `json:"state"`
+		ID       string `json:"id"`
+		Name     string `json:"name"`
+		PerZone  int    `json:"sizePerZone"`
+		Zones    []zone `json:"zones"`
+		State    string `json:"state"`
+		Balanced bool   `json:"isBalanced"`
 	}
 	if !c.spec.Classic {
 		return malformed
 	}
-	return ok([]pool{{poolID, Pool, c.spec.PerZone, c.zones(), "active"}})
+	return ok([]pool{{poolID, Pool, c.spec.PerZone, c.zones(), "active", !c.unbalanced}})
 }

@@ -31,21 +31,28 @@ func (c *Cloud) FailMasterUpdates(fail bool) { c.change(func() { c.master.failin
 
 func (c *Cloud) getCluster(request) reply {
 	type masterLifecycle struct {
-		State  string `json:"masterState"`
-		Health string `json:"masterHealth"`
+		State  string `json:"masterState,omitempty"`
+		Health string `json:"masterHealth,omitempty"`
 	}
 	type cluster struct {
 		ID        string          `json:"id"`
 		Name      string          `json:"name"`
 		Type      string          `json:"type"`
-		Provider  string          `json:"provider"`
+		Provider  string          `json:"provider,omitempty"`
 		Group     string          `json:"resourceGroup"`
 		Version   string          `json:"masterKubeVersion"`
-		Lifecycle masterLifecycle `json:"lifecycle"`
+		Lifecycle masterLifecycle `json:"lifecycle,omitzero"`
+		masterLifecycle
 	}
 	defer c.advance(func(j *job) bool { return j.worker == nil })
 	m := c.master
-	return ok(cluster{ClusterID, ClusterName, "kubernetes", c.provider(), ResourceGroup, pendingRelease(m.runs, m.pending), masterLifecycle{m.state, m.health}})
+	view := cluster{ID: ClusterID, Name: ClusterName, Type: "kubernetes", Group: ResourceGroup, Version: pendingRelease(m.runs, m.pending)}
+	if c.spec.Classic { // with v1-compatible, it is described as the older API does
+		view.masterLifecycle = masterLifecycle{m.state, m.health}
+	} else {
+		view.Provider, view.Lifecycle = c.provider(), masterLifecycle{m.state, m.health}
+	}
+	return ok(view)
 }
 
 func pendingRelease(runs, pending string) string {

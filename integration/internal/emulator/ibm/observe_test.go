@@ -27,6 +27,7 @@ func TestALookShowsTheWholeCluster(t *testing.T) {
 			ID: ibm.ClusterID, API: pass, Pools: map[string]int{ibm.Pool: 4},
 			Master: events.Master{Version: newPatch, Health: pass, Offered: []desired.Version{newPatch, nextMinor}},
 		}
+		want.InPlace = strings.HasSuffix(t.Name(), "classic")
 		for _, w := range c.Workers() {
 			want.Workers = append(want.Workers, events.ManagedWorker{
 				ID: w.ID, Name: w.Node, Pool: ibm.Pool, Runs: ibm.OldPatch, Target: ibm.NewPatch, Version: oldPatch, Health: pass,

@@ -17,6 +17,15 @@ func (c *Cloud) Schedule(name, node, owner string) {
 	c.change(func() { c.kube.schedule(name, node, owner) })
 }
 
+// GiveEmptyDir gives a pod a volume on its Node's disk.
+func (c *Cloud) GiveEmptyDir(name string) {
+	c.change(func() {
+		pod := c.kube.pods[name]
+		pod.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+		c.kube.pods[name] = pod
+	})
+}
+
 // Protect puts a pod under a budget of the same name, which allows no disruption.
 func (c *Cloud) Protect(pod string) {
 	budget := policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Name: pod}}
@@ -63,7 +72,10 @@ func (k *kubeAPI) drained(w *worker) bool {
 }
 
 func (k *kubeAPI) listPods(r *http.Request) reply {
-	return ok(corev1.PodList{Items: k.podsOn(strings.TrimPrefix(r.FormValue("fieldSelector"), "spec.nodeName="))})
+	if node, one := strings.CutPrefix(r.FormValue("fieldSelector"), "spec.nodeName="); one {
+		return ok(corev1.PodList{Items: k.podsOn(node)})
+	}
+	return ok(corev1.PodList{Items: slices.Collect(maps.Values(k.pods))})
 }
 
 func (k *kubeAPI) getPod(r *http.Request) reply {

@@ -30,12 +30,16 @@ func (c *Cloud) replaceWorker(in request) reply {
 		release = c.master.runs
 	}
 	var next *worker
-	c.begin(old,
-		phase{Deleting, func() { old.state, old.leaving = "deleting", true }},
-		phase{Vacant, func() {
-			old.state = "deleted"
-			c.kube.forget(old)
-		}},
+	deleting := phase{Deleting, func() { old.state, old.leaving = "deleting", true }}
+	vacant := phase{Vacant, func() {
+		old.state = "deleted"
+		c.kube.forget(old)
+	}}
+	if c.unbalanced {
+		c.begin(old, deleting, vacant)
+		return reply{status: http.StatusNoContent}
+	}
+	c.begin(old, deleting, vacant,
 		phase{Provisioning, func() {
 			next = c.addWorker(old.slot, "")
 			next.state, next.health, next.coming, next.doomed = "provisioning", "pending", release, true

@@ -206,3 +206,19 @@ func TestTheMastersUpdateIsAskedForOnceAndShowsWhatRuns(t *testing.T) {
 	}
 	wantCalls(t, c, ibm.UpdateMaster, 1)
 }
+
+func TestAWorkerIsNotDeletedWhileItsPoolWouldGiveNoSuccessor(t *testing.T) {
+	c, p := setUp(t, vpc)
+	w := c.Workers()
+	c.RemoveWorker(w[1].ID)
+	if got := p.see().Unbalanced; !slices.Equal(got, []string{ibm.Pool}) {
+		t.Errorf("the unbalanced pools are %q", got)
+	}
+	step := p.begin(w[0], events.ReplaceWorker)
+	p.hears(step, "rebalancing off")
+	wantReplaced(t, c, w[0], 0)
+
+	c.Rebalance()
+	step.Succeeds()
+	wantReplaced(t, c, w[0], 1)
+}

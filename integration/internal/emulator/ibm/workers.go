@@ -57,6 +57,28 @@ func (c *Cloud) SetWorker(id, state, health string) {
 	c.change(func() { c.worker(id).state, c.worker(id).health = state, health })
 }
 
+// RemoveWorker deletes one as ibmcloud ks worker rm does, which turns its pool's rebalancing off.
+func (c *Cloud) RemoveWorker(id string) {
+	c.change(func() {
+		c.worker(id).state, c.unbalanced = "deleted", true
+		c.kube.forget(c.worker(id))
+	})
+}
+
+// Rebalance turns it on again, and fills the pool with workers at the master's release.
+func (c *Cloud) Rebalance() {
+	c.change(func() {
+		c.unbalanced = false
+		for slot := range c.spec.PerZone * c.spec.Zones {
+			if find(c.workers, func(w *worker) bool { return w.slot == slot && w.state != "deleted" }) == nil {
+				w := c.addWorker(slot, c.master.runs)
+				w.state, w.health, w.address = "deployed", "normal", address(slot)
+				c.kube.register(w, true)
+			}
+		}
+	})
+}
+
 // SetListed leaves a worker out of listings, or puts it back. It can still be asked for by id.
 func (c *Cloud) SetListed(id string, listed bool) {
 	c.change(func() { c.worker(id).unlisted = !listed })

@@ -59,21 +59,28 @@ func TestWhatOthersNeedComesFirstAndGoesLast(t *testing.T) {
 	}
 }
 
-func TestWhatPruningSpares(t *testing.T) {
-	for _, tt := range []struct{ object, manager, held, want string }{
-		{widget, fieldManager, operator, ""},
-		{namespace, fieldManager, operator, ""},
-		{definition, fieldManager, operator, ""},
-		{widget, "kubectl-create", operator, "it is not the one that pawl applied"},
-		{widget, fieldManager, widget, "an add-on still has Widget shop/w"},
-		{namespace, fieldManager, widget, "an add-on still has Widget shop/w"},
-		{definition, fieldManager, widget, "an add-on still has Widget shop/w"},
-		{strings.Replace(namespace, "shop", "kube-system", 1), fieldManager, operator, "it is the cluster's own"},
+func TestWhatOtherAddonsNeedIsSpared(t *testing.T) {
+	for _, tt := range []struct{ object, held, want string }{
+		{widget, operator, ""},
+		{namespace, operator, ""},
+		{definition, operator, ""},
+		{widget, widget, "an add-on still has Widget shop/w"},
+		{namespace, widget, "an add-on still has Widget shop/w"},
+		{definition, widget, "an add-on still has Widget shop/w"},
+		{strings.Replace(namespace, "shop", "kube-system", 1), operator, "it is the cluster's own"},
 	} {
 		objects, refs := parse(t, tt.object, tt.held)
-		objects[0].SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: tt.manager}})
-		if got := spared(refs[0], objects[0], refs[1:]); got != tt.want {
-			t.Errorf("%s of %s, beside %s: got %q, want %q", refs[0], tt.manager, refs[1], got, tt.want)
+		if got := needed(refs[0], objects[0], refs[1:]); got != tt.want {
+			t.Errorf("%s beside %s: got %q, want %q", refs[0], refs[1], got, tt.want)
+		}
+	}
+}
+
+func TestAnObjectMadeAnewIsNotPawls(t *testing.T) {
+	objects, _ := parse(t, widget)
+	for manager, want := range map[string]bool{fieldManager: true, "kubectl-create": false} {
+		if objects[0].SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: manager}}); appliedByPawl(objects[0]) != want {
+			t.Errorf("one of %s: want %v", manager, want)
 		}
 	}
 }

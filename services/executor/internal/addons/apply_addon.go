@@ -199,11 +199,8 @@ func refTo(mapping *meta.RESTMapping, namespace, name string) kube.Ref {
 
 // put applies one object. Until settled, a schema that it does not fit may be an old one.
 func (s *session) put(ctx context.Context, p placed, settled time.Time) error {
-	if annotations, _, _ := unstructured.NestedFieldNoCopy(p.object.Object, "metadata", "annotations"); annotations == nil {
-		unstructured.RemoveNestedField(p.object.Object, "metadata", "annotations")
-	}
-	if unstructured.SetNestedField(p.object.Object, s.Addon, "metadata", "annotations", annotation) != nil {
-		return mistake(errors.New("metadata.annotations must be a set of keys"))
+	if err := errors.Join(annotate(p.object, annotation, s.Addon), s.markCreated(ctx, p.ref, p.object)); err != nil {
+		return err
 	}
 	err := takeOver(ctx, s.client(p.mapping, p.ref), p.object)
 	misfit := isMisfit(err)
@@ -214,6 +211,16 @@ func (s *session) put(ctx context.Context, p placed, settled time.Time) error {
 		return mistake(err)
 	}
 	return err
+}
+
+func annotate(object *unstructured.Unstructured, key, value string) error {
+	if annotations, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "annotations"); annotations == nil {
+		unstructured.RemoveNestedField(object.Object, "metadata", "annotations")
+	}
+	if unstructured.SetNestedField(object.Object, value, "metadata", "annotations", key) != nil {
+		return mistake(errors.New("metadata.annotations must be a set of keys"))
+	}
+	return nil
 }
 
 // takeOver applies an object. Of one that KubeOne applied it also takes KubeOne's

@@ -2,7 +2,6 @@ package addons
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"log/slog"
 	"time"
@@ -66,19 +65,39 @@ func (c helmClient) Build(manifest io.Reader, validate bool) (helmkube.ResourceL
 	return c.Client.Build(manifest, validate)
 }
 
-// Update deletes the originals that are not among the targets.
+// Create also meets objects that exist, since Helm applies them server-side.
+func (c helmClient) Create(resources helmkube.ResourceList, options ...helmkube.ClientCreateOption) (*helmkube.Result, error) {
+	if err := c.markCreated(resources); err != nil {
+		return &helmkube.Result{}, err
+	}
+	return c.Client.Create(resources, options...)
+}
+
+// Update deletes the originals that are not among the targets. An upgrade carries no consent, so it deletes no data.
 func (c helmClient) Update(originals, targets helmkube.ResourceList, options ...helmkube.ClientUpdateOption) (*helmkube.Result, error) {
-	originals = originals.Filter(func(r *resource.Info) bool { return targets.Contains(r) || c.mayDelete(r) })
+	if err := c.markCreated(targets); err != nil {
+		return &helmkube.Result{}, err
+	}
+	originals = originals.Filter(func(r *resource.Info) bool {
+		ref := refTo(r.Mapping, r.Namespace, r.Name)
+		switch {
+		case targets.Contains(r):
+			return true
+		case holdsData(kindOf(ref)):
+			return c.s.deletes(ref, "the chart no longer has it, but it may hold data")
+		}
+		return c.s.deletes(ref, needed(ref, r.Object.(*unstructured.Unstructured), c.held))
+	})
 	return c.Client.Update(originals, targets, options...)
 }
 
-func (c helmClient) mayDelete(r *resource.Info) bool {
-	ref := refTo(r.Mapping, r.Namespace, r.Name)
-	reason := needed(ref, r.Object.(*unstructured.Unstructured), c.held)
-	if reason != "" {
-		c.s.Say(fmt.Sprintf("leaving %s: %s", ref, reason))
+func (c helmClient) markCreated(resources helmkube.ResourceList) error {
+	for _, r := range resources {
+		if err := c.s.markCreated(c.ctx, refTo(r.Mapping, r.Namespace, r.Name), r.Object.(*unstructured.Unstructured)); err != nil {
+			return err
+		}
 	}
-	return reason == ""
+	return nil
 }
 
 func (c helmClient) GetWaiterWithOptions(strategy helmkube.WaitStrategy, _ ...helmkube.WaitOption) (helmkube.Waiter, error) {
@@ -86,12 +105,29 @@ func (c helmClient) GetWaiterWithOptions(strategy helmkube.WaitStrategy, _ ...he
 	return waiter{own, c, strategy == helmkube.HookOnlyStrategy}, err
 }
 
-// A sparingClient hides what is held from an uninstall, which deletes all that it builds.
+// A sparingClient hides what must stay from an uninstall, which deletes all that it builds.
 type sparingClient struct{ helmClient }
 
-func (c sparingClient) Build(manifest io.Reader, validate bool) (helmkube.ResourceList, error) {
+func (c sparingClient) Build(manifest io.Reader, validate bool) (doomed helmkube.ResourceList, err error) {
 	resources, err := c.helmClient.Build(manifest, validate)
-	return resources.Filter(c.mayDelete), err
+	if err != nil {
+		return nil, err
+	}
+	going := refsTo(resources)
+	for i, ref := range going {
+		live, err := c.s.get(c.ctx, ref)
+		var reason string
+		if live != nil && err == nil {
+			reason, err = c.s.spared(c.ctx, ref, live, c.held, going)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if c.s.deletes(ref, reason) {
+			doomed = append(doomed, resources[i])
+		}
+	}
+	return doomed, nil
 }
 
 // A waiter says what it waits for, which Helm's own does not.

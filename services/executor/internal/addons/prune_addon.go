@@ -6,11 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -94,8 +92,13 @@ func (s *session) remove(ctx context.Context, ref kube.Ref, held []kube.Ref) (ty
 	if live == nil || err != nil {
 		return "", err
 	}
-	if reason := spared(ref, live, held); reason != "" {
-		s.Say(fmt.Sprintf("leaving %s: %s", ref, reason))
+	reason := "it is not the one that pawl applied"
+	if appliedByPawl(live) {
+		if reason, err = s.spared(ctx, ref, live, held, nil); err != nil {
+			return "", err
+		}
+	}
+	if !s.deletes(ref, reason) {
 		return "", nil
 	}
 	s.Say("deleting " + ref.String())
@@ -112,29 +115,6 @@ func (s *session) remove(ctx context.Context, ref kube.Ref, held []kube.Ref) (ty
 	})
 }
 
-// spared says why an object must not be deleted, if it must not.
-func spared(ref kube.Ref, live *unstructured.Unstructured, held []kube.Ref) string {
-	if !slices.ContainsFunc(live.GetManagedFields(), func(f metav1.ManagedFieldsEntry) bool { return f.Manager == fieldManager }) {
-		return "it is not the one that pawl applied"
-	}
-	return needed(ref, live, held)
-}
-
-// needed says what deleting an object would take with it, if that must stay.
-func needed(ref kube.Ref, object *unstructured.Unstructured, held []kube.Ref) string {
-	isNamespace := kindOf(ref) == namespaceKind
-	if isNamespace && slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}, ref.Name) {
-		return "it is the cluster's own"
-	}
-	var defined schema.GroupKind
-	if kindOf(ref) == definitionKind {
-		defined.Group, _, _ = unstructured.NestedString(object.Object, "spec", "group")
-		defined.Kind, _, _ = unstructured.NestedString(object.Object, "spec", "names", "kind")
-	}
-	for _, other := range held {
-		if other == ref || isNamespace && other.Namespace == ref.Name || kindOf(other) == defined {
-			return "an add-on still has " + other.String()
-		}
-	}
-	return ""
+func appliedByPawl(live *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(live.GetManagedFields(), func(f metav1.ManagedFieldsEntry) bool { return f.Manager == fieldManager })
 }

@@ -1,7 +1,6 @@
 package addons
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,44 +22,50 @@ import (
 	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/bundle"
+	"github.com/pawl/pawl/services/executor/internal/step"
+	"github.com/pawl/pawl/services/internal/helmrelease"
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
 // maxHistory is how many revisions of a release are kept, as with the helm command.
 const maxHistory = 10
 
-// applyRelease installs a release, or upgrades the one of that name, whoever installed it.
+// applyRelease installs a release, or upgrades the one of that name.
 func (s *session) applyRelease(ctx context.Context, b bundle.Bundle) (kube.Addon, error) {
 	c, err := loadChart(b.Chart)
 	if err != nil {
 		return kube.Addon{}, err
 	}
-	ref := kube.Ref{Group: releaseKind.Group, Kind: releaseKind.Kind, Namespace: metav1.NamespaceDefault, Name: s.Addon}
-	if s.addon.Helm != nil {
-		ref.Namespace, ref.Name = cmp.Or(s.addon.Helm.Namespace, ref.Namespace), cmp.Or(s.addon.Helm.Release, ref.Name)
+	ref := helmrelease.Ref(s.addon.ReleaseName())
+	inv, err := step.Ask(ctx, s.Work, s.api.Inventory)
+	if err != nil {
+		return kube.Addon{}, err
+	}
+	cfg, err := s.helm(ctx, ref.Namespace, inv.Held(s.Addon))
+	if err != nil {
+		return kube.Addon{}, helmFault(err)
+	}
+	// The plan has looked already, but someone may have run helm since.
+	live, foreign, err := helmrelease.Foreign(cfg.Releases, inv, events.WantedRelease{Addon: s.Addon, Namespace: ref.Namespace, Name: ref.Name})
+	switch {
+	case err != nil:
+		return kube.Addon{}, helmFault(err)
+	case foreign && live.Fingerprint != fingerprint(c, b.Values) && !s.TakeOver:
+		return kube.Addon{}, live.Refusal()
 	}
 	done := kube.Addon{Objects: []kube.Ref{ref}}
-	var (
-		held    []kube.Ref
-		foreign bool
-	)
-	err = s.record(ctx, func(inv kube.Inventory) {
-		foreign = foreign || !slices.Contains(inv[s.Addon].Objects, ref)
-		inv.Begin(s.Addon, done.Objects)
-		held = inv.Held(s.Addon)
-	})
-	if err != nil {
+	if err := s.record(ctx, func(inv kube.Inventory) { inv.Begin(s.Addon, done.Objects) }); err != nil {
 		return done, err
 	}
-	cfg, err := s.helm(ctx, ref.Namespace, held)
-	if err == nil {
-		done.Released, err = s.deploy(cfg, ref, c, b.Values, foreign)
-	}
+	done.Released, err = s.deploy(cfg, ref, c, b.Values, foreign || !inv.Has(ref))
 	return done, helmFault(err)
+}
+
+func fingerprint(c *chart.Chart, values map[string]any) string {
+	return bundle.Fingerprint(c.Name(), c.Metadata.Version, values)
 }
 
 func loadChart(contents map[string][]byte) (*chart.Chart, error) {
@@ -73,7 +78,7 @@ func loadChart(contents map[string][]byte) (*chart.Chart, error) {
 
 // deploy gives Helm no context, at whose end it would return and go on working.
 // Its requests fail instead, which leaves the release for the next run to recover.
-func (s *session) deploy(cfg *action.Configuration, ref kube.Ref, c *chart.Chart, values map[string]any, foreign bool) ([]kube.Ref, error) {
+func (s *session) deploy(cfg *action.Configuration, ref kube.Ref, c *chart.Chart, values map[string]any, adopting bool) ([]kube.Ref, error) {
 	last, err := recoverRelease(cfg.Releases, ref.Name, s.Say)
 	if err != nil {
 		return nil, err
@@ -84,22 +89,25 @@ func (s *session) deploy(cfg *action.Configuration, ref kube.Ref, c *chart.Chart
 	}
 
 	var result any
+	labels := map[string]string{helmrelease.Label: fingerprint(c, values)}
 	switch {
-	case last != nil && foreign && runs(last, c, values):
+	case last != nil && adopting && runs(last, c, values):
 		// An upgrade would run its hooks, and might restart its pods.
 		s.Say(fmt.Sprintf("revision %d is already as the manifest wants it", last.Version))
-		result = last
+		maps.Copy(last.Labels, labels)
+		result, err = last, cfg.Releases.Update(last)
 	case last == nil:
 		s.Say(fmt.Sprintf("installing chart %s %s", c.Name(), c.Metadata.Version))
 		i := action.NewInstall(cfg)
 		i.ReleaseName, i.Namespace, i.CreateNamespace, i.Replace = ref.Name, ref.Namespace, true, true
 		i.WaitStrategy, i.Timeout, i.TakeOwnership, i.ForceConflicts = strategy, s.timeout(), true, true
 		i.SkipSchemaValidation = true // done when packing: a schema may name files and URLs
+		i.Labels = labels
 		result, err = i.Run(c, values)
 	default:
 		s.Say(fmt.Sprintf("upgrading revision %d to chart %s %s", last.Version, c.Name(), c.Metadata.Version))
 		u := action.NewUpgrade(cfg)
-		u.Namespace, u.MaxHistory, u.ResetValues = ref.Namespace, maxHistory, true
+		u.Namespace, u.MaxHistory, u.ResetValues, u.Labels = ref.Namespace, maxHistory, true, labels
 		u.WaitStrategy, u.Timeout, u.TakeOwnership, u.SkipSchemaValidation = strategy, s.timeout(), true, true
 		// A release keeps the way it was applied, and only one way knows conflicts.
 		u.ForceConflicts = last.ApplyMethod == string(release.ApplyMethodServerSideApply)
@@ -136,24 +144,14 @@ func runs(r *release.Release, c *chart.Chart, values map[string]any) bool {
 // nil if it is to be installed. A revision that a crash left pending would block
 // both; since this run owns the hosts, no other is still working on it.
 func recoverRelease(store *storage.Storage, name string, say func(string)) (*release.Release, error) {
-	history, err := store.History(name)
-	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
+	history, err := helmrelease.History(store, name)
+	last := helmrelease.Latest(history)
+	if last == nil || err != nil {
 		return nil, err
 	}
-	var (
-		last     *release.Release
-		deployed bool
-	)
-	for _, entry := range history {
-		revision := entry.(*release.Release)
-		if last == nil || revision.Version > last.Version {
-			last = revision
-		}
-		deployed = deployed || revision.Info.Status == common.StatusDeployed || revision.Info.Status == common.StatusSuperseded
-	}
-	if last == nil {
-		return nil, nil
-	}
+	deployed := slices.ContainsFunc(history, func(r *release.Release) bool {
+		return r.Info.Status == common.StatusDeployed || r.Info.Status == common.StatusSuperseded
+	})
 	if was := last.Info.Status; was.IsPending() || was == common.StatusUninstalling {
 		say(fmt.Sprintf("revision %d was left %s: marking it failed", last.Version, was))
 		last.SetStatus(common.StatusFailed, "Interrupted while "+was.String())

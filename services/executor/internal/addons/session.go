@@ -21,6 +21,7 @@ import (
 	"github.com/pawl/pawl/events/bundle"
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/executor/internal/step"
+	"github.com/pawl/pawl/services/internal/helmrelease"
 	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
 )
@@ -157,9 +158,9 @@ var (
 	namespaceKind  = schema.GroupKind{Kind: "Namespace"}
 	definitionKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	jobKind        = schema.GroupKind{Group: "batch", Kind: "Job"}
-	// releaseKind stands for a Helm release in the inventory, so that one is
-	// orphaned and pruned like any object.
-	releaseKind = schema.GroupKind{Group: "helm.sh", Kind: "Release"}
+	claimKind      = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	volumeKind     = schema.GroupKind{Kind: "PersistentVolume"}
+	releaseKind    = kindOf(helmrelease.Ref("", ""))
 )
 
 // isFoundation tells that other objects can exist only while one of this kind does.

@@ -87,7 +87,7 @@ func (d drainer) evict(ctx context.Context) error {
 		return true, nil
 	}
 	return drain.Eviction{
-		API: d.api, Node: d.node, Timeout: d.Manifest.Rollout.DrainTimeout,
+		API: d.api, Node: d.node, Rollout: d.Manifest.Rollout,
 		Waived: d.Waived, Wiped: d.Operation == events.Remove, Wanted: wanted, Say: d.Say,
 	}.Run(ctx)
 }

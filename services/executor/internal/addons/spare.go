@@ -1,0 +1,145 @@
+package addons
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/pawl/pawl/services/executor/internal/step"
+	"github.com/pawl/pawl/services/internal/kube"
+)
+
+// createdMark is on each object that holds data and that pawl created, rather than took over.
+const createdMark = "pawl/created"
+
+// holdsData tells that deleting an object of this kind deletes more than its manifest can bring back.
+func holdsData(kind schema.GroupKind) bool {
+	return isFoundation(kind) || kind == claimKind || kind == volumeKind
+}
+
+// markCreated marks an object that is about to be applied, if pawl is creating it or did.
+func (s *session) markCreated(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured) error {
+	if !holdsData(kindOf(ref)) {
+		return nil
+	}
+	live, err := s.get(ctx, ref)
+	if err != nil || live != nil && !created(live) {
+		return err
+	}
+	return annotate(object, createdMark, "true")
+}
+
+func created(live *unstructured.Unstructured) bool { return live.GetAnnotations()[createdMark] != "" }
+
+// spared says why an object must not be deleted, if it must not. held is what
+// the other add-ons have, and going is what is being deleted beside it.
+func (s *session) spared(ctx context.Context, ref kube.Ref, live *unstructured.Unstructured, held, going []kube.Ref) (string, error) {
+	if reason := needed(ref, live, held); reason != "" || !holdsData(kindOf(ref)) {
+		return reason, nil
+	}
+	if !created(live) {
+		return "nothing shows that pawl created it", nil
+	}
+	resources, namespace, err := s.contents(ref, live)
+	if err != nil {
+		return fmt.Sprintf("what it holds could not be listed (%v)", err), nil //nolint:nilerr // unknown is not empty
+	}
+	for _, resource := range resources {
+		other, err := step.Ask(ctx, s.Work, func(ctx context.Context) (kube.Ref, error) { return s.firstOther(ctx, resource, namespace, going) })
+		if err != nil || other.Name != "" {
+			return fmt.Sprintf("it holds %s, which pawl did not create", other), err
+		}
+	}
+	return "", nil
+}
+
+// deletes tells that there is no reason to spare an object, or else gives the operator that reason.
+func (s *session) deletes(ref kube.Ref, reason string) bool {
+	if reason != "" {
+		s.Say(fmt.Sprintf("leaving %s: %s", ref, reason))
+	}
+	return reason == ""
+}
+
+// needed says what deleting an object would take with it, if that must stay.
+func needed(ref kube.Ref, object *unstructured.Unstructured, held []kube.Ref) string {
+	isNamespace := kindOf(ref) == namespaceKind
+	if isNamespace && slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}, ref.Name) {
+		return "it is the cluster's own"
+	}
+	for _, other := range held {
+		if other == ref || isNamespace && other.Namespace == ref.Name || kindOf(ref) == definitionKind && kindOf(other) == defined(object) {
+			return "an add-on still has " + other.String()
+		}
+	}
+	return ""
+}
+
+// defined is the kind that a CRD defines.
+func defined(definition *unstructured.Unstructured) (kind schema.GroupKind) {
+	kind.Group, _, _ = unstructured.NestedString(definition.Object, "spec", "group")
+	kind.Kind, _, _ = unstructured.NestedString(definition.Object, "spec", "names", "kind")
+	return kind
+}
+
+// contents says where to look for the objects that would be deleted with a Namespace or CRD.
+func (s *session) contents(ref kube.Ref, live *unstructured.Unstructured) (resources []schema.GroupVersionResource, namespace string, err error) {
+	switch kindOf(ref) {
+	case definitionKind:
+		mapping, err := s.mapping(defined(live))
+		if mapping == nil {
+			return nil, "", err
+		}
+		return []schema.GroupVersionResource{mapping.Resource}, metav1.NamespaceAll, nil
+	case namespaceKind:
+		s.mapper.Reset() // a kind may have been defined or deleted since the step began
+		lists, err := s.discovery.ServerPreferredNamespacedResources()
+		if err != nil {
+			return nil, "", err
+		}
+		stored, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, lists))
+		for resource := range stored {
+			resources = append(resources, resource)
+		}
+		return resources, ref.Name, err
+	}
+	return nil, "", nil
+}
+
+// firstOther returns an object that someone else would miss, or the zero Ref.
+func (s *session) firstOther(ctx context.Context, resource schema.GroupVersionResource, namespace string, going []kube.Ref) (other kube.Ref, err error) {
+	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+		return s.api.Dynamic.Resource(resource).Namespace(namespace).List(ctx, opts)
+	})
+	err = pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		o := item.(*unstructured.Unstructured)
+		ref := kube.Ref{Group: resource.Group, Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
+		if other.Name == "" && !incidental(ref, o) && (!slices.Contains(going, ref) || holdsData(kindOf(ref)) && !created(o)) {
+			other = ref
+		}
+		return nil
+	})
+	return other, err
+}
+
+// incidental tells that nobody put an object there to keep: Kubernetes or Helm made it, or it goes with its owner.
+func incidental(ref kube.Ref, o *unstructured.Unstructured) bool {
+	switch {
+	case o.GetDeletionTimestamp() != nil:
+		return true
+	case kindOf(ref) == claimKind:
+		return false
+	}
+	return len(o.GetOwnerReferences()) > 0 || o.GetAnnotations()["helm.sh/hook"] != "" ||
+		slices.Contains([]string{"Event", "Endpoints", "Lease"}, ref.Kind) ||
+		ref.Kind == "ServiceAccount" && ref.Name == "default" || ref.Kind == "ConfigMap" && ref.Name == "kube-root-ca.crt" ||
+		ref.Kind == "Secret" && o.GetLabels()["owner"] == "helm" && slices.Contains([]string{"superseded", "failed", "uninstalling"}, o.GetLabels()["status"])
+}
