@@ -6,7 +6,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +23,20 @@ import (
 	"github.com/pawl/pawl/integration/internal/stack"
 )
 
-// It has no lab: this stack has a way out, so it is given no host to reach.
+// closed takes every way out from the stack. Docker publishes no port from an
+// internal network, so the test reaches a server at its own address.
+const (
+	composeServer = "10.78.0.11"
+	closed        = `
+services:
+  setup: {command: ["-names=nats-1,nats-2,nats-3,` + composeServer + `", init]}
+  nats-1: {networks: {bus: {}, clients: {ipv4_address: ` + composeServer + `}}}
+networks:
+  clients: {internal: true, ipam: {config: [{subnet: 10.78.0.0/24}]}}
+  outside: {internal: true}
+`
+)
+
 func TestCompose(t *testing.T) {
 	c := compose(t)
 	c.run("up", "--detach")
@@ -55,7 +70,7 @@ func TestCompose(t *testing.T) {
 	stack.CheckRoles(t, c.url(), dir)
 }
 
-// A composition is compose.yaml as a project of its own, on ports that Docker picks.
+// A composition is compose.yaml as a project of its own, on internal networks.
 type composition struct {
 	story
 	command []string
@@ -66,11 +81,14 @@ func compose(t *testing.T) composition {
 	for i := range 3 {
 		t.Setenv(fmt.Sprintf("NATS_%d_PORT", i+1), "0")
 	}
+	t.Setenv("PAWL_MEMORY", "1g") // for each of 16 containers
 	c := composition{story{T: t}, []string{"docker", "compose"}}
 	if exec.Command("docker", "compose", "version").Run() != nil {
 		c.command = []string{"docker-compose"}
 	}
-	c.command = append(c.command, "--project-name", "pawl-story", "--file", stack.Path(t, "compose.yaml"))
+	override := filepath.Join(t.TempDir(), "closed.yaml")
+	c.must(os.WriteFile(override, []byte(closed), 0o600))
+	c.command = append(c.command, "--project-name", "pawl-story", "--file", stack.Path(t, "compose.yaml"), "--file", override)
 	c.run("down", "--volumes") // that of a story that was killed
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -98,9 +116,7 @@ func (c composition) exec(args ...string) string {
 	return string(out)
 }
 
-func (c composition) url() string {
-	return "tls://" + strings.TrimSpace(c.run("port", "nats-1", "4222"))
-}
+func (c composition) url() string { return "tls://" + composeServer + ":4222" }
 
 func (c composition) members() (members []container.InspectResponse) {
 	c.Helper()
@@ -142,7 +158,7 @@ func (c composition) confined(member container.InspectResponse) {
 	c.Helper()
 	host := member.HostConfig
 	c.equal(member.Name, fmt.Sprint(member.Config.User, " ", host.ReadonlyRootfs, " ", host.CapDrop, " ", host.CapAdd), "65532:65532 true [ALL] []")
-	for port, bindings := range member.NetworkSettings.Ports {
+	for port, bindings := range host.PortBindings {
 		for _, binding := range bindings {
 			c.equal("what "+member.Name+" publishes", fmt.Sprint(binding.HostIP, " ", port), "127.0.0.1 4222/tcp")
 		}

@@ -22,7 +22,6 @@ const (
 	// label marks the containers and networks that a sweep removes.
 	label = "pawl.lab"
 
-	memoryLimit  = 3 << 30
 	processLimit = 2048
 
 	bootTimeout  = time.Minute
@@ -161,7 +160,7 @@ func (l *Lab) create(ctx context.Context, m machine) error {
 func (m machine) confine(c *container.HostConfig) {
 	c.NetworkMode = container.NetworkMode(m.networks()[0].name)
 	c.DNS = []netip.Addr{netip.MustParseAddr("127.0.0.1")} // Outside names fail at once.
-	c.Memory = memoryLimit
+	c.Memory = m.Memory
 	c.PidsLimit = new(int64(processLimit))
 	c.Tmpfs = map[string]string{"/run": "mode=755"}
 	for path, size := range m.Tmpfs {

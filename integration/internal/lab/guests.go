@@ -15,7 +15,7 @@ const firstGuest = 40
 // Admit makes a container the lab's nth guest: one that is on its main network
 // under a name, and on no other. It goes when the lab is swept.
 func (l *Lab) Admit(guest *testcontainers.ContainerRequest, name string, n byte) {
-	m, modify := machine{Name: name, Number: firstGuest + n}, guest.HostConfigModifier
+	m, modify := machine{Name: name, Number: firstGuest + n, Memory: guestMemory}, guest.HostConfigModifier
 	guest.Name, guest.Labels = m.container(), map[string]string{label: ""}
 	guest.HostConfigModifier = func(c *container.HostConfig) {
 		modify(c)

@@ -25,6 +25,27 @@ type machine struct {
 	Image         string
 	Versions      []string // The releases in Image.
 	AuthorizedKey string
+	Memory        int64 // Its limit, in bytes.
+}
+
+// A lab's limits on memory come to at most 20 GiB, with up to 16 guests.
+const (
+	machinesMemory = 16 << 30
+	machineMemory  = 3 << 30
+	guestMemory    = 256 << 20
+)
+
+// shareMemory gives a control plane or the operator three times what another machine gets.
+func shareMemory(machines []machine) []machine {
+	shares := map[role]int64{rolePlane: 3, roleOperator: 3, roleWorker: 1, roleLB: 1}
+	var total int64
+	for _, m := range machines {
+		total += shares[m.Role]
+	}
+	for i, m := range machines {
+		machines[i].Memory = min(machinesMemory/total*shares[m.Role], machineMemory)
+	}
+	return machines
 }
 
 func (o Options) machines() ([]machine, error) {
@@ -45,10 +66,10 @@ func (o Options) machines() ([]machine, error) {
 			return nil, fmt.Errorf("there are options for %q, but no such host", name)
 		}
 	}
-	return append(machines,
+	return shareMemory(append(machines,
 		machine{Name: LB, Role: roleLB, Number: 2},
 		machine{Name: Operator, Role: roleOperator, Number: 3, HostOptions: HostOptions{Public: anyPublic(machines)}},
-	), nil
+	)), nil
 }
 
 func anyPublic(machines []machine) bool {

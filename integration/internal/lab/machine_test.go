@@ -5,6 +5,21 @@ import (
 	"testing"
 )
 
+func TestEveryLabFitsItsMemory(t *testing.T) {
+	for _, opts := range []Options{{Planes: 1}, {Planes: 3, Workers: 2}, {Planes: maxPlanes, Workers: maxWorkers}} {
+		machines, err := opts.machines()
+		var total int64
+		for _, m := range machines {
+			if total += m.Memory; m.Memory < guestMemory {
+				t.Errorf("%s has only %d bytes", m.Name, m.Memory)
+			}
+		}
+		if err != nil || total > machinesMemory {
+			t.Errorf("%+v has %d bytes: %v", opts, total, err)
+		}
+	}
+}
+
 func TestTheLargestLabKeepsItsOrderAndItsAddressesApart(t *testing.T) {
 	machines, err := Options{Planes: maxPlanes, Workers: maxWorkers}.machines()
 	if err != nil {
