@@ -28,11 +28,11 @@ type machine struct {
 	Memory        int64 // Its limit, in bytes.
 }
 
-// A lab's limits on memory come to at most 20 GiB, with up to 16 guests.
+// A lab's limits on memory come to at most 20 GiB, with the nine guests of a served story.
 const (
 	machinesMemory = 16 << 30
 	machineMemory  = 3 << 30
-	guestMemory    = 256 << 20
+	guestMemory    = 448 << 20
 )
 
 // shareMemory gives a control plane or the operator three times what another machine gets.

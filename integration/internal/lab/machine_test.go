@@ -10,7 +10,7 @@ func TestEveryLabFitsItsMemory(t *testing.T) {
 		machines, err := opts.machines()
 		var total int64
 		for _, m := range machines {
-			if total += m.Memory; m.Memory < guestMemory {
+			if total += m.Memory; m.Memory < 256<<20 {
 				t.Errorf("%s has only %d bytes", m.Name, m.Memory)
 			}
 		}
