@@ -89,13 +89,15 @@ func (s story) othersObjects() {
 		"persistentvolumeclaim/older persistentvolumeclaim/later ledger.example.com/books namespace/theirs namespace/shared")
 }
 
+var paintChart = map[string]string{
+	"paint/Chart.yaml":           "{apiVersion: v2, name: paint, version: 1.0.0}",
+	"paint/templates/paint.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: paint}, data: {colour: "{{ .Values.colour }}"}}`,
+}
+
 // othersRelease lists a release that someone else installed with other values.
 func (s story) othersRelease() {
 	const colour = kubectl + "get configmap paint -o jsonpath={.data.colour}"
-	s.putFiles(lab.Operator, map[string]string{
-		"paint/Chart.yaml":           "{apiVersion: v2, name: paint, version: 1.0.0}",
-		"paint/templates/paint.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: paint}, data: {colour: "{{ .Values.colour }}"}}`,
-	})
+	s.putFiles(lab.Operator, paintChart)
 	s.add("addons: [{name: paint, helm: {chart: ./paint, values: {colour: red}}}]")
 	s.pawl(0, "apply -y")
 	// Without pawl's record and label, it is what the helm command leaves.
