@@ -42,6 +42,16 @@ func approvalOf(work []events.Work) approval {
 	return a
 }
 
+func (a approval) add(changes ...change) {
+	for _, c := range changes {
+		a[c] = true
+	}
+}
+
+func (a approval) coversAll(changes []change, n *node) bool {
+	return !slices.ContainsFunc(changes, func(c change) bool { return !a.covers(c, n) })
+}
+
 // covers tells that a change is approved under one of its node's names.
 func (a approval) covers(c change, n *node) bool {
 	names := []string{""}
@@ -133,7 +143,9 @@ func itemized[S ~string](node string, step events.Step, items []S) []change {
 func (s *State) needsNoApproval(t task) bool {
 	n := t.node
 	switch {
-	case n == nil || t.step == events.StoreSettings || t.step == events.ConfigureKubeProxy || t.step == events.Init:
+	case t.step == events.StoreSettings:
+		return s.run.hasTried(t.step) // one that is cut short leaves every part in doubt
+	case n == nil || t.step == events.ConfigureKubeProxy || t.step == events.Init:
 		return false
 	case n.consent != "", n.joined:
 		return true
@@ -149,16 +161,22 @@ func (s *State) needsNoApproval(t task) bool {
 			return true
 		}
 	case events.Configure:
-		return false // its parts may be others than the operation began with
+		return n.touched // an operation that another run began may be for other parts
 	}
 	return t.operation != "" && t.operation == n.operation
 }
 
-func (s *State) approves(t task) bool {
-	if s.run.approval == nil || s.needsNoApproval(t) {
-		return true
+func (r *run) hasTried(step events.Step) bool {
+	for key := range r.attempts {
+		if key.step == step {
+			return true
+		}
 	}
-	return !slices.ContainsFunc(s.changesOf(t), func(c change) bool { return !s.run.approval.covers(c, t.node) })
+	return false
+}
+
+func (s *State) approves(t task) bool {
+	return s.run.approval == nil || s.run.approval.coversAll(s.changesOf(t), t.node) || s.needsNoApproval(t)
 }
 
 // keepToPlan takes out the tasks that are not approved. Once one of those could start, the run

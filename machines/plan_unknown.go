@@ -1,6 +1,7 @@
 package machines
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/pawl/pawl/events"
@@ -15,7 +16,7 @@ func (p *Preview) expect(node, reason string, steps ...events.Step) {
 		steps = []events.Step{events.Any}
 	}
 	for _, step := range steps {
-		p.approval[change{node, step, events.Any}] = true
+		p.approval.add(change{node, step, events.Any})
 	}
 }
 
@@ -48,13 +49,22 @@ func (p *Preview) noteUnseen() {
 		p.expect("", "the API does not answer, so its add-ons, network and stored settings are unknown")
 		p.expect(events.Any, "the API does not answer, so its Node is unknown", byNodeObject...)
 	}
+	for _, n := range those(s.nodes, func(n *node) bool { return n.lost }) {
+		p.expect(n.name(), "its host does not answer")
+	}
 	for _, n := range s.inScope() {
 		switch h := n.facts(); {
 		case s.lacksServer(n) || !s.concerns(n):
 		case !n.answers():
 			p.expect(n.name(), "its host does not answer")
+		case h.Running != "" && len(s.voters()) == 0 && n.isPlane() && s.run.goal == events.GoalApply:
+			p.expectAnything(string(h.Running) + " is still running on " + n.name())
+			return
 		case h.Running != "":
 			p.expect(n.name(), string(h.Running)+" is still running on it")
+			if h.Running == events.StoreSettings || h.Running == events.ConfigureKubeProxy {
+				p.expect("", string(h.Running)+" is still running on "+n.name(), h.Running)
+			}
 		case n.member() && h.Node == nil && s.cluster.facts.API.OK && s.run.goal == events.GoalApply:
 			p.expect(n.name(), "its kubelet has yet to register a Node", byNodeObject...)
 		}
@@ -68,18 +78,14 @@ func (p *Preview) notePlanned(st *step) {
 		name = st.node.name()
 	}
 	p.plan.Steps = append(p.plan.Steps, events.PlannedStep{Node: name, Step: st.Step, Reason: st.Reason, Downtime: s.downtime(st)})
-	p.approve(task{step: st.Step, node: st.node, operation: st.Operation, addon: st.Addon})
+	p.approval.add(s.changesOf(task{step: st.Step, node: st.node, operation: st.Operation, addon: st.Addon})...)
 	switch {
+	case st.Step == events.Configure: // now that it has begun, fewer parts may count as outdated
+		p.approval.add(itemized(name, st.Step, st.Parts)...)
 	case st.Step == events.RollBack && s.run.goal == events.GoalApply:
 		p.expect(name, "the settings that its roll-back restores cannot be seen before", events.Configure)
 	case st.Step == events.UpdateMaster:
 		p.expect(events.Any, "the provider chooses the workers' version once the master has its own", events.ReplaceWorker)
-	}
-}
-
-func (p *Preview) approve(t task) {
-	for _, c := range p.state.changesOf(t) {
-		p.approval[c] = true
 	}
 }
 
@@ -98,8 +104,8 @@ func (p *Preview) noteHeldUp() {
 			name, tasks = n.name(), func() []task { return s.nodeWorkLeft(n) }
 		}
 		for _, t := range tasks() {
-			if slices.ContainsFunc(s.changesOf(t), func(c change) bool { return !p.approval.covers(c, n) }) {
-				p.approve(t)
+			if changes := s.changesOf(t); !p.approval.coversAll(changes, n) {
+				p.approval.add(changes...)
 				steps = append(steps, t.step)
 			}
 		}
@@ -176,13 +182,27 @@ func (s *State) clusterWorkLeft() (tasks []task) {
 	return tasks
 }
 
-// noteOvertaken lists what a run in progress may yet do that this one would undo.
-func (p *Preview) noteOvertaken(running *State) {
+// noteOvertaken lists what an apply in progress may yet do that this one would undo.
+func (p *Preview) noteOvertaken(other *State) {
 	s := p.state
-	if !running.run.active() || running.run.goal != events.GoalApply || s.run.goal != events.GoalApply || running.digest == s.digest {
+	if !other.run.active() || other.run.goal != events.GoalApply || s.run.goal != events.GoalApply {
 		return
 	}
-	reason := "run " + running.run.id + " may yet put its own manifest in force there"
-	p.expect("", reason, events.StoreSettings, events.ConfigureKubeProxy, events.ApplyAddon)
-	p.expect(events.Any, reason, events.Configure, events.Label)
+	reason := "run " + other.run.id + " may yet change that before it ends"
+	if differ := s.differing(parts, other.settings().digests); differ != nil {
+		p.plan.Unknown = append(p.plan.Unknown,
+			events.UnknownWork{Steps: []events.Step{events.StoreSettings, events.ConfigureKubeProxy}, Reason: reason},
+			events.UnknownWork{Node: events.Any, Steps: []events.Step{events.Configure}, Reason: reason})
+		p.approval.add(itemized("", events.StoreSettings, differ)...)
+		p.approval.add(itemized(events.Any, events.Configure, differ)...)
+		p.approval.add(change{step: events.ConfigureKubeProxy})
+	}
+	if !reflect.DeepEqual(s.manifest.Addons, other.manifest.Addons) {
+		p.expect("", reason, events.ApplyAddon)
+	}
+	if slices.ContainsFunc(s.listed(), func(n *node) bool {
+		return other.byID[n.id] != nil && !reflect.DeepEqual(n.host, other.byID[n.id].host)
+	}) {
+		p.expect(events.Any, reason, events.Label)
+	}
 }

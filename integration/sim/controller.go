@@ -91,6 +91,7 @@ func (o *operator) append(batch []events.Event) {
 	for _, e := range batch {
 		o.watch(o, e)
 		o.note(e)
+		o.judgeApproval(e)
 		switch data := e.Data.(type) {
 		case events.RunStarted:
 			o.inForce, o.runID, o.active = new(data), e.Run, true

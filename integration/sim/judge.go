@@ -124,6 +124,7 @@ var grantChecks = []func(*operator, *Job){
 	(*operator).checkBudget,
 	(*operator).checkSkew,
 	(*operator).checkConsent,
+	(*operator).checkShown,
 	(*operator).checkHealth,
 	(*operator).checkServers,
 	(*operator).checkRecovery,

@@ -14,6 +14,7 @@ type operator struct {
 	controller
 	services
 	record
+	approvals
 	// title tells its lines in a trace from the first operator's.
 	title string
 	// store names the log, and is new when that is lost.
@@ -23,7 +24,7 @@ type operator struct {
 }
 
 func (s *sim) newOperator() *operator {
-	o := &operator{sim: s}
+	o := &operator{sim: s, approvals: approvals{sent: map[string]*shownPlan{}}}
 	if len(s.operators) > 0 {
 		o.title = "(" + strconv.Itoa(len(s.operators)+1) + ") "
 	}
@@ -41,8 +42,6 @@ func (s *sim) newID(prefix string) string {
 func (o *operator) wish(word events.Data) {
 	o.wishes = append(o.wishes, letter{events.Event{ID: o.newID("wish-"), Source: events.CLI, Cluster: clusterName, Data: word}, o.now})
 }
-
-func (o *operator) submit(goal events.Goal) { o.wish(o.desire(goal)) }
 
 // run submits the manifest and returns how the run ends.
 func (o *operator) run(goal events.Goal) events.Result {

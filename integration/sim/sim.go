@@ -29,6 +29,8 @@ type sim struct {
 	weather   weather
 	// served tells that controllers vet manifests, and hasty that a replay skips JSON.
 	served, hasty bool
+	// approvesAll tells that each run is planned and approved, as from the command line with -y.
+	approvesAll bool
 	// shifted is when a fault last came or went that is no one host's.
 	shifted time.Time
 	// watch sees each event as it is logged.

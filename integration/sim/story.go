@@ -75,7 +75,7 @@ func newStory(seed uint64, trace io.Writer) *story {
 func (st *story) tell() {
 	// JSON takes longer than all else, so only a sample of seeds replay through it.
 	st.hasty = !st.oneIn(40)
-	st.served = st.oneIn(8)
+	st.served, st.approvesAll = st.oneIn(8), st.outcome.Seed%4 != 0
 	st.timeout = pick(st, 10*time.Second, 20*time.Second, 20*time.Second, 40*time.Second)
 	st.genre = pick(st, genres...)
 	st.draw(st)

@@ -35,7 +35,12 @@ var commands = map[string]func(tr *Transcript, args []string){
 	// claim STEP HOST claims a step that nobody asked for.
 	"claim": (*Transcript).claim,
 
-	"plan":    (*Transcript).printPlan,
+	// approve takes the same options and then a goal, and has the next run keep to the plan made now.
+	"approve": (*Transcript).approvePlan,
+
+	"plan": (*Transcript).printPlan,
+	// outlook takes what approve does, and prints all of a plan but its steps and blockers.
+	"outlook": (*Transcript).printOutlook,
 	"status":  (*Transcript).printStatus,
 	"etcd":    (*Transcript).printEtcd,
 	"nodes":   (*Transcript).printNodes,
