@@ -78,6 +78,9 @@ func (st *story) cureHost(c complaint) bool {
 			st.do("well", h.name)
 		case h.joined() && h.plane != nil && !h.plane.running:
 			st.do("start", h.name)
+		case c.is(string(events.Drain), events.CheckEmptyDir) && h.node() != nil && h.node().emptyDir:
+			st.say("move the data off %s", h.name)
+			h.node().emptyDir = false
 		case c.is(string(events.Drain)) && h.node() != nil && h.node().budgeted:
 			st.say("lift the budget on %s", h.name)
 			h.node().budgeted = false

@@ -24,6 +24,7 @@ var ailments = []act{
 	{1, onHost("well", func(h *host) bool { return h.sick })},
 	{1, onHost("cordon", func(h *host) bool { return h.node() != nil && !h.node().cordoned })},
 	{1, onHost("budget", hasNode)},
+	{1, onHost("empty-dir", hasNode)},
 	{1, onHost("delete-node", hasNode)},
 	{1, onHost("foreign", anyHost)},
 	{1, onHost("unfit", func(h *host) bool { return h.prepared == "" })},

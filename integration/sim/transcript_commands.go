@@ -100,6 +100,9 @@ var commands = map[string]func(tr *Transcript, args []string){
 	"mute":         each(func(_ *World, h *host) { h.muted = true }),
 	"delete-node":  each(func(_ *World, h *host) { delete(h.cluster.nodes, h.name) }),
 	"budget":       each(func(_ *World, h *host) { h.node().budgeted = true }),
+	"empty-dir":    each(func(_ *World, h *host) { h.node().emptyDir = true }),
+	// helm-install ADDON... gives each add-on's release other values, as the helm command would.
+	"helm-install": func(tr *Transcript, args []string) { tr.clusters[0].handMade = args },
 	"foreign": each(func(w *World, h *host) {
 		h.reinstall()
 		h.cluster, h.enrolled = w.found(), true

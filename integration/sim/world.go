@@ -141,6 +141,8 @@ type cluster struct {
 	// full tells that etcd's alarm for space is raised.
 	full   bool
 	addons []events.AddonFacts
+	// handMade has the add-ons whose Helm release someone else has set otherwise.
+	handMade []string
 	// peers are the hosts that ever had its static pods.
 	peers []*host
 }
@@ -157,6 +159,8 @@ type kubeNode struct {
 	cordonedByHand bool
 	// budgeted tells that a disruption budget holds one of its pods.
 	budgeted bool
+	// emptyDir tells that a pod in the namespace shop keeps data on its disk.
+	emptyDir bool
 	identity
 }
 

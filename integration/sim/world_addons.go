@@ -19,7 +19,10 @@ func (c *cluster) dropAddon(name string) {
 }
 
 func applyAddon(j *Job) []phase {
-	return []phase{j.keepAddon("begun", ""), j.keepAddon("applied", j.Digest)}
+	looked := j.call("looked", func(c *cluster) {
+		j.need(j.TakeOver || !slices.Contains(c.handMade, j.Addon), events.Permanent, "pawl did not make the release")
+	})
+	return []phase{looked, j.keepAddon("begun", ""), j.keepAddon("applied", j.Digest)}
 }
 
 func pruneAddon(j *Job) []phase {

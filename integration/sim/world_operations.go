@@ -189,7 +189,8 @@ func drain(j *Job) []phase {
 			}
 		}),
 		j.editNode("evicted", func(node *kubeNode) {
-			if !j.need(!node.budgeted || slices.Contains(j.Waived, events.CheckBudget), events.Permanent, "a budget holds its pod") {
+			if !j.need(j.mayEvict(node), events.Permanent, "a drain would delete emptyDir data") ||
+				!j.need(!node.budgeted || slices.Contains(j.Waived, events.CheckBudget), events.Permanent, "a budget holds its pod") {
 				node.uncordon()
 			}
 		}),

@@ -188,6 +188,7 @@ func (r round) observeCluster() events.ClusterObserved {
 		seen.Flannel, seen.Tokens, seen.Addons = c.flannel, len(c.tokens), c.addons
 		seen.Version, seen.Settings, seen.PodNetwork = c.version, c.digests, &events.NetworkFacts{}
 		r.observeNodes(&seen)
+		r.observeLosses(&seen)
 		if len(r.ask.Checks) > 0 {
 			seen.Checks = map[string]events.Check{}
 		}
