@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -86,5 +87,29 @@ func TestAStateFolderThatExistedIsIgnoredByGit(t *testing.T) {
 		if !bytes.HasPrefix(patterns, []byte(want)) {
 			t.Errorf("%s ignores %q, with error %v; want %q first", state, patterns, err, want)
 		}
+	}
+}
+
+func TestFreeTextIsInNoOutputAndNotOnDisk(t *testing.T) {
+	workspace(t)
+	haltedRun(t)
+	addToManifest(t, `kubelet: {maxPods: 200, staticPodURLHeader: {Authorization: [`+planted+`]}}
+rollout: {beforeDrain: notify `+planted+`, checks: [{name: a, object: {apiVersion: v1, kind: Pod, name: a}, path: .a, equals: `+planted+`}]}
+`)
+	plan, _ := pawl(t, exitDone, "plan")
+	wantText(t, plan, "kubelet.maxPods: added 200", "kubelet.staticPodURLHeader: added hidden:", "rollout.beforeDrain.run: added hidden:")
+	_, progress := pawl(t, exitHalted, "apply", "-y", "-v", "--timeout", "1ms")
+	log, _ := pawl(t, exitDone, "log", "export")
+	page, _ := pawl(t, exitDone, "audit", "-o", "html")
+	for name, text := range map[string]string{"plan": plan, "progress": progress, "log": log, "page": page} {
+		if strings.Contains(text, planted) {
+			t.Errorf("the %s has the secret", name)
+		}
+	}
+	if paths := holders(t); paths != nil {
+		t.Errorf("the secret is in %q", paths)
+	}
+	if again, _ := pawl(t, exitDone, "plan"); strings.Contains(again, "Changed") {
+		t.Errorf("the manifest is the same, and the plan says:\n%s", again)
 	}
 }

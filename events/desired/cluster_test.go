@@ -143,16 +143,16 @@ workers:
 }
 
 func TestDiffOfSettingsKeepsEachChangeOnOneLine(t *testing.T) {
-	before := parse(t, minimal+"apiServer: {extraArgs: {--v: 2, profiling: false}}\nrollout: {beforeDrain: sync}")
+	before := parse(t, minimal+"apiServer: {extraArgs: {--v: 2, profiling: false}}")
 	after := parse(t, minimal+`apiServer: {extraArgs: {v: 4, --profiling: "false"}}
-rollout: {beforeDrain: "sync\ndate > log\n"}
 remediation: {}
 `)
+	before.TrustedCAs, after.TrustedCAs = "one", "one\ntwo"
 	want := []string{
 		`apiServer.extraArgs.v: 2 -> 4`,
 		`remediation.after: added 10m`,
 		`remediation.maxNodes: added 1`,
-		`rollout.beforeDrain.run: sync -> "sync\ndate > log"`,
+		`trustedCAs: one -> "one\ntwo"`,
 	}
 	if got := desired.Diff(before, after); !slices.EqualFunc(got, want, func(c desired.Change, s string) bool { return c.String() == s }) {
 		t.Errorf("got %q, want %q", got, want)

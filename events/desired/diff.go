@@ -36,6 +36,7 @@ func (c Change) String() string {
 // Diff returns what changed between two manifests: settings by path, then hosts
 // in the order listed. Hosts are matched by address and SSH port, and one that
 // was added or dropped is a single Change. A nil manifest is an empty one.
+// Free text is compared, and shown, by digest.
 func Diff(before, after *Cluster) []Change {
 	before, after = cmp.Or(before, &Cluster{}), cmp.Or(after, &Cluster{})
 	changes := appendDiff(nil, "", before.settings(), after.settings())
@@ -69,9 +70,8 @@ func (c *Cluster) settings() json.RawMessage {
 	if c.Name == "" && c.Kubernetes.IsZero() {
 		return nil
 	}
-	shown := *c
+	shown := Texts{}.Seal(*c)
 	// A fingerprint changes only with its digest, and older logs have none.
-	shown.Addons = slices.Clone(c.Addons)
 	for i := range shown.Addons {
 		shown.Addons[i].Fingerprint = ""
 	}

@@ -32,6 +32,9 @@ func (c *Client) RunOf(ctx context.Context, request events.Event) (events.RunSta
 	if err == nil {
 		err = e.UnmarshalJSON(msg.Data)
 	}
+	if err == nil {
+		e, err = c.Unseal(ctx, e)
+	}
 	if err != nil {
 		return events.RunStarted{}, fmt.Errorf("reading the latest run of %s: %w", request.Cluster, err)
 	}

@@ -25,6 +25,7 @@ const (
 	logStream   = "PAWL_LOG"
 	inboxStream = "PAWL_INBOX"
 	filesStream = "PAWL_FILES"
+	textsStream = "PAWL_TEXTS"
 	headsBucket = "pawl-heads"
 
 	// format is the version of the streams' layout and of the hash chain.
@@ -82,7 +83,7 @@ func CreateEmbedded(ctx context.Context, conn *nats.Conn) (*Client, error) {
 
 // Confidential names the streams that may hold secrets. The next run sends again
 // whatever it needs of them.
-func Confidential() []string { return []string{inboxStream, filesStream} }
+func Confidential() []string { return []string{inboxStream, filesStream, textsStream} }
 
 func create(ctx context.Context, conn *nats.Conn, replicas int, confidential jetstream.StorageType) (*Client, error) {
 	c := Visit(conn)
@@ -107,6 +108,10 @@ func create(ctx context.Context, conn *nats.Conn, replicas int, confidential jet
 	}, {
 		Name:              filesStream,
 		Subjects:          []string{partSubject(events.Any, "*", "*")},
+		MaxMsgsPerSubject: 1,
+	}, {
+		Name:              textsStream,
+		Subjects:          []string{textSubject(events.Any, "*")},
 		MaxMsgsPerSubject: 1,
 	}, {
 		Name:               logStream,

@@ -82,10 +82,14 @@ func (h Head) next(cluster string, l link) (Record, error) {
 // Append chains a batch of one cluster's events to head and stores all of them
 // or none. It fails if the log has grown past head. After any error the batch
 // may still have landed: replay to find out. An event that is too large for the
-// log gives [nats.ErrMaxPayload].
+// log gives [nats.ErrMaxPayload]. A manifest's free text is logged by digest.
 func (c *Client) Append(ctx context.Context, head Head, batch []events.Event) (Head, error) {
 	if len(batch) == 0 {
 		return head, nil
+	}
+	batch, err := c.seal(ctx, batch)
+	if err != nil {
+		return head, err
 	}
 	cluster := batch[0].Cluster
 	next := head
@@ -95,7 +99,6 @@ func (c *Client) Append(ctx context.Context, head Head, batch []events.Event) (H
 			return head, fmt.Errorf("event %d of %s cannot follow event %d of %s", e.Sequence, e.Cluster, next.Sequence, cluster)
 		}
 		e.Previous = next.Hash
-		var err error
 		if msgs[i], err = message(e.LogSubject(), e); err != nil {
 			return head, err
 		}
@@ -111,7 +114,7 @@ func (c *Client) Append(ctx context.Context, head Head, batch []events.Event) (H
 	// acknowledgement arrives here. The head must be noted all the same.
 	ctx, cancel := linger(ctx)
 	defer cancel()
-	next, err := c.commit(ctx, cluster, head, msgs, next)
+	next, err = c.commit(ctx, cluster, head, msgs, next)
 	if err == nil && slices.ContainsFunc(batch, milestone) {
 		err = c.anchor(ctx, cluster, next)
 	}

@@ -66,9 +66,10 @@ func (d *driver) run(ctx context.Context) {
 // A shift lasts from one replay of a cluster's log to the next error.
 type shift struct {
 	*driver
-	state  *machines.State
-	head   stream.Head
-	grants grants
+	state     *machines.State
+	head      stream.Head
+	grants    grants
+	retention retention
 	// errands are the questions that are out. One look at the hosts is out at a
 	// time, and comes back on looked.
 	errands sync.WaitGroup
@@ -105,6 +106,7 @@ func (d *driver) drive(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
+		s.sweep(ctx)
 		var alarm <-chan time.Time
 		if !wake.IsZero() {
 			alarm = time.After(time.Until(wake))
@@ -133,13 +135,15 @@ func (d *driver) drive(ctx context.Context) (err error) {
 // It may lack some of its hosts. What other decisions leave unsaid, a probe brings back.
 func (s *shift) takeUp(ctx context.Context) (err error) {
 	var turned, last time.Time // a decision's events share their time
-	s.head, err = s.stream.Replay(ctx, s.cluster, func(r stream.Record) {
+	s.head, err = s.stream.ReplayUnsealed(ctx, s.cluster, func(r stream.Record) {
 		if last = r.Time; startsOrStops(r.Event) {
 			turned = last
 		}
 		s.state.Apply(r.Event)
 		s.grants.note(r.Event)
+		s.retention.note(r.Event)
 	})
+	s.retention.due = time.Now().Add(sweepEvery) // the inbox may not have been read yet
 	if err != nil {
 		return err
 	}
@@ -212,6 +216,7 @@ func (s *shift) store(ctx context.Context, batch []events.Event) (err error) {
 	s.metrics.stored(batch, time.Since(began), s.state)
 	for _, e := range batch {
 		s.grants.note(e)
+		s.retention.note(e)
 		switch data := e.Data.(type) {
 		case events.DesiredRefused:
 			s.log.Info("manifest refused", "request", e.Cause, "problems", len(data.Problems))

@@ -116,6 +116,6 @@ func (c *controller) preview(ctx context.Context, cluster string, want events.De
 
 func (c *controller) replay(ctx context.Context, cluster string) (*machines.State, error) {
 	state := machines.New(cluster)
-	_, err := c.stream.Replay(ctx, cluster, func(r stream.Record) { state.Apply(r.Event) })
+	_, err := c.stream.ReplayUnsealed(ctx, cluster, func(r stream.Record) { state.Apply(r.Event) })
 	return state, err
 }

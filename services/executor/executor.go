@@ -125,6 +125,7 @@ func Run(ctx context.Context, cfg Config) error {
 	taker := &grant.Taker{Stream: client, Log: cmp.Or(cfg.Log, slog.Default()), Do: x.do}
 
 	g, ctx := errgroup.WithContext(ctx)
+	g.Go(func() error { return stream.Fingerprints.Serve(ctx, client, x.fingerprints) })
 	g.Go(func() error { return stream.Renew.Serve(ctx, client, x.renew) })
 	g.Go(func() error {
 		return client.Requests(ctx, taker.Log, cmp.Or(cfg.Only, events.Any), events.Executor, taker.Take)
@@ -161,8 +162,11 @@ func (x *executor) do(ctx context.Context, granted *grant.Step) error {
 	if err := w.CheckProviderID(); err != nil {
 		return err
 	}
-	err := do(ctx, w)
-	granted.Locked, granted.Output = w.Locked, w.Output
+	if err := w.UseSecrets(x.secrets.For(granted.Cluster)); err != nil && granted.NeedsSettings() {
+		return err
+	}
+	output, err := w.Conclude(do(ctx, w))
+	granted.Locked, granted.Output = w.Locked, output
 	return err
 }
 
@@ -175,6 +179,10 @@ func (x *executor) file(ctx context.Context, cluster, digest string, limit int) 
 		return nil, &events.Fault{Kind: events.Permanent, Message: "the store has no file " + digest, Fix: "run pawl apply, which uploads it"}
 	}
 	return file, nil
+}
+
+func (x *executor) fingerprints(_ context.Context, cluster string, ask stream.FingerprintRequest) (map[string]stream.Fingerprint, error) {
+	return x.secrets.For(cluster).Fingerprints(ask), nil
 }
 
 func (x *executor) renew(ctx context.Context, cluster string, r events.Renewal) (struct{}, error) {

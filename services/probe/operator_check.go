@@ -61,9 +61,17 @@ func operatorCheck(ctx context.Context, api *kube.Client, c desired.Check) error
 		return err
 	}
 	if got.String() != want {
-		return fmt.Errorf("%s of %s %s is %.80s, and must be %s", what, c.Object.Kind, c.Object.Name, cmp.Or(got.String(), "not set"), want)
+		return fmt.Errorf("%s of %s %s is %s, and must be %s", what, c.Object.Kind, c.Object.Name, quote(got.String(), "other text"), quote(want, "what the check equals"))
 	}
 	return nil
+}
+
+// quote returns what a check wants or sees, unless that may be a secret.
+func quote(text, instead string) string {
+	if !desired.Quotable(text) {
+		return instead
+	}
+	return cmp.Or(text, "not set")
 }
 
 // resourceOf asks the API about one group only, so that another's broken server fails no check.

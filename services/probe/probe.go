@@ -92,6 +92,10 @@ func Run(ctx context.Context, cfg Config) error {
 
 // report answers a request from the log, each host as soon as it has been seen.
 func (p *prober) report(ctx context.Context, request events.Event) error {
+	request, err := p.stream.Unseal(ctx, request)
+	if err != nil {
+		return err
+	}
 	return p.look(ctx, request, func(e events.Event) error { return p.stream.Report(ctx, e) })
 }
 

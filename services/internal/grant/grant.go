@@ -36,6 +36,13 @@ type Step struct {
 	Output string
 }
 
+// NeedsSettings tells that the step must not begin without the manifest's free text
+// and the secrets that this names. What saves or removes a cluster never waits for them.
+func (s *Step) NeedsSettings() bool {
+	goal := s.Run.Goal
+	return !s.Attached && s.Step != events.Unlock && goal != events.GoalBackup && goal != events.GoalRenew && goal != events.GoalReset
+}
+
 // A Taker takes one service's requests for steps.
 type Taker struct {
 	Stream *stream.Client
@@ -113,6 +120,9 @@ func (t *Taker) Take(ctx context.Context, e events.Event) error {
 func (t *Taker) perform(ctx context.Context, step *Step) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
+	if step.NeedsSettings() && len(step.Run.Manifest.Sealed()) > 0 {
+		return &events.Fault{Kind: events.Permanent, Message: "the store no longer has the manifest's free text", Fix: "run pawl apply, which sends it"}
+	}
 	return t.Do(ctx, step)
 }
 

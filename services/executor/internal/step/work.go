@@ -46,6 +46,9 @@ type Work struct {
 	// Locked is what a lock step reports, and Output what a hook does.
 	Locked []string
 	Output string
+
+	// hidden is text that the step must not report.
+	hidden []string
 }
 
 var oneWord = regexp.MustCompile(`^[\w.:/@+-]*$`)

@@ -1,0 +1,63 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+const (
+	// sweepEvery is how often a cluster's store is cleared of what no run has used.
+	sweepEvery = 10 * time.Minute
+	// sweepTimeout keeps a sweep from holding up a run. The next goes on where it ended.
+	sweepTimeout = 5 * time.Second
+	// uploadGrace is how long an uploaded file waits for its manifest.
+	uploadGrace = time.Hour
+)
+
+// retention follows the log to know which bundles and texts are still needed.
+// They may hold secrets, so the others are deleted.
+type retention struct {
+	// applied is the manifest in force, and latest that of the last run of any kind.
+	applied, latest desired.Cluster
+	// started is when that run began, and previous when the one before it did.
+	started, previous time.Time
+	// due is when to sweep next.
+	due time.Time
+}
+
+func (r *retention) note(e events.Event) {
+	switch data := e.Data.(type) {
+	case events.RunStarted:
+		r.latest, r.previous, r.started, r.due = data.Manifest, r.started, e.Time, e.Time
+		if data.Goal == events.GoalApply || data.Goal == events.GoalRestore {
+			r.applied = data.Manifest
+		}
+	case events.ClusterForgotten:
+		*r = retention{started: r.started, previous: r.started}
+	}
+}
+
+// sweep deletes what is not in force, if that is due. It holds off while a manifest
+// waits its turn, since the files of that one are in no run yet.
+func (s *shift) sweep(ctx context.Context) {
+	r, now := &s.retention, time.Now()
+	if now.Before(r.due) {
+		return
+	}
+	if waiting, _ := s.next(s.state.Answered); waiting != nil {
+		return
+	}
+	r.due = now.Add(sweepEvery)
+	since := now.Add(-uploadGrace)
+	if r.previous.After(since) {
+		since = r.previous
+	}
+	sweeping, cancel := context.WithTimeout(ctx, sweepTimeout)
+	defer cancel()
+	if err := s.stream.Sweep(sweeping, s.cluster, since, r.applied, r.latest); err != nil && ctx.Err() == nil {
+		s.log.Warn("bundles that are not in force were not deleted", "error", err)
+	}
+}
