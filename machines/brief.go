@@ -24,7 +24,8 @@ func (s *State) brief(t task) events.StepRequested {
 	}
 	// A download reads the cluster's image repository, if there is a cluster to ask.
 	downloads := (t.step == events.Prepare || t.step == events.Fetch) && s.cluster.facts.API.OK && !s.restoring()
-	if uses, except := usesAPI(t); uses || downloads {
+	// A kubelet's upgrade tells edits on the host from the settings that the cluster has stored.
+	if uses, except := usesAPI(t); uses || downloads || t.step == events.UpgradeKubelet {
 		if via := s.via(except); via != nil {
 			r.Via = settle(via, s.contact(via))
 		}

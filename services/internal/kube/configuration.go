@@ -30,10 +30,14 @@ type Configuration struct {
 		Local struct {
 			Program
 			Image
+			DataDir string `json:"dataDir"`
 		} `json:"local"`
 		External *struct{} `json:"external"`
 	} `json:"etcd"`
-	DNS   Image `json:"dns"`
+	DNS struct {
+		Image
+		Disabled bool `json:"disabled"`
+	} `json:"dns"`
 	Proxy struct {
 		Disabled bool `json:"disabled"`
 	} `json:"proxy"`

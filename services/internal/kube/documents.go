@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -16,8 +17,18 @@ const kubeletName, kubeletKey = "kubelet-config", "kubelet"
 
 // Documents are what kubeadm and pawl have stored of a cluster's settings.
 type Documents struct {
-	Cluster, Kubelet desired.Fields
-	Record           Record
+	Cluster desired.Fields `json:"cluster"`
+	Kubelet desired.Fields `json:"kubelet"`
+	Record  Record         `json:"record"`
+}
+
+// Configuration decodes what pawl reads of the ClusterConfiguration.
+func (d Documents) Configuration() (config Configuration, err error) {
+	text, err := json.Marshal(d.Cluster)
+	if err == nil {
+		err = json.Unmarshal(text, &config)
+	}
+	return config, err
 }
 
 // Documents reads them through the API.

@@ -27,7 +27,7 @@ const editedPod = `spec:
 
 func TestEditsAreWhatKubeadmWouldDrop(t *testing.T) {
 	stored := kube.Program{Args: kube.Args{{Name: "event-ttl", Value: "2h"}, {Name: kube.EncryptionFlag, Value: "/enc/older.yaml"}}}
-	added := edits(kube.ReadPod([]byte(editedPod)), stored, "10.0.0.1")
+	added := sharedEdits(kube.ReadPod([]byte(editedPod)), stored, "10.0.0.1")
 	want := kube.Args{{Name: "enable-admission-plugins", Value: "NodeRestriction,AlwaysPullImages"}, {Name: kube.EncryptionFlag, Value: "/enc/keys.yaml"}}
 	volumes := []kube.Volume{{Name: "enc", HostPath: "/srv/enc", MountPath: "/enc", ReadOnly: true}}
 	if !slices.Equal(added.Args, want) || !slices.Equal(added.Volumes, volumes) {

@@ -33,6 +33,12 @@ func Configure(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	job.Vars["digest"], job.Vars["overriding"] = w.Digest, overridingFlags(w.Manifest)
+	plane, err := w.Enter(ctx, w.Via)
+	if err != nil {
+		return err
+	}
+	defer plane.API.Close()
+	o := overwrite{w: w, api: plane.API, parts: w.Parts}
 	if w.Target.Role == events.ControlPlane {
 		pods, err := staticPods(w)
 		if err != nil {
@@ -40,9 +46,17 @@ func Configure(ctx context.Context, w *step.Work) error {
 		}
 		maps.Copy(job.Files, pods)
 		bring(job.Files, wantedFiles(w.Manifest))
-		if job.Files[configFile], err = planeConfig(ctx, w); err != nil {
+		if o.cluster, err = planeConfig(ctx, w, plane.API); err != nil {
 			return err
 		}
+		node := initDocument(w)
+		node.Patches = jobPatches
+		if job.Files[configFile], err = documents(node, o.cluster); err != nil {
+			return err
+		}
+	}
+	if err := o.carryEdits(ctx, job.Files); err != nil {
+		return err
 	}
 	return w.Run(ctx, job)
 }
@@ -63,26 +77,25 @@ func overridingFlags(m *desired.Cluster) string {
 
 // planeConfig is the cluster's configuration at the version that this node runs,
 // and at the stage of encryption that it is to reach.
-func planeConfig(ctx context.Context, w *step.Work) ([]byte, error) {
-	plane, err := w.Enter(ctx, w.Via)
-	if err != nil {
+func planeConfig(ctx context.Context, w *step.Work, api *kube.Client) (desired.Fields, error) {
+	if err := shareEncryption(ctx, w, api); err != nil {
 		return nil, err
 	}
-	defer plane.API.Close()
-	if err := keepEdits(ctx, w, plane.API, w.Target); err != nil {
-		return nil, err
-	}
-	c, err := effective(ctx, w, plane.API)
+	c, err := effective(ctx, w, api)
 	if err == nil && slices.Contains(w.Parts, events.PartEncryption) {
-		if err = shareKeys(ctx, w, plane.API); err == nil {
+		if err = shareKeys(ctx, w, api); err == nil {
 			err = encrypt(c.cluster, w.Encryption)
 		}
 	}
-	if err == nil {
-		err = edit(c.cluster, func(version *string) { *version = "v" + w.Version.String() }, "kubernetesVersion")
+	if err == nil && slices.Contains(w.Parts, events.PartCertificate) {
+		err = keepNames(ctx, w, api, c.cluster)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return documents(initDocument(w), c.cluster)
+	return c.cluster, setVersion(c.cluster, w.Version)
+}
+
+func setVersion(cluster desired.Fields, to desired.Version) error {
+	return edit(cluster, func(version *string) { *version = "v" + to.String() }, "kubernetesVersion")
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Puts the step's parts of the settings in force, and restarts only what they belong to.
-: "${home?}" "${kubernetes?}" "${config?}" "${digest?}" "${plane?}" "${overriding?}"
+: "${home?}" "${files?}" "${kubernetes?}" "${config?}" "${digest?}" "${plane?}" "${overriding?}"
 
 if sets containerd && ! sha256sum --check --status "$home/containerd.sum"; then
 	fail "/etc/containerd/config.toml is not as pawl wrote it, and would be replaced" \
@@ -10,6 +10,7 @@ if sets etcd; then pull_release kubeadm; fi
 save_configuration
 note_static_pods
 keep_proxy
+mkdir -p "$files/patches"
 operate configure begun "$digest"
 
 if sets containerd; then
@@ -21,7 +22,7 @@ if [[ $plane == true ]]; then
 	place_files
 fi
 if sets kubelet; then
-	run_kubeadm upgrade node phase kubelet-config
+	run_kubeadm upgrade node phase kubelet-config --patches "$files/patches"
 	drop_kubelet_flags "$overriding"
 	set_proxy kubelet
 	systemctl restart kubelet

@@ -41,7 +41,12 @@ func ConfigureKubeProxy(ctx context.Context, w *step.Work) error {
 		if err != nil {
 			return err
 		}
-		return w.Run(ctx, step.Job{Script: library + configureKubeProxyScript, Files: map[string][]byte{configFile: config}})
+		job := step.Job{Script: library + addonEditsLibrary + configureKubeProxyScript, Files: map[string][]byte{configFile: config}}
+		o := overwrite{w: w, api: plane.API, addons: []string{"kube-proxy"}}
+		if err := o.carryEdits(ctx, job.Files); err != nil {
+			return err
+		}
+		return w.Run(ctx, job)
 	})
 }
 

@@ -4,7 +4,9 @@
 
 export KUBECONFIG=$kubernetes/admin.conf
 validate_config
+save_addon_edits
 run_kubeadm init phase addon kube-proxy --config "$config"
+restore_addon_edits
 # kubeadm's pods have no probe, so one that crashes after a second would count as up.
 kubectl -n kube-system patch daemonset kube-proxy -p \
 	'{"spec": {"minReadySeconds": 10, "template": {"metadata": {"annotations": {"pawl/restarted": "'"$(date +%s)"'"}}}}}'

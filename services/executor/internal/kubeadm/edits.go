@@ -23,13 +23,17 @@ var (
 		`service-account-(private-|signing-)?key-file|service-cluster-ip-range|tls-(cert|private-key)-file|use-service-account-credentials)=.*|` +
 		`authorization-mode=Node,RBAC|bind-address=127\.0\.0\.1|controllers=\*,bootstrapsigner,tokencleaner|enable-admission-plugins=NodeRestriction|` +
 		`kubelet-preferred-address-types=InternalIP,ExternalIP,Hostname|service-account-issuer=https://kubernetes\.default\.svc\..*)$`)
+	// etcdFlags are kubeadm's, and those that are about one member or one start.
+	etcdFlags = regexp.MustCompile(`^((name|initial-[a-z-]+|force-new-cluster|(listen|advertise)-(client|peer)-urls|(peer-)?client-cert-auth|` +
+		`experimental-(initial-corrupt-check|watch-progress-notify-interval))=.*|[a-z-]+=/.*|snapshot-count=10000|` +
+		`feature-gates=InitialCorruptCheck=true|watch-progress-notify-interval=5s|listen-metrics-urls=http://(127\.0\.0\.1|\[::1\]):2381)$`)
 	kubeadmVolumes = regexp.MustCompile(`^(ca-certs|k8s-certs|kubeconfig|flexvolume-dir|etcd-certs-\d+|etc-pki.*|(etc|usr-share|usr-local-share)-ca-certificates)$`)
 )
 
-// edits returns the flags and volumes that a static pod has and the stored
+// sharedEdits returns the flags and volumes that a static pod has and the stored
 // configuration lacks, leaving out any that name the host's own address. A flag
 // comes with all its values, since those that are stored replace all others.
-func edits(live, stored kube.Program, ip string) (added kube.Program) {
+func sharedEdits(live, stored kube.Program, ip string) (added kube.Program) {
 	ownAddress := regexp.MustCompile(`(^|[^\d.])` + regexp.QuoteMeta(ip) + `($|\D)`)
 	shared := func(a kube.Arg) bool { return !ownAddress.MatchString(a.Value) && !kube.Within(a.Value, kube.FilesDir) }
 	for _, arg := range live.Args {
@@ -60,12 +64,21 @@ func onlyEncryption(added kube.Program) (kept kube.Program) {
 	return kept
 }
 
-// keepEdits stores the flags and volumes that were written by hand into a control
-// plane's static pods, which kubeadm would drop. Once pawl has set a pod's flags,
-// one that is not stored may be one that the manifest has taken back.
-func keepEdits(ctx context.Context, w *step.Work, api *kube.Client, t *events.Target) error {
+// shareEncryption stores an encryption configuration that was given by hand to the
+// target's API server, since every other must read the same Secrets.
+func shareEncryption(ctx context.Context, w *step.Work, api *kube.Client) error {
+	return storeEdits(ctx, w, api, w.Target, onlyEncryption)
+}
+
+// shareEdits stores the flags and volumes that were written by hand into a control
+// plane's static pods, so that one which joins through it is like it.
+func shareEdits(ctx context.Context, w *step.Work, api *kube.Client) error {
+	return storeEdits(ctx, w, api, w.Via, func(added kube.Program) kube.Program { return added })
+}
+
+func storeEdits(ctx context.Context, w *step.Work, api *kube.Client, t *events.Target, narrow func(kube.Program) kube.Program) error {
 	paths := []string{settingsFile, operationFile}
-	for _, part := range kube.Programs {
+	for _, part := range podParts {
 		paths = append(paths, kube.PodFile(part))
 	}
 	files, err := w.Read(ctx, t, paths...)
@@ -81,11 +94,9 @@ func keepEdits(ctx context.Context, w *step.Work, api *kube.Client, t *events.Ta
 		if err != nil {
 			return err
 		}
-		if w.Step == events.NoteSettings {
-			record.Digests = nil // what is stored has never been put in force on this node
-		}
 		all := handEdits(files, &stored, record, t.Host.PrivateAddress)
 		for part, added := range all {
+			added = narrow(added)
 			added.Args = slices.DeleteFunc(added.Args, func(a kube.Arg) bool { return kube.Want(w.Manifest, part).Args.Has(a.Name) })
 			if all[part] = added; len(added.Args)+len(added.Volumes) == 0 {
 				delete(all, part)
@@ -99,11 +110,16 @@ func keepEdits(ctx context.Context, w *step.Work, api *kube.Client, t *events.Ta
 	})
 }
 
+// handEdits returns those that other control planes can share. On a node that has yet to take
+// the stored settings, a flag that is not stored may be one that the manifest has taken back.
 func handEdits(files remote.Files, stored *kube.Configuration, record kube.Record, ip string) map[events.Part]kube.Program {
 	all := map[events.Part]kube.Program{}
-	for _, part := range kube.Programs {
-		added := edits(kube.ReadPod(files[kube.PodFile(part)]), stored.Program(part), ip)
-		if record.Digests[part] != "" || strings.Contains(string(files[settingsFile]), string(part)+" ") {
+	for _, part := range podParts {
+		added := sharedEdits(kube.ReadPod(files[kube.PodFile(part)]), stored.Program(part), ip)
+		if part == events.PartEtcd {
+			added = kube.Program{Args: slices.DeleteFunc(added.Args, func(a kube.Arg) bool { return etcdFlags.MatchString(a.Name + "=" + a.Value) })}
+		}
+		if digest := recorded(files, part); digest != "" && digest != record.Digests[part] {
 			added = onlyEncryption(added)
 		}
 		if len(added.Args)+len(added.Volumes) > 0 {

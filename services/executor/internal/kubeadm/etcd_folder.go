@@ -18,6 +18,6 @@ func reuseEtcdFolder(ctx context.Context, w *step.Work, files map[string][]byte)
 		return patches{}, err
 	}
 	dir, err := json.Marshal(folders.Data)
-	files["patches/etcd-folder.json"] = fmt.Appendf(nil, `{"spec": {"volumes": [{"name": "etcd-data", "hostPath": {"path": %s}}]}}`, dir)
-	return patches{Directory: step.FilesDir + "/patches"}, err
+	files[patchesDir+"/etcd-folder.json"] = fmt.Appendf(nil, `{"spec": {"volumes": [{"name": "etcd-data", "hostPath": {"path": %s}}]}}`, dir)
+	return jobPatches, err
 }

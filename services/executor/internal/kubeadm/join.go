@@ -87,7 +87,7 @@ func Join(ctx context.Context, w *step.Work) error {
 
 // planeFiles are those that a new control plane's pods need, whoever configured them.
 func planeFiles(ctx context.Context, w *step.Work, via *step.Plane) (remote.Files, error) {
-	if err := keepEdits(ctx, w, via.API, w.Via); err != nil {
+	if err := shareEdits(ctx, w, via.API); err != nil {
 		return nil, err
 	}
 	files, err := inherited(ctx, w, via)

@@ -18,6 +18,16 @@ func halfMade(files remote.Files) bool {
 	return strings.Contains(string(files[operationFile]), " "+string(events.Begun))
 }
 
+// recorded returns the digest of the settings that a host has noted for a part, if any.
+func recorded(files remote.Files, part events.Part) string {
+	for line := range strings.Lines(string(files[settingsFile])) {
+		if digest, ok := strings.CutPrefix(line, string(part)+" "); ok {
+			return strings.TrimSpace(digest)
+		}
+	}
+	return ""
+}
+
 // lineage is the step's as a host notes it, which is not at all before the first restore.
 func lineage(w *step.Work) string {
 	if w.Lineage == (events.Lineage{}) {

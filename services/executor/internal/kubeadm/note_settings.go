@@ -17,7 +17,7 @@ func NoteSettings(ctx context.Context, w *step.Work) error {
 			return err
 		}
 		defer plane.API.Close()
-		if err := keepEdits(ctx, w, plane.API, w.Target); err != nil {
+		if err := shareEncryption(ctx, w, plane.API); err != nil {
 			return err
 		}
 		// The stored configuration now names these, so any kubeadm upgrade will need them.

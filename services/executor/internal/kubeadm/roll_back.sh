@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Puts back the configuration that the node had before its operation.
+: "${home?}"
 
+[[ -d $home/undo ]] || fail "the host has no saved configuration" "correct its files in /etc/kubernetes/manifests by hand, or join it afresh with --replace"
 note_static_pods
 spare_original_pods
 operate roll-back begun

@@ -17,7 +17,11 @@ func StoreSettings(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	defer plane.API.Close()
-	if err := keepEdits(ctx, w, plane.API, w.Target); err != nil {
+	if err := shareEncryption(ctx, w, plane.API); err != nil {
+		return err
+	}
+	// The nodes' files follow from the settings that are about to be replaced.
+	if _, err := step.Ask(ctx, w, plane.API.Remember); err != nil {
 		return err
 	}
 	c, err := effective(ctx, w, plane.API)

@@ -35,7 +35,6 @@ save_configuration() {
 
 restore_configuration() {
 	local file
-	[[ -d $home/undo ]] || fail "the host has no saved configuration" "join it afresh with --replace"
 	for file in $(configuration); do
 		if [[ ! -f $home/undo$file ]]; then
 			rm -f "$file"
@@ -43,6 +42,15 @@ restore_configuration() {
 			copy "$home/undo$file" "$file"
 		fi
 	done
+}
+
+# spare_etcd_version gives the saved copy of etcd's static pod the image that is in
+# place, since an older etcd cannot start on data that a newer one has opened.
+spare_etcd_version() {
+	local saved=$home/undo$kubernetes/manifests/etcd.yaml image='[^ "]*/etcd:[^ "]*' old new text
+	old=$(grep -om1 "$image" "$saved") && new=$(grep -om1 "$image" "$kubernetes/manifests/etcd.yaml") || return 0
+	text=$(<"$saved")
+	put "$saved" 600 <<<"${text//"$old"/"$new"}"
 }
 
 note_static_pods() {

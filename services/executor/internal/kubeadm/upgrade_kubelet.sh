@@ -1,16 +1,17 @@
 # shellcheck shell=bash
 # Upgrades the kubelet. kubeadm goes first: it removes flags that the new kubelet refuses.
-: "${home?}" "${version?}" "${plane?}" "${ignore?}" "${overriding?}"
+: "${home?}" "${files?}" "${version?}" "${plane?}" "${ignore?}" "${overriding?}"
 
 release=$home/versions/$version
 [[ -x $release/kubelet ]] || retry "the host has not fetched $version" "run pawl plan"
 operate upgrade-kubelet begun "${version#v}"
 
 install_program "$release" kubeadm
+mkdir -p "$files/patches"
 if [[ $plane == true ]]; then
-	run_kubeadm upgrade node phase kubelet-config
+	run_kubeadm upgrade node phase kubelet-config --patches "$files/patches"
 else
-	run_kubeadm upgrade node ${ignore:+"--ignore-preflight-errors=$ignore"}
+	run_kubeadm upgrade node --patches "$files/patches" ${ignore:+"--ignore-preflight-errors=$ignore"}
 	[[ ! -f $release/kubectl ]] || install_program "$release" kubectl
 fi
 install_program "$release" kubelet

@@ -1,9 +1,13 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -11,8 +15,12 @@ import (
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
-//go:embed upgrade_plane.sh
-var upgradePlaneScript string
+var (
+	//go:embed upgrade_plane.sh
+	upgradePlaneScript string
+	//go:embed resume_upgrade.sh
+	resumeUpgradeScript string
+)
 
 // UpgradePlane upgrades a control plane's etcd and static pods. It can be run again.
 func UpgradePlane(ctx context.Context, w *step.Work) error {
@@ -21,18 +29,90 @@ func UpgradePlane(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	defer plane.API.Close()
-	if err := keepEdits(ctx, w, plane.API, w.Target); err != nil {
+	if halfMade(plane.Files) {
+		if err := resumeUpgrade(ctx, w, plane.API); err != nil {
+			return err
+		}
+	}
+	for _, amend := range []func(context.Context, *step.Work, *kube.Client) error{shareEncryption, keepKubeProxyAway, dropCorruptCheck} {
+		if err := amend(ctx, w, plane.API); err != nil {
+			return err
+		}
+	}
+	job, err := upgradeJob(ctx, w, plane.API, undoLibrary+addonEditsLibrary+upgradePlaneScript)
+	if err != nil {
 		return err
 	}
-	if !halfMade(plane.Files) {
-		if err := keepKubeProxyAway(ctx, w, plane.API); err != nil {
-			return err
-		}
-		if err := dropCorruptCheck(ctx, w, plane.API); err != nil {
-			return err
+	o := overwrite{w: w, api: plane.API, parts: append([]events.Part{events.PartKubelet}, podParts...)}
+	if o.addons, err = describeStored(ctx, w, plane.API, job); err != nil {
+		return err
+	}
+	if err := o.carryEdits(ctx, job.Files); err != nil {
+		return err
+	}
+	return w.Run(ctx, job)
+}
+
+// unlikeAny is the digest that a step brings while the stored settings are known not to be the manifest's.
+const unlikeAny = "stored"
+
+// resumeUpgrade brings the API back. While that was down, a corrected manifest's
+// settings could not be stored, and kubeadm would take the bad ones again.
+func resumeUpgrade(ctx context.Context, w *step.Work, api *kube.Client) error {
+	job := step.Job{Script: library + undoLibrary + resumeUpgradeScript, Vars: map[string]string{"api": localAPI(w)}}
+	if err := w.Further("resume").Run(ctx, job); err != nil {
+		return err
+	}
+	record, err := step.Ask(ctx, w, api.Record)
+	if err != nil {
+		return err
+	}
+	for _, part := range w.Parts {
+		if digest := w.Settings[part]; digest != record.Digests[part] && digest != unlikeAny {
+			return &events.Fault{Kind: events.Transient, Message: "the API is back, and the manifest's settings must be stored before the upgrade goes on", Fix: "run pawl apply"}
 		}
 	}
-	return upgrade(ctx, w, upgradePlaneScript)
+	return nil
+}
+
+// describeStored tells the job what it needs of kubeadm's stored configuration,
+// and returns the add-ons that kubeadm will upgrade.
+func describeStored(ctx context.Context, w *step.Work, api *kube.Client, job step.Job) (addons []string, err error) {
+	settings, err := step.Ask(ctx, w, api.Documents)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := settings.Configuration()
+	if err != nil {
+		return nil, err
+	}
+	node := initDocument(w)
+	node.Patches = jobPatches
+	docs := []any{node, settings.Cluster}
+	if !stored.DNS.Disabled {
+		addons = append(addons, "coredns")
+	}
+	if !stored.Proxy.Disabled {
+		var kubeProxy desired.Fields
+		err := w.Retry(ctx, func(ctx context.Context) error {
+			if err := api.Stored(ctx, "kube-proxy", "config.conf", &kubeProxy); !apierrors.IsNotFound(err) {
+				return err
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if kubeProxy != nil {
+			addons, docs = append(addons, "kube-proxy"), append(docs, kubeProxy)
+		}
+	}
+	job.Vars["addons"], job.Vars["stored_etcd_data"] = strings.Join(addons, " "), cmp.Or(stored.Etcd.Local.DataDir, kube.DefaultEtcdData)
+	if err := setVersion(settings.Cluster, w.Version); err != nil {
+		return nil, err
+	}
+	job.Files[configFile], err = documents(docs...)
+	return addons, err
 }
 
 // keepKubeProxyAway stops the upgrade from installing it in a cluster that does without.

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Upgrades etcd and the control plane, and leaves the kubelet for later.
-: "${home?}" "${kubernetes?}" "${version?}" "${api?}" "${ignore?}" "${settings?}"
+: "${home?}" "${files?}" "${kubernetes?}" "${config?}" "${version?}" "${api?}" "${ignore?}" "${settings?}" "${addons?}" "${stored_etcd_data?}"
 
 release=$home/versions/$version
 [[ -x $release/kubeadm ]] || retry "the host has not fetched $version" "run pawl plan"
@@ -8,41 +8,57 @@ system_path=$PATH
 PATH=$release:$PATH
 
 if grep -qs '^upgrade-plane begun' "$home/operation"; then
-	# kubeadm moves a manifest away before it moves the new one in, and a kill can come between.
-	for pod in etcd kube-apiserver kube-controller-manager kube-scheduler; do
-		backups=("$kubernetes"/tmp/kubeadm-backup-manifests-*/"$pod.yaml")
-		[[ -f $kubernetes/manifests/$pod.yaml ]] || put "$kubernetes/manifests/$pod.yaml" 600 <"${backups[-1]}"
-	done
-	# Or between its dropping the runtime's socket from the Node, and writing it here.
-	[[ -f /var/lib/kubelet/instance-config.yaml ]] ||
-		put /var/lib/kubelet/instance-config.yaml <<<'containerRuntimeEndpoint: unix:///run/containerd/containerd.sock'
+	[[ -d $home/undo ]] || save_configuration
 	# That check wants a Job run in 15 seconds, by controllers that may just have been restarted.
 	[[ $ignore == all ]] || ignore+=${ignore:+,}CreateJob
+else
+	save_configuration
 fi
+put "$home/undo/brought" <<<"$settings"
 operate upgrade-plane begun "${version#v}"
 wait_for 240 api_ready "$api" || diagnose "the API server is not ready"
 
-stored_version() {
-	stored=$(kubectl --kubeconfig "$kubernetes/admin.conf" --server "https://$api" --request-timeout 10s -n kube-system \
-		get configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}' | sed -n 's/^kubernetesVersion: //p')
+ask() { answer=$(kubectl --kubeconfig "$kubernetes/admin.conf" --server "https://$api" --request-timeout 10s -n kube-system get "$@"); }
+
+# upgrade_addons finishes what kubeadm does once every API server has the same image.
+upgrade_addons() {
+	local images addon
+	wait_for 60 ask pods -l component=kube-apiserver -o 'jsonpath={range .items[*]}{.spec.containers[0].image}{"\n"}{end}' ||
+		retry "the API servers' pods cannot be listed" "see pawl status"
+	images=$(sort -u <<<"$answer")
+	if grep -qvF ":$version" <<<"$images"; then
+		rm "$home/addon-edits"
+		return
+	fi
+	# It takes one whose image comes from another registry for one that is still to be upgraded.
+	[[ $images != *$'\n'* ]] || for addon in $addons; do run_kubeadm init phase addon "$addon" --config "$config"; done
+	restore_addon_edits
 }
-wait_for 60 stored_version || fail "kubeadm's stored configuration cannot be read" "see pawl status"
+
+wait_for 60 ask configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}' ||
+	fail "kubeadm's stored configuration cannot be read" "see pawl status"
+stored=$(sed -n 's/^kubernetesVersion: //p' <<<"$answer")
 
 keep_proxy
 place_files
+save_addon_edits
+# kubeadm copies the folder that its configuration names, even if etcd's data has moved.
+(umask 077 && mkdir -p "$files/patches" "$stored_etcd_data")
 etcd_before=$(stat -c %i "$kubernetes/manifests/etcd.yaml")
 
 # The first control plane moves the whole cluster's configuration, and the others follow it.
 if [[ $stored == "$version" ]]; then
-	run_kubeadm upgrade node ${ignore:+"--ignore-preflight-errors=$ignore"}
+	run_kubeadm upgrade node --patches "$files/patches" ${ignore:+"--ignore-preflight-errors=$ignore"}
 else
-	run_kubeadm upgrade apply --yes "$version" ${ignore:+"--ignore-preflight-errors=$ignore"}
+	run_kubeadm upgrade apply --yes "$version" --patches "$files/patches" ${ignore:+"--ignore-preflight-errors=$ignore"}
 fi
+upgrade_addons
 PATH=$system_path
 install_program "$release" kubeadm
 install_program "$release" kubectl
 # kubeadm leaves alone an etcd that is newer than its own. Its settings are then still to do.
 [[ $(stat -c %i "$kubernetes/manifests/etcd.yaml") != "$etcd_before" ]] || settings=$(grep -v '^etcd ' <<<"$settings")
+spare_etcd_version
 prune_backups
 record_settings
 operate upgrade-plane changed "${version#v}"

@@ -1,0 +1,150 @@
+package edits
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A command line, a list of feature gates and an image are each several settings
+// in one value. unfold takes them apart for the merge, and fold puts them together.
+
+const (
+	gatesFlag = "--feature-gates"
+	// program stands for the words of a command that come before its flags.
+	program = "program"
+)
+
+// bookkeeping are the annotations that nobody sets by hand.
+var bookkeeping = []string{
+	"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation",
+	"kubeadm.kubernetes.io/component-config.hash", "pawl/certificates-renewed",
+}
+
+// unfold also drops what the API server adds to an object, and gives each mapping
+// that is merged key by key a value, so that its absence is no edit.
+func unfold(doc object) object {
+	delete(doc, "status")
+	if metadata, ok := doc["metadata"].(object); ok {
+		maps.DeleteFunc(metadata, func(key string, _ any) bool {
+			return !slices.Contains([]string{"name", "namespace", "labels", "annotations"}, key)
+		})
+		annotations := section(metadata, "annotations")
+		maps.DeleteFunc(annotations, func(key string, _ any) bool { return slices.Contains(bookkeeping, key) })
+	}
+	if doc["kind"] == "KubeletConfiguration" {
+		section(doc, "featureGates")
+	}
+	for _, c := range containers(doc) {
+		if image, ok := c["image"].(string); ok {
+			c["image"] = unfoldImage(image)
+		}
+		// With no command, args go to the image's own.
+		if words := items(c["command"]); len(words) > 0 {
+			c["command"] = unfoldCommand(slices.Concat(words, items(c["args"])))
+			delete(c, "args")
+		}
+	}
+	return doc
+}
+
+// fold leaves its argument as it is, since the merge shares values with its inputs.
+func fold(value any) any {
+	if list, ok := value.([]any); ok {
+		return each(list, fold)
+	}
+	mapping, ok := value.(object)
+	if !ok {
+		return value
+	}
+	folded := object{}
+	for key, v := range mapping {
+		inner, isObject := v.(object)
+		switch {
+		case v == nil, isObject && len(inner) == 0 && (key == "annotations" || key == "featureGates"):
+		case key == "image" && isObject:
+			folded[key] = fmt.Sprint(inner["repository"], inner["tag"])
+		case key == "command" && listKey(v, nil) != "":
+			folded[key] = foldCommand(items(v))
+		default:
+			folded[key] = fold(v)
+		}
+	}
+	return folded
+}
+
+// section returns a mapping's child, which it makes if need be.
+func section(doc object, key string) object {
+	inner, ok := doc[key].(object)
+	if !ok {
+		inner = object{}
+		doc[key] = inner
+	}
+	return inner
+}
+
+// containers returns those of a pod, or of a workload's template.
+func containers(doc any) []object {
+	spec := child(doc, "spec")
+	var all []object
+	for _, item := range slices.Concat(items(child(spec, "containers")), items(child(child(child(spec, "template"), "spec"), "containers"))) {
+		if c, ok := item.(object); ok {
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+// unfoldImage leaves the colon, and any digest, with the tag.
+func unfoldImage(image string) object {
+	name := strings.LastIndex(image, "/") + 1
+	end := strings.IndexAny(image[name:]+":", ":@") + name
+	return object{"repository": image[:end], "tag": image[end:]}
+}
+
+// unfoldCommand returns an item for each flag, with the words that give it.
+func unfoldCommand(words []any) []any {
+	flag := object{"name": program}
+	flags := []any{flag}
+	for _, item := range words {
+		word := fmt.Sprint(item)
+		name, value, joined := strings.Cut(word, "=")
+		if strings.HasPrefix(word, "-") {
+			if flag, _ = find(flags, "name", name).(object); flag == nil {
+				flag = object{"name": name}
+				flags = append(flags, flag)
+			}
+		}
+		if name != gatesFlag || !joined {
+			flag["words"] = append(items(flag["words"]), word)
+			continue
+		}
+		for gate := range strings.SplitSeq(value, ",") {
+			if name, on, ok := strings.Cut(strings.TrimSpace(gate), "="); ok {
+				flag[name] = on
+			}
+		}
+	}
+	if find(flags, "name", gatesFlag) == nil {
+		flags = append(flags, object{"name": gatesFlag})
+	}
+	return flags
+}
+
+func foldCommand(flags []any) (words []any) {
+	for _, item := range flags {
+		flag, _ := item.(object)
+		words = append(words, items(flag["words"])...)
+		var gates []string
+		for _, key := range slices.Sorted(maps.Keys(flag)) {
+			if key != "name" && key != "words" {
+				gates = append(gates, fmt.Sprint(key, "=", flag[key]))
+			}
+		}
+		if gates != nil {
+			words = append(words, gatesFlag+"="+strings.Join(gates, ","))
+		}
+	}
+	return words
+}

@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# Brings a control plane's API back after an upgrade that was cut short or failed.
+: "${home?}" "${kubernetes?}" "${api?}" "${settings?}"
+
+pods=(etcd kube-apiserver kube-controller-manager kube-scheduler)
+
+# kubeadm moves a manifest away before it moves the new one in, and a kill can come between.
+for pod in "${pods[@]}"; do
+	backups=("$kubernetes"/tmp/kubeadm-backup-manifests-*/"$pod.yaml")
+	[[ -f $kubernetes/manifests/$pod.yaml ]] || put "$kubernetes/manifests/$pod.yaml" 600 <"${backups[-1]}"
+done
+# Or between its dropping the runtime's socket from the Node, and writing it here.
+[[ -f /var/lib/kubelet/instance-config.yaml ]] ||
+	put /var/lib/kubelet/instance-config.yaml <<<'containerRuntimeEndpoint: unix:///run/containerd/containerd.sock'
+
+if [[ -f $home/undo/brought && $(<"$home/undo/brought") != "$(echo -n "$settings")" ]] && ! wait_for 10 api_ready "$api"; then
+	say "the upgrade brought settings that the manifest no longer has; putting back the static pods from before it"
+	spare_etcd_version
+	for pod in "${pods[@]}"; do
+		copy "$home/undo$kubernetes/manifests/$pod.yaml" "$kubernetes/manifests/$pod.yaml"
+	done
+fi
+wait_for 240 api_ready "$api" || diagnose "the API server is not ready"

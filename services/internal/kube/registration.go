@@ -1,0 +1,41 @@
+package kube
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+const (
+	// SocketAnnotation is where kubeadm looks for a node's container runtime, unless
+	// the host has instanceConfig, as it does from Kubernetes 1.34.
+	SocketAnnotation = "kubeadm.alpha.kubernetes.io/cri-socket"
+	// ContainerdSocket is the runtime's on every host that pawl prepares.
+	ContainerdSocket = "unix:///run/containerd/containerd.sock"
+
+	instanceConfig = "/var/lib/kubelet/instance-config.yaml"
+	kubeletFlags   = "/var/lib/kubelet/kubeadm-flags.env"
+)
+
+// RegistrationFiles are those of a host that [Reregister] reads.
+var RegistrationFiles = []string{instanceConfig, kubeletFlags}
+
+// Reregister gives a Node what kubeadm gave it at its join, and says what it changed.
+// A kubelet whose Node was deleted registers it again without those.
+func Reregister(node *corev1.Node, role events.Role, files map[string][]byte) (changes []string) {
+	label := desired.ControlPlaneTaint().Key
+	if _, has := node.Labels[label]; !has && role == events.ControlPlane {
+		// The second is put back only beside the first, since an operator may take it off.
+		changes = setKeys(&node.Labels, "label", nil, map[string]string{label: "", corev1.LabelNodeExcludeBalancers: ""})
+	}
+	if _, local := files[instanceConfig]; !local && node.Annotations[SocketAnnotation] == "" {
+		flags := ParseArgs(strings.Fields(strings.ReplaceAll(string(files[kubeletFlags]), `"`, " ")))
+		socket := cmp.Or(flags.Get("container-runtime-endpoint"), ContainerdSocket)
+		changes = append(changes, setKeys(&node.Annotations, "annotation", nil, map[string]string{SocketAnnotation: socket})...)
+	}
+	return changes
+}
