@@ -18,11 +18,11 @@ func (c *Cluster) setDefaults() {
 	orDefault(&c.APIVersion, apiVersion)
 	orDefault(&c.Kind, kind)
 	if len(c.ControlPlane) > 0 && !c.Cloud.HasBalancer() {
-		orDefault(&c.Endpoint.Host, cmp.Or(c.ControlPlane[0].PrivateAddress, c.ControlPlane[0].Address))
+		orDefault(&c.Endpoint.Host, c.firstAddress())
 	}
 	orDefault(&c.Endpoint.Port, apiServerPort)
-	orDefault(&c.Network.Pods, "10.244.0.0/16")
-	orDefault(&c.Network.Services, "10.96.0.0/12")
+	orDefault(&c.Network.Pods, defaultPods)
+	orDefault(&c.Network.Services, defaultServices)
 	orDefault(&c.Network.CNI, Flannel)
 	orDefault(&c.Mirrors.Binaries, "https://dl.k8s.io")
 	orDefault(&c.Rollout.MaxUnavailable, Budget{n: 1})

@@ -2,6 +2,7 @@ package desired
 
 import (
 	"cmp"
+	"fmt"
 	"math/bits"
 	"net/netip"
 	"strings"
@@ -52,16 +53,25 @@ func (c *Cluster) checkNetwork(r *report) {
 		return
 	}
 	if len(pods) != len(services) {
-		r.add(servicesPath, "for dual stack, both pods and services need two ranges")
+		single := servicesPath
+		if len(pods) == 1 {
+			single = podsPath
+		}
+		r.add(single, "has one range%s, and for dual stack both pods and services need two", r.ifDefault(single))
 		return
 	}
 	for i := range pods {
+		// The mistake is in a line that the manifest has.
+		path, ours, theirs := servicesPath, services[i], fmt.Sprintf("the pod range %s%s", pods[i], r.ifDefault(podsPath))
+		if !r.written(servicesPath) {
+			path, ours, theirs = podsPath, pods[i], fmt.Sprintf("the service range %s%s", services[i], r.ifDefault(servicesPath))
+		}
 		switch {
 		case pods[i].Addr().Is4() != services[i].Addr().Is4():
-			r.add(servicesPath, "%s and the pod range %s must both be IPv4 or both IPv6", services[i], pods[i])
+			r.add(path, "%s and %s must both be IPv4 or both IPv6: set both ranges", ours, theirs)
 			return
 		case pods[i].Overlaps(services[i]):
-			r.add(servicesPath, "%s overlaps the pod range %s", services[i], pods[i])
+			r.add(path, "%s overlaps %s: set one of the two to another range", ours, theirs)
 		}
 	}
 }
@@ -111,7 +121,7 @@ func (c *Cluster) checkRange(r *report, path, text string) netip.Prefix {
 	clashes := func(owner, address string) bool {
 		ip, ok := parseIP(address)
 		if ok = ok && prefix.Contains(ip); ok {
-			r.add(owner, "%s is inside %s (%s): choose another range", ip, path, prefix)
+			r.add(owner, "%s is inside %s, which is %s%s: set that to another range", ip, path, prefix, r.ifDefault(path))
 		}
 		return ok
 	}
@@ -129,13 +139,13 @@ func (c *Cluster) checkPods(r *report, pods netip.Prefix) {
 	if pods.Addr().Is6() {
 		nodeMask = 64
 		if c.Network.CNI == Flannel || c.Network.CNI == Auto {
-			r.add(podsPath, "flannel is set up for IPv4 only: use cni: external for IPv6")
+			r.add(podsPath, "flannel%s is set up for IPv4 only: use cni: external for IPv6", r.ifDefault("network.cni"))
 		}
 	}
 	hosts := max(c.size(), 1)
 	switch needed := nodeMask - bits.Len(uint(hosts-1)); {
 	case pods.Bits() > needed:
-		r.add(podsPath, "%s is too small: each host takes a /%d, so this cluster needs a /%d or larger", pods, nodeMask, needed)
+		r.add(podsPath, "%s%s is too small: each host takes a /%d, so this cluster needs a /%d or larger", pods, r.ifDefault(podsPath), nodeMask, needed)
 	case pods.Bits() < nodeMask-maxNodeBits:
 		r.add(podsPath, "%s is too large: kubeadm allows at most a /%d", pods, nodeMask-maxNodeBits)
 	}

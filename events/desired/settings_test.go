@@ -1,6 +1,7 @@
 package desired_test
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
@@ -89,9 +90,13 @@ func TestTablesThatTheExecutorWritesCannotBeRedefined(t *testing.T) {
 }
 
 func TestNoKubeletFieldIsTakenForAMisplacedSection(t *testing.T) {
+	reliedOn := map[string]string{
+		"clusterDomain": "cluster.local", "containerRuntimeEndpoint": "'unix:///run/containerd/containerd.sock'", "healthzBindAddress": "127.0.0.1",
+		"healthzPort": "10248", "registerNode": "true", "staticPodPath": "/etc/kubernetes/manifests",
+	}
 	for f := range reflect.TypeFor[kubelet.KubeletConfiguration]().Fields() {
 		if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" {
-			if c := parse(t, minimal+"kubelet: {"+key+": systemd}"); c.Kubelet[key] == nil {
+			if c := parse(t, minimal+"kubelet: {"+key+": "+cmp.Or(reliedOn[key], "systemd")+"}"); c.Kubelet[key] == nil {
 				t.Errorf("%s was dropped", key)
 			}
 		}

@@ -51,6 +51,7 @@ func (c *Cluster) validate(r *report) {
 	c.Remediation.validate(r)
 	c.Backup.validate(r)
 	c.checkComponents(r)
+	c.checkReliance(r)
 	c.Containerd.validate(r)
 	c.checkRegistries(r)
 	c.checkSecurity(r)
@@ -118,13 +119,13 @@ func (c *Cluster) checkEndpoint(r *report) {
 	switch {
 	case e.Host == "" || isAddress(e.Host):
 	case own && isAlias(e.Host):
-		r.add("endpoint.host", "an SSH alias means nothing to other nodes: set endpoint.host, or the first control plane's privateAddress")
+		r.add("endpoint.host", "is a control plane's SSH alias%s, which means nothing to other nodes: set endpoint.host, or the first control plane's privateAddress", r.ifDefault("endpoint.host"))
 	case !own: // else it is the host's mistake, already told
 		r.add("endpoint.host", "must be an IP address or a DNS name, with no scheme or port")
 	}
 	checkPort(r, "endpoint.port", e.Port)
 	if own && e.Port != apiServerPort {
-		r.add("endpoint.port", "must be %d, where the API server listens, since the endpoint is a control plane's own address", apiServerPort)
+		r.add("endpoint.port", "must be %d, where the API server listens, since endpoint.host is a control plane's own address%s", apiServerPort, r.ifDefault("endpoint.host"))
 	}
 	for i, name := range e.AlternativeNames {
 		if domain, wild := strings.CutPrefix(name, "*."); !isAddress(domain) || wild && !isDNSName(domain) {
