@@ -1,13 +1,26 @@
 # shellcheck shell=bash
 # Makes ready for an upgrade, and changes nothing that runs.
-: "${home?}" "${version?}" "${plane?}" "${etcd_data?}"
+: "${home?}" "${version?}" "${plane?}" "${rehearse?}" "${ignore?}" "${etcd_data?}"
 
 # need_space DIR MIB
 need_space() {
 	local free
 	mkdir -p "$1"
-	free=$(df -Pm "$1" | { read -r _ && read -r _ _ _ free _ && echo "$free"; })
+	free=$(df -Pk "$1" | { read -r _ && read -r _ _ _ free _ && echo $((free / 1024)); })
 	((free >= $2)) || fail "$1 has $free MiB free, and the upgrade needs $2" "make room there"
+}
+
+# rehearse_upgrade has the new kubeadm make the checks that only it can, while no node has been
+# changed. Whatever else it minds, such as a node that is down, pawl's own gates wait for.
+rehearse_upgrade() {
+	local stored
+	stored=$(kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 10s -n kube-system \
+		get configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}') || return 0
+	[[ $stored$'\n' != *"kubernetesVersion: $version"$'\n'* ]] || return 0
+	[[ $ignore == all ]] || ignore+=${ignore:+,}ControlPlaneNodesReady
+	say "running kubeadm's checks"
+	PATH=$home/versions/$version:$PATH try_kubeadm upgrade apply phase preflight "$version" --yes "--ignore-preflight-errors=$ignore" ||
+		fail_on_preflight "kubeadm would refuse the upgrade" 'CoreDNS[A-Za-z]+|CreateJob|SystemVerification'
 }
 
 kubelet=$(path_of kubelet) || fail "the kubelet's unit runs no program of that name" "see systemctl cat kubelet"
@@ -26,4 +39,5 @@ need_space "${kubelet%/*}" 256
 
 fetch_release "$home/versions/$version"
 pull_release "$home/versions/$version/kubeadm"
+[[ $rehearse == false || -f $home/operation ]] || rehearse_upgrade
 put "$home/fetched" <<<"$version"

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Installs the system's packages. Package managers start helpers that linger,
 # so they do not inherit the job's locks; they have locks of their own.
+: "${files?}"
 
 readonly lock_patience=900
 
@@ -8,7 +9,7 @@ readonly lock_patience=900
 apt_get() {
 	local output held said='' repaired='' deadline=$((SECONDS + lock_patience))
 	export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
-	until output=$(apt-get -q -o Acquire::Retries=3 -o Dpkg::Options::=--force-confold "$@" 2>&1 8>&- 9>&-); do
+	until output=$(with_host_proxy apt-get -q -o Acquire::Retries=3 -o Dpkg::Options::=--force-confold "$@" 2>&1 8>&- 9>&-); do
 		if held=$(grep -m1 'Could not get lock' <<<"$output"); then
 			held=${held#E: }
 			((SECONDS < deadline)) || fail "$held" "let that process end"
@@ -20,6 +21,7 @@ apt_get() {
 			dpkg --force-confold --configure -a 8>&- 9>&- || true
 		else
 			echo "$output"
+			grep -m1 '^E: ' <<<"$output" >"$files/apt-error" || true
 			return 1
 		fi
 	done
@@ -35,6 +37,7 @@ debian_packages() {
 	done
 	command -v modprobe >/dev/null || missing+=(kmod)
 	command -v sysctl >/dev/null || missing+=(procps)
+	command -v losetup >/dev/null && command -v mount >/dev/null || missing+=(mount)
 	# A containerd from Docker's repository, or from a release archive, is kept.
 	if ! debian_has containerd && ! debian_has containerd.io && [[ ! -x /usr/local/bin/containerd ]]; then
 		missing+=(containerd)
@@ -44,8 +47,23 @@ debian_packages() {
 	# One broken source must not stop an install that does not need it.
 	apt_get update || true
 	apt_get install -y --no-install-recommends "${missing[@]}" ||
-		fail "apt-get could not install ${missing[*]}" "check the host's package sources and free space"
+		apt_failed "apt-get could not install ${missing[*]}"
 }
+
+# apt_failed MESSAGE ends the job with apt's first error, and the cure for that.
+apt_failed() {
+	local cause
+	cause=$(sed 's/^E: //' "$files/apt-error" 2>/dev/null) || true
+	case $cause in
+	*'free space'* | *'No space left'*) fail "$1: $cause" "make room on the host's disk" ;;
+	*'Unable to locate'* | *'no installation candidate'* | *'Failed to fetch'*)
+		fail "$1: $cause" "make apt-get update succeed on the host, with sources that have the package; behind a proxy, set proxy.http and proxy.https"
+		;;
+	*) fail "$1${cause:+: $cause}" "run apt-get install -f on the host, and correct what it reports" ;;
+	esac
+}
+
+dnf() { with_host_proxy command dnf "$@"; }
 
 dnf_offers() { dnf -q -y list "$1" &>/dev/null 8>&- 9>&-; }
 
@@ -53,7 +71,7 @@ rhel_packages() {
 	local missing=() pair major
 	# From release 10 these are a package of their own. The bare name would fetch the newest kernel's.
 	modprobe -qn br_netfilter || missing+=("kernel-modules-extra-$(uname -r)")
-	for pair in iptables:iptables conntrack:conntrack-tools curl:curl tc:iproute-tc containerd:containerd.io; do
+	for pair in iptables:iptables conntrack:conntrack-tools curl:curl losetup:util-linux tc:iproute-tc containerd:containerd.io; do
 		command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 	done
 	if [[ ! -x /opt/cni/bin/bridge && ! -x /usr/libexec/cni/bridge ]]; then

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/executor/internal/addons"
 	"github.com/pawl/pawl/services/executor/internal/step"
@@ -32,8 +33,10 @@ func Prepare(ctx context.Context, w *step.Work) error {
 	if string(m.Kubelet["failSwapOn"]) == "false" {
 		job.Vars["swap"] = "keep"
 	}
+	job.Vars["flannel"], job.Vars["flannel_config"] = "false", events.FlannelConfig
 	// A running cluster may have another network, and no way to pull this one.
 	if m.Network.CNI == desired.Flannel || m.Network.CNI == desired.Auto && w.Via == nil && w.Origin == nil {
+		job.Vars["flannel"] = "true"
 		job.Vars["images"] += " " + strings.Join(addons.FlannelImages(), " ")
 	}
 	return w.Run(ctx, job)

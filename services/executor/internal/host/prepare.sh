@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Prepares a host that holds no cluster. Each part looks before it changes.
-: "${home?}" "${files?}" "${ipv6?}" "${swap?}" "${digest?}"
+: "${home?}" "${files?}" "${ipv6?}" "${swap?}" "${digest?}" "${flannel?}" "${flannel_config?}"
 
 # A host that forwards ignores router advertisements, unless told otherwise. A 0 is
 # left alone: something other than the kernel reads them there.
@@ -55,6 +55,19 @@ install_kubelet_unit() {
 	set_proxy kubelet
 }
 
+# Until flannel writes its file, another's that comes later by name, such as Podman's,
+# would give the first pods addresses that no other node can reach. With this one they wait.
+reserve_network() {
+	local others=(/etc/cni/net.d/*.{conf,conflist,json}) file=/etc/cni/net.d/$flannel_config other
+	rm -f "$file"
+	for other in "${others[@]}"; do
+		if [[ $flannel == true && -f $other ]]; then
+			put "$file" <<<'{"cniVersion": "1.0.0", "name": "awaiting-flannel", "plugins": [{"type": "flannel"}]}'
+			return 0
+		fi
+	done
+}
+
 # A new server takes logins while cloud-init is still changing its packages and
 # their sources. cloud-init writes the first file as it begins, and the second as it ends.
 await_cloud_init() {
@@ -70,6 +83,8 @@ await_cloud_init
 trust_cas
 install_packages
 set_up_kernel
+set_kubelet_sysctls
+reserve_network
 [[ $swap == keep ]] || turn_off_swap
 
 trust_cas

@@ -4,8 +4,17 @@
 : "${repository?}" "${etcd_repository?}" "${etcd_tag?}" "${dns_repository?}" "${dns_tag?}" "${kube_proxy?}"
 
 download() {
-	curl -fsSL --retry 4 --connect-timeout 15 --speed-limit 1024 --speed-time 60 "$@" ||
-		fail "could not download $1" "check the version, and that the host can reach mirrors.binaries"
+	local said status=0 cure source='mirrors.binaries (or --mirror-binaries or PAWL_MIRROR_BINARIES, which win over it)'
+	said=$(with_host_proxy curl -fsSL --retry 4 --connect-timeout 15 --speed-limit 1024 --speed-time 60 "$@" 2>&1) || status=$?
+	case $status in
+	0) return 0 ;;
+	22) cure="check that Kubernetes $version exists, and that the server of $source has it" ;;
+	23) cure="make room on the host for ${*: -1}" ;;
+	60 | 77) cure="add the CA of that server, or of the proxy on the way, to trustedCAs" ;;
+	*) cure="let the host reach that server; or set proxy.https, $source, or mirrors.push" ;;
+	esac
+	! only_host_proxy || ((status == 22 || status == 23)) || cure="check the proxy in the host's own environment, such as /etc/environment, which the download uses; otherwise $cure"
+	fail "could not download $1: ${said##*$'\n'}" "$cure"
 }
 
 has_sum() { [[ -f $1 && $(sha256sum <"$1") == "$2 "* ]]; }

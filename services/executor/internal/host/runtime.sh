@@ -17,9 +17,11 @@ cri() {
 byte() { printf '\\x%02x' "$1"; }
 
 # The running runtime is asked, since its file may not be what it has loaded.
-runtime_uses_systemd() {
-	[[ $(cri RuntimeService/Status '\x08\x01' 2>/dev/null | tr -d '\0') == *'"SystemdCgroup":true'* ]]
-}
+runtime_status() { cri RuntimeService/Status '\x08\x01' 2>/dev/null | tr -d '\0'; }
+
+runtime_uses_systemd() { [[ $(runtime_status) == *'"SystemdCgroup":true'* ]]; }
+
+runtime_answers() { [[ $(runtime_status) == *RuntimeReady* ]]; }
 
 # set_proxy UNIT gives a service the manifest's proxy, or none, from its next start.
 set_proxy() {
@@ -59,7 +61,7 @@ place_registries() {
 }
 
 configure_runtime() {
-	local toml=/etc/containerd/config.toml mode=644 wanted pause
+	local toml=/etc/containerd/config.toml mode=644 wanted pause cause
 	pause=$(list_images kubeadm "$(kubeadm version -o short)" | grep /pause:)
 	wanted=$(
 		echo '# Written by pawl.'
@@ -74,8 +76,8 @@ configure_runtime() {
 	fi
 
 	echo "$wanted" >"$files/config.toml"
-	containerd --config "$files/config.toml" config dump >/dev/null ||
-		fail "containerd refuses its new configuration" "correct the manifest's containerd section; containerd must be 1.6 or later"
+	cause=$(containerd --config "$files/config.toml" config dump 2>&1 >/dev/null) ||
+		fail "containerd refuses its new configuration: ${cause##*$'\n'}" "revert or correct the manifest's containerd section, and apply again"
 	put "$toml" "$mode" <<<"$wanted"
 	sha256sum "$toml" | put "$home/containerd.sum"
 	set_proxy containerd
@@ -84,6 +86,9 @@ configure_runtime() {
 	systemctl restart containerd || true
 	if ! wait_for 60 runtime_uses_systemd; then
 		journalctl -u containerd -n 15 --no-pager -o cat || true
+		# With a CRI plugin that cannot load, it stays up and answers nothing.
+		cause=$(runtime_answers || journalctl -u containerd -n 400 --no-pager -o cat | fatal_line) || true
+		[[ -z $cause ]] || fail "containerd does not start: $cause" "$(cure_for containerd "$cause")"
 		fail "the running containerd does not report the systemd cgroup driver" \
 			"check that its unit starts it with $toml: systemctl cat containerd"
 	fi
@@ -97,7 +102,8 @@ pull_image() {
 	(($(cri ImageService/ImageStatus "$request" | wc -c) <= 5)) || return 0
 	for attempt in 1 2 3; do
 		cri ImageService/PullImage "$request" >/dev/null && grep -qi '^grpc-status: 0' "$status" && return 0
-		echo "pulling $1, attempt $attempt: $(sed -n 's/^grpc-message: //Ip' "$status")"
+		sed -n 's/^grpc-message: //Ip' "$status" | tr -d '\r' >"$files/pull-error" || true
+		echo "pulling $1, attempt $attempt: $(<"$files/pull-error")"
 	done
 	return 1
 }
@@ -112,5 +118,31 @@ pull_images() {
 	for image; do
 		wait "${pulls[$image]}" || failed+=("$image")
 	done
-	((${#failed[@]} == 0)) || fail "could not pull ${failed[*]}" "let the host reach that registry, or set mirrors.images"
+	((${#failed[@]} == 0)) || fail "could not pull ${failed[*]}: $(<"$files/pull-error")" "$(pull_cure "$(<"$files/pull-error")")"
+}
+
+# pull_cure ERROR
+pull_cure() {
+	case ${1,,} in
+	*'no space left'*) echo "make room on the host's disk, under /var/lib/containerd" ;;
+	*x509*) echo "add the CA of that registry, or of the proxy on the way, to trustedCAs" ;;
+	*unauthorized* | *denied* | *forbidden*) echo "check the image's name, and give its registry a login in containerd.registries" ;;
+	*'not found'*) echo "put the image in that registry or its mirror; or correct kubernetes, kubeadm.imageRepository or the tag that the manifest pins" ;;
+	*)
+		if only_host_proxy; then
+			echo "containerd does not read the https_proxy in the host's environment: set it as the manifest's proxy.https, or set mirrors.images"
+		else
+			echo "let the host reach that registry, or set proxy.https or mirrors.images"
+		fi
+		;;
+	esac
+}
+
+# set_kubelet_sysctls sets what the kubelet requires, where it is told not to set that itself.
+set_kubelet_sysctls() {
+	local file=/etc/sysctl.d/zz-pawl-kubelet.conf
+	[[ ${protect_kernel?} == true ]] || return 0
+	printf '%s\n' vm.overcommit_memory=1 vm.panic_on_oom=0 kernel.panic=10 kernel.panic_on_oops=1 \
+		kernel.keys.root_maxkeys=1000000 kernel.keys.root_maxbytes=25000000 | put "$file"
+	sysctl -p "$file"
 }

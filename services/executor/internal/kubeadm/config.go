@@ -4,6 +4,7 @@ package kubeadm
 import (
 	_ "embed"
 	"errors"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -99,8 +100,19 @@ func registration(w *step.Work) nodeRegistration {
 		CRISocket:             "unix:///run/containerd/containerd.sock",
 		Taints:                kube.Taints(host.Taints),
 		KubeletExtraArgs:      args,
-		IgnorePreflightErrors: w.Manifest.Kubeadm.IgnorePreflightErrors,
+		IgnorePreflightErrors: ignoredChecks(w),
 	}
+}
+
+// ignoredChecks adds to the manifest's one that pawl makes itself: kubeadm's
+// refuses a disk of etcd's own, for its lost+found.
+func ignoredChecks(w *step.Work) []string {
+	const emptyEtcdFolder = "DirAvailable--var-lib-etcd"
+	k := w.Manifest.Kubeadm
+	if w.Target.Role != events.ControlPlane || k.Ignores(emptyEtcdFolder) {
+		return k.IgnorePreflightErrors
+	}
+	return append(slices.Clone(k.IgnorePreflightErrors), emptyEtcdFolder)
 }
 
 // cloudProvider is the kubelet's flag of that name. A host outside the cloud

@@ -17,16 +17,16 @@ elif marked init-begun init-waiting; then
 	place_static_pods init-pods
 	systemctl enable kubelet
 	status=0
-	kubeadm init --config "$config" --skip-phases "preflight,$skip" || status=$?
+	try_kubeadm init --config "$config" --skip-phases "preflight,$skip" || status=$?
 	((status <= 128)) || exit "$status"
 	if ((status != 0)); then
 		mark init-begun unfinishable
-		retry "kubeadm could not finish the earlier init" "correct what its output shows"
+		retry "kubeadm could not finish the earlier init: $(kubeadm_error)" "apply again, which cleans the host and starts afresh"
 	fi
 else
 	retry "the host holds a cluster" "find out whose it is"
 fi
 
 say "waiting for the API server on the host"
-wait_for 240 api_ready "$api" || diagnose "the API server was not ready within 4 minutes"
+await_own_api 240 "$api"
 mark init-waiting "$digest"

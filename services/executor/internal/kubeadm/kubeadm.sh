@@ -15,13 +15,23 @@ holds_cluster() {
 
 # kubeadm only warns of a field that it does not know, except when asked this way.
 validate_config() {
-	kubeadm config validate --config "$config" ||
-		fail "kubeadm refuses the configuration" "correct the manifest's kubelet or kubeadm section"
+	local said
+	said=$(kubeadm config validate --config "$config" 2>&1) ||
+		fail "kubeadm refuses the configuration: $(grep -v '^To see the stack trace' <<<"$said" | tail -n1)" "correct that field in the manifest, under kubelet, kubeProxy or kubeadm"
 }
 
 kubelet_ready() { curl -fs --noproxy '*' --max-time 5 -o /dev/null http://127.0.0.1:10248/healthz; }
 
 api_ready() { curl -fs --noproxy '*' --max-time 5 --cacert "$kubernetes/pki/ca.crt" -o /dev/null "https://$1/readyz"; }
+
+# await_own_api SECONDS ADDRESS waits for the host's API server, for as long as there is hope.
+await_own_api() {
+	local end=$((SECONDS + $1))
+	until wait_for 15 api_ready "$2"; do
+		fail_on_bad_setting
+		((SECONDS < end)) || diagnose "the API server was not ready within $(($1 / 60)) minutes"
+	done
+}
 
 # place_static_pods [DIR] makes the manifest's static pods, and no older ones of pawl's, run on the host.
 place_static_pods() {
@@ -88,34 +98,7 @@ drop_kubelet_flags() {
 	done
 }
 
-# run_kubeadm ARG... ends the job if kubeadm fails or is killed.
-run_kubeadm() {
-	local status=0
-	kubeadm "$@" || status=$?
-	((status <= 128)) || exit "$status"
-	((status == 0)) || diagnose "kubeadm $1 failed"
-}
-
 listener() { ss -Hltnp "sport = :$1" | sed -n '1s/.*pid=\([0-9]*\).*/\1/p'; }
-
-listens() { [[ -n $(ss -Hltn "sport = :$1") ]]; }
-
-# diagnose MESSAGE fails the job, and names a static pod that is not running.
-diagnose() {
-	local pod manifest
-	if systemctl is-enabled --quiet kubelet && [[ -f /var/lib/kubelet/config.yaml ]]; then
-		journalctl -u kubelet -n 6 --no-pager -o cat || true
-	fi
-	for pod in etcd:2379 kube-apiserver:6443; do
-		manifest=$kubernetes/manifests/${pod%:*}.yaml
-		# A joining host's API server cannot start before its etcd has a manifest.
-		if [[ -f $manifest && -f $kubernetes/manifests/etcd.yaml ]] && ! listens "${pod#*:}"; then
-			fail "$1: ${pod%:*} is not running from its image, $(sed -n 's/^ *image: //p' "$manifest")" \
-				"on the host, see journalctl -u kubelet and /var/log/pods, and check that the image can be pulled"
-		fi
-	done
-	fail "$1" "correct what its output shows"
-}
 
 # settle ends an init or join. The files reach the disk before the mark leaves it.
 settle() {

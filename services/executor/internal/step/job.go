@@ -15,6 +15,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/crash"
 	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
 	"github.com/pawl/pawl/services/internal/ssh"
@@ -27,6 +28,10 @@ var (
 	awaitScript string
 	//go:embed job.sh
 	jobLibrary string
+	//go:embed proxy.sh
+	proxyLibrary string
+	//go:embed diagnose.sh
+	diagnoseLibrary string
 )
 
 const (
@@ -106,8 +111,23 @@ func (w *Work) render(job Job, files string) (string, error) {
 	vars := map[string]string{
 		"files": files, "packed": pack(job.Files), "settings": settings.String(), "proxy": strings.Join(w.ProxyEnv(), "\n"),
 	}
+	vars["direct"] = strings.Join(w.ownAddresses(), ",")
 	maps.Copy(vars, job.Vars)
-	return ssh.Script{Name: string(w.Step), Vars: vars, Body: jobLibrary + job.Script}.Render()
+	return ssh.Script{Name: string(w.Step), Vars: vars, Body: jobLibrary + proxyLibrary + crash.Library + diagnoseLibrary + job.Script}.Render()
+}
+
+// ownAddresses are those of the cluster that a job may call, and never through the host's proxy.
+func (w *Work) ownAddresses() []string {
+	own := []string{"localhost", "127.0.0.1", "::1"}
+	if w.Manifest != nil {
+		own = append(own, w.Manifest.Endpoint.Host)
+	}
+	for _, t := range []*events.Target{w.Target, w.Via} {
+		if t != nil {
+			own = append(own, t.Host.PrivateAddress)
+		}
+	}
+	return slices.DeleteFunc(own, func(address string) bool { return address == "" })
 }
 
 // ProxyEnv is the manifest's proxy as NAME=VALUE, in both cases, since programs

@@ -1,13 +1,8 @@
 # shellcheck shell=bash
 # The start of every job.
-: "${files?}" "${packed?}" "${proxy?}" "${settings?}"
+: "${files?}" "${packed?}" "${settings?}"
 
 readonly home=/var/lib/pawl
-
-# kubeadm hands these on to the control plane's pods and to kube-proxy.
-while read -r variable; do
-	[[ -z $variable ]] || export "${variable?}"
-done <<<"$proxy"
 
 # say tells the operator what the job is doing.
 say() { echo "pawl: $*"; }

@@ -1,0 +1,38 @@
+// Package crash finds out from a host's logs why one of a node's programs does not run.
+package crash
+
+import (
+	"context"
+	_ "embed"
+	"strings"
+
+	"github.com/pawl/pawl/services/internal/remote"
+	"github.com/pawl/pawl/services/internal/ssh"
+)
+
+// Library defines cause_of and cure_for, for a job to use too.
+//
+//go:embed crash.sh
+var Library string
+
+// A Crash is the line of a log that says why a program stopped, and what to do about it.
+type Crash struct{ Cause, Cure string }
+
+const explain = `for program in $programs; do
+	cause=$(cause_of "$program")
+	[[ -z $cause ]] || printf '%s\t%s\t%s\n' "$program" "$(cure_for "$program" "$cause")" "$cause"
+done
+`
+
+// Explain returns the crashes of those programs whose logs show one, without secrets.
+// A program is containerd, kubelet, or the name of a static pod's file without .yaml.
+func Explain(ctx context.Context, h *ssh.Host, programs ...string) (map[string]Crash, error) {
+	out, err := h.Run(ctx, ssh.Script{Name: "crash", Body: Library + explain, Vars: map[string]string{"programs": strings.Join(programs, " ")}})
+	crashes := map[string]Crash{}
+	for line := range strings.Lines(string(out)) {
+		if fields := strings.SplitN(line, "\t", 3); len(fields) == 3 {
+			crashes[fields[0]] = Crash{Cause: remote.Line(fields[2]), Cure: remote.Line(fields[1])}
+		}
+	}
+	return crashes, err
+}
