@@ -48,6 +48,8 @@ type Wanted struct {
 type Check struct {
 	OK  bool   `json:"ok"`
 	Saw string `json:"saw,omitempty"`
+	// Fix is the cure, where a program's own log has shown the cause.
+	Fix string `json:"fix,omitempty"`
 }
 
 // HostObserved is what a probe saw of one node. With a fault, all else is unknown.
@@ -146,8 +148,10 @@ type System struct {
 	Ports []int `json:"ports,omitempty"`
 	// ClockOffset is how far the host's clock is ahead of the probe's, in seconds.
 	ClockOffset int `json:"clockOffset,omitempty"`
-	// Networks are the CNI configuration files that pawl did not install.
+	// Networks are the CNI configuration files that pawl did not install, and that its own does not come before.
 	Networks []string `json:"networks,omitempty"`
+	// Obstacles are what may break an install or an upgrade.
+	Obstacles []Obstacle `json:"obstacles,omitempty"`
 }
 
 // Mark is what pawl writes on a host before an operation, and removes after.

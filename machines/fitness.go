@@ -7,16 +7,15 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/events/desired"
 )
 
 var nodeName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
 
-// fitness lists what keeps a host that holds no cluster from becoming a node.
+// fitness lists what keeps a host that holds no cluster from becoming a node, or a node from its upgrade.
 func (s *State) fitness(n *node) []blocker {
 	h := n.facts()
 	if len(h.Traces) > 0 || h.Unfinished.Stage != "" {
-		return nil
+		return s.upgradeObstacles(n)
 	}
 	sys := h.System
 	var found []blocker
@@ -26,8 +25,9 @@ func (s *State) fitness(n *node) []blocker {
 		}
 	}
 	advise := func(failed bool, check, fix, format string, args ...any) {
-		fix += ", or add " + check + " to kubeadm.ignorePreflightErrors"
-		refuse(failed && !s.manifest.Kubeadm.Ignores(check), check, fix, format, args...)
+		if failed {
+			found = append(found, s.refusals(n, []finding{{check: check, saw: fmt.Sprintf(format, args...), fix: fix}})...)
+		}
 	}
 	refuse(sys.Family == "", "OS", "use Debian, Ubuntu or a member of the RHEL family", "%s is not supported", sys.OS)
 	refuse(sys.Arch != "amd64" && sys.Arch != "arm64", "Arch", "use an amd64 or arm64 host", "%s is not supported", sys.Arch)
@@ -40,10 +40,8 @@ func (s *State) fitness(n *node) []blocker {
 	advise(max(sys.ClockOffset, -sys.ClockOffset) > maxClockOffset, "Clock", "synchronise the clocks with NTP", "%s", clockProblem(sys.ClockOffset))
 	advise(n.state == events.Provisioned && sys.FreeMiB < minFreeMiB, "DiskSpace", "make room",
 		"/var/lib has %d MiB free, and needs %d", sys.FreeMiB, minFreeMiB)
-	advise(sys.CgroupV1 && s.manifest.Kubernetes.Compare(desired.Version{Major: 1, Minor: 35}) >= 0, "SystemVerification",
-		"boot with cgroup v2; or set kubelet.failCgroupV1 to false", "the host has cgroup v1, which Kubernetes refuses from 1.35")
 	for _, port := range sys.Ports {
-		advise(n.isPlane() || port == 10250, fmt.Sprint("Port-", port), "stop what listens there", "port %d is in use", port)
+		advise(s.needsPort(n, port), fmt.Sprint("Port-", port), "stop what listens there", "port %d is in use", port)
 	}
 	if n.isPlane() {
 		advise(sys.CPUs < minCPUs, "NumCPU", "use a larger host", "a control plane needs %d CPUs, and it has %d", minCPUs, sys.CPUs)
@@ -52,7 +50,22 @@ func (s *State) fitness(n *node) []blocker {
 	if h.Node != nil && h.Node.IP != h.IP && s.predecessor(n) == nil {
 		found = append(found, nameTaken(n))
 	}
-	return append(found, s.cloudFitness(n)...)
+	return slices.Concat(found, s.installObstacles(n), s.cloudFitness(n))
+}
+
+// needsPort tells that one of the node's programs will listen on a port that the probe found in use.
+func (s *State) needsPort(n *node, port int) bool {
+	switch port {
+	case 10248, 10250:
+		return true
+	case 10249:
+		return !s.manifest.WithoutKubeProxy() && s.manifest.KubeProxy["metricsBindAddress"] == nil
+	case 10256:
+		return !s.manifest.WithoutKubeProxy() && s.manifest.KubeProxy["healthzBindAddress"] == nil
+	case 2381:
+		return n.isPlane() && s.manifest.Etcd.ExtraArgs["listen-metrics-urls"] == ""
+	}
+	return n.isPlane()
 }
 
 func addressProblem(ip string) string {

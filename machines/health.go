@@ -1,6 +1,7 @@
 package machines
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -48,7 +49,7 @@ func components(n *node) []blocker {
 	var ills []blocker
 	require := func(c events.Check, name, fix string) {
 		if !c.OK {
-			ills = append(ills, block(unhealthy, n, name, "%s", saw(c)).fix("on the host, %s", fix))
+			ills = append(ills, block(unhealthy, n, name, "%s", saw(c)).fix("%s", cmp.Or(c.Fix, "on the host, "+fix)))
 		}
 	}
 	require(h.Runtime, "runtime", "see journalctl -u containerd")

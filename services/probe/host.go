@@ -32,6 +32,7 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 		return events.HostObserved{Fault: inspectFault(err)}
 	}
 	h := in.facts(t)
+	h.System.Obstacles = in.obstacles(r.ask.Endpoint)
 	h.Lineage, h.Backup = r.lineage(in, t), in.backup()
 	// To go on without these would pass off what is unknown as what is missing.
 	encryption, err := in.encryption(ctx)
@@ -71,6 +72,7 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 		})
 	}
 	looks.Wait()
+	in.explainCrashes(ctx, &h)
 	return h
 }
 

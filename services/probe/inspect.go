@@ -36,7 +36,7 @@ const (
 )
 
 // kubernetesPorts are those that a control plane listens on.
-var kubernetesPorts = []int{2379, 2380, 6443, 10250, 10257, 10259}
+var kubernetesPorts = []int{2379, 2380, 2381, 6443, 10248, 10249, 10250, 10256, 10257, 10259}
 
 // An inspection is what one run of inspect.sh showed.
 type inspection struct {
@@ -62,7 +62,7 @@ func (r *round) inspect(ctx context.Context, t events.Target) (*inspection, erro
 	}
 	in := &inspection{host: h, values: map[string][]string{}, sent: time.Now()}
 	vars := map[string]string{"paths": strings.Join(paths, "\n"), "certificates": pki.Files(t.Role)}
-	out, err := h.Run(ctx, ssh.Script{Name: "inspect", Body: pki.Script + inspectScript, Vars: vars})
+	out, err := h.Run(ctx, ssh.Script{Name: "inspect", Body: obstaclesScript + pki.Script + inspectScript, Vars: vars})
 	if err != nil {
 		return nil, err
 	}
@@ -190,6 +190,7 @@ func (in *inspection) system() events.System {
 		MemoryMiB:   in.number("memory") >> 10,
 		FreeMiB:     in.number("free") >> 10,
 		ClockOffset: in.clockOffset(),
+		Networks:    in.networks(),
 	}
 	for _, line := range in.values["address"] {
 		// kube-proxy in IPVS mode gives the host every Service's address.
@@ -200,11 +201,6 @@ func (in *inspection) system() events.System {
 	for _, port := range kubernetesPorts {
 		if slices.Contains(in.values["port"], strconv.Itoa(port)) {
 			sys.Ports = append(sys.Ports, port)
-		}
-	}
-	for _, file := range in.values["cni"] {
-		if !strings.Contains(file, kube.Flannel) && !strings.Contains(file, "podman") && len(sys.Networks) < maxListed {
-			sys.Networks = append(sys.Networks, remote.Value(file))
 		}
 	}
 	return sys

@@ -46,7 +46,7 @@ system() {
 	ss -Hltn | while read -r _ _ _ local _; do
 		say port "${local##*:}"
 	done
-	for file in /etc/cni/net.d/*.conf*; do
+	for file in /etc/cni/net.d/*; do
 		[[ ! -f $file ]] || say cni "${file##*/}"
 	done
 	say runtime "$(systemctl is-active containerd 2>&1)"

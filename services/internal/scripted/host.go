@@ -125,6 +125,8 @@ func (h *Host) answer(ctx context.Context, r sshtest.Request) sshtest.Reply {
 	switch r.Name {
 	case "inspect":
 		return sshtest.Reply{Stdout: h.inspect(r.Vars["paths"])}
+	case "crash":
+		return sshtest.Reply{} // a scripted program keeps no log
 	case "read":
 		return sshtest.Reply{Stdout: h.read("", r.Vars["paths"])}
 	case "owner":

@@ -1,0 +1,67 @@
+package probe
+
+import (
+	"cmp"
+	_ "embed"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/remote"
+)
+
+//go:embed obstacles.sh
+var obstaclesScript string
+
+// obstacles lists what would break an install or an upgrade on the host.
+func (in *inspection) obstacles(endpoint string) []events.Obstacle {
+	var found []events.Obstacle
+	counts := map[string]int{}
+	for _, line := range in.values["obstacle"] {
+		kind, name, _ := strings.Cut(line, " ")
+		o := events.Obstacle{Kind: events.ObstacleKind(remote.Value(kind)), Name: remote.Value(name)}
+		// A folder with many files must not crowd out the other kinds.
+		if counts[kind]++; counts[kind] <= maxListed/4 && len(found) < maxListed && !slices.Contains(found, o) {
+			found = append(found, o)
+		}
+	}
+	if in.systemdProxies(endpoint) {
+		found = append(found, events.Obstacle{Kind: events.SystemdProxy, Name: endpoint})
+	}
+	return found
+}
+
+// systemdProxies tells that a Go program which systemd starts, such as the
+// kubelet, would go to an address through a proxy.
+func (in *inspection) systemdProxies(address string) bool {
+	env := map[string]string{}
+	for _, line := range in.values["systemd-environment"] {
+		name, value, _ := strings.Cut(line, "=")
+		// systemctl quotes a value as $'...' if a shell would need that.
+		env[name] = strings.TrimSuffix(strings.TrimPrefix(value, "$'"), "'")
+	}
+	config := httpproxy.Config{HTTPSProxy: cmp.Or(env["HTTPS_PROXY"], env["https_proxy"]), NoProxy: cmp.Or(env["NO_PROXY"], env["no_proxy"])}
+	proxy, _ := config.ProxyFunc()(&url.URL{Scheme: "https", Host: address}) // it fails only under CGI
+	return proxy != nil && !strings.HasPrefix(address, ":")
+}
+
+// networks lists the CNI configuration files of other plugins, in the order in
+// which the runtime tries them. Those that pawl's own file comes before do not
+// count, nor does Podman's, which is on many hosts that never had a cluster.
+func (in *inspection) networks() []string {
+	var files []string
+	for _, file := range slices.Sorted(slices.Values(in.values["cni"])) {
+		switch {
+		case file == events.FlannelConfig, len(files) == maxListed:
+			return files
+		case !slices.Contains([]string{".conf", ".conflist", ".json"}, path.Ext(file)):
+		case file < events.FlannelConfig || !strings.Contains(file, "podman"):
+			files = append(files, remote.Value(file))
+		}
+	}
+	return files
+}
