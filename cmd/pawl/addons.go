@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/pack"
-	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/stream"
 )
 
@@ -29,12 +28,16 @@ func (m *manifest) pack(ctx context.Context, opts pack.Options) (err error) {
 	return m.send(&packed)
 }
 
-// keepAddons has add-ons that were not packed go by their digests in the last run.
-func (m *manifest) keepAddons(last events.RunStarted) error {
+// keepAddons has add-ons that were not packed go by their digests in the manifest in force.
+func (m *manifest) keepAddons(ctx context.Context, client *stream.Client) error {
 	if m.packed || len(m.Addons) == 0 {
 		return nil
 	}
-	return m.sendField("addons", pack.Unread(m.Cluster, last.Manifest.Addons).Addons)
+	state, _, err := replay(ctx, client, m.Name)
+	if err != nil {
+		return err
+	}
+	return m.sendField("addons", pack.Unread(m.Cluster, state.InForce().Addons).Addons)
 }
 
 // upload stores the add-ons for a run. A plan needs only their digests.

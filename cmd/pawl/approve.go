@@ -10,7 +10,13 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-func (a *app) approve(ctx context.Context, m *manifest, goal events.Goal) error {
+// needsAnswer tells whether a plan is put to the operator. Without --nats a run that has not finished is dead, and ending it harms nobody.
+func (a *app) needsAnswer(o order, plan events.Plan) bool {
+	destroys := o.goal == events.GoalReset || o.goal == events.GoalRestore
+	return !o.yes && (destroys || !plan.Idle() || plan.Supersedes != nil && a.served())
+}
+
+func (a *app) approve(ctx context.Context, answers *bufio.Reader, m *manifest, goal events.Goal) error {
 	question, consent := "Go ahead? Type yes: ", "yes"
 	switch goal {
 	case events.GoalReset:
@@ -22,7 +28,7 @@ func (a *app) approve(ctx context.Context, m *manifest, goal events.Goal) error 
 	answered := make(chan string, 1)
 	go func() {
 		// At the end of input there is no answer, which the caller reports.
-		line, _ := bufio.NewReader(a.in).ReadString('\n')
+		line, _ := answers.ReadString('\n')
 		answered <- line
 	}()
 	var answer string

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -58,9 +60,9 @@ func (a *app) carryOut(ctx context.Context, o order, then epilogue) error {
 	if o.goal == events.GoalApply {
 		a.warn(m.warnings...)
 	}
-	// The manifest of any other run stays in force, add-ons and all. Only a served
-	// controller acts on it later, and a recovery should not wait for a chart's repository.
-	if recovers := o.goal == events.GoalBackup || o.goal == events.GoalRestore || o.goal == events.GoalRenew; o.goal != events.GoalReset && (!recovers || a.served()) {
+	// A recovery should not wait for a chart's repository. But a restore's manifest
+	// stays in force, add-ons and all, and a served controller acts on it later.
+	if o.goal == events.GoalApply || o.goal == events.GoalReboot || o.goal == events.GoalRestore && a.served() {
 		if err := m.pack(ctx, a.packOptions()); err != nil {
 			return err
 		}
@@ -87,6 +89,7 @@ func (a *app) finish(ctx context.Context, store *local.Store, m *manifest, repor
 }
 
 // converge shows the plan, gets approval, starts a run and follows it to its end.
+// If the run finds work that the plan did not show, it plans and asks again.
 func (a *app) converge(ctx context.Context, store *local.Store, m *manifest, o order) (*runReport, error) {
 	goal := o.goal
 	if o.plan == nil {
@@ -94,36 +97,52 @@ func (a *app) converge(ctx context.Context, store *local.Store, m *manifest, o o
 			return a.preview(ctx, store, m, goal)
 		}
 	}
-	plan, err := o.plan(ctx, store, m)
-	if err != nil {
+	if err := m.keepAddons(ctx, store.Stream); err != nil {
 		return nil, err
 	}
-	if plan.Refusal != nil {
-		return &runReport{Result: plan.Refusal, Status: plan.Status}, nil
-	}
-	view.Plan(a.errw, plan)
-	if !o.yes && (goal == events.GoalReset || goal == events.GoalRestore || !plan.Idle()) {
-		if err := a.approve(ctx, m, goal); err != nil {
+	store.Act = sync.OnceFunc(store.Act)
+	for answers := bufio.NewReader(a.in); ; {
+		plan, err := o.plan(ctx, store, m)
+		if err != nil {
 			return nil, err
 		}
+		if plan.Refusal != nil {
+			return &runReport{Result: plan.Refusal, Status: plan.Status}, nil
+		}
+		view.Plan(a.errw, plan)
+		if a.needsAnswer(o, plan) {
+			if err := a.approve(ctx, answers, m, goal); err != nil {
+				return nil, err
+			}
+		}
+		report, err := a.submit(ctx, store, m, o, plan.Approval)
+		if err != nil || o.yes || report.Result == nil || report.Code != events.NotApproved {
+			return report, err
+		}
+		fmt.Fprintf(a.errw, "\n%s\n\n", view.Overtaken(*report.Result))
 	}
+}
 
+func replay(ctx context.Context, client *stream.Client, cluster string) (*machines.State, stream.Head, error) {
+	state := machines.New(cluster)
+	head, err := client.Replay(ctx, cluster, func(r stream.Record) { state.Apply(r.Event) })
+	return state, head, err
+}
+
+// submit asks for a run that keeps to an approval, and follows it.
+func (a *app) submit(ctx context.Context, store *local.Store, m *manifest, o order, approval *events.Approval) (*runReport, error) {
 	if err := m.upload(ctx, store.Stream); err != nil {
 		return nil, err
 	}
-	var last events.RunStarted
-	state := machines.New(m.Name)
-	head, err := store.Stream.Replay(ctx, m.Name, func(r stream.Record) {
-		if run, ok := r.Data.(events.RunStarted); ok {
-			last = run
-		}
-		state.Apply(r.Event)
-	})
-	if err := errors.Join(err, m.keepAddons(last)); err != nil {
+	state, head, err := replay(ctx, store.Stream, m.Name)
+	if err != nil {
 		return nil, err
 	}
+	want := a.desire(m, o.goal)
+	if want.Approval = approval; approval != nil && o.yes && o.goal != events.GoalBackup {
+		approval.Supersedes = events.Any // of two pipelines, the later one wins
+	}
 	// Published first, it supersedes an interrupted run before that can take a step.
-	want := a.desire(m, goal)
 	id, err := store.Stream.Desire(ctx, m.Name, want)
 	if err != nil {
 		return nil, err
@@ -146,6 +165,9 @@ func (a *app) conclude(report *runReport, word string) error {
 			return // refused before a run began
 		}
 		report.Status.Blockers = nil // the error has them
+		if u := report.Status.Unfinished; u != nil && u.ID == report.Status.Run.ID {
+			report.Status.Unfinished = nil
+		}
 		fmt.Fprintln(a.errw)
 		if report.Result != nil {
 			view.Status(w, report.Status)

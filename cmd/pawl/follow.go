@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/local"
 	"github.com/pawl/pawl/cmd/pawl/internal/view"
@@ -33,12 +34,20 @@ func (a *app) follow(ctx context.Context, store *local.Store, state *machines.St
 		run     string
 		report  *runReport
 		refusal error
+		// own is the status under the run's manifest, if that was for the run alone.
+		own *events.Status
 	)
 	err := store.Stream.Follow(ctx, cluster, head, func(r stream.Record) bool {
 		switch data := r.Data.(type) {
 		case events.DesiredRefused:
-			if r.Cause == request {
+			if r.Cause == request && data.Code == events.NotApproved {
+				report = &runReport{Result: outOfDate(data)}
+			} else if r.Cause == request {
 				refusal = desired.Problems(data.Problems)
+			}
+		case events.ManifestReinstated:
+			if r.Run == run {
+				own = new(state.Checked())
 			}
 		case events.RunStarted:
 			if r.Cause == request {
@@ -60,8 +69,28 @@ func (a *app) follow(ctx context.Context, store *local.Store, state *machines.St
 		return nil, exit(exitHalted, errors.New("no longer following the run. pawl status shows how it ends"))
 	case interrupted:
 		return nil, exit(exitHalted, errors.New("interrupted. Steps that had started go on on their hosts, and the same command finishes the job"))
-	case report != nil:
+	case report == nil:
+	case own != nil:
+		ended := state.Status()
+		report.Status = *own
+		report.Status.Run, report.Status.Unfinished, report.Status.Blockers = ended.Run, ended.Unfinished, ended.Blockers
+	case report.Result != nil && run != "":
+		report.Status = state.Checked()
+	default:
 		report.Status = state.Status()
 	}
 	return report, errors.Join(err, refusal)
+}
+
+// outOfDate is the result of a request that a served controller refused because of its approval.
+func outOfDate(refused events.DesiredRefused) *events.Result {
+	result := &events.Result{Outcome: events.Halted, Code: refused.Code}
+	for _, p := range refused.Problems {
+		node, check, named := strings.Cut(p.Path, ": ")
+		if !named {
+			node, check = "", p.Path
+		}
+		result.Blockers = append(result.Blockers, events.Blocker{Node: node, Check: check, Saw: p.Message})
+	}
+	return result
 }

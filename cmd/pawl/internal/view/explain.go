@@ -20,6 +20,11 @@ type Explanation struct {
 	// Blockers are the node's own, or failing those, whatever holds its steps up.
 	Blockers []events.Blocker     `json:"blockers,omitempty"`
 	Next     []events.PlannedStep `json:"next"`
+	// Unfinished is the last run, if it left work undone on the node, and Running one that has not ended.
+	Unfinished *events.Unfinished `json:"unfinished,omitempty"`
+	Running    *events.RunStatus  `json:"running,omitempty"`
+	// Unknown is why the plan cannot foresee all of the node's steps, if it cannot.
+	Unknown string `json:"unknown,omitempty"`
 }
 
 // Foresee takes the node's part of a plan.
@@ -35,6 +40,23 @@ func (x *Explanation) Foresee(plan events.Plan) {
 	if len(x.Blockers) == 0 && (len(x.Next) > 0 || x.Node.State != events.Healthy && x.Node.State != events.Removed) {
 		x.Blockers = all
 	}
+	if u := plan.Status.Unfinished; u != nil && concerns(u, x.Node.Name) {
+		x.Unfinished = u
+	}
+	if r := plan.Status.Run; r != nil && r.Result == nil {
+		x.Running = r
+	}
+	for _, u := range plan.Unknown {
+		if u.Node == x.Node.Name || u.Node == events.Any && x.Unknown == "" {
+			x.Unknown = u.Reason
+		}
+	}
+}
+
+func concerns(u *events.Unfinished, node string) bool {
+	return slices.Contains(u.Left, node) ||
+		slices.ContainsFunc(u.Result.Failures, func(f events.Failure) bool { return f.Node == node }) ||
+		slices.ContainsFunc(u.Result.Blockers, func(b events.Blocker) bool { return b.Node == node })
 }
 
 var meanings = map[events.NodeState]string{
@@ -62,6 +84,7 @@ func Explain(w io.Writer, x Explanation) {
 	if x.Logged != n.State && x.Probed {
 		fmt.Fprintf(w, "\nThe probe just made shows it %s, which the log does not yet say.\n", n.State)
 	}
+	unfinished(w, x.Unfinished)
 	if len(x.Blockers) > 0 {
 		fmt.Fprintf(w, "\nWhat is in the way:\n%s", blockers(x.Blockers))
 	}
@@ -80,6 +103,14 @@ func Explain(w io.Writer, x Explanation) {
 		fmt.Fprintf(w, "nothing, as the manifest does not list it. To remove it: pawl apply --prune %s\n", printable(n.Name))
 	case len(x.Blockers) > 0:
 		fmt.Fprintln(w, "no step, until that is cleared. Then run pawl apply.")
+	case x.Unfinished != nil && slices.Contains(x.Unfinished.Left, n.Name):
+		fmt.Fprintln(w, "its reboot, when the same pawl reboot is run again.")
+	case n.Operation != "":
+		fmt.Fprintf(w, "the rest of its %s, which pawl apply finishes.\n", n.Operation)
+	case x.Running != nil:
+		fmt.Fprintf(w, "whatever is left of run %s, the %s that has not finished.\n", x.Running.ID, x.Running.Goal)
+	case x.Unknown != "":
+		fmt.Fprintf(w, "not known: %s.\n", printable(x.Unknown))
 	case x.Probed || n.State == events.Removed:
 		fmt.Fprintln(w, "nothing.")
 	default:

@@ -56,6 +56,9 @@ func notes(s events.Status) (notes []string) {
 	if s.Paused != nil {
 		notes = append(notes, "paused")
 	}
+	if u := s.Unfinished; u != nil && u.ID != s.Run.ID {
+		notes = append(notes, fmt.Sprintf("last %s %s", u.Goal, u.Result.Outcome))
+	}
 	if s.Refused != nil {
 		notes = append(notes, "latest manifest refused")
 	}

@@ -27,7 +27,7 @@ func subject(e events.Event) string { return printable(cmp.Or(e.NodeName, e.Node
 func routine(data events.Data) bool {
 	switch data := data.(type) {
 	case events.ProbeRequested, events.HostObserved, events.ClusterObserved, events.CloudRequested, events.CloudObserved,
-		events.NodesDeclared, events.RunEnding:
+		events.NodesDeclared, events.RunEnding, events.RunApproved, events.ManifestReinstated:
 		return true
 	case events.RunBlocked:
 		return len(data.Blockers) == 0
@@ -47,6 +47,13 @@ func describe(e events.Event) (summary string, details []string) {
 		return drift(data), driftLines(data)
 	case events.RunStarted:
 		return describeStart(e.Run, data)
+	case events.RunApproved:
+		for _, w := range data.Work {
+			details = append(details, fmt.Sprintf("%s on %s", strings.TrimSpace(string(w.Step)+" "+w.Item), nameOf(some(w.Nodes))))
+		}
+		return "limited to its plan, and to repair", details
+	case events.ManifestReinstated:
+		return fmt.Sprintf("manifest %s stays in force", data.Digest), nil
 	case events.RunBlocked:
 		if len(data.Blockers) == 0 {
 			return "no longer waiting", nil
@@ -55,11 +62,7 @@ func describe(e events.Event) (summary string, details []string) {
 	case events.RunEnding:
 		return fmt.Sprintf("run %s is ending: %s", e.Run, data.Outcome), nil
 	case events.RunFinished:
-		details = blockerLines(data.Blockers)
-		for _, f := range data.Failures {
-			details = append(details, fmt.Sprintf("%s: %s: %s", nameOf(f.Node), f.Step, f.Fault.Message))
-		}
-		return strings.TrimSuffix(fmt.Sprintf("run %s %s: %s", e.Run, data.Outcome, data.Code), ": "), details
+		return fmt.Sprintf("run %s %s", e.Run, ending(data.Result)), append(blockerLines(data.Blockers), failureLines(data.Failures)...)
 	case events.ClusterIdentified:
 		return fmt.Sprintf("the cluster's CA is %.12s", data.CA), nil
 	case events.ClusterForgotten:
@@ -129,6 +132,9 @@ func describeStart(run string, data events.RunStarted) (summary string, details 
 	by := who(data.Actor)
 	if data.Unasked {
 		by = data.Actor.String()
+	}
+	if data.Temporary {
+		return fmt.Sprintf("run %s started by %s: %s, with a manifest for this run alone", run, by, data.Goal), details
 	}
 	return fmt.Sprintf("run %s started by %s: %s, manifest generation %d", run, by, data.Goal, data.Generation), details
 }

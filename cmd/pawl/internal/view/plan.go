@@ -1,8 +1,10 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/pawl/pawl/events"
 )
@@ -13,15 +15,15 @@ func Plan(w io.Writer, p events.Plan) {
 		return // the error says why
 	}
 	if len(p.Changes) > 0 {
-		fmt.Fprintln(w, "Changed in the manifest since the last run:")
+		fmt.Fprintln(w, "Changed in the manifest since the last apply:")
 		for _, c := range p.Changes {
 			fmt.Fprintln(w, " ", printable(c.String()))
 		}
 	}
 	if len(p.Steps) == 0 {
-		fmt.Fprintf(w, "Cluster %s is %s, and no step is planned.\n", p.Status.Cluster, p.Status.Phase)
+		fmt.Fprintf(w, "%s, and no step is planned.\n", condition(p.Status))
 	} else {
-		fmt.Fprintf(w, "Cluster %s is %s. The plan has %s:\n", p.Status.Cluster, p.Status.Phase, plural(len(p.Steps), "step"))
+		fmt.Fprintf(w, "%s. The plan has %s:\n", condition(p.Status), plural(len(p.Steps), "step"))
 		var rows [][]string
 		for _, s := range p.Steps {
 			rows = append(rows, []string{nameOf(s.Node), string(s.Step), s.Reason})
@@ -33,8 +35,33 @@ func Plan(w io.Writer, p events.Plan) {
 			fmt.Fprintf(w, "warning: the API endpoint will be down during %s on %s\n", s.Step, printable(s.Node))
 		}
 	}
+	unsettled(w, p.Status.Nodes)
+	unknown(w, p.Unknown)
 	if len(p.Blockers) > 0 {
 		fmt.Fprintf(w, "\nA run would wait for these to clear, and then go on with what the hosts show:\n%s", blockers(p.Blockers))
 	}
+	unfinished(w, p.Status.Unfinished)
+	if r := p.Supersedes; r != nil {
+		fmt.Fprintf(w, "\nThis would end run %s, the %s that %s started, which has not finished.\n", r.ID, r.Goal, printable(r.Actor.String()))
+	}
 	warnings(w, p.Status.Warnings)
+}
+
+func unknown(w io.Writer, work []events.UnknownWork) {
+	if len(work) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "\nNot known yet, and done only if the run finds it needed:")
+	var rows [][]string
+	for _, u := range work {
+		var steps []string
+		for _, step := range u.Steps {
+			steps = append(steps, string(step))
+		}
+		if u.Node == events.Any {
+			u.Node = "each node"
+		}
+		rows = append(rows, []string{nameOf(u.Node), cmp.Or(strings.Join(steps, ", "), "any step"), u.Reason})
+	}
+	table(w, "  ", rows)
 }

@@ -7,6 +7,14 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
+// Overtaken says why a plan that was approved is made again.
+func Overtaken(r events.Result) string {
+	var b strings.Builder
+	b.WriteString("The cluster has changed since the plan was made:\n")
+	indent(&b, blockerLines(r.Blockers))
+	return b.String() + "Planning again."
+}
+
 // Result says why a run did not end as done, and what to do next.
 func Result(r events.Result) string {
 	var b strings.Builder

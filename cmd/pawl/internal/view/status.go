@@ -14,7 +14,7 @@ import (
 
 // Status writes a table of the nodes, and what blocks or deserves a warning.
 func Status(w io.Writer, s events.Status) {
-	fmt.Fprintf(w, "Cluster %s is %s", s.Cluster, s.Phase)
+	fmt.Fprint(w, condition(s))
 	if voters, learners := countMembers(s.Etcd); voters > 0 {
 		fmt.Fprintf(w, "; etcd has %s", plural(voters, "voter"))
 		if learners > 0 {
@@ -37,6 +37,8 @@ func Status(w io.Writer, s events.Status) {
 		switch {
 		case n.Dropped:
 			note = "not in the manifest; as last seen"
+		case n.Unchecked:
+			n.State, note = "-", "not checked"
 		case n.Step != "":
 			note = "running " + string(n.Step)
 		case n.Operation != "":
@@ -47,6 +49,7 @@ func Status(w io.Writer, s events.Status) {
 	table(w, "", withExpiries(rows, s.Nodes))
 	addons(w, s.Addons)
 	care(w, s, time.Now())
+	unfinished(w, s.Unfinished)
 	if s.Refused != nil {
 		fmt.Fprintf(w, "\nThe latest manifest, from %s, was refused:\n", printable(who(s.Refused.Actor)))
 		indent(w, strings.Split(desired.Problems(s.Refused.Problems).Error(), "\n"))
