@@ -76,20 +76,36 @@ func (au *audit) run(ctx context.Context) error {
 		return au.fromFile()
 	}
 	name, err := au.named(ctx)
-	for err == nil {
-		var changed func(context.Context) error
-		if au.follow && !au.served() {
-			changed = local.Watch(au.state)
-		}
-		if err = au.read(ctx, func(ctx context.Context, store *local.Store) error { return au.fromStore(ctx, store, name) }); err != nil || changed == nil {
-			break
-		}
-		err = changed(ctx) // holding a state folder open would keep every run out of it
+	if err != nil {
+		return err
+	}
+	show := func(ctx context.Context, store *local.Store) error { return au.fromStore(ctx, store, name) }
+	if au.follow && !au.served() {
+		err = au.followFolder(ctx, show)
+	} else {
+		err = au.read(ctx, show)
 	}
 	if au.follow && errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}
 	return err
+}
+
+// followFolder shows each run live, and between runs what has been missed.
+func (au *audit) followFolder(ctx context.Context, show use) error {
+	for {
+		changed := local.Watch(au.state)
+		err := au.explainDamage(au.folder().Join(ctx, show))
+		if errors.Is(err, local.ErrNoRun) {
+			err = au.visit(ctx, show)
+		}
+		if err == nil {
+			err = changed(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
 }
 
 func (au *audit) fromFile() error {

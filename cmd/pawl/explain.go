@@ -57,7 +57,7 @@ func (a *app) explain(ctx context.Context, name string) (err error) {
 			plan.Steps, plan.Blockers = drift.Steps, drift.Blockers
 		}
 		if m != nil {
-			if plan, err = a.preview(ctx, store, m, events.GoalApply); err != nil {
+			if plan, err = a.preview(lookWithin(ctx, a.timeout), store, m, events.GoalApply); err != nil {
 				return err
 			}
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/pawl/pawl/cmd/pawl/internal/actor"
 	"github.com/pawl/pawl/cmd/pawl/internal/local"
-	"github.com/pawl/pawl/cmd/pawl/internal/view"
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/events/stream"
@@ -32,9 +31,8 @@ func (a *app) desire(m *manifest, goal events.Goal) events.Desired {
 func (a *app) preview(ctx context.Context, store *local.Store, m *manifest, goal events.Goal) (events.Plan, error) {
 	ctx, cancel := context.WithTimeout(ctx, planTimeout)
 	defer cancel()
-	if screen, ok := a.errw.(*view.Screen); ok {
-		defer screen.Meanwhile("Looking at " + m.Name + "…")()
-	}
+	ctx, done := a.showLook(ctx, m.Name)
+	defer done()
 	return stream.Plan.Ask(ctx, store.Stream, m.Name, a.desire(m, goal))
 }
 
@@ -42,7 +40,7 @@ func (a *app) preview(ctx context.Context, store *local.Store, m *manifest, goal
 func (a *app) look(ctx context.Context, m *manifest) (plan events.Plan, err error) {
 	a.warn(m.warnings...)
 	err = a.visit(ctx, func(ctx context.Context, store *local.Store) error {
-		plan, err = a.preview(ctx, store, m, events.GoalApply)
+		plan, err = a.preview(lookWithin(ctx, a.timeout), store, m, events.GoalApply)
 		return err
 	})
 	return plan, err

@@ -68,7 +68,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
 	a.addInputFlags(flags)
 	flags.StringVar(&a.state, "state", ".pawl", "the `folder` that holds the log")
 	flags.StringVarP(&a.output, "output", "o", "text", "the output `format`: text or json; audit also has html")
-	flags.DurationVar(&a.timeout, "timeout", 5*time.Minute, "how long a run waits at one gate; an hour on a managed cluster")
+	flags.DurationVar(&a.timeout, "timeout", 5*time.Minute, "how long to wait at one gate, and for hosts to answer; at a managed cluster's gate, an hour")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show every event, probes included")
 
 	a.server.Getenv = os.Getenv

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -41,10 +42,17 @@ func (a *app) own(ctx context.Context, cluster string, do use) error {
 
 // visit runs a command that starts no run, beside a running apply if there is one.
 func (a *app) visit(ctx context.Context, do use) error {
-	if !a.served() {
-		return a.explainDamage(a.folder().Visit(ctx, do))
+	if a.served() {
+		return a.connect(ctx, func(_ context.Context, conn *nats.Conn) (*stream.Client, error) { return stream.Visit(conn), nil }, do)
 	}
-	return a.connect(ctx, func(_ context.Context, conn *nats.Conn) (*stream.Client, error) { return stream.Visit(conn), nil }, do)
+	// The result is printed once the copy of the log is deleted. A pager may be open
+	// for days, and closing it kills this process.
+	out, result := a.out, new(bytes.Buffer)
+	a.out = result
+	err := a.explainDamage(a.folder().Visit(ctx, do))
+	a.out = out
+	_, unwritten := result.WriteTo(out)
+	return errors.Join(err, unwritten)
 }
 
 // read is [app.visit] for a command that needs only the log, and so no controller.

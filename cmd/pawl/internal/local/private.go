@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/gofrs/flock"
+
 	"github.com/pawl/pawl/cmd/pawl/internal/gitignore"
 	"github.com/pawl/pawl/events/stream"
 )
@@ -34,9 +36,26 @@ func create(dir string) error {
 // now live in memory. No server may have the folder open.
 func removeSecrets(dir string) error {
 	for _, name := range stream.Confidential() {
-		if err := os.RemoveAll(filepath.Join(dir, "jetstream", "$G", "streams", name)); err != nil {
+		if err := os.RemoveAll(filepath.Join(dir, streamsFolder, name)); err != nil {
 			return fmt.Errorf("removing the secrets that an earlier pawl left in %s: %w", dir, err)
 		}
 	}
 	return nil
+}
+
+// tryRemoveSecrets is [removeSecrets] for a reader, which waits for no lock and
+// may have no right to write.
+func tryRemoveSecrets(dir string) {
+	if !slices.ContainsFunc(stream.Confidential(), func(name string) bool {
+		// A stream in memory has no folder.
+		_, err := os.Stat(filepath.Join(dir, streamsFolder, name))
+		return err == nil
+	}) {
+		return
+	}
+	store := flock.New(filepath.Join(dir, storeLock))
+	defer store.Close()
+	if locked, _ := store.TryLock(); locked {
+		_ = removeSecrets(dir) // the next run does it, or says why it cannot
+	}
 }

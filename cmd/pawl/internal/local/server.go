@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -27,9 +26,9 @@ type address struct {
 
 // start runs a server on the folder, whose store lock the caller holds. One that
 // listens does so on loopback, with a token that only the folder's owner can read.
-func start(dir string, listen bool) (conn *nats.Conn, stop func(), err error) {
-	// A reader stores no secret, and may have no right to remove any.
-	if err := removeSecrets(dir); err != nil && listen {
+// If the folder stops taking writes, broken is told why.
+func start(dir string, listen bool, broken func(error)) (conn *nats.Conn, stop func(), err error) {
+	if err := removeSecrets(dir); err != nil {
 		return nil, nil, err
 	}
 	file, token := filepath.Join(dir, serverFile), rand.Text()
@@ -40,7 +39,7 @@ func start(dir string, listen bool) (conn *nats.Conn, stop func(), err error) {
 		Authorization: token,
 		JetStream:     true,
 		StoreDir:      dir,
-		SyncAlways:    true,
+		SyncAlways:    listen, // the others work on a copy
 		NoSigs:        true,
 	})
 	if err != nil {
@@ -51,10 +50,10 @@ func start(dir string, listen bool) (conn *nats.Conn, stop func(), err error) {
 		srv.Shutdown()
 		srv.WaitForShutdown()
 	}
-	var fatal fatalLog
-	srv.SetLogger(&fatal, false, false)
+	log := &serverLog{dir: dir, broken: broken}
+	srv.SetLogger(log, false, false)
 	srv.Start()
-	if message := fatal.message.Load(); message != nil {
+	if message := log.fatal.Load(); message != nil {
 		err = errors.New(*message)
 	} else if !srv.ReadyForConnections(startWait) {
 		err = errors.New("NATS did not start")
@@ -74,30 +73,12 @@ func start(dir string, listen bool) (conn *nats.Conn, stop func(), err error) {
 	return conn, func() { conn.Close(); stopServer() }, nil
 }
 
-// fatalLog keeps the reason why a server could not start, and drops the rest.
-type fatalLog struct{ message atomic.Pointer[string] }
-
-func (l *fatalLog) Fatalf(format string, v ...any) { l.message.Store(new(fmt.Sprintf(format, v...))) }
-func (*fatalLog) Errorf(string, ...any)            {}
-func (*fatalLog) Warnf(string, ...any)             {}
-func (*fatalLog) Noticef(string, ...any)           {}
-func (*fatalLog) Debugf(string, ...any)            {}
-func (*fatalLog) Tracef(string, ...any)            {}
-
 func readAddress(dir string) (a address, err error) {
 	contents, err := os.ReadFile(filepath.Join(dir, serverFile))
 	if err == nil {
 		err = json.Unmarshal(contents, &a)
 	}
 	return a, err
-}
-
-func dial(dir string) (*nats.Conn, error) {
-	a, err := readAddress(dir)
-	if err != nil {
-		return nil, err
-	}
-	return nats.Connect(a.URL, nats.Token(a.Token), nats.NoReconnect())
 }
 
 // holder names the process that serves the folder, if it can.

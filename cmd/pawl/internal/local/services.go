@@ -20,13 +20,21 @@ import (
 // a crash, the next then leads at once.
 const controllerName = "local"
 
+// A serviceError says why the server or a service stopped before its command did.
 type serviceError struct{ error }
 
 // serve runs the server and the services for as long as use takes. They
 // may act on one cluster, or on none if it is empty.
-func (f Folder) serve(ctx context.Context, cluster string, use func(context.Context, *Store) error) error {
+func (f Folder) serve(ctx context.Context, cluster string, use func(context.Context, *Store) error) (err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer func() {
+		if cause := context.Cause(ctx); err != nil && errors.As(cause, new(serviceError)) {
+			err = cause
+		}
+		cancel(nil)
+	}()
 	dir, log := f.Dir, f.Log
-	conn, stop, err := start(dir, cluster != "")
+	conn, stop, err := start(dir, cluster != "", func(err error) { cancel(serviceError{err}) })
 	if err != nil {
 		return err
 	}
@@ -38,7 +46,6 @@ func (f Folder) serve(ctx context.Context, cluster string, use func(context.Cont
 
 	var services sync.WaitGroup
 	defer services.Wait()
-	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	launch := func(name string, run func() error) {
 		services.Go(func() { cancel(serviceError{fmt.Errorf("the %s stopped: %w", name, run())}) })
@@ -72,9 +79,5 @@ func (f Folder) serve(ctx context.Context, cluster string, use func(context.Cont
 			})
 		}
 	}
-	err = use(ctx, store)
-	if cause := context.Cause(ctx); err != nil && errors.As(cause, new(serviceError)) {
-		return cause
-	}
-	return err
+	return use(ctx, store)
 }

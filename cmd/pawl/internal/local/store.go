@@ -3,11 +3,9 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -32,12 +30,15 @@ const (
 const (
 	lockPoll  = 20 * time.Millisecond
 	watchPoll = 200 * time.Millisecond
-	// lockWait is how long to wait for a command that only reads to finish.
+	// lockWait is how long to wait for a pawl that has the store and starts no run.
 	lockWait = 2 * time.Minute
 )
 
 // ErrBusy means that another pawl is using the state folder.
 var ErrBusy = errors.New("another pawl is using the state folder")
+
+// ErrNoRun means that no run has the state folder.
+var ErrNoRun = errors.New("no run is using the state folder")
 
 // Folder is a state folder, and what the services that run on it are given.
 type Folder struct {
@@ -88,50 +89,18 @@ func (f Folder) Tell(ctx context.Context, cluster string, use func(context.Conte
 	if _, err := os.Stat(f.Dir); err != nil {
 		return fmt.Errorf("finding the state folder of the cluster's runs, which pawl apply makes and --state names: %w", err)
 	}
-	return f.aloneOrAsGuest(ctx, use, func() error {
-		return f.Own(ctx, cluster, func(ctx context.Context, store *Store) error {
-			store.lead()
-			return use(ctx, store)
-		})
-	})
-}
-
-// Visit opens the state folder to read, and calls use. Beside a run it uses that
-// run's server. Where there is no folder it leaves none.
-func (f Folder) Visit(ctx context.Context, use func(context.Context, *Store) error) error {
-	if _, err := os.Stat(filepath.Join(f.Dir, "jetstream")); errors.Is(err, fs.ErrNotExist) {
-		scratch, err := os.MkdirTemp("", "pawl-")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(scratch)
-		f.Dir = scratch
-		return f.serve(ctx, "", use)
-	}
-	store := flock.New(filepath.Join(f.Dir, storeLock))
-	defer store.Close()
-	return f.aloneOrAsGuest(ctx, use, func() error {
-		if ok, err := store.TryLock(); !ok {
-			return cmp.Or(err, ErrBusy)
-		}
-		return f.serve(ctx, "", use)
-	})
-}
-
-// aloneOrAsGuest calls alone. For as long as that gives [ErrBusy], it calls use
-// through the server of the process that has the folder.
-func (f Folder) aloneOrAsGuest(ctx context.Context, use func(context.Context, *Store) error, alone func() error) error {
 	ticker := time.NewTicker(lockPoll)
 	defer ticker.Stop()
 	for deadline := time.Now().Add(lockWait); ; {
-		if err := alone(); !errors.Is(err, ErrBusy) {
+		err := f.Own(ctx, cluster, func(ctx context.Context, store *Store) error {
+			store.lead()
+			return use(ctx, store)
+		})
+		if !errors.Is(err, ErrBusy) {
 			return err
 		}
-		if conn, err := dial(f.Dir); err == nil {
-			// If the run ends meanwhile, its server goes with it: go round again.
-			if err := guest(ctx, conn, use); !errors.Is(err, nats.ErrConnectionClosed) {
-				return err
-			}
+		if err := f.Join(ctx, use); !errors.Is(err, ErrNoRun) {
+			return err
 		}
 		select {
 		case <-ctx.Done():
@@ -144,17 +113,44 @@ func (f Folder) aloneOrAsGuest(ctx context.Context, use func(context.Context, *S
 	}
 }
 
-func guest(ctx context.Context, conn *nats.Conn, use func(context.Context, *Store) error) error {
-	defer conn.Close()
+// Visit calls use with a private copy of the log, as it is now. So a reader keeps
+// no run waiting, does not depend on one that is in progress, and needs no right
+// to write in the folder. Where there is no folder the log is empty.
+func (f Folder) Visit(ctx context.Context, use func(context.Context, *Store) error) error {
+	tryRemoveSecrets(f.Dir)
+	scratch, err := os.MkdirTemp("", "pawl-")
+	if err == nil {
+		defer os.RemoveAll(scratch)
+		err = copyLog(f.Dir, scratch)
+	}
+	if err != nil {
+		return fmt.Errorf("copying the log in %s to %s (TMPDIR), to read it: %w", f.Dir, os.TempDir(), err)
+	}
+	f.Dir = scratch
+	return f.serve(ctx, "", use)
+}
+
+// Join calls use through the server of the run that has the folder. It gives
+// [ErrNoRun] if there is none, or if that ends before use does.
+func (f Folder) Join(ctx context.Context, use func(context.Context, *Store) error) error {
+	host, err := readAddress(f.Dir)
+	if err != nil {
+		return ErrNoRun
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	conn.SetClosedHandler(func(*nats.Conn) { cancel() })
+	conn, err := nats.Connect(host.URL, nats.Token(host.Token), nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { cancel() }))
+	if err != nil {
+		return ErrNoRun
+	}
+	defer conn.Close()
 	client, err := stream.Open(ctx, conn)
 	if err == nil {
 		err = use(ctx, &Store{Stream: client, Live: true})
 	}
-	if err != nil && conn.IsClosed() {
-		return nats.ErrConnectionClosed
+	// A server that is stopping fails requests before it hangs up, but only after its address is gone.
+	if now, _ := readAddress(f.Dir); err != nil && (conn.IsClosed() || now != host) {
+		return ErrNoRun
 	}
 	return err
 }
