@@ -50,7 +50,11 @@ func (s *State) noteHost(e events.Event, data events.HostObserved) {
 	if data.Fault != nil {
 		return
 	}
-	n.rekeyed = n.rekeyed || n.keys != nil && !maps.Equal(n.keys, data.Keys)
+	sameKeys := maps.Equal(n.keys, data.Keys)
+	n.rekeyed = n.rekeyed || n.keys != nil && !sameKeys || data.KeyTrust == events.KeyReplaced
+	if data.CA != "" || !sameKeys {
+		n.keyHeldCA = data.CA
+	}
 	n.keys = maps.Clone(data.Keys)
 	if held := heritageOf(&data); held != n.held {
 		n.held = held

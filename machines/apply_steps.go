@@ -73,6 +73,7 @@ func (s *State) noteEnd(e events.Event, data events.StepFinished) {
 		}
 	}
 	if data.Fault == nil {
+		s.noteRecorded(st)
 		return
 	}
 	// The step may have failed because the control plane that it used did.

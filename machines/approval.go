@@ -104,7 +104,7 @@ func (s *State) changesOf(t task) []change {
 		name = t.node.name()
 	}
 	switch t.step {
-	case events.Lock, events.Unlock, events.Fetch, events.Snapshot, events.Backup, events.NoteSettings:
+	case events.Lock, events.Unlock, events.Fetch, events.Snapshot, events.Backup, events.NoteSettings, events.RecordIdentity:
 		return nil // they change nothing in the cluster
 	case events.Restart, events.RollBack, events.RenewCertificates, events.ApproveCertificate, events.RevokeTokens, events.SetMembers,
 		events.UndoInit, events.UndoJoin, events.Defragment, events.DisarmAlarm:

@@ -47,6 +47,8 @@ func (s *State) brief(t task) events.StepRequested {
 		if n.isPlane() {
 			r.Lineage.Epoch = s.epoch
 		}
+	case events.RecordIdentity:
+		r.Hosts = s.toRecord()
 	case events.Backup:
 		r.Backup = s.destination()
 	case events.SetAside:
@@ -71,6 +73,9 @@ func (s *State) brief(t task) events.StepRequested {
 		r.Addon, r.Digest, r.TakeOver = t.addon, addonDigest(a), s.mayTakeOver(t.addon)
 	case events.RewriteSecrets:
 		r.Parts, r.Settings = []events.Part{events.PartEncryption}, events.Settings{events.PartEncryption: rewritten}
+		for _, plane := range s.voters() {
+			r.Hosts = append(r.Hosts, *settle(plane, s.contact(plane)))
+		}
 		return r
 	case events.NoteSettings:
 		r.Parts, r.Settings = n.facts().Unrecorded, n.facts().Settings
@@ -114,10 +119,10 @@ func (s *State) brief(t task) events.StepRequested {
 // usesAPI tells whether a task goes through a control plane, and which it cannot use.
 func usesAPI(t task) (uses bool, except *node) {
 	switch t.step {
-	case events.Join, events.UndoJoin, events.LeaveEtcd, events.Remove:
+	case events.Join, events.UndoJoin, events.MoveSnapshots, events.LeaveEtcd, events.Remove:
 		return true, t.node
 	case events.InstallNetwork, events.InstallController, events.Identify, events.Label, events.RevokeTokens, events.Configure,
-		events.ApplyAddon, events.PruneAddon, events.ApproveCertificate, events.RewriteSecrets, events.NoteSettings,
+		events.ApplyAddon, events.PruneAddon, events.ApproveCertificate, events.RewriteSecrets, events.NoteSettings, events.RecordIdentity,
 		events.BeforeDrain, events.Drain, events.Uncordon, events.AfterHealthy:
 		return true, nil
 	}

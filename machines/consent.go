@@ -118,8 +118,8 @@ func (d *decision) condemn(n *node, consent events.Consent, seen events.Sighting
 	}
 	if serving && only {
 		fix := "first add another"
-		if fault := n.facts().Fault; n.pool != "" && fault != nil && !retriable(fault) { // consent gives a pool's server no new key
-			fix += "; or, to trust a new key of its server, move the state folder aside"
+		if fault := n.facts().Fault; n.pool != "" && fault != nil && !retriable(fault) { // consent does not outrank the log's key of a pool's server
+			fix += "; or, to trust a new key of its server, move the state folder aside and run the same command again"
 		}
 		return []blocker{block(conflict, n, string(consent), "it is the only control plane, and has the only copy of etcd's data").fix("%s", fix)}
 	}

@@ -150,6 +150,12 @@ func (f *forecast) build(r events.StepRequested, n *node, h *events.HostObserved
 		h.Unfinished, h.Operation, h.Traces, h.CA, h.Enrolled, h.Plane = events.Mark{}, events.Operation{}, nil, "", false, nil
 		h.System.Ports, h.EndpointAnswers, h.Fetched = nil, false, desired.Version{}
 		h.Lineage, h.Certificates = r.Lineage, nil
+		if r.Step == events.Reset {
+			if h.Remains.Logins {
+				h.Prepared = unlikeAny
+			}
+			h.Remains = events.Remains{}
+		}
 		if f.whole.Members = f.membersBut(h.IP); r.Step == events.SetAside {
 			return // it deletes no Node
 		}
@@ -170,6 +176,12 @@ func (f *forecast) operate(r events.StepRequested, h *events.HostObserved) {
 		h.Unrecorded = nil
 	case events.ApproveCertificate:
 		node.Requests, h.Uncertified = 0, false
+	case events.MoveSnapshots:
+		h.Remains.Snapshots = false
+		survivor := f.byID[r.Via.ID]
+		kept := f.host(survivor)
+		kept.Remains.Snapshots = true
+		f.hosts[survivor.place] = kept
 	case events.Fetch:
 		h.Fetched = f.manifest.Kubernetes
 	case events.BeforeDrain:

@@ -54,8 +54,8 @@ func (s *State) conditions(t task, now time.Time) []blocker {
 	switch {
 	case t.step == events.CreateServer:
 		return s.canCreate(n, now)
-	case t.step == events.DeleteServer && foreign(n, s.ca) != nil:
-		return foreign(n, s.ca) // the cloud, unlike a reset, cannot check whose data it deletes
+	case t.step == events.DeleteServer && s.stranger(n, s.ca) != nil:
+		return s.stranger(n, s.ca) // the cloud, unlike a reset, cannot check whose data it deletes
 	case s.canDelete(t, now) != nil:
 		return s.canDelete(t, now)
 	case t.step == events.DeleteServer && t.operation == "":
@@ -66,6 +66,9 @@ func (s *State) conditions(t task, now time.Time) []blocker {
 		if shut := s.workable(n); shut != nil {
 			return shut
 		}
+	}
+	if shut := s.canEntrust(t); shut != nil {
+		return shut
 	}
 	var shut []blocker
 	switch t.step {
@@ -86,7 +89,7 @@ func (s *State) conditions(t task, now time.Time) []blocker {
 		if !s.restoring() {
 			return s.canSupersede(n, now)
 		}
-		return foreign(n, s.run.archive.CA)
+		return s.stranger(n, s.run.archive.CA)
 	case events.RenewCertificates:
 		if lapsed(n) || n.operation == t.step {
 			return s.canRevive(n, now)
@@ -112,7 +115,7 @@ func (s *State) conditions(t task, now time.Time) []blocker {
 		} else if n.isPlane() {
 			shut = append(shut, s.etcdQuorum(now)...)
 		}
-	case events.Label, events.NoteSettings, events.ApproveCertificate, events.RevokeTokens, events.StoreSettings:
+	case events.Label, events.NoteSettings, events.ApproveCertificate, events.RevokeTokens, events.StoreSettings, events.RecordIdentity:
 		shut = s.canCall(nil, now)
 	case events.Snapshot, events.ConfigureKubeProxy, events.RewriteSecrets:
 		shut = s.planeHealthy(nil, now)

@@ -79,6 +79,7 @@ func (s *State) unreachable(n *node) blocker {
 	switch {
 	case n.member():
 		b.kind = unhealthy
+	case !n.isPlane() && s.run.options.Origin != nil: // no worker stops a restore before the control planes are back
 	case n.pool == "" && !retriable(fault): // a new server refuses logins until it has its keys
 		b.kind = unfit
 	}

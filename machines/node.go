@@ -24,6 +24,8 @@ type node struct {
 	keys    map[string]string
 	settled struct{ name, ip string }
 	held    heritage
+	// keyHeldCA is the CA that the host last held while it had these keys.
+	keyHeldCA string
 
 	// voided is the event that last made the evidence out of date.
 	voided uint64
@@ -61,8 +63,8 @@ type inRun struct {
 	ordered bool
 	// rekeyed tells that the run has accepted a new SSH key, and lost that it took a listed node for lost.
 	rekeyed, lost bool
-	// renewed and defragmented tell that the run has done that.
-	renewed, defragmented bool
+	// renewed, defragmented and recorded tell that the run has done that.
+	renewed, defragmented, recorded bool
 	// founded tells that the run has restored the cluster on it, and joined that the run has made it a node in any way.
 	founded, joined bool
 }
@@ -121,7 +123,7 @@ func (s *State) target(n *node) events.Target {
 	if n.pool != "" {
 		host.Address, host.PrivateAddress = s.address(n), n.server.PrivateAddress
 	}
-	t := events.Target{ID: n.id, Role: n.role, Host: host, Keys: n.keys}
+	t := events.Target{ID: n.id, Role: n.role, Host: host, Keys: n.keys, NewKey: s.acceptsNewKey(n)}
 	if n.pool != "" {
 		t.Server = n.server.ID
 	}

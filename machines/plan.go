@@ -152,7 +152,7 @@ func (p *Preview) foresee() (guessed bool) {
 		var inputs []events.Event
 		for _, e := range batch {
 			inputs = append(inputs, w.respond(e)...)
-			if start, ok := e.Data.(events.StepStarted); ok && start.Step != events.Lock {
+			if start, ok := e.Data.(events.StepStarted); ok && !start.Step.Bookkeeping() {
 				quiet = 0
 				p.notePlanned(s.steps[start.ID])
 			}

@@ -39,19 +39,21 @@ func (s *State) preflight(now time.Time) []blocker {
 	switch {
 	case s.hosted:
 		return s.managedConflicts()
+	case s.wrongName() != nil:
+		return s.wrongName()
 	case s.restoring():
 		return s.restorePreflight(now)
 	case s.planesOnly():
 		// Nothing that is wrong with the manifest or another host is a reason to go without these.
 		for _, n := range s.planes() {
-			found = append(found, foreign(n, ca)...)
+			found = append(found, s.stranger(n, ca)...)
 		}
 		return append(found, s.unknownNames()...)
 	}
 	for _, n := range nodes {
 		switch {
 		case n.consent != "":
-			found = append(found, foreign(n, ca)...)
+			found = append(found, s.stranger(n, ca)...)
 		case !s.addressable(n) && (n.pool == "" || n.server.ID == ""), !n.answers() && resetting && n.pool != "":
 			// There is a server to create first, or only one to delete.
 		case !n.answers():
@@ -63,30 +65,16 @@ func (s *State) preflight(now time.Time) []blocker {
 			}
 		case n.facts().Running != "":
 		case resetting:
-			found = append(found, foreign(n, ca)...)
+			found = append(found, s.unproven(n)...)
 		default:
-			found = slices.Concat(found, foreign(n, ca), s.leftovers(n), s.fitness(n), s.conflicts(n))
+			found = slices.Concat(found, s.stranger(n, ca), s.impostor(n), s.leftovers(n), s.fitness(n), s.conflicts(n))
 		}
 	}
 	if resetting {
-		return append(found, s.missedByReset()...)
+		return append(found, s.nothingToReset(found)...)
 	}
 	return slices.Concat(found, duplicates(nodes), s.foundation(nodes), s.defaultConflicts(), s.secondNetwork(nodes), s.unknownNames(), s.addonConflicts(),
 		s.emptyDirLosses(s.cluster.facts.EmptyDirs), s.unwaived(s.upgradePath()))
-}
-
-// missedByReset refuses a reset that would forget a cluster without reaching it.
-func (s *State) missedByReset() []blocker {
-	if slices.ContainsFunc(s.planes(), holdsCluster) {
-		return nil
-	}
-	for _, n := range s.strays() {
-		if n.isPlane() && n.member() && n.pool == "" {
-			return []blocker{block(unfit, nil, "cluster", "the cluster was last seen on %s, which the manifest does not list", n.name()).
-				fix("list it; or, if it is gone for good, move the state folder aside")}
-		}
-	}
-	return nil
 }
 
 // lateFindings refuses what preflight could not see, because a host or the API
@@ -97,7 +85,7 @@ func (s *State) lateFindings() []blocker {
 	}
 	found := s.unwaived(s.upgradePath())
 	for _, n := range those(s.restless(), seen) {
-		found = append(found, slices.Concat(foreign(n, s.ca), s.leftovers(n), s.conflicts(n))...)
+		found = append(found, slices.Concat(s.stranger(n, s.ca), s.impostor(n), s.leftovers(n), s.conflicts(n))...)
 	}
 	if !s.lacksFlannel() || s.founded() {
 		return found

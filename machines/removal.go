@@ -10,7 +10,8 @@ import (
 // stillThere tells that a node's host answers, and is still that node of this cluster.
 func (s *State) stillThere(n *node) bool {
 	h := n.facts()
-	return n.answers() && h.Name == n.settled.name && (h.CA == s.clusterCA() || h.Unfinished.Stage == events.ResetBegun)
+	ours := h.CA != "" && h.CA == s.clusterCA() || h.CA == "" && h.Unfinished.Stage == events.ResetBegun && !s.claimedByAnother(h)
+	return n.answers() && h.Name == n.settled.name && ours
 }
 
 // predecessor returns the node that must leave before n can take its name or address.
@@ -73,6 +74,8 @@ func (s *State) removal(n *node) task {
 		return t
 	}
 	switch {
+	case s.stillThere(n) && n.facts().Remains.Snapshots:
+		return do(events.MoveSnapshots, n, "move etcd's snapshots to a control plane that stays").in(events.Remove)
 	case s.spared(n):
 		return do(events.SetMembers, n, "take it out of the load balancer").in(events.Remove)
 	case s.ownsAddress(n) && (!n.left || s.cluster.after(s.shaken) && s.hasMember(n)):

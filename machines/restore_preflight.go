@@ -33,7 +33,7 @@ func (s *State) restorePreflight(now time.Time) []blocker {
 		case !n.answers() && n.isPlane() && !s.lacksServer(n):
 			found = append(found, s.missing(n))
 		case n.answers() && h.Running == "":
-			found = slices.Concat(found, foreign(n, ca), s.fitness(n))
+			found = slices.Concat(found, s.stranger(n, ca), s.fitness(n))
 		}
 	}
 	return append(found, duplicates(s.listed())...)

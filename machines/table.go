@@ -114,6 +114,8 @@ var stepRules = map[events.Step]stepRule{
 	events.UndoJoin:       {move: "blank", leaves: events.Provisioned, shakes: true},
 	events.Label:          {},
 	events.RevokeTokens:   {},
+	events.RecordIdentity: {},
+	events.MoveSnapshots:  {},
 	events.Reset:          {move: "blank", leaves: events.Provisioned, shakes: true},
 
 	events.Restart:            {move: "change", leaves: events.Upgraded, shakes: true},
@@ -175,5 +177,7 @@ func allows(state events.NodeState, step events.Step) bool {
 	// To prepare again, or to repair what is not yet verified, moves the node nowhere.
 	again := state == rule.leaves && (state == events.Initialized || state == events.Upgraded)
 	again = again || state == events.Partial && step == events.Restart
+	// A blank host may still have secrets to delete.
+	again = again || state == events.Provisioned && step == events.Reset
 	return known && (rule.move == "" || again || slices.Contains(open[state], rule.move))
 }

@@ -111,6 +111,9 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 	quiet := len(tasks) == 0 && len(s.steps) == 0
 	shared, more := s.clusterWork(now, quiet)
 	if waits = s.unwaived(append(waits, more...)); quiet && len(shared)+len(waits) == 0 {
+		if tasks = s.recordIdentity(); tasks != nil {
+			return tasks, nil
+		}
 		return s.finishingRestore(), nil
 	}
 	return append(shared, tasks...), waits
@@ -160,7 +163,7 @@ func (s *State) clusterWork(now time.Time, quiet bool) ([]task, []blocker) {
 	case s.addonTask().step != "" && !s.growing():
 		return []task{s.addonTask()}, nil
 	case s.rewriteDue():
-		return []task{do(events.RewriteSecrets, nil, "store every Secret again, encrypted")}, nil
+		return []task{do(events.RewriteSecrets, nil, "store every Secret again, encrypted; then defragment etcd, and delete the copies of it on the hosts that have Secrets in the clear")}, nil
 	case s.kubeProxyDue():
 		return s.onPlane(now, events.ConfigureKubeProxy, "restart kube-proxy with new settings, one node at a time")
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"time"
@@ -33,7 +34,7 @@ as its program serves it if that is sooner. It needs SSH, and no API.`,
 				return badInput("the certificates of a managed cluster are its provider's")
 			}
 			plan, err := a.look(cmd.Context(), m)
-			if err != nil {
+			if err := errors.Join(err, ofAnotherCluster(plan)); err != nil {
 				return err
 			}
 			report := certsReport{Nodes: []view.NodeCertificates{}}

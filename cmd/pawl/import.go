@@ -37,6 +37,9 @@ manifest that it prints adopts the cluster, and restarts nothing.`,
 				if err != nil {
 					return err
 				}
+				if found.Named && a.cluster != "" && a.cluster != found.Manifest.Name {
+					return badInput("the cluster on %s is called %s, and keeps its name: give --cluster %[2]s", host.Address, found.Manifest.Name)
+				}
 				found.Manifest.Name = cmp.Or(a.cluster, found.Manifest.Name)
 				a.warn(found.Notes...)
 				return a.printManifest(&found.Manifest, problemsOf(&found.Manifest))
@@ -45,7 +48,7 @@ manifest that it prints adopts the cluster, and restarts nothing.`,
 	}
 	cmd.Flags().StringVarP(&keyFile, "identity", "i", "", "the `file` of the SSH private key")
 	cmd.Flags().StringVar(&bastion, "bastion", "", "a jump `host`, as [USER@]ADDRESS[:PORT]")
-	cmd.Flags().StringVar(&a.cluster, "cluster", "", "the `name` for the manifest (default kubeadm's)")
+	cmd.Flags().StringVar(&a.cluster, "cluster", "", "the `name` for the manifest (default the cluster's own)")
 	return cmd
 }
 

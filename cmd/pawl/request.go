@@ -36,6 +36,14 @@ func (a *app) preview(ctx context.Context, store *local.Store, m *manifest, goal
 	return stream.Plan.Ask(ctx, store.Stream, m.Name, a.desire(m, goal))
 }
 
+// ofAnotherCluster is the error for a plan whose hosts hold a cluster of another name, or nil.
+func ofAnotherCluster(plan events.Plan) error {
+	if r := plan.Refusal; r != nil && len(r.Blockers) > 0 && r.Blockers[0].Check == events.CheckClusterName {
+		return resultError(*r)
+	}
+	return nil
+}
+
 // look probes the manifest's hosts and plans an apply.
 func (a *app) look(ctx context.Context, m *manifest) (plan events.Plan, err error) {
 	a.warn(m.warnings...)

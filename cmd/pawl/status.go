@@ -39,7 +39,7 @@ with --cluster it shows one in that way.`,
 				return err
 			}
 			plan, err := a.look(cmd.Context(), m)
-			if err != nil {
+			if err := errors.Join(err, ofAnotherCluster(plan)); err != nil {
 				return err
 			}
 			return a.show(plan.Status, func(w io.Writer) { view.Status(w, plan.Status) })

@@ -10,8 +10,10 @@ var Describe = Question[events.Target, Description]{"describe"}
 
 // Description is a running cluster, as a manifest that would change nothing in it.
 type Description struct {
-	// Manifest has no defaults filled in. Its name is kubeadm's for the cluster.
+	// Manifest has no defaults filled in. Its name is kubeadm's for the cluster,
+	// unless Named tells that it is the one that pawl has given it.
 	Manifest desired.Cluster `json:"manifest"`
+	Named    bool            `json:"named,omitempty"`
 	// Notes say what the manifest leaves out, and what to check before applying it.
 	Notes []string `json:"notes,omitempty"`
 }

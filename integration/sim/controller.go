@@ -41,8 +41,8 @@ type look struct {
 	due time.Time
 }
 
-func newController() controller {
-	return controller{state: machines.New(clusterName), log: make([]events.Event, 0, 256)}
+func newController(cluster string) controller {
+	return controller{state: machines.New(cluster), log: make([]events.Event, 0, 256)}
 }
 
 // control makes one decision, if anything is due.
@@ -142,7 +142,7 @@ func (o *operator) restartController() {
 
 // replay folds the log as it would be read from the stream.
 func (o *operator) replay() *machines.State {
-	state := machines.New(clusterName)
+	state := machines.New(o.manifest.Name)
 	for _, e := range o.log {
 		if !o.hasty {
 			text := encode(e)

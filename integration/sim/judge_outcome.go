@@ -67,7 +67,7 @@ func (o *operator) checkCurrent(h *host) {
 // checkBlank requires that a reset has left nothing.
 func (o *operator) checkBlank() {
 	for _, want := range o.listed() {
-		if h := o.hostOf(want); h != nil && (pooled(h) || h.cluster != nil || h.mark.Stage != "") {
+		if h := o.hostOf(want); h != nil && (pooled(h) || h.cluster != nil || h.mark.Stage != "" || h.remains != events.Remains{}) {
 			fail(Untrue, "the reset is done, and %s holds %+v", h.name, h.holdings)
 		}
 	}
@@ -109,7 +109,7 @@ func (o *operator) runAsPlanned(goal events.Goal) events.Result {
 		planned = append(planned, subject(step.Step, step.Node))
 	}
 	for _, e := range o.log[from:] {
-		if start, ok := e.Data.(events.StepStarted); ok && start.Step != events.Lock && start.Step != events.Unlock {
+		if start, ok := e.Data.(events.StepStarted); ok && !start.Step.Bookkeeping() {
 			started = append(started, subject(start.Step, e.NodeName))
 		}
 	}

@@ -74,6 +74,6 @@ func (o *operator) kill() {
 // loseLog starts again with an empty store.
 func (o *operator) loseLog() {
 	o.stopServices()
-	o.store, o.controller, o.outbox = o.newID("store-"), newController(), nil
+	o.store, o.controller, o.outbox = o.newID("store-"), newController(o.manifest.Name), nil
 	o.record = record{byNode: map[string]*host{}, shown: map[string]time.Time{}}
 }

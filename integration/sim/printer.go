@@ -13,6 +13,8 @@ type printer struct {
 	line func(text string)
 	// terse leaves out transitions and waits.
 	terse bool
+	// bookkeeping shows the step that ends most runs that add a node.
+	bookkeeping bool
 	// title begins each line about an event.
 	title string
 }
@@ -54,7 +56,9 @@ func (p *printer) printEvent(o *operator, e events.Event) {
 			p.printf("  waiting for %s", strings.Join(checks, " "))
 		}
 	case events.StepStarted:
-		p.printf("start %s", subject(data.Step, e.NodeName))
+		if data.Step != events.RecordIdentity || p.bookkeeping {
+			p.printf("start %s", subject(data.Step, e.NodeName))
+		}
 	case events.StepAttached:
 		p.printf("attach %s", subject(data.Step, e.NodeName))
 	case events.StepRejected:

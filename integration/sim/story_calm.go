@@ -44,6 +44,9 @@ func (st *story) settle(asPlanned bool) {
 			st.checkDone(asPlanned)
 			return
 		}
+		if st.foundNothing(result) {
+			return
+		}
 		st.checkTruth(result.Blockers)
 		if st.goal == events.GoalApply && st.beyondRepair() {
 			st.say("the cluster is lost")

@@ -31,6 +31,7 @@ func (c complaint) implicates(h *host) bool {
 var cures = []func(*story, complaint) bool{
 	(*story).cureManaged,
 	(*story).cureHost,
+	(*story).cureUnproven,
 	(*story).cureMemory,
 	(*story).cureCloud,
 	(*story).cureOrigin,
@@ -90,6 +91,24 @@ func (st *story) cureHost(c complaint) bool {
 		return true
 	}
 	return false
+}
+
+// cureUnproven cleans by hand a host that a reset cannot show to be the cluster's.
+func (st *story) cureUnproven(c complaint) bool {
+	h := c.host
+	if !c.is("cluster") || st.goal != events.GoalReset || h == nil || h.cluster == nil || h.clusterName().Marked == st.manifest.Name {
+		return false
+	}
+	st.do("wipe", h.name)
+	return true
+}
+
+// foundNothing tells that a reset was refused for want of anything to reset, and that its pools are indeed empty.
+func (st *story) foundNothing(r events.Result) bool {
+	return len(r.Blockers) == 1 && r.Blockers[0].Check == "nothing-found" && !slices.ContainsFunc(st.listed(), func(want desired.Host) bool {
+		h := st.hostOf(want)
+		return h != nil && (pooled(h) || h.cluster != nil && len(st.manifest.Pools) == 0)
+	})
 }
 
 // cureMemory says that a cluster which is on no host is gone for good.
@@ -194,8 +213,8 @@ func (st *story) cureConsent(c complaint) bool {
 	case h == nil || !st.lists(h) || slices.Contains(st.options.Replace, h.name):
 		return false
 	case c.is("ssh") && h.key > 0 && st.goal == events.GoalReset:
-		st.do("lose-log") // a reset takes no consent to a new key
-	case c.is("ssh") && h.key > 0, c.is("Name") && st.recorded(h), c.is("leftovers") && h.mark.Stage != "" && st.goal != events.GoalRestore, st.expelled(h):
+		st.do("pin", h.name) // a reset takes no consent to a new key
+	case c.is("ssh") && h.key > 0, c.is("host-key") && h.cluster == nil && st.recorded(h), c.is("Name") && st.recorded(h), c.is("leftovers") && h.mark.Stage != "" && st.goal != events.GoalRestore, st.expelled(h):
 		st.options.Replace = append(slices.Clip(st.options.Replace), h.name)
 	default:
 		return false

@@ -71,7 +71,10 @@ type host struct {
 	boots  int
 	// struck is when a fault last came or went. Only the invariants read it.
 	struck time.Time
+	// vouched is the key that the operator's known_hosts has for it, if any.
+	vouched *int
 	holdings
+	notes
 	server
 }
 
@@ -120,6 +123,10 @@ type staticPods struct {
 type owner struct{ store, run string }
 
 type cluster struct {
+	// name is kubeadm's for it, and hostKeys its record of SSH keys.
+	name     string
+	hostKeys map[string]hostKey
+
 	ca      string
 	members []events.Member
 	nodes   map[string]*kubeNode
@@ -274,13 +281,16 @@ func (c *cluster) member(ip string) int {
 	return slices.IndexFunc(c.members, func(m events.Member) bool { return m.IP == ip })
 }
 
+// byHand is what a host that pawl did not prepare has in place of a digest.
+const byHand = "by hand"
+
 // build makes a cluster of a manifest's hosts, as someone might by hand.
 func (w *World) build(m *desired.Cluster, hosts []*host) {
 	c := w.found()
-	c.version, c.used = m.Kubernetes, true
+	c.name, c.version, c.used = m.Name, m.Kubernetes, true
 	c.flannel, c.plugin = m.Network.CNI == desired.Flannel, m.Network.CNI == desired.External
 	for _, h := range hosts {
-		h.prepared, h.binary, h.cluster = "by hand", m.Kubernetes, c
+		h.prepared, h.binary, h.cluster = byHand, m.Kubernetes, c
 		if h.enrol(); h.isPlane() {
 			h.writePods(m)
 			h.plane.running = true

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -9,11 +10,14 @@ import (
 
 func (h *host) unreachable() bool { return h.down || h.muted }
 
+func (h *host) keys() map[string]string { return map[string]string{h.ip + ":22": strconv.Itoa(h.key)} }
+
 func (h *host) isPlane() bool { return h.role == events.ControlPlane }
 
 // reinstall leaves the host as new, behind the cluster's back.
 func (h *host) reinstall() {
 	h.halt()
+	h.notes = notes{}
 	h.holdings, h.prepared, h.owner = holdings{}, "", owner{}
 }
 

@@ -197,7 +197,9 @@ func (j *Job) call(name string, do func(*cluster)) phase {
 
 func (j *Job) mintToken(c *cluster) { j.minted, c.tokens[j.host.name] = c, true }
 
-func (j *Job) mark(stage events.Stage) { j.host.mark = events.Mark{Stage: stage, Digest: j.Digest} }
+func (j *Job) mark(stage events.Stage) {
+	j.host.mark, j.host.named = events.Mark{Stage: stage, Digest: j.Digest}, nameMark{j.manifest.Name, j.CA}
+}
 
 func (j *Job) marked(stages ...events.Stage) bool { return slices.Contains(stages, j.host.mark.Stage) }
 
@@ -211,7 +213,7 @@ func (j *Job) operate(progress events.Progress, aim string) phase {
 }
 
 func (j *Job) wipe() phase {
-	return phase{"wiped", func() { j.host.holdings = holdings{mark: j.host.mark} }}
+	return phase{"wiped", func() { j.host.holdings, j.host.etcdData = holdings{mark: j.host.mark}, false }}
 }
 
 func (j *Job) unmark() phase {

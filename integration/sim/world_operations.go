@@ -53,7 +53,11 @@ func snapshot(j *Job) []phase {
 	if j.Backup != nil {
 		return backup(j)
 	}
-	return []phase{j.launch(), {"saved", func() { j.need(j.host.etcdServes(), events.Permanent, "etcd gave no snapshot") }}}
+	return []phase{j.launch(), {"saved", func() {
+		if j.need(j.host.etcdServes(), events.Permanent, "etcd gave no snapshot") {
+			j.host.remains.Snapshots = true
+		}
+	}}}
 }
 
 func (j *Job) recordOnHost() phase {
@@ -154,7 +158,9 @@ func reboot(j *Job) []phase {
 	}}}
 }
 
-func remove(j *Job) []phase { return []phase{j.deleteNode()} }
+func remove(j *Job) []phase {
+	return []phase{j.call("forgotten", func(c *cluster) { c.forgetKey(j.Target.Host.Name) }), j.deleteNode()}
+}
 
 func beforeDrain(j *Job) []phase { return []phase{j.launch(), j.operate(events.Announced, "")} }
 

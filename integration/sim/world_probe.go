@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -77,12 +76,13 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 	if t.Host.SSH.User == "nobody" {
 		return events.HostObserved{Fault: &events.Fault{Kind: events.Permanent, Message: "the login was refused", Fix: "check ssh.user"}}
 	}
-	keys := map[string]string{h.ip + ":22": strconv.Itoa(h.key)}
-	if t.Keys != nil && !maps.Equal(t.Keys, keys) {
+	trust, accepted := r.keyTrust(t, h)
+	if !accepted || !r.showsKey(t) {
 		return events.HostObserved{Fault: &events.Fault{Kind: events.Permanent, Message: "its host key has changed", Fix: "find out why"}}
 	}
 	seen := events.HostObserved{
-		Keys: keys, Settings: h.digests, Fetched: h.fetched, Operation: h.operation,
+		Keys: h.keys(), KeyTrust: trust, StaleKeys: r.staleKeys(h), Cluster: h.clusterName(), Remains: h.remains,
+		Settings: h.digests, Fetched: h.fetched, Operation: h.operation,
 		Name: h.name, IP: h.ip, System: h.system,
 		Unfinished: h.mark, Prepared: h.prepared,
 		Lineage: r.lineageOf(h), Backup: h.backup, Certificates: r.certificates(h),
@@ -132,6 +132,9 @@ func (h *host) traces() []string {
 	}
 	if h.cluster != nil {
 		paths = append(paths, "/etc/kubernetes/pki/ca.crt")
+	}
+	if h.etcdData {
+		paths = append(paths, "/var/lib/etcd/member")
 	}
 	return paths
 }

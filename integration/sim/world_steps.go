@@ -28,6 +28,8 @@ var steps = map[events.Step]func(*Job) []phase{
 	events.Label:          label,
 	events.RevokeTokens:   revokeTokens,
 	events.Reset:          reset,
+	events.RecordIdentity: recordIdentity,
+	events.MoveSnapshots:  moveSnapshots,
 
 	events.Restart:            restart,
 	events.StoreSettings:      storeSettings,
@@ -86,7 +88,7 @@ func initCluster(j *Job) []phase {
 		{"files", func() {
 			if h.cluster == nil {
 				h.cluster = j.found()
-				h.cluster.version = j.Version
+				h.cluster.name, h.cluster.version = j.manifest.Name, j.Version
 				j.write(&h.configuration, nil)
 				h.cluster.members = []events.Member{{ID: "etcd-" + h.name, Name: h.name, IP: h.ip}}
 				h.writePods(j.manifest)
@@ -143,11 +145,17 @@ func installNetwork(j *Job) []phase {
 func join(j *Job) []phase {
 	h := j.host
 	phases := []phase{
-		j.call("token", j.mintToken),
+		j.call("token", func(c *cluster) {
+			if j.need(j.showsKey(*j.Target), events.Transient, "the host does not answer with its key") {
+				c.recordKey(*j.Target, h)
+				j.mintToken(c)
+			}
+		}),
 		j.launch(),
 		{"marked", func() {
 			if j.need(h.cluster == nil, events.Transient, "the host already holds a cluster") {
 				j.mark(events.JoinBegun)
+				h.named.ca = j.minted.ca
 			}
 		}},
 		{"enrolled", func() {
@@ -219,5 +227,5 @@ func revokeTokens(j *Job) []phase {
 }
 
 func reset(j *Job) []phase {
-	return []phase{j.launch(), {"marked", func() { j.mark(events.ResetBegun) }}, j.wipe(), j.unmark()}
+	return []phase{j.launch(), {"marked", func() { j.mark(events.ResetBegun) }}, j.wipe(), j.discardRemains(), j.unmark()}
 }

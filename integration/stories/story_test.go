@@ -175,7 +175,7 @@ func (s story) steps() []string {
 		case events.RunStarted:
 			steps = nil
 		case events.StepStarted:
-			if data.Step != events.Lock && data.Step != events.Unlock {
+			if !data.Step.Bookkeeping() {
 				steps = append(steps, strings.TrimSpace(e.NodeName+" "+string(data.Step)))
 			}
 		}

@@ -58,6 +58,8 @@ var steps = map[events.Step]step.Func{
 	events.Label:          kubeadm.Label,
 	events.RevokeTokens:   kubeadm.RevokeTokens,
 	events.Reset:          kubeadm.Reset,
+	events.RecordIdentity: kubeadm.RecordIdentity,
+	events.MoveSnapshots:  kubeadm.MoveSnapshots,
 
 	events.Restart:            host.Restart,
 	events.StoreSettings:      kubeadm.StoreSettings,

@@ -18,6 +18,9 @@ func (p *prober) credentials(ctx context.Context, cluster string, ask events.Pro
 		if err != nil {
 			return "", err
 		}
+		if err := r.checkName(in, cluster); err != nil {
+			return "", err
+		}
 		if in.mark().Stage != "" {
 			return "", errors.New("no control plane has finished its init or join: run pawl apply")
 		}

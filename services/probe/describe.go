@@ -138,6 +138,9 @@ func (d *description) settings(ctx context.Context, api *kube.Client, in *inspec
 	if name := strings.ToLower(stored.ClusterName); desired.ValidName(name) {
 		d.Manifest.Name = name
 	}
+	if shown := in.clusterName(); cmp.Or(shown.Marked, shown.Presumed()) != "" {
+		d.Manifest.Name, d.Named = cmp.Or(shown.Marked, shown.Presumed()), true
+	}
 	if stored.ControlPlaneEndpoint == "" {
 		d.note("kubeadm was given no controlPlaneEndpoint, so it will refuse a second control plane")
 	}

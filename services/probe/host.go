@@ -34,6 +34,7 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	h := in.facts(t)
 	h.System.Obstacles = in.obstacles(r.ask.Endpoint)
 	h.Lineage, h.Backup = r.lineage(in, t), in.backup()
+	h.Cluster, h.Remains = in.clusterName(), in.remains()
 	// To go on without these would pass off what is unknown as what is missing.
 	encryption, err := in.encryption(ctx)
 	if err == nil {
@@ -44,6 +45,10 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	}
 
 	var looks sync.WaitGroup
+	looks.Go(func() {
+		h.KeyTrust, h.Fault = r.hostKeys().checkKey(t, in.host)
+		h.StaleKeys = r.hostKeys().stale(in)
+	})
 	looks.Go(func() { h.Endpoint, h.EndpointAnswers = r.endpoint(ctx, in, t) })
 	looks.Go(func() {
 		node, err := r.node(ctx, h.Name, in.get("boot-id"), t.Host)
@@ -71,7 +76,9 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 			h.Plane.Encryption, h.Plane.PawlKeyFile = encryption, kube.PawlKeyFile(in.files[apiManifest])
 		})
 	}
-	looks.Wait()
+	if looks.Wait(); h.Fault != nil {
+		return events.HostObserved{Fault: h.Fault} // nothing that a stranger says counts
+	}
 	in.explainCrashes(ctx, &h)
 	return h
 }

@@ -101,13 +101,19 @@ cluster() {
 
 # marks repeats what pawl's steps have noted on the host.
 marks() {
-	local line
+	local line toml=/etc/containerd/config.toml
 	[[ ! -f $home/settings ]] || while read -r line; do say setting "$line"; done <"$home/settings"
 	[[ ! -f $home/static-pods ]] || while read -r line; do
 		[[ ! -f $kubernetes/manifests/$line ]] || say static-pod "$(base64 -w0 "$kubernetes/manifests/$line") $line"
 	done <"$home/static-pods"
 	# A kubelet that keeps crashing answers for a moment each time.
 	[[ ! -f $home/operation ]] || say kubelet-age "$(ps -o etimes= -p "$(systemctl show -p MainPID --value kubelet)" 2>/dev/null)"
+	first cluster "$home/cluster"
+	[[ ! -f $home/prepared ]] || say installed yes
+	[[ ! -f $home/host-keys ]] || say host-keys "$(sha256sum <"$home/host-keys")"
+	! compgen -G "$home/snapshots/*.db" >/dev/null || say remains snapshots
+	! compgen -G "$home/set-aside/*" >/dev/null || say remains set-aside
+	! grep -qs '^# Written by pawl' "$toml" || ! grep -qiE '\.auth\]|password|token' "$toml" || say remains logins
 	first fetched "$home/fetched"
 	first lineage "$home/lineage"
 	first backup "$home/backup"

@@ -22,6 +22,8 @@ type round struct {
 	// entry is the control plane through which the API is read.
 	entry   func() entry
 	flannel func() (bool, error)
+	// hostKeys is the cluster's record of SSH keys.
+	hostKeys func() keyRecord
 	// requests are the pending ones for kubelets' serving certificates.
 	requests func() ([]kube.Request, error)
 	// restored is etcd as those of the latest lineage tell it, and restoring that its restore goes on.
@@ -44,6 +46,7 @@ type plane struct {
 type entry struct {
 	// kubeconfig has the cluster's CA and the administrator's credentials.
 	kubeconfig []byte
+	ca         string
 	client     *kube.Client
 	version    desired.Version
 	err        error
@@ -64,6 +67,7 @@ func (p *prober) begin(ctx context.Context, cluster string, ask events.ProbeRequ
 		return e
 	})
 	r.restored, r.restoring = sync.OnceValue(r.restoredEtcd), sync.OnceValue(r.restoreUnfinished)
+	r.hostKeys = sync.OnceValue(func() keyRecord { return r.readHostKeys(ctx) })
 	r.flannel = sync.OnceValues(func() (bool, error) { return r.findFlannel(ctx) })
 	r.requests = sync.OnceValues(func() ([]kube.Request, error) {
 		ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
@@ -118,7 +122,7 @@ func (r *round) enter(ctx context.Context, pl *plane) entry {
 	if err != nil {
 		return entry{err: err}
 	}
-	e := entry{kubeconfig: in.files[kube.AdminConf]}
+	e := entry{kubeconfig: in.files[kube.AdminConf], ca: in.ca()}
 	if e.client, e.err = kube.Open(e.kubeconfig, net.JoinHostPort(in.facts(pl.target).IP, kube.APIPort), in.host.Dial); e.err != nil {
 		return entry{err: e.err}
 	}

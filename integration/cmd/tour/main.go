@@ -143,7 +143,7 @@ func (t tour) apply(ctx context.Context, timeout time.Duration, want events.Outc
 func (t tour) headline(r stream.Record) {
 	switch data := r.Data.(type) {
 	case events.StepStarted:
-		if data.Step != events.Lock && data.Step != events.Unlock {
+		if !data.Step.Bookkeeping() {
 			t.line(r, "%s", data.Step)
 		}
 	case events.StepRejected:

@@ -110,6 +110,7 @@ func (c *Cluster) apiServer() http.Handler {
 			return config, true
 		})
 	}
+	route("PATCH "+configs+"/"+kube.HostKeysName, c.patchHostKeys)
 	// No other tool has installed anything.
 	for _, list := range []string{"/apis/apps/v1/daemonsets", "/apis/apps/v1/deployments", "/apis/apps/v1/statefulsets", "/api/v1/secrets"} {
 		route("GET "+list, func(*http.Request) (any, bool) { return metav1.PartialObjectMetadataList{}, true })

@@ -131,6 +131,9 @@ func (h *Host) answer(ctx context.Context, r sshtest.Request) sshtest.Reply {
 		return sshtest.Reply{Stdout: h.read("", r.Vars["paths"])}
 	case "owner":
 		return sshtest.Reply{Stdout: h.own(r.Vars)}
+	case "record-identity":
+		h.recordIdentity(r.Vars)
+		return sshtest.Reply{}
 	case "launch":
 		return sshtest.Reply{Stdout: h.launch(r.Vars)}
 	}

@@ -26,6 +26,9 @@ type shownKey struct {
 	vouched bool // by a pin or known_hosts, which outrank Target.Known
 }
 
+// Key returns the host's own key, and whether a pin or known_hosts vouches for it.
+func (h *Host) Key() (key ssh.PublicKey, vouched bool) { return h.own.key, h.own.vouched }
+
 // A keyCheck decides whether a server is the one that a hop means.
 type keyCheck struct {
 	hop        *hop

@@ -117,6 +117,7 @@ type Host struct {
 	pool *Pool
 	hop  *hop
 	keys map[string]string
+	own  shownKey
 }
 
 // Keys returns the key that each hop showed, in the form of Target.Known.
@@ -133,7 +134,7 @@ func (p *Pool) Connect(ctx context.Context, t Target) (*Host, error) {
 		return nil, err
 	}
 	defer l.release()
-	keys := map[string]string{}
+	keys, own := map[string]string{}, l.key
 	for ; l != nil; l = l.via {
 		keys[l.hop.addr] = authorized(l.key.key)
 	}
@@ -142,7 +143,7 @@ func (p *Pool) Connect(ctx context.Context, t Target) (*Host, error) {
 			p.server(h).forget()
 		}
 	}
-	return &Host{pool: p, hop: last, keys: keys}, nil
+	return &Host{pool: p, hop: last, keys: keys, own: own}, nil
 }
 
 // link returns a live link to h, which the caller must release.

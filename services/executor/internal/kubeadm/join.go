@@ -71,6 +71,9 @@ func Join(ctx context.Context, w *step.Work) error {
 		return err
 	}
 
+	if err := storeHostKeys(ctx, w, plane.API, *w.Target); err != nil {
+		return err
+	}
 	defer revoke(ctx, plane.API, w.Target.ID)
 	err = w.Retry(ctx, func(ctx context.Context) error {
 		token, err := plane.API.MintToken(ctx, w.Target.ID)
@@ -82,7 +85,9 @@ func Join(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
-	return w.Run(ctx, step.Job{Script: library + joinScript, Files: files, Vars: map[string]string{"digest": w.Digest, "lineage": lineage(w)}})
+	return w.Run(ctx, step.Job{Script: library + joinScript, Files: files, Vars: map[string]string{
+		"digest": w.Digest, "lineage": lineage(w), "cluster": w.ClusterMark(kube.Identity(plane.Files[kube.CACert])),
+	}})
 }
 
 // planeFiles are those that a new control plane's pods need, whoever configured them.

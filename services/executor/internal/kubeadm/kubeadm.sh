@@ -166,5 +166,4 @@ wipe() {
 		ip link delete "$dir" 2>/dev/null || true
 	done
 	sync /var/lib "$kubernetes"
-	unmark
 }

@@ -13,14 +13,19 @@ import (
 	"github.com/pawl/pawl/services/executor/internal/step"
 )
 
-// Remove deletes a Node, which is the last step in its removal. It needs no host.
+// Remove deletes a Node and the record of its SSH key, which is the last step in its removal. It needs no host.
 func Remove(ctx context.Context, w *step.Work) error {
 	plane, err := w.Enter(ctx, w.Via)
 	if err != nil {
 		return err
 	}
 	defer plane.API.Close()
-	return w.Retry(ctx, func(ctx context.Context) error { return deleteNode(ctx, plane, w.Target) })
+	return w.Retry(ctx, func(ctx context.Context) error {
+		if err := plane.API.ForgetHostKeys(ctx, w.Target.Host.Name); err != nil {
+			return err
+		}
+		return deleteNode(ctx, plane, w.Target)
+	})
 }
 
 // deleteNode deletes the Node of the target's name, unless it is another host's.

@@ -21,7 +21,7 @@ const (
 )
 
 // RewriteSecrets stores every Secret as it is. The API server writes again those
-// that are not yet encrypted, and leaves the others.
+// that are not yet encrypted, and leaves the others. Then their older copies go.
 func RewriteSecrets(ctx context.Context, w *step.Work) error {
 	plane, err := w.Enter(ctx, w.Via)
 	if err != nil {
@@ -29,22 +29,29 @@ func RewriteSecrets(ctx context.Context, w *step.Work) error {
 	}
 	defer plane.API.Close()
 	return withRecord(ctx, w, plane.API, func() error {
-		for next, done := "", 0; ; {
-			page, err := listSecrets(ctx, w, plane.API, next)
-			if err == nil {
-				err = w.StillOwner(ctx, plane)
-			}
-			if err == nil {
-				err = rewrite(ctx, w, plane.API, page.Items)
-			}
-			if err != nil || page.Continue == "" {
-				return err
-			}
-			if next, done = page.Continue, done+len(page.Items); done%(10*secretsPerPage) == 0 {
-				w.Say(fmt.Sprintf("%d Secrets rewritten", done))
-			}
+		if err := rewriteAll(ctx, w, plane); err != nil {
+			return err
 		}
+		return discardClearCopies(ctx, w)
 	})
+}
+
+func rewriteAll(ctx context.Context, w *step.Work, plane *step.Plane) error {
+	for next, done := "", 0; ; {
+		page, err := listSecrets(ctx, w, plane.API, next)
+		if err == nil {
+			err = w.StillOwner(ctx, plane)
+		}
+		if err == nil {
+			err = rewrite(ctx, w, plane.API, page.Items)
+		}
+		if err != nil || page.Continue == "" {
+			return err
+		}
+		if next, done = page.Continue, done+len(page.Items); done%(10*secretsPerPage) == 0 {
+			w.Say(fmt.Sprintf("%d Secrets rewritten", done))
+		}
+	}
 }
 
 func listSecrets(ctx context.Context, w *step.Work, api *kube.Client, next string) (page *corev1.SecretList, err error) {

@@ -6,4 +6,5 @@ keep set-aside-begun link "$coming"
 [[ -z $lineage ]] || record_lineage "$lineage"
 rm -rf "$transfer"
 wipe
+unmark
 echo "the old data is kept in ${kept?}"

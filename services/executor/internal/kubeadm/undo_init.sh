@@ -10,3 +10,4 @@ if kubectl --kubeconfig "$kubernetes/admin.conf" --request-timeout 5s get nodes 
 fi
 mark init-begun unfinishable
 wipe
+unmark

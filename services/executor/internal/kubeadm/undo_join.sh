@@ -3,6 +3,7 @@
 
 if marked join-begun; then
 	wipe
+	unmark
 elif holds_cluster; then
 	retry "the host holds a cluster that is not an unfinished join, so it was not cleaned" "run pawl plan"
 fi

@@ -73,6 +73,7 @@ func (w *Work) Run(ctx context.Context, job Job) error {
 	}
 	folders := etcdFolders(files)
 	vars := map[string]string{"etcd_data": folders.Data, "etcd_wal": folders.WAL}
+	vars["cluster"] = w.ClusterMark(w.CA)
 	maps.Copy(vars, job.Vars)
 	job.Vars = vars
 	script, err := w.render(job, FilesDir)
@@ -129,6 +130,9 @@ func (w *Work) ownAddresses() []string {
 	}
 	return slices.DeleteFunc(own, func(address string) bool { return address == "" })
 }
+
+// ClusterMark is what a host notes of the cluster that it is in. The CA is empty until it has one.
+func (w *Work) ClusterMark(ca string) string { return strings.TrimSpace(w.Manifest.Name + " " + ca) }
 
 // ProxyEnv is the manifest's proxy as NAME=VALUE, in both cases, since programs
 // differ in which they read.

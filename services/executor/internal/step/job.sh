@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The start of every job.
-: "${files?}" "${packed?}" "${settings?}"
+: "${files?}" "${packed?}" "${settings?}" "${cluster?}"
 
 readonly home=/var/lib/pawl
 
@@ -38,8 +38,11 @@ put() {
 	sync "${1%/*}"
 }
 
-# mark STAGE [DIGEST] notes an operation as unfinished, for any later run to see.
-mark() { put "$home/unfinished" <<<"$*"; }
+# mark STAGE [DIGEST] notes an operation as unfinished, and whose it is, for any later run to see.
+mark() {
+	put "$home/cluster" <<<"$cluster"
+	put "$home/unfinished" <<<"$*"
+}
 
 unmark() {
 	rm -f "$home/unfinished"
