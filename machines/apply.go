@@ -19,9 +19,11 @@ func (s *State) Apply(e events.Event) {
 		s.drift = data
 	case events.Paused:
 		s.desires[e.Cause], s.paused = true, &data
+		s.notePause(e, events.PauseMark{At: data.At, Paused: true, Reason: data.Reason, Actor: data.Actor})
 		s.withdraw()
 	case events.Resumed:
 		s.desires[e.Cause], s.paused = true, nil
+		s.notePause(e, events.PauseMark{At: data.At, Actor: data.Actor})
 		if s.run.active() {
 			s.run.progressed = momentOf(e)
 		}
@@ -90,6 +92,9 @@ func (s *State) applyToRun(e events.Event) {
 		s.noteStart(e, data.ID)
 	case events.StepAttached:
 		s.claims[e.Cause] = true
+		if st := s.steps[data.ID]; st != nil {
+			st.attached = true
+		}
 	case events.StepRejected:
 		s.claims[e.Cause] = true
 		if st := s.steps[data.ID]; st != nil && !st.running && st.Step == data.Step {

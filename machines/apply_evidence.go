@@ -48,6 +48,7 @@ func (s *State) noteHost(e events.Event, data events.HostObserved) {
 	}
 	n.seen.answer(e, data)
 	if data.Fault != nil {
+		n.lockFailures = 0 // that is why, and it may come back
 		return
 	}
 	sameKeys := maps.Equal(n.keys, data.Keys)
@@ -55,6 +56,7 @@ func (s *State) noteHost(e events.Event, data events.HostObserved) {
 	if data.CA != "" || !sameKeys {
 		n.keyHeldCA = data.CA
 	}
+	s.noteResumed(n)
 	n.keys = maps.Clone(data.Keys)
 	if held := heritageOf(&data); held != n.held {
 		n.held = held

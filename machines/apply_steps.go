@@ -61,17 +61,18 @@ func (s *State) noteEnd(e events.Event, data events.StepFinished) {
 	if st.node != nil && data.Fault == nil {
 		s.noteProgress(e, st)
 	}
+	if st.Step == events.LeaveEtcd && data.Fault != nil && data.Fault.Kind == events.Transient {
+		// A removal that backs off uncordons its node, so the next try begins with a drain.
+		st.node.drained = false
+		delete(s.run.attempts, attempt{node: st.node.id, step: events.Drain, operation: st.Operation})
+	}
 	if st.Step == events.CreateServer && data.Fault != nil && data.Fault.Kind == events.Uncertain {
 		st.node.doubted = e.Time
 	}
 	if st.run != s.run.id {
 		return
 	}
-	for _, id := range data.Locked {
-		if n := s.byID[id]; n != nil {
-			n.locked = true
-		}
-	}
+	s.noteLocks(data)
 	if data.Fault == nil {
 		s.noteRecorded(st)
 		return

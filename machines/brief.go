@@ -15,7 +15,7 @@ func (s *State) brief(t task) events.StepRequested {
 	if s.borrowed {
 		r.Endpoint = s.manifest.Endpoint.Host
 	}
-	r.Order = s.order(t)
+	r.Order, r.Voters = s.order(t), s.otherVoters(t)
 	n := t.node
 	if n != nil {
 		r.Target = settle(n, s.target(n))
@@ -129,12 +129,12 @@ func usesAPI(t task) (uses bool, except *node) {
 	return false, nil
 }
 
-// toLock returns the control planes that answer, on which the lock is decided,
+// toLock returns the control planes that can be locked, on which the lock is decided,
 // and as many of the unlocked workers as one event holds.
 func (s *State) toLock() []events.Target {
 	var hosts []events.Target
 	for _, n := range s.inScope() {
-		if unlocked(n) || n.isPlane() && n.answers() {
+		if unlocked(n) || n.isPlane() && lockable(n) {
 			hosts = append(hosts, s.contact(n))
 		}
 	}

@@ -87,15 +87,18 @@ func refuse(want events.Desired, problems desired.Problems) events.DesiredRefuse
 
 // refuseFor refuses a request for what would have stopped its run.
 func refuseFor(want events.Desired, result events.Result) events.DesiredRefused {
-	var problems desired.Problems
-	for _, b := range result.Blockers {
-		problems = append(problems, desired.Problem{Path: strings.TrimPrefix(b.Node+": "+b.Check, ": "), Message: b.Saw + "; " + b.Fix})
-	}
-	refused := refuse(want, problems)
+	refused := refuse(want, problemsOf(result.Blockers))
 	if result.Code == events.NotApproved {
 		refused.Code = result.Code
 	}
 	return refused
+}
+
+func problemsOf(blockers []events.Blocker) (problems desired.Problems) {
+	for _, b := range blockers {
+		problems = append(problems, desired.Problem{Path: strings.TrimPrefix(b.Node+": "+b.Check, ": "), Message: b.Saw + "; " + b.Fix})
+	}
+	return problems
 }
 
 func (s *State) accept(want events.Desired) (*desired.Cluster, desired.Problems) {
@@ -138,11 +141,7 @@ func (d *decision) obey(in events.Event) {
 	if d.desires[in.ID] {
 		return
 	}
-	if pause, ok := in.Data.(events.Paused); ok && len(pause.Reason) > maxNamed {
-		pause.Reason = strings.ToValidUTF8(pause.Reason[:maxNamed], "") // a long reason is no reason not to pause
-		in.Data = pause
-	}
-	d.say(in.ID, nil, in.Data)
+	d.say(in.ID, nil, d.stampPause(in.Data))
 	if _, stop := in.Data.(events.Interrupted); stop && d.run.active() {
 		d.end(events.Result{Outcome: events.Halted, Code: events.RunInterrupted})
 	}

@@ -45,6 +45,9 @@ func (d *decision) observeHost(in events.Event) {
 	d.record(in, n)
 	state, reason := d.shown(n, d.now)
 	d.moveTo(n, state, reason)
+	if n.isPlane() {
+		d.heedPlanes()
+	}
 }
 
 // shown returns the state that the latest evidence puts a node in, and why.

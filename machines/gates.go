@@ -22,10 +22,10 @@ func (s *State) gate(t task, now time.Time) []blocker {
 	case t.step == events.Lock:
 		// Starting what has stopped is how a majority comes back. The lock is still decided on a control plane.
 		stopped := slices.ContainsFunc(s.restless(), s.halted)
-		if stopped && slices.ContainsFunc(s.inScope(), func(n *node) bool { return n.isPlane() && n.answers() }) {
+		if stopped && slices.ContainsFunc(s.inScope(), func(n *node) bool { return n.isPlane() && lockable(n) }) {
 			return nil
 		}
-		return s.majority((*node).answers)
+		return s.majority(lockable)
 	}
 	if shut := s.majority(locked); shut != nil && t.step != events.Restart && (t.step != events.RenewCertificates || !lapsed(t.node)) {
 		return shut
@@ -38,8 +38,8 @@ func (s *State) gate(t task, now time.Time) []blocker {
 		hosts = s.planes()
 	}
 	for _, n := range hosts {
-		if n != nil && unlocked(n) {
-			return []blocker{block(passing, n, "owner", "this run has not locked the host").fix("wait for the lock")}
+		if shut := ownHost(n, t); shut != nil {
+			return shut
 		}
 	}
 	return s.conditions(t, now)
@@ -139,7 +139,7 @@ func (s *State) held() blocker {
 // runs cannot both have.
 func (s *State) majority(ours func(*node) bool) []blocker {
 	// A host that the operator has named as lost has no say.
-	planes := those(s.planes(), func(n *node) bool { return n.consent != events.ByReplace || !n.fresh() || n.answers() })
+	planes := those(s.planes(), func(n *node) bool { return n.consent != events.ByReplace || !n.fresh() || lockable(n) })
 	// Nor has one that gets no server until the others serve the API again.
 	planes = slices.DeleteFunc(planes, func(n *node) bool { return s.lacksServer(n) && s.awaitsAPI(n) })
 	if len(planes) == 0 {
@@ -151,6 +151,8 @@ func (s *State) majority(ours func(*node) bool) []blocker {
 		case ours(n):
 		case n.fresh() && !n.answers():
 			shut = append(shut, s.unreachable(n))
+		case n.fresh() && unlockable(n):
+			shut = append(shut, cannotLock(n))
 		default:
 			shut = append(shut, awaiting(n))
 		}
@@ -169,14 +171,9 @@ func (s *State) workable(n *node) []blocker {
 	case h.Fault != nil:
 		return []blocker{s.unreachable(n)}
 	case h.Running != "":
-		return []blocker{occupied(n)}
+		return []blocker{stillRunning(n, h.Running)}
 	}
 	return nil
-}
-
-func occupied(n *node) blocker {
-	return block(passing, n, "running", "%s, started by an earlier run, is still running on the host", n.facts().Running).
-		fix("wait for it to end; its output is under /var/lib/pawl/jobs")
 }
 
 // canInit requires proof that there is no cluster.
@@ -271,7 +268,7 @@ func (s *State) via(except *node) *node {
 	var last *node
 	for _, n := range s.voters() {
 		switch {
-		case n == except || !serves(n) || n.shaking():
+		case n == except || !serves(n) || n.shaking() || unlockable(n) && !n.locked:
 		case n.operation == "" && n.consent == "":
 			return n
 		case last == nil:
@@ -291,7 +288,9 @@ func (s *State) canCall(except *node, now time.Time) []blocker {
 	}
 	var shut []blocker
 	for _, n := range s.voters() {
-		if n != except {
+		if n != except && serves(n) && unlockable(n) && !n.locked {
+			shut = append(shut, cannotLock(n))
+		} else if n != except {
 			shut = append(shut, s.serving(n, now)...)
 		}
 	}

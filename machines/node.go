@@ -53,6 +53,9 @@ type node struct {
 type inRun struct {
 	// locked tells that the run is written on it as owner.
 	locked bool
+	// lockFailures counts the lock steps that have failed on it while it answered, the last with lockFault.
+	lockFailures int
+	lockFault    *events.Fault
 	// consent is set if the run is to remove it.
 	consent events.Consent
 	// drained tells that its operation's drain is done, and touched that the run changed it.

@@ -7,11 +7,11 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-// stillThere tells that a node's host answers, and is still that node of this cluster.
+// stillThere tells that a node's host can take a step, and is still that node of this cluster.
 func (s *State) stillThere(n *node) bool {
 	h := n.facts()
 	ours := h.CA != "" && h.CA == s.clusterCA() || h.CA == "" && h.Unfinished.Stage == events.ResetBegun && !s.claimedByAnother(h)
-	return n.answers() && h.Name == n.settled.name && ours
+	return lockable(n) && h.Name == n.settled.name && ours
 }
 
 // predecessor returns the node that must leave before n can take its name or address.
@@ -85,6 +85,8 @@ func (s *State) removal(n *node) task {
 	case n.pool != "":
 	case s.stillThere(n):
 		return do(events.Reset, n, "delete the node's keys, configuration and data").in(events.Remove)
+	case unlockable(n):
+		return do(events.Remove, n, "delete its Node; the host is not cleaned, since no step can run on it").in(events.Remove)
 	case !n.answers():
 		return do(events.Remove, n, "delete its Node; the host is cleaned only if it answers").in(events.Remove)
 	}

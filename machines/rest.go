@@ -22,7 +22,7 @@ func (r repose) needs(phase int) bool { return r&(1<<phase) != 0 }
 func (s *State) rest(n *node) repose {
 	h := n.facts()
 	calm := n.state == events.Healthy && n.step == nil && n.operation == "" && n.consent == "" && n.locked && !n.isPlane() &&
-		n.fresh() && h.Running == "" && len(s.health(n)) == 0 && !s.listedNotReady(n) && len(h.Node.Drift) == 0 && h.Operation.Kind == "" &&
+		n.fresh() && h.Running == "" && h.Unwritable == "" && len(s.health(n)) == 0 && !s.listedNotReady(n) && len(h.Node.Drift) == 0 && h.Operation.Kind == "" &&
 		len(h.Unrecorded) == 0 && !h.Uncertified && !requested(n) && len(s.identityWaits(n)) == 0 && len(s.conflicts(n)) == 0 && !older(s.manifest.Kubernetes, versionOf(n))
 	if !calm || s.run.goal == events.GoalReset {
 		return 0

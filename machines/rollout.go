@@ -50,7 +50,7 @@ func (s *State) needs(n *node, phase events.Step) bool {
 // growing tells that some node has yet to join, or to be verified after that.
 func (s *State) growing() bool {
 	return slices.ContainsFunc(s.restless(), func(n *node) bool {
-		return n.state == events.Joined && s.concerns(n) || !n.member() && n.consent == "" && s.wanted(n) && (n.answers() || !s.accountedFor(n))
+		return n.state == events.Joined && s.concerns(n) || !n.member() && n.consent == "" && s.wanted(n) && !unlockable(n) && (n.answers() || !s.accountedFor(n))
 	})
 }
 
@@ -71,7 +71,7 @@ func (s *State) rollout() []task {
 				}
 			case n.step != nil && cmp.Or(n.step.Operation, n.step.Step) == phase, n.operation == phase && s.concerns(n):
 				busy = append(busy, n)
-			case s.needs(n, phase):
+			case s.needs(n, phase) && !passedOver(n, phase):
 				waiting = append(waiting, n)
 			}
 		}

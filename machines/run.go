@@ -20,10 +20,8 @@ func (d *decision) advance() {
 }
 
 func (d *decision) pursue() {
-	for _, st := range d.steps {
-		if st.run != d.run.id {
-			return // a run takes over only when the last one's steps have ended
-		}
+	if d.awaitEarlierSteps() {
+		return
 	}
 	var blockers []blocker
 	d.judgeWorkers()
@@ -151,9 +149,6 @@ func (s *State) midway() bool {
 	return slices.ContainsFunc(s.inScope(), func(n *node) bool { return n.operation != "" || n.state == events.Joined || !s.hosted && !n.fresh() })
 }
 
-func locked(n *node) bool   { return n.locked }
-func unlocked(n *node) bool { return n.answers() && !n.locked }
-
 // stuck tells that the run has waited out its timeout with no step running.
 func (d *decision) stuck(blockers []blocker) bool {
 	for _, st := range d.steps {
@@ -234,7 +229,7 @@ func (d *decision) end(result events.Result) {
 func (d *decision) wrapUp() {
 	patient := func() bool { return !d.due(d.run.progressed.time.Add(unlockDeadline)) }
 	for _, st := range d.steps {
-		if st.Step != events.Unlock || patient() {
+		if !d.leftToItself(st) && (st.Step != events.Unlock || patient()) {
 			return
 		}
 	}
@@ -255,11 +250,7 @@ func (d *decision) wrapUp() {
 func (d *decision) expireSteps() {
 	for _, st := range d.inFlight() {
 		if st.running && d.due(st.since.time.Add(stepDeadline)) {
-			end := events.StepFinished{StepRef: st.ref(), Fault: &events.Fault{
-				Kind:    events.Uncertain,
-				Message: fmt.Sprintf("no executor reported on it within %v", stepDeadline),
-			}}
-			d.finishStep(events.Event{Source: events.Controller, Cause: st.ID, Data: end}, st, end)
+			d.abandon(st, fmt.Sprintf("no executor reported on it within %v", stepDeadline))
 		}
 	}
 }
@@ -267,10 +258,19 @@ func (d *decision) expireSteps() {
 // RenewEvery is how often a [events.Renewal] is due.
 const RenewEvery = 5 * time.Second
 
-// Renewal returns what keeps the run's lock alive, or nil if it holds none.
+// Renewal returns what keeps the run's lock alive, and tells it of a pause or resume
+// from another store. It is nil if the run neither holds a lock nor waits out a pause.
 func (s *State) Renewal() *events.Renewal {
-	if s.holder == "" || !s.run.active() {
-		return nil
+	switch {
+	case !s.run.active():
+	case s.holder != "":
+		r := &events.Renewal{Owner: s.holder, Hosts: s.inquiry().Planes}
+		if s.holder == s.run.id {
+			r.Pause = s.pauseMark // its preflight has shown that the hosts are this cluster's
+		}
+		return r
+	case s.paused != nil:
+		return new(s.PauseRenewal())
 	}
-	return &events.Renewal{Owner: s.holder, Hosts: s.inquiry().Planes}
+	return nil
 }

@@ -51,7 +51,9 @@ type State struct {
 	backupTried, backedUp time.Time
 	// holder is the run that may still be written on the hosts as their owner.
 	holder string
-	paused *events.Paused
+	// paused is set during a pause, and pauseMark is the latest pause or resume.
+	paused    *events.Paused
+	pauseMark events.PauseMark
 
 	// refused and drift are what has been noted since the run began.
 	refused *events.Refusal
@@ -168,6 +170,8 @@ type step struct {
 	vacated  uint64
 	running  bool
 	progress string
+	// attached tells that the executor which began it is gone, and another only watches its job.
+	attached bool
 }
 
 func (st *step) ref() events.StepRef { return events.StepRef{ID: st.ID, Step: st.Step} }
@@ -182,7 +186,7 @@ func (s *State) inFlight() []*step {
 // idle returns a copy of s with no run and nothing in flight.
 func (s *State) idle() *State {
 	c := New(s.name)
-	c.sequence, c.ca, c.epoch, c.paused = s.sequence, s.ca, s.epoch, s.paused
+	c.sequence, c.ca, c.epoch, c.paused, c.pauseMark = s.sequence, s.ca, s.epoch, s.paused, s.pauseMark
 	if s.run != nil {
 		last := s.lastChange()
 		c.run = &run{goal: last.goal, options: last.options, limit: s.run.limit, result: last.result, finished: true}

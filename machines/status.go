@@ -124,7 +124,7 @@ func (s *State) warnings() []string {
 	}
 	listed := s.listedNames()
 	for _, n := range s.nodes {
-		if n.consent != "" && n.state == events.Removed && !n.answers() && n.pool == "" {
+		if n.consent != "" && n.state == events.Removed && !lockable(n) && n.pool == "" {
 			abandoned = append(abandoned, n.name())
 		}
 		if n.lost {
@@ -159,7 +159,7 @@ func (s *State) warnings() []string {
 	if s.manifest.Network.CNI == desired.External && s.cluster.facts.Flannel {
 		warnings = append(warnings, "network.cni is external, and the flannel that pawl installed is left in place")
 	}
-	return slices.Concat(warnings, s.defaultWarnings(), s.networkWarnings(), s.certificateWarnings(), s.cloudWarnings(), s.addonWarnings())
+	return slices.Concat(warnings, s.defaultWarnings(), s.networkWarnings(), s.lockWarnings(), s.certificateWarnings(), s.cloudWarnings(), s.addonWarnings())
 }
 
 // warning says something of some nodes, if there are any.

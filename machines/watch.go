@@ -30,6 +30,7 @@ func (s *State) Notice(now time.Time, p *Preview) []events.Event {
 		return nil // what was seen may be older than what has been logged since
 	}
 	d, plan := &decision{State: s, now: now.UTC()}, p.Plan()
+	d.heed(p.state.pauseMark)
 	for _, in := range p.answers {
 		if facts, ok := in.Data.(events.CloudObserved); ok && facts.Fault == nil && !reflect.DeepEqual(facts, s.cloud.facts) {
 			in.Cause = ""

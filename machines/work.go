@@ -40,7 +40,7 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 	nodes := s.restless()
 	for _, n := range nodes {
 		if n.fresh() && n.facts().Running != "" {
-			waits = append(waits, occupied(n))
+			waits = append(waits, stillRunning(n, n.facts().Running))
 		}
 	}
 	if waits != nil {
@@ -81,7 +81,9 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 		case len(tasks) >= maxTasks && (n.state == events.Provisioned || n.state == events.Initialized):
 			// More are waiting than one decision can start.
 		default:
-			if t := next(n); t.step != "" {
+			if t := next(n); unlockable(n) {
+				waits = append(waits, s.workLeftOn(n, t)...)
+			} else if t.step != "" {
 				tasks = append(tasks, t)
 			}
 			if n.member() && tends {

@@ -1,6 +1,7 @@
 package services_test
 
 import (
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -46,7 +47,7 @@ func TestADroppedLinkRunsNoSecondCopy(t *testing.T) {
 			}
 			run := s.ask(h.desire())
 			await(s, func(_ events.Event, p events.StepProgressed) bool {
-				return p.Step == events.Join && p.Message == "the connection was lost; reconnecting"
+				return p.Step == events.Join && strings.HasPrefix(p.Message, "the connection was lost; reconnecting for up to 5m0s, until ")
 			})
 			midStep(s, h.w1, events.Join)
 			release()

@@ -32,8 +32,10 @@ type store struct {
 	t         *testing.T
 	ctx       context.Context
 	dir, home string
-	server    *server.Server
-	conn      *nats.Conn
+	// instance is the executor's, from its next start.
+	instance string
+	server   *server.Server
+	conn     *nats.Conn
 	// stop ends the services, and waits for them.
 	stop func()
 }
@@ -88,7 +90,7 @@ func (s *store) start() {
 			return probe.Run(ctx, probe.Config{Conn: s.conn, Log: log, Home: s.home})
 		},
 		func(ctx context.Context) error {
-			return executor.Run(ctx, executor.Config{Conn: s.conn, Log: log, Home: s.home})
+			return executor.Run(ctx, executor.Config{Conn: s.conn, Log: log, Home: s.home, Instance: s.instance})
 		},
 	)
 }

@@ -11,12 +11,13 @@ func (a *app) pauseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pause",
 		Short: "Let running steps end, and start no more until pawl resume",
-		Long: `Pause holds the run in progress, and every later one that uses this state
-folder or server. A paused run waits as at any gate, and halts after its --timeout.`,
+		Long: `Pause holds the run in progress and every later one, from any state folder or
+server: it is kept on the control planes. A paused run waits as at any gate, and
+halts after its --timeout. It exits 3 if it reaches too few control planes.`,
 		Example: "  pawl pause -m prod.yaml --reason 'storage maintenance'",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.tell(cmd.Context(), events.Paused{Reason: reason, Actor: whoAsks()},
+			return a.tell(cmd.Context(), events.PauseMark{Paused: true, Reason: reason, Actor: whoAsks()},
 				"is paused. Running steps will end, and no more start until pawl resume.")
 		},
 	}

@@ -9,11 +9,11 @@ import (
 func (a *app) resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "resume",
-		Short:   "End a pause",
+		Short:   "End a pause, wherever it was made",
 		Example: "  pawl resume -m prod.yaml",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.tell(cmd.Context(), events.Resumed{Actor: whoAsks()},
+			return a.tell(cmd.Context(), events.PauseMark{Actor: whoAsks()},
 				"is not paused. A run that is waiting goes on; one that has halted needs pawl apply.")
 		},
 	}

@@ -31,8 +31,11 @@ var (
 	Status = Question[struct{}, events.Status]{"status"}
 	// Credentials asks a probe to read that kubeconfig from a control plane.
 	Credentials = Question[events.ProbeRequested, string]{"credentials"}
-	// Renew asks an executor to keep a run's lock alive.
-	Renew = Question[events.Renewal, struct{}]{"renew"}
+	// Renew asks an executor to keep a run's lock alive, and to exchange pauses with the control planes.
+	Renew = Question[events.Renewal, events.Renewed]{"renew"}
+	// SharePause asks a controller to leave its log's pause or resume on the control
+	// planes: those of the manifest if one is given, and otherwise those of the log.
+	SharePause = Question[events.Desired, events.PauseShared]{"share-pause"}
 )
 
 // Look asks the probe or a cloud's service to answer a request that is in no log.

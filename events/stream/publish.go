@@ -28,14 +28,20 @@ func (c *Client) Desire(ctx context.Context, cluster string, want events.Desired
 // Wish publishes an operator's event, such as [events.Paused], and returns the
 // id that the log gives as cause.
 func (c *Client) Wish(ctx context.Context, cluster string, wish events.Data) (string, error) {
-	e := events.Event{ID: newID(), Source: events.CLI, Cluster: cluster, Data: wish}
+	id := newID()
+	return id, c.WishAs(ctx, cluster, id, wish)
+}
+
+// WishAs is [Client.Wish] under an id of the caller's. However often it is published, it is logged once.
+func (c *Client) WishAs(ctx context.Context, cluster, id string, wish events.Data) error {
+	e := events.Event{ID: id, Source: events.CLI, Cluster: cluster, Data: wish}
 	subject := events.DesiredSubject(cluster)
 	if c.As != "" {
 		subject += "." + c.As
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return e.ID, c.publish(ctx, subject, e, e.ID)
+	return c.publish(ctx, subject, e, e.ID)
 }
 
 // Report hands a service's event to the controller. While NATS is down or full,

@@ -50,6 +50,9 @@ func (o *operator) control() (busy bool) {
 	if o.frozen() {
 		return false
 	}
+	if o.heedPause() {
+		return true
+	}
 	if o.look.Preview != nil && !o.look.due.After(o.now) {
 		o.notice()
 		return true
@@ -97,6 +100,9 @@ func (o *operator) append(batch []events.Event) {
 			o.inForce, o.runID, o.active = new(data), e.Run, true
 		case events.DesiredRefused:
 			o.result = refusal(data)
+		case events.Paused, events.Resumed:
+			o.everPaused = true
+			o.SharePause(o.state.PauseRenewal())
 		case events.RunFinished:
 			o.result, o.active = data.Result, false
 		case events.ProbeRequested, events.CloudRequested, events.StepRequested:

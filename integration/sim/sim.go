@@ -31,6 +31,8 @@ type sim struct {
 	served, hasty bool
 	// approvesAll tells that each run is planned and approved, as from the command line with -y.
 	approvesAll bool
+	// everPaused tells that some log has had a pause.
+	everPaused bool
 	// shifted is when a fault last came or went that is no one host's.
 	shifted time.Time
 	// watch sees each event as it is logged.

@@ -24,10 +24,11 @@ func (st *story) calm() {
 	if st.outage != nil && !st.oneIn(4) {
 		st.do("outage", "off")
 	}
-	if st.paused || slices.ContainsFunc(st.wishes, func(l letter) bool { return l.Data == events.Paused{} }) {
-		st.wish(events.Resumed{})
+	if st.everPaused || slices.ContainsFunc(st.wishes, func(l letter) bool { return l.Data == events.Paused{} }) {
+		st.resumeAll()
+	} else {
+		st.pass(forever)
 	}
-	st.pass(forever)
 }
 
 // settle requires liveness. Each run must be done, or stop for something that is

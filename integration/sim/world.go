@@ -59,6 +59,9 @@ type host struct {
 	down     bool
 	// muted keeps SSH from it, and nothing else.
 	muted bool
+	// full leaves no room for pawl's marks, which a probe sees. jammed fails only a lock.
+	full, jammed bool
+	pause        events.PauseMark
 	// owner is the run that has locked it, and renewals how often that has shown life.
 	owner    owner
 	renewals int

@@ -18,7 +18,7 @@ func (h *host) isPlane() bool { return h.role == events.ControlPlane }
 func (h *host) reinstall() {
 	h.halt()
 	h.notes = notes{}
-	h.holdings, h.prepared, h.owner = holdings{}, "", owner{}
+	h.holdings, h.prepared, h.owner, h.pause = holdings{}, "", owner{}, events.PauseMark{}
 }
 
 // halt ends whatever runs on the host.

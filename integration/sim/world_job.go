@@ -29,8 +29,9 @@ type Job struct {
 	// mute loses the report of its end, and consented tells that an operator let it destroy its node.
 	mute, consented bool
 
-	locked []string
-	fault  *events.Fault
+	locked     []string
+	unlockable map[string]events.Fault
+	fault      *events.Fault
 }
 
 // Begin starts a step whose claim was granted. The store names the log that asked
@@ -66,7 +67,7 @@ func (j *Job) Finish() events.StepFinished {
 	for !j.ended() {
 		j.advance()
 	}
-	return events.StepFinished{StepRef: events.StepRef{ID: j.ID, Step: j.Step}, Fault: j.fault, Locked: j.locked}
+	return events.StepFinished{StepRef: events.StepRef{ID: j.ID, Step: j.Step}, Fault: j.fault, Locked: j.locked, Unlockable: j.unlockable}
 }
 
 // A mishap befalls a job after one of its phases. Empty fields match anything.
@@ -176,7 +177,7 @@ func (j *Job) isAsProbed() bool { return j.host.system.MachineID == j.MachineID 
 func (j *Job) launch() phase {
 	return phase{"launched", func() {
 		h := j.host
-		if j.owns(h) && j.need(h.isIdle(), events.Transient, "the host is busy") && j.need(j.isAsProbed(), events.Transient, "the host has changed") {
+		if j.owns(h) && j.need(h.isIdle(), events.Transient, "the host is busy") && j.need(j.isAsProbed(), events.Transient, "the host has changed") && j.canStop() {
 			h.job, j.launched = j, true
 		}
 	}}

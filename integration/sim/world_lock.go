@@ -45,13 +45,20 @@ func lock(j *Job) []phase {
 			if !j.need(!slices.ContainsFunc(planes, contested), events.NotOwner, "another run has the lock") {
 				return
 			}
+			j.unlockable = map[string]events.Fault{}
 			for _, t := range j.Hosts {
 				h := j.at(&t)
-				if _, reached := read[h]; !reached || h.unreachable() {
-					j.fault = noRoute()
-				} else if !contested(h) {
+				switch _, reached := read[h]; {
+				case !reached || h.unreachable():
+					j.unlockable[t.ID] = *noRoute()
+				case h.full || h.jammed:
+					j.unlockable[t.ID] = events.Fault{Kind: events.Permanent, Message: "/var/lib/pawl cannot be written", Fix: "make room there"}
+				case !contested(h):
 					h.owner, h.renewals, j.locked = j.owner, 0, append(j.locked, t.ID)
 				}
+			}
+			if !slices.ContainsFunc(planes, j.isOwner) {
+				j.fault = noRoute()
 			}
 		}},
 	}

@@ -90,6 +90,9 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 		Runtime: check(h.runtimeRuns(), "containerd is inactive"),
 		Lookup:  r.api(), KubeletCloud: events.KubeletCloud{External: h.kubeletID != "", ProviderID: h.kubeletID},
 	}
+	if seen.Pause = h.pause; h.full {
+		seen.Unwritable = "is full"
+	}
 	if h.job != nil {
 		seen.Running = h.job.Step
 	}

@@ -170,7 +170,7 @@ func (j *Job) onMember(name string, do func(*cluster)) []phase {
 }
 
 func defragment(j *Job) []phase {
-	return j.onMember("defragmented", func(*cluster) { j.host.bloated = false })
+	return j.onMember("defragmented", func(*cluster) { j.host.bloated = !j.canStop() && j.host.bloated })
 }
 
 func disarmAlarm(j *Job) []phase {

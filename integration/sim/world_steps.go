@@ -202,6 +202,10 @@ func undoJoin(j *Job) []phase {
 
 func (j *Job) expel() phase {
 	return j.call("expelled", func(c *cluster) {
+		if !j.canRemove(c) {
+			j.stay(c)
+			return
+		}
 		c.members = slices.DeleteFunc(c.members, func(m events.Member) bool { return m.IP == j.Target.Host.PrivateAddress })
 	})
 }

@@ -77,11 +77,13 @@ type shift struct {
 	looking *look
 	// tried is the look that the first wish was waiting for.
 	tried *look
+	// marks has the pauses and resumes that renewals find on the control planes.
+	marks chan events.PauseMark
 }
 
 func (d *driver) drive(ctx context.Context) (err error) {
 	defer contain(&err)
-	s := &shift{driver: d, state: machines.New(d.cluster), grants: grants{}, looked: make(chan *look)}
+	s := &shift{driver: d, state: machines.New(d.cluster), grants: grants{}, looked: make(chan *look), marks: make(chan events.PauseMark)}
 	if err := s.takeUp(ctx); err != nil {
 		return err
 	}
@@ -118,11 +120,16 @@ func (d *driver) drive(ctx context.Context) (err error) {
 		case <-alarm:
 		case <-renewal.C:
 			if r := s.state.Renewal(); r != nil {
-				s.errands.Go(func() { d.renew(ctx, *r) })
+				s.renew(ctx, *r)
+			}
+		case mark := <-s.marks:
+			if err := s.store(ctx, s.state.Heed(time.Now(), mark)); err != nil {
+				return err
 			}
 		case <-watch:
 			watch = time.After(d.Watch)
 			s.watch(ctx)
+			s.renew(ctx, s.state.PauseRenewal()) // for a control plane that was off
 		case l := <-s.looked:
 			if err := s.conclude(ctx, l); err != nil {
 				return err
@@ -224,19 +231,11 @@ func (s *shift) store(ctx context.Context, batch []events.Event) (err error) {
 			s.log.Info("run started", "run", e.Run, "goal", data.Goal, "actor", data.Actor.String())
 		case events.RunFinished:
 			s.log.Info("run finished", "run", e.Run, "outcome", data.Outcome, "code", data.Code)
+		case events.Paused, events.Resumed:
+			s.renew(ctx, s.state.PauseRenewal())
 		case events.Drifted:
 			s.log.Info("drift", "steps", len(data.Steps), "blockers", len(data.Blockers))
 		}
 	}
 	return s.stream.Announce(batch)
-}
-
-// renew shows other stores that the run is alive. It comes from here so that
-// the lock lapses when the run's controller stops or freezes.
-func (d *driver) renew(ctx context.Context, r events.Renewal) {
-	ctx, cancel := context.WithTimeout(ctx, machines.RenewEvery)
-	defer cancel()
-	if _, err := stream.Renew.Ask(ctx, d.stream, d.cluster, r); err != nil {
-		d.log.Debug("the lock was not renewed", "error", err)
-	}
 }

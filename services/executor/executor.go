@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -42,6 +43,11 @@ type Config struct {
 	BackupsDir string
 	// Only, if set, names the one cluster whose requests it takes.
 	Only string
+	// Instance tells this copy of the store from any other, in the hosts' locks. A
+	// store that can be copied, as a state folder can, needs one.
+	Instance string
+	// NoSteps makes it take no requests. It only renews locks and shares pauses.
+	NoSteps bool
 }
 
 // steps has each step's work. Their order belongs to the machines.
@@ -104,6 +110,7 @@ var steps = map[events.Step]step.Func{
 
 type executor struct {
 	stream  *stream.Client
+	store   string
 	pools   *remote.Pools
 	secrets secrets.Source
 	backups string
@@ -119,6 +126,7 @@ func Run(ctx context.Context, cfg Config) error {
 	operator := ssh.Options{Home: cfg.Home, AgentSocket: cfg.AgentSocket, User: cfg.User}
 	x := &executor{
 		stream:  client,
+		store:   strings.TrimSuffix(client.StoreID()+"."+cfg.Instance, "."),
 		pools:   &remote.Pools{Operator: operator, SecretsDir: cfg.SecretsDir},
 		secrets: secrets.Source{Dir: cfg.SecretsDir, Home: cfg.Home, Getenv: cfg.Getenv},
 		backups: cfg.BackupsDir,
@@ -129,9 +137,11 @@ func Run(ctx context.Context, cfg Config) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return stream.Fingerprints.Serve(ctx, client, x.fingerprints) })
 	g.Go(func() error { return stream.Renew.Serve(ctx, client, x.renew) })
-	g.Go(func() error {
-		return client.Requests(ctx, taker.Log, cmp.Or(cfg.Only, events.Any), events.Executor, taker.Take)
-	})
+	if !cfg.NoSteps {
+		g.Go(func() error {
+			return client.Requests(ctx, taker.Log, cmp.Or(cfg.Only, events.Any), events.Executor, taker.Take)
+		})
+	}
 	return g.Wait()
 }
 
@@ -146,7 +156,7 @@ func (x *executor) do(ctx context.Context, granted *grant.Step) error {
 	w := &step.Work{
 		StepRequested: granted.StepRequested,
 		Manifest:      &granted.Run.Manifest,
-		Owner:         step.Owner{Store: x.stream.StoreID(), Run: granted.Owner, Who: granted.Run.Actor.String()},
+		Owner:         step.Owner{Store: x.store, Run: granted.Owner, Who: granted.Run.Actor.String()},
 		Pool:          x.pools.For(granted.Cluster),
 		Patience:      time.Duration(granted.Run.Timeout),
 		Say:           granted.Say,
@@ -168,7 +178,7 @@ func (x *executor) do(ctx context.Context, granted *grant.Step) error {
 		return err
 	}
 	output, err := w.Conclude(do(ctx, w))
-	granted.Locked, granted.Output = w.Locked, output
+	granted.Locked, granted.Unlockable, granted.Output = w.Locked, w.Unlockable, output
 	return err
 }
 
@@ -187,6 +197,6 @@ func (x *executor) fingerprints(_ context.Context, cluster string, ask stream.Fi
 	return x.secrets.For(cluster).Fingerprints(ask), nil
 }
 
-func (x *executor) renew(ctx context.Context, cluster string, r events.Renewal) (struct{}, error) {
-	return struct{}{}, host.Renew(ctx, x.pools.For(cluster), step.Owner{Store: x.stream.StoreID(), Run: r.Owner}, r.Hosts)
+func (x *executor) renew(ctx context.Context, cluster string, r events.Renewal) (events.Renewed, error) {
+	return host.Renew(ctx, x.pools.For(cluster), x.store, r), nil
 }

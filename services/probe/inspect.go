@@ -58,6 +58,7 @@ func (r *round) inspect(ctx context.Context, t events.Target) (*inspection, erro
 	}
 	paths := []string{kube.CACert}
 	if t.Role == events.ControlPlane {
+		paths = append(paths, remote.PauseFile)
 		paths = append(append(paths, kube.AdminConf, apiManifest, etcdManifest), etcd.Credentials()...)
 	}
 	in := &inspection{host: h, values: map[string][]string{}, sent: time.Now()}
@@ -109,6 +110,8 @@ func (in *inspection) facts(t events.Target) events.HostObserved {
 	h := events.HostObserved{
 		Keys:       in.host.Keys(),
 		System:     in.system(),
+		Unwritable: in.get("unwritable"),
+		Pause:      remote.DecodePause(string(in.files[remote.PauseFile])),
 		Running:    events.Step(in.get("running")),
 		Unfinished: in.mark(),
 		Prepared:   in.get("prepared"),

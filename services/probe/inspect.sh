@@ -122,6 +122,20 @@ marks() {
 	if [[ -e /run/pawl/reboot-pending ]]; then say operation "reboot begun"; else first operation "$home/operation"; fi
 }
 
+# unwritable says why no step could run here. Root may use the blocks that df calls reserved.
+unwritable() {
+	local dir=$home size blocks free inodes spare
+	[[ -d $dir ]] || dir=${home%/*}
+	read -r size blocks free inodes spare < <(stat -fc '%S %b %f %c %d' "$dir/") || return 0
+	if [[ ! -w $dir ]]; then
+		say unwritable "is read-only"
+	elif ((blocks > 0 && size * free < 256 * 1024)); then
+		say unwritable "is full"
+	elif ((inodes > 0 && spare < 8)); then
+		say unwritable "has no inodes left"
+	fi
+}
+
 for tool in flock ip ss; do
 	command -v "$tool" >/dev/null || {
 		echo "the host has no $tool: install util-linux and iproute2" >&2
@@ -134,4 +148,5 @@ system
 prepared || true
 cluster
 marks
+unwritable
 running

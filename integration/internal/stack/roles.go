@@ -39,7 +39,9 @@ var (
 		{"pawl.file.prod.digest.0", "publisher"},
 
 		{"pawl.ask.staging.plan", "publisher team-a"},
+		{"pawl.ask.staging.share-pause", "publisher team-a"},
 		{"pawl.ask.prod.plan", "publisher"},
+		{"pawl.ask.prod.share-pause", "publisher"},
 		{"pawl.ask.staging.kubeconfig", "publisher team-a"},
 		{"pawl.ask.prod.kubeconfig", "publisher"},
 		{"pawl.ask.staging.describe", "publisher team-a"},
@@ -109,6 +111,7 @@ var (
 		{"pawl.file.staging.>", ""},
 		{"pawl.report.staging.*", ""},
 		{"pawl.ask.staging.plan", "controller"},
+		{"pawl.ask.staging.share-pause", "controller"},
 		{"pawl.ask.staging.kubeconfig", "controller"},
 		{"pawl.ask.staging.credentials", "probe"},
 		{"pawl.ask.staging.describe", "probe"},

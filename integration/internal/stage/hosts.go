@@ -149,7 +149,10 @@ func (s *Stage) execute(ctx context.Context, e events.Event) error {
 	return s.Report(ctx, e.Answer(events.Executor, end))
 }
 
-func (s *Stage) renew(_ context.Context, cluster string, r events.Renewal) (struct{}, error) {
-	s.touch(cluster, func(w *sim.World) { w.Renew(s.StoreID(), r) })
-	return struct{}{}, nil
+func (s *Stage) renew(_ context.Context, cluster string, r events.Renewal) (answer events.Renewed, _ error) {
+	s.touch(cluster, func(w *sim.World) {
+		w.Renew(s.StoreID(), r)
+		answer.Pause = w.SharePause(r)
+	})
+	return answer, nil
 }

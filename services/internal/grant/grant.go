@@ -31,9 +31,10 @@ type Step struct {
 	Attached bool
 	// Say tells the operator what the step is doing or waiting for.
 	Say func(string)
-	// Locked is what a lock step reports, and Output what a hook does.
-	Locked []string
-	Output string
+	// Locked and Unlockable are what a lock step reports, and Output what a hook does.
+	Locked     []string
+	Unlockable map[string]events.Fault
+	Output     string
 }
 
 // NeedsSettings tells that the step must not begin without the manifest's free text
@@ -113,7 +114,7 @@ func (t *Taker) Take(ctx context.Context, e events.Event) error {
 		return ctx.Err() // stopped, not failed: leave the step to the next replica
 	}
 	log.Info("step finished")
-	end.Locked, end.Output = step.Locked, remote.Tail(step.Output)
+	end.Locked, end.Unlockable, end.Output = step.Locked, step.Unlockable, remote.Tail(step.Output)
 	return t.Stream.Report(ctx, e.Answer(e.Service(), end))
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/internal/kube"
+	"github.com/pawl/pawl/services/internal/remote"
 	"github.com/pawl/pawl/services/internal/ssh/sshtest"
 )
 
@@ -38,6 +39,7 @@ type Host struct {
 	Replying func(sshtest.Request)
 
 	cluster *Cluster
+	full    bool
 	files   map[string][]byte
 	// facts are the lines of the inspection that jobs change.
 	facts    map[string]string
@@ -89,6 +91,13 @@ func (h *Host) Operation() string {
 	return h.facts["operation"]
 }
 
+// Fill leaves no room in /var/lib/pawl for a lock, in a way that no inspection shows.
+func (h *Host) Fill() {
+	h.cluster.mu.Lock()
+	defer h.cluster.mu.Unlock()
+	h.full = true
+}
+
 // Put gives the host some files.
 func (h *Host) Put(files map[string][]byte) {
 	h.cluster.mu.Lock()
@@ -130,7 +139,7 @@ func (h *Host) answer(ctx context.Context, r sshtest.Request) sshtest.Reply {
 	case "read":
 		return sshtest.Reply{Stdout: h.read("", r.Vars["paths"])}
 	case "owner":
-		return sshtest.Reply{Stdout: h.own(r.Vars)}
+		return h.own(r.Vars)
 	case "record-identity":
 		h.recordIdentity(r.Vars)
 		return sshtest.Reply{}
@@ -159,7 +168,10 @@ func (h *Host) read(prefix, paths string) string {
 }
 
 // own stands for owner.sh.
-func (h *Host) own(vars map[string]string) string {
+func (h *Host) own(vars map[string]string) sshtest.Reply {
+	if h.full && vars["action"] == "take" {
+		return sshtest.Reply{Status: 1, Stderr: "head: write error: No space left on device\n"}
+	}
 	line, token := string(h.files[ownerFile]), vars["token"]
 	store, _, _ := strings.Cut(token, "/")
 	rest, held := strings.CutPrefix(line, token+" ")
@@ -172,5 +184,8 @@ func (h *Host) own(vars map[string]string) string {
 		line = ""
 	}
 	h.files[ownerFile] = []byte(line)
-	return line + "\n"
+	if remote.DecodePause(vars["pause"]).Overrules(remote.DecodePause(string(h.files[remote.PauseFile]))) {
+		h.files[remote.PauseFile] = []byte(vars["pause"])
+	}
+	return sshtest.Reply{Stdout: line + "\n" + string(h.files[remote.PauseFile]) + "\n"}
 }

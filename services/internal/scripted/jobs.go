@@ -119,7 +119,10 @@ func (h *Host) wipe() {
 // launch stands for launch.sh.
 func (h *Host) launch(vars map[string]string) string {
 	id, owner := vars["job"], string(h.files[ownerFile])
+	store, _, _ := strings.Cut(vars["owner"], "/")
 	switch _, known := h.jobs[id]; {
+	case vars["script"] == "" && owner != "" && !strings.HasPrefix(owner, store+"/"):
+		return "elsewhere"
 	case known:
 		return "launched"
 	case vars["script"] == "":

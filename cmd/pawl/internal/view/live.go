@@ -144,6 +144,9 @@ func (l *Live) frame(now time.Time) []string {
 		sums = append(sums, fmt.Sprint(count[state], " ", state))
 	}
 	summary := fmt.Sprintf("%s  %s: %s", clock(now.Sub(l.began)), status.Cluster, strings.Join(sums, ", "))
+	if len(blockers) > 0 {
+		summary += "; " + l.lines.deadline()
+	}
 
 	columns, height := l.screen.size()
 	cause := firstCause(rows, columns)

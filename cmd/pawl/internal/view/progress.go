@@ -18,6 +18,8 @@ type Progress struct {
 	began   time.Time
 	states  map[string]events.NodeState
 	waiting map[events.Blocker]bool
+	// timeout is the run's.
+	timeout time.Duration
 }
 
 // NewProgress returns a view of the run that follows a state. It leaves out
@@ -46,6 +48,8 @@ func (p *Progress) show(e events.Event) {
 		fmt.Fprintln(p.w)
 	}
 	switch data := e.Data.(type) {
+	case events.RunStarted:
+		p.timeout = time.Duration(data.Timeout)
 	case events.NodeMoved:
 		p.states[e.NodeName] = data.To
 		p.line(e, e.NodeName, data.Reason)
@@ -77,6 +81,13 @@ func (p *Progress) wait(e events.Event, blockers []events.Blocker) {
 			p.line(e, b.Node, fmt.Sprintf("waiting for %s: %s", b.Check, b.Saw))
 		}
 	}
+	if len(was) == 0 && len(blockers) > 0 {
+		p.line(e, "", p.deadline())
+	}
+}
+
+func (p *Progress) deadline() string {
+	return fmt.Sprintf("the run halts after %v without progress (--timeout)", p.timeout)
 }
 
 func (p *Progress) line(e events.Event, node, text string) {

@@ -1,26 +1,59 @@
 # shellcheck shell=bash
-# Changes the host's owner if it is as expected, and prints the owner's line.
-: "${action?}" "${token?}" "${who?}" "${expected?}"
+# Changes the host's owner if it is as expected, and keeps a pause that is later
+# than the host's. Prints the owner's line, and then the pause's.
+: "${action?}" "${token?}" "${who?}" "${expected?}" "${pause?}"
 
 readonly home=/var/lib/pawl
 
-mkdir -p "$home"
-chmod 700 "$home"
-exec 9>>"$home/owner.lock"
-flock -w 10 9
-line=$(cat "$home/owner" 2>/dev/null || true)
+if [[ $action != read ]]; then
+	mkdir -p "$home"
+	chmod 700 "$home"
+	exec 9>>"$home/owner.lock"
+	flock -w 10 9 || {
+		echo "another process holds $home/owner.lock" >&2
+		exit 1
+	}
+	trap 'rm -f "$home/owner.new"' EXIT
+fi
+line=$(head -n1 "$home/owner" 2>/dev/null || true)
+kept=$(head -n1 "$home/pause" 2>/dev/null || true)
 read -r holder renewals rest <<<"$line"
 
+# write FILE LINE replaces a file, whole or not at all.
 write() {
-	line=$1
-	echo "$line" >"$home/owner.new"
+	printf '%s\n' "$2" >"$home/owner.new"
 	sync "$home/owner.new"
-	mv "$home/owner.new" "$home/owner"
+	mv "$home/owner.new" "$home/$1"
 }
 
 case $action in
-take) [[ $line != "$expected" && ${holder%%/*} != "${token%%/*}" ]] || write "$token 0 $who" ;;
-renew) [[ $holder != "$token" ]] || write "$token $((renewals + 1)) $rest" ;;
-release) [[ $holder != "$token" ]] || write "" ;;
+take)
+	if [[ $line == "$expected" || ${holder%%/*} == "${token%%/*}" ]]; then
+		# A host with room for the lock but not for a job would fail in mid-operation.
+		head -c 256K /dev/zero >"$home/owner.new"
+		line="$token 0 $who"
+		write owner "$line"
+	fi
+	;;
+renew)
+	if [[ $holder == "$token" ]]; then
+		line="$token $((renewals + 1)) $rest"
+		write owner "$line"
+	fi
+	;;
+release)
+	if [[ $holder == "$token" ]]; then
+		line=
+		: >"$home/owner" # which needs no free space
+	fi
+	;;
 esac
-echo "$line"
+
+since=0
+[[ ! $kept =~ ^([1-9][0-9]{0,12})\  ]] || since=${BASH_REMATCH[1]}
+if [[ -n $pause ]] && ((${pause%% *} > since)); then
+	kept=$pause
+	write pause "$kept"
+	sync "$home"
+fi
+printf '%s\n%s\n' "$line" "$kept"

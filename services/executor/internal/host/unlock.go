@@ -8,5 +8,7 @@ import (
 
 // Unlock releases the control planes that are still this run's.
 func Unlock(ctx context.Context, w *step.Work) error {
-	return locker{w.Pool, w.Owner}.all(ctx, w.Hosts, "release")
+	claims := claimsOn(w.Hosts)
+	locker{pool: w.Pool, owner: w.Owner}.each(ctx, claims, "release")
+	return failure(claims)
 }

@@ -31,6 +31,9 @@ func Defragment(ctx context.Context, w *step.Work) error {
 	if err := w.StillOwner(ctx, plane); err != nil {
 		return err
 	}
+	if err := w.CanStop(ctx); err != nil {
+		return err
+	}
 	w.Say("defragmenting")
 	if err := member.Defragment(ctx); err != nil {
 		return defragmentFault(err)

@@ -8,23 +8,41 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/etcd"
-	"github.com/pawl/pawl/services/internal/remote"
+	"github.com/pawl/pawl/services/internal/kube"
 )
 
-//go:embed leave_etcd.sh
-var leaveEtcdScript string
+var (
+	//go:embed leave_etcd.sh
+	leaveEtcdScript string
+	//go:embed stay_in_etcd.sh
+	stayInEtcdScript string
+)
 
 // LeaveEtcd takes a control plane out of etcd while its member still runs. Its
 // API server stops first, so that the balancer sends no client to a dead end.
+// If the member is not removed, the control plane goes back into service.
 func LeaveEtcd(ctx context.Context, w *step.Work) error {
 	survivor, err := w.Enter(ctx, w.Via, etcd.Credentials()...)
 	if err != nil {
 		return err
 	}
 	defer survivor.API.Close()
+	if err = leave(ctx, w, survivor); err == nil || ctx.Err() != nil {
+		return err
+	}
+	if undo := stay(ctx, w); undo != nil {
+		return fmt.Errorf("%w; and it was not put back into service: %s", err, undo.Error())
+	}
+	return err
+}
+
+func leave(ctx context.Context, w *step.Work, survivor *step.Plane) error {
 	if !w.Lost {
 		if err := w.Run(ctx, step.Job{Script: library + undoLibrary + leaveEtcdScript}); err != nil {
 			return err
@@ -37,18 +55,38 @@ func LeaveEtcd(ctx context.Context, w *step.Work) error {
 	return w.Retry(ctx, func(ctx context.Context) error { return removeMember(ctx, w, survivor) })
 }
 
+// stay starts the leaver's API server again, and undoes the cordon of its drain.
+func stay(ctx context.Context, w *step.Work) error {
+	if !w.Lost {
+		w.Say("its member stays in etcd, so it goes back into service")
+		job := step.Job{Script: library + undoLibrary + stayInEtcdScript, Vars: map[string]string{"api": localAPI(w)}}
+		if err := w.Further("stay").Run(ctx, job); err != nil {
+			return err
+		}
+	}
+	// The survivor may be the very control plane that has failed.
+	through := w.Target
+	if w.Lost {
+		through = w.Via
+	}
+	plane, err := w.Enter(ctx, through)
+	if err != nil {
+		return err
+	}
+	defer plane.API.Close()
+	return w.Retry(ctx, func(ctx context.Context) error {
+		uncordon := func(node *corev1.Node) bool { return isAt(node, w.Target.Host.PrivateAddress) && kube.Uncordon(node) }
+		if err := plane.API.EditNode(ctx, w.Target.Host.Name, uncordon); !apierrors.IsNotFound(err) {
+			return err
+		}
+		return nil
+	})
+}
+
 func stepDown(ctx context.Context, w *step.Work) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	h, err := remote.Connect(ctx, w.Pool, *w.Target)
-	if err != nil {
-		return err
-	}
-	files, err := remote.Read(ctx, h, etcd.Credentials()...)
-	if err != nil {
-		return err
-	}
-	leaver, err := etcd.Open(ctx, h, w.Target.Host.PrivateAddress, files)
+	leaver, err := w.OpenMember(ctx, *w.Target)
 	if err != nil {
 		return err
 	}
@@ -68,24 +106,26 @@ func removeMember(ctx context.Context, w *step.Work, survivor *step.Plane) error
 		return err
 	}
 	defer client.Close()
-	there := func() (*events.Member, error) {
-		members, _, err := client.Members(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return memberAt(members, ip)
+	members, _, err := client.Members(ctx)
+	if err != nil {
+		return err
 	}
-	member, err := there()
+	member, err := memberAt(members, ip)
 	if member == nil {
 		return err
 	}
 	if err := w.StillOwner(ctx, survivor); err != nil {
 		return err
 	}
+	if !member.Learner {
+		if err := w.CanRemove(ctx, members); err != nil {
+			return err
+		}
+	}
 	if err := client.Remove(ctx, *member); err != nil {
 		return err
 	}
-	if member, err = there(); member != nil {
+	if members, _, err = client.Members(ctx); slices.ContainsFunc(members, func(m events.Member) bool { return m.IP == ip }) {
 		return errors.New("etcd still lists the member")
 	}
 	return err

@@ -2,7 +2,10 @@
 # Stops the API server of a control plane that is about to leave etcd.
 : "${home?}" "${kubernetes?}"
 
-grep -qs '^remove begun' "$home/operation" || save_configuration
+if ! grep -qs '^remove begun' "$home/operation"; then
+	save_configuration
+	[[ ! -f $home/operation ]] || copy "$home/operation" "$home/undo/operation"
+fi
 operate remove begun
 rm -f "$kubernetes/manifests/kube-apiserver.yaml"
 

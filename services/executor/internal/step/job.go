@@ -4,15 +4,12 @@ import (
 	"context"
 	_ "embed"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/services/internal/crash"
@@ -34,12 +31,8 @@ var (
 	diagnoseLibrary string
 )
 
-const (
-	// jobTimeout is how long a job may run on its host.
-	jobTimeout = 45 * time.Minute
-	// reconnectFor is how long a host may be away in mid-step, as for a reboot.
-	reconnectFor = 15 * time.Minute
-)
+// jobTimeout is how long a job may run on its host.
+const jobTimeout = 45 * time.Minute
 
 // FilesDir is job.sh's $files.
 const FilesDir = "/run/pawl/job"
@@ -61,7 +54,7 @@ type launch struct {
 	alone, logged bool
 }
 
-// Run starts the step's job and awaits its end.
+// Run starts the step's job and awaits its end. If the step has voters, it asks them first.
 func (w *Work) Run(ctx context.Context, job Job) error {
 	files, err := w.Read(ctx, w.Target, append([]string{kube.CACert}, etcdPods...)...)
 	if err != nil {
@@ -80,14 +73,18 @@ func (w *Work) Run(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
+	if err := w.CanStop(ctx); err != nil {
+		return err
+	}
 	return w.launch(ctx, launch{script: script, ca: ca, alone: true, logged: job.Logged})
 }
 
 // Further returns a copy in which to run a further job, since an id starts only
-// one. [Attach] awaits none but the job with the step's own id.
+// one. [Attach] awaits none but the job with the step's own id, and only before
+// that one are the voters asked.
 func (w *Work) Further(name string) *Work {
 	further := *w
-	further.ID += "-" + name
+	further.ID, further.Voters = w.ID+"-"+name, nil
 	return &further
 }
 
@@ -187,7 +184,7 @@ func (w *Work) checkCA(files remote.Files) (string, error) {
 var errChanged = &events.Fault{Kind: events.Uncertain, Message: "the host's machine-id or CA has changed since it was probed"}
 
 func (w *Work) launch(ctx context.Context, l launch) error {
-	out, err := w.Insist(ctx, ssh.Script{Name: "launch", Body: launchScript, Vars: map[string]string{
+	out, err := w.insistBriefly(ctx, ssh.Script{Name: "launch", Body: launchScript, Vars: map[string]string{
 		"job": w.ID, "step": string(w.Step), "owner": w.Owner.Token(), "machine_id": w.MachineID, "ca": l.ca,
 		"script": l.script, "alone": strconv.FormatBool(l.alone), "seconds": strconv.Itoa(int(jobTimeout.Seconds())),
 	}})
@@ -197,6 +194,8 @@ func (w *Work) launch(ctx context.Context, l launch) error {
 	switch verdict, detail, _ := strings.Cut(strings.TrimSpace(out), " "); verdict {
 	case "owner":
 		return Displaced(w.Target.Name(), ParseOwner(detail))
+	case "elsewhere":
+		return &events.Fault{Kind: events.Uncertain, Message: "the host is locked by another state folder or server, so its job is not this log's to await"}
 	case "changed":
 		return errChanged
 	case "busy":
@@ -208,7 +207,7 @@ func (w *Work) launch(ctx context.Context, l launch) error {
 func (w *Work) await(ctx context.Context, logged bool) error {
 	var said string
 	for {
-		out, err := w.Insist(ctx, ssh.Script{Name: "await", Body: awaitScript, Vars: map[string]string{"job": w.ID, "said": said}})
+		out, err := w.insistBriefly(ctx, ssh.Script{Name: "await", Body: awaitScript, Vars: map[string]string{"job": w.ID, "said": said}})
 		if err != nil {
 			return err
 		}
@@ -223,33 +222,10 @@ func (w *Work) await(ctx context.Context, logged bool) error {
 		if news := strings.TrimSuffix(rest, "\n"); news != said {
 			said = news
 			w.Say(news)
+		} else {
+			w.Say(strings.TrimPrefix(fmt.Sprintf("%s; still running, and stopped if it takes %v in all", said, jobTimeout), "; "))
 		}
 	}
-}
-
-// Insist runs a script that is safe to repeat, through a reboot or a dead link.
-func (w *Work) Insist(ctx context.Context, script ssh.Script) (string, error) {
-	pace := &backoff.ExponentialBackOff{InitialInterval: time.Second, Multiplier: 1.5, MaxInterval: 5 * time.Second}
-	out, err := backoff.Retry(ctx, func() ([]byte, error) {
-		h, err := remote.Connect(ctx, w.Pool, *w.Target)
-		var out []byte
-		if err == nil {
-			out, err = h.Run(ctx, script)
-		}
-		var link *ssh.Error
-		if err != nil && (!errors.As(err, &link) || link.Kind != ssh.Unreachable && link.Kind != ssh.Lost) {
-			err = backoff.Permanent(err)
-		}
-		return out, err
-	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(reconnectFor),
-		backoff.WithNotify(func(error, time.Duration) { w.Say("the connection was lost; reconnecting") }))
-	if errors.As(err, new(*ssh.Error)) {
-		// A booting host refuses logins for a while, and the job may have run.
-		fault := remote.Fault(err)
-		fault.Kind = events.Uncertain
-		return "", fault
-	}
-	return string(out), err
 }
 
 // Exit statuses with a meaning.

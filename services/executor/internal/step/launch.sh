@@ -11,6 +11,11 @@ verdict() {
 	exit 0
 }
 
+# A log that was copied in mid-run shows steps that the original is still watching.
+if [[ -z $script ]]; then
+	holder=$(cat "$home/owner" 2>/dev/null || true)
+	[[ -z $holder || ${holder%%/*} == "${owner%%/*}" ]] || verdict elsewhere
+fi
 [[ ! -d $dir ]] || verdict launched
 mkdir -p "$home/jobs"
 chmod 700 "$home"

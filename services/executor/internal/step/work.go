@@ -43,9 +43,10 @@ type Work struct {
 	Archives archive.Store
 	// Say tells the operator what the step is doing or waiting for.
 	Say func(string)
-	// Locked is what a lock step reports, and Output what a hook does.
-	Locked []string
-	Output string
+	// Locked and Unlockable are what a lock step reports, and Output what a hook does.
+	Locked     []string
+	Unlockable map[string]events.Fault
+	Output     string
 
 	// hidden is text that the step must not report.
 	hidden []string
@@ -125,7 +126,7 @@ func (w *Work) Retry(ctx context.Context, call func(context.Context) error) erro
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(retryFor),
-		backoff.WithNotify(func(err error, _ time.Duration) { w.Say("trying again: " + err.Error()) }))
+		backoff.WithNotify(func(err error, _ time.Duration) { w.Say(fmt.Sprintf("trying again, for up to %v: %v", retryFor, err)) }))
 
 	var fault *events.Fault
 	switch {

@@ -1,0 +1,14 @@
+# shellcheck shell=bash
+# Undoes leave_etcd.sh on a control plane whose member was not removed after all.
+: "${home?}" "${kubernetes?}" "${api?}"
+
+grep -qs '^remove begun' "$home/operation" || exit 0
+restore_configuration
+# Whether it came back is for the probe to say.
+! systemctl is-active --quiet kubelet || wait_for 60 api_ready "$api" || true
+if [[ -f $home/undo/operation ]]; then
+	copy "$home/undo/operation" "$home/operation"
+else
+	rm -f "$home/operation"
+	rm -rf "$home/undo"
+fi
