@@ -8,7 +8,7 @@ import (
 
 // PodNetwork is the part of the pod network that pawl sets up.
 type PodNetwork struct {
-	// Backend is that of pawl's flannel. It is empty where there is none, or none to change.
+	// Backend is that of pawl's flannel. It is empty where there is none.
 	Backend desired.Backend `json:"backend,omitempty"`
 	// Policy tells that pawl's controller for NetworkPolicy is installed.
 	Policy bool `json:"policy,omitempty"`
@@ -17,10 +17,6 @@ type PodNetwork struct {
 // NetworkFacts is what the API shows of the pod network.
 type NetworkFacts struct {
 	PodNetwork
-	// Switching tells that a change of backend has begun, and may not have reached every node.
-	Switching bool `json:"switching,omitempty"`
-	// PolicyLost tells that the cluster was given the controller, and lacks its DaemonSet.
-	PolicyLost bool `json:"policyLost,omitempty"`
 	// OtherPolicy tells that a DaemonSet which is not pawl's is known to enforce NetworkPolicy.
 	OtherPolicy bool `json:"otherPolicy,omitempty"`
 }

@@ -14,6 +14,10 @@ type ProbeRequested struct {
 	// Drains and Releases ask, with a census, what the run would delete or overwrite.
 	Drains   *DrainSurvey    `json:"drains,omitempty"`
 	Releases []WantedRelease `json:"releases,omitempty"`
+	// Overrides asks which of the manifest's settings were changed by hand.
+	Overrides bool `json:"overrides,omitempty"`
+	// Secrets are those to compare with what is in force.
+	Secrets NamedSecrets `json:"secrets,omitzero"`
 	// Find names Nodes to describe, and Checks are the operator's own to make.
 	Find   []string        `json:"find,omitempty"`
 	Checks []desired.Check `json:"checks,omitempty"`
@@ -94,6 +98,14 @@ type HostObserved struct {
 	// Cluster says what that cluster is called, and Remains what else a reset would delete.
 	Cluster ClusterName `json:"cluster,omitzero"`
 	Remains Remains     `json:"remains,omitzero"`
+	// Sections is the digest of a control plane's copy of the manifest's settings.
+	Sections string `json:"sections,omitempty"`
+	// Overridden names each of those that was changed by hand, as PART NAME.
+	Overridden []string `json:"overridden,omitempty"`
+	// Secrets are the named ones that could not be compared. OtherEncryption is the
+	// host's EncryptionConfiguration, if that is not the one named.
+	Secrets         []SecretFault `json:"secrets,omitempty"`
+	OtherEncryption string        `json:"otherEncryption,omitempty"`
 	// Lineage is a control plane's, and Backup the last that was taken from it.
 	Lineage Lineage     `json:"lineage,omitzero"`
 	Backup  BackupFacts `json:"backup,omitzero"`
@@ -142,8 +154,6 @@ type System struct {
 	Addresses []string `json:"addresses"`
 	// Private are those on private networks, each with the length of the range that it reaches.
 	Private []string `json:"private,omitempty"`
-	// MissingModules are the kernel modules that a pod network may need, and that cannot be loaded.
-	MissingModules []string `json:"missingModules,omitempty"`
 	// Ports are those that Kubernetes needs and something listens on.
 	Ports []int `json:"ports,omitempty"`
 	// ClockOffset is how far the host's clock is ahead of the probe's, in seconds.

@@ -41,14 +41,18 @@ func (s *State) brief(t task) events.StepRequested {
 		r.Owner, r.Hosts = s.holder, s.inquiry().Planes
 	case events.Prepare:
 		running := s.runningVersion()
-		r.Version, r.Digest = s.joinVersion(n, running), s.preparation(n, running)
+		r.Version, r.Digest, r.PodNetwork = s.joinVersion(n, running), s.preparation(n, running), s.podNetwork()
+	case events.InstallNetwork:
+		r.PodNetwork = s.podNetwork()
 	case events.Init, events.FinishInit, events.Join:
 		r.Version, r.Digest, r.Parts = s.manifest.Kubernetes, s.blueprint(n), parts
 		if n.isPlane() {
 			r.Lineage.Epoch = s.epoch
 		}
 	case events.RecordIdentity:
-		r.Hosts = s.toRecord()
+		if r.Hosts = s.toRecord(); slices.ContainsFunc(s.voters(), s.staleSections) {
+			r.Digest = s.settings().all
+		}
 	case events.Backup:
 		r.Backup = s.destination()
 	case events.SetAside:

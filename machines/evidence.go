@@ -149,7 +149,8 @@ func (d *decision) probe(blockers []blocker) {
 		if request.Cluster {
 			request.Checks, part = d.manifest.Rollout.Checks, slices.Concat(part, request.Planes)
 		}
-		request.Wanted = d.wantedSettings(part)
+		request.Wanted, request.Secrets = d.wantedSettings(part), d.settings().secrets
+		request.Overrides = !d.run.changed && d.run.goal == events.GoalApply && len(d.settings().digests) > 0
 		if request.Cluster && d.unchecked() {
 			request.Origin = d.run.options.Origin
 		}
@@ -178,7 +179,7 @@ func (s *State) suspects(blockers []blocker) []blocker {
 
 // inquiry returns a request to a probe that names no target yet.
 func (s *State) inquiry() events.ProbeRequested {
-	request := events.ProbeRequested{Endpoint: s.manifest.Endpoint.Address(), CA: s.ca, Epoch: s.epoch, GroupBy: s.manifest.Rollout.GroupBy}
+	request := events.ProbeRequested{Endpoint: s.manifest.Endpoint.Address(), CA: s.ca, Peer: s.peer(), Epoch: s.epoch, GroupBy: s.manifest.Rollout.GroupBy}
 	for _, n := range slices.Concat(s.planes(), those(s.voters(), func(n *node) bool { return n.dropped })) {
 		if s.addressable(n) {
 			request.Planes = append(request.Planes, s.contact(n))

@@ -88,7 +88,7 @@ func (f *forecast) perform(r events.StepRequested, n *node) {
 	}
 	switch r.Step {
 	case events.InstallNetwork:
-		f.whole.Flannel = true
+		f.whole.Flannel, f.whole.PodNetwork = true, &events.NetworkFacts{PodNetwork: r.PodNetwork}
 		for _, n := range f.listed() {
 			if h := f.host(n); h.Node != nil && h.Node.LacksNetwork {
 				h.Node.Ready, h.Node.Flannel, h.Node.LacksNetwork = pass, pass, false

@@ -37,8 +37,8 @@ func (s *State) health(n *node) []blocker {
 		ills = append(ills, block(unhealthy, n, "ready", "the Node is not Ready: %s", saw(h.Node.Ready)).
 			fix("see kubectl describe node %s", n.name()))
 	case !h.Node.Flannel.OK:
-		ills = append(ills, block(unhealthy, n, "network", "flannel is not ready: %s", saw(h.Node.Flannel)).
-			fix("see kubectl -n kube-system describe pods -l app=pawl-flannel"))
+		ills = append(ills, block(unhealthy, n, "network", "the pod network is not ready: %s", saw(h.Node.Flannel)).
+			fix("%s", cmp.Or(h.Node.Flannel.Fix, "see kubectl -n kube-system describe pods -l app=pawl-flannel")))
 	}
 	return ills
 }
@@ -121,6 +121,16 @@ func (s *State) endpoint(n *node, now time.Time) []blocker {
 	host := serving[0]
 	if serves(n) {
 		host = n
+	}
+	// Only silence can be a hairpin fault, and a backend that hangs is silent too.
+	ailing := those(s.voters(), func(p *node) bool { return p.answers() && !serves(p) })
+	switch {
+	case h.Endpoint.Fix != "":
+		return []blocker{s.endpointDown(n, host).fix("%s", h.Endpoint.Fix)}
+	case ailing != nil && !s.isEndpoint(host):
+		return []blocker{s.endpointDown(n, host).
+			fix("%s may lead to %s, whose API server is not ready: repair that; otherwise make it forward TCP to port 6443 of the control planes", address, ailing[0].name())}
+	case serves(n):
 		if witness, wait := s.witness(n, now); witness != nil {
 			return []blocker{block(unhealthy, n, "endpoint",
 				"the API is healthy on the host, and %s reaches it through the endpoint %s, but the host itself does not: %s",

@@ -38,10 +38,16 @@ func (s *State) unrecorded() []*node {
 	edited := slices.ContainsFunc(s.nodes, func(n *node) bool { return n.joined || n.consent != "" })
 	return those(s.listed(), func(n *node) bool {
 		h := n.facts()
-		stale := h.StaleKeys || edited && n.isPlane()
+		stale := h.StaleKeys || edited && n.isPlane() || s.staleSections(n)
 		complete := h.Cluster.Marked == s.name && h.KeyTrust == events.KeyRecorded && !stale
 		return !complete && !n.recorded && n.member() && n.answers()
 	})
+}
+
+// staleSections tells that a control plane lacks a copy of the settings that this run has put in force.
+func (s *State) staleSections(n *node) bool {
+	kept := n.facts().Sections
+	return n.isPlane() && s.appliesAll() && kept != s.settings().all && (kept != "" || len(s.settings().digests) > 0)
 }
 
 // recordIdentity returns the last step of an apply, if the hosts lack anything that a run with no log would need.

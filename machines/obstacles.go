@@ -71,7 +71,7 @@ func (s *State) installObstacles(n *node) []blocker {
 
 	// On the RHEL family, prepare installs the package that has these modules.
 	modules := slices.DeleteFunc(o.names(events.MissingModule), func(name string) bool {
-		return sys.Family == "rhel" || name == "vxlan" && s.cni() != desired.Flannel
+		return sys.Family == "rhel" || !s.needsModule(name)
 	})
 	o.add(modules, finding{"Modules", "the running kernel has no module {}",
 		"reboot if the kernel has been upgraded; otherwise install its extra modules", slices.Contains(modules, "overlay") || slices.Contains(modules, "br_netfilter")})
@@ -87,6 +87,17 @@ func (s *State) installObstacles(n *node) []blocker {
 		o.add(o.names(events.StaleInterface), finding{"CNI", "an earlier pod network has left the interface {}", "reboot the host, which also clears that network's rules", false})
 	}
 	return s.refusals(n, append(o.findings, addressFindings(m, n)...))
+}
+
+// needsModule tells that the node will load a kernel module which the probe looks for.
+func (s *State) needsModule(name string) bool {
+	switch name {
+	case "vxlan", "wireguard":
+		return string(s.podNetwork().Backend) == name
+	case "nft_queue":
+		return s.podNetwork().Policy
+	}
+	return true
 }
 
 const allowPrograms = "take noexec out of its line in /etc/fstab, and remount it with mount -o remount,exec"

@@ -68,6 +68,8 @@ func (s *State) change(n *node, operation events.Step) task {
 	h, target := n.facts(), s.manifest.Kubernetes
 	t := do(operation, n, "reboot the host")
 	switch {
+	case operation == events.Configure && s.onlyTakesBack(n):
+		t = do(operation, n, "take back an earlier manifest's settings for %s", list(s.outdated(n)))
 	case operation == events.Configure:
 		t = do(operation, n, "new settings for %s", list(s.outdated(n)))
 	case operation == events.Identify:
@@ -78,6 +80,11 @@ func (s *State) change(n *node, operation events.Step) task {
 		t = do(operation, n, "from %s to %s", h.Node.Version, target)
 	}
 	return t.in(operation)
+}
+
+// onlyTakesBack tells that the manifest is silent on every part that a node must be configured for.
+func (s *State) onlyTakesBack(n *node) bool {
+	return !slices.ContainsFunc(s.outdated(n), func(part events.Part) bool { return s.settings().digests[part] != "" })
 }
 
 const harmed = "it has been unhealthy since it took settings that the manifest no longer has"
@@ -106,7 +113,7 @@ func (s *State) recovery(n *node) task {
 }
 
 // amend repairs a node that an upgrade left unhealthy with settings that the
-// manifest no longer has. An upgrade keeps no old ones to roll back to.
+// manifest no longer has. The old ones are not for the new version.
 func (s *State) amend(n *node, upgrade events.Step) task {
 	switch {
 	case s.run.goal != events.GoalApply || len(s.differing(upgradeParts[upgrade], n.facts().Settings)) == 0 || len(s.unstored()) > 0:

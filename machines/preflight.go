@@ -20,6 +20,11 @@ func (s *State) unsurveyed() []blocker {
 			found = append(found, awaiting(n))
 		}
 	}
+	if found == nil {
+		for _, n := range s.misaddressed() {
+			found = append(found, awaiting(n))
+		}
+	}
 	if s.clouded() && !s.cloud.after(s.stirred) {
 		found = append(found, awaitingCloud())
 	}
@@ -41,6 +46,8 @@ func (s *State) preflight(now time.Time) []blocker {
 		return s.managedConflicts()
 	case s.wrongName() != nil:
 		return s.wrongName()
+	case !resetting && !s.planesOnly() && s.missingText() != nil:
+		return s.missingText()
 	case s.restoring():
 		return s.restorePreflight(now)
 	case s.planesOnly():
@@ -67,14 +74,14 @@ func (s *State) preflight(now time.Time) []blocker {
 		case resetting:
 			found = append(found, s.unproven(n)...)
 		default:
-			found = slices.Concat(found, s.stranger(n, ca), s.impostor(n), s.leftovers(n), s.fitness(n), s.conflicts(n))
+			found = slices.Concat(found, s.stranger(n, ca), s.impostor(n), s.leftovers(n), s.fitness(n), s.conflicts(n), s.secretConflicts(n))
 		}
 	}
 	if resetting {
 		return append(found, s.nothingToReset(found)...)
 	}
-	return slices.Concat(found, duplicates(nodes), s.foundation(nodes), s.defaultConflicts(), s.secondNetwork(nodes), s.unknownNames(), s.addonConflicts(),
-		s.emptyDirLosses(s.cluster.facts.EmptyDirs), s.unwaived(s.upgradePath()))
+	return slices.Concat(found, duplicates(nodes), s.foundation(nodes), s.defaultConflicts(), s.networkConflicts(), s.secondNetwork(nodes),
+		s.unknownNames(), s.addonConflicts(), s.emptyDirLosses(s.cluster.facts.EmptyDirs), s.unwaived(s.upgradePath()))
 }
 
 // lateFindings refuses what preflight could not see, because a host or the API
@@ -83,7 +90,7 @@ func (s *State) lateFindings() []blocker {
 	seen := func(n *node) bool {
 		return n.step == nil && n.consent == "" && n.fresh() && n.answers() && n.facts().Running == ""
 	}
-	found := s.unwaived(s.upgradePath())
+	found := append(s.unwaived(s.upgradePath()), s.networkConflicts()...)
 	for _, n := range those(s.restless(), seen) {
 		found = append(found, slices.Concat(s.stranger(n, s.ca), s.impostor(n), s.leftovers(n), s.conflicts(n))...)
 	}
@@ -127,7 +134,7 @@ func (s *State) leftovers(n *node) []blocker {
 			fix("to join this host afresh: --replace %s; to finish removing the whole cluster: pawl reset", n.name())}
 	case n.state == events.Partial && h.Unfinished.Stage == "" && (s.ca == "" || h.CA == "" || h.CA == s.ca):
 		return []blocker{block(unfit, n, "leftovers", "the host holds %s, which pawl did not put there", strings.Join(h.Traces, ", ")).
-			fix("if nothing there is needed, run kubeadm reset on the host")}
+			fix("if nothing there is needed, run kubeadm reset on the host if it has kubeadm, and delete what is left of those")}
 	}
 	return nil
 }

@@ -28,6 +28,7 @@ var (
 type settings struct {
 	digests events.Settings
 	noProxy []string
+	secrets events.NamedSecrets
 	// all is the digest of the digests, and prepared has those of [State.preparation].
 	all      string
 	prepared map[preparation]string
@@ -45,7 +46,7 @@ func (s *State) settings() *settings {
 	}
 	m, noProxy := &s.manifest, s.noProxy()
 	proxy := desired.Proxy{HTTP: m.Proxy.HTTP, HTTPS: m.Proxy.HTTPS, NoProxy: noProxy}
-	s.derived = &settings{digests: events.Settings{}, noProxy: noProxy, prepared: map[preparation]string{}}
+	s.derived = &settings{digests: events.Settings{}, noProxy: noProxy, secrets: events.SecretsOf(m), prepared: map[preparation]string{}}
 	set := func(part events.Part, values ...any) {
 		// Silence has no digest, so a cluster built by other means starts out in step,
 		// and a setting that a later pawl adds changes none.
@@ -187,6 +188,17 @@ func (s *State) blueprint(n *node) string {
 		built = append(built, m.Encryption)
 	}
 	return digestOf(built...)
+}
+
+// overrideWarnings names the hand edits that pawl does not keep.
+func (s *State) overrideWarnings() []string {
+	var edits []string
+	for _, n := range s.listed() {
+		for _, name := range n.facts().Overridden {
+			edits = append(edits, n.name()+" ("+name+")")
+		}
+	}
+	return warning(edits, "changed by hand, and set in the manifest, whose value comes back with that program's next upgrade or new settings")
 }
 
 func list[S ~string](names []S) string {

@@ -159,7 +159,8 @@ func (s *State) warnings() []string {
 	if s.manifest.Network.CNI == desired.External && s.cluster.facts.Flannel {
 		warnings = append(warnings, "network.cni is external, and the flannel that pawl installed is left in place")
 	}
-	return slices.Concat(warnings, s.defaultWarnings(), s.networkWarnings(), s.lockWarnings(), s.certificateWarnings(), s.cloudWarnings(), s.addonWarnings())
+	return slices.Concat(warnings, s.defaultWarnings(), s.podNetworkWarnings(), s.networkWarnings(), s.overrideWarnings(), s.secretWarnings(),
+		s.lockWarnings(), s.certificateWarnings(), s.cloudWarnings(), s.addonWarnings())
 }
 
 // warning says something of some nodes, if there are any.

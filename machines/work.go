@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/events/desired"
 )
 
 // A task is a step whose turn has come. Its gate may still be shut.
@@ -121,15 +120,6 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 	return append(shared, tasks...), waits
 }
 
-func (s *State) lacksFlannel() bool {
-	return s.cni() == desired.Flannel && s.cluster.facts.API.OK && !s.cluster.facts.Flannel
-}
-
-// networkSettled tells that joins need not wait for the network plugin.
-func (s *State) networkSettled() bool {
-	return s.cni() != desired.Flannel || s.cluster.facts.Flannel || !s.changesCluster()
-}
-
 // furnished tells that the cluster has what its nodes need from it.
 func (s *State) furnished() bool {
 	return s.networkSettled() && s.controllerSettled() && s.settingsStored()
@@ -153,7 +143,7 @@ func (s *State) clusterWork(now time.Time, quiet bool) ([]task, []blocker) {
 	case !facts.API.OK:
 		return nil, []blocker{block(unhealthy, nil, "api", "%s", saw(facts.API)).fix("bring a control plane's API server back")}
 	case !s.networkSettled():
-		return []task{do(events.InstallNetwork, nil, "the cluster has no flannel")}, nil
+		return []task{s.networkTask()}, nil
 	case !s.controllerSettled():
 		return []task{do(events.InstallController, nil, "the cluster lacks the manifest's cloud controller for %s", s.provider)}, nil
 	case !s.settingsStored():

@@ -36,6 +36,16 @@ var overridable = []override{
 		}},
 	{"endpoint-single-host", "`true` to let one of several control planes be a new cluster's endpoint", "endpoint.singleHost",
 		func(c *desired.Cluster, value string) error { return setBool(&c.Endpoint.SingleHost, value) }},
+	{"network-policy", "`true` or false: whether pawl enforces NetworkPolicy beside flannel", "network.policy",
+		func(c *desired.Cluster, value string) error {
+			c.Network.Policy = new(bool)
+			return setBool(c.Network.Policy, value)
+		}},
+	{"network-backend", "flannel's `backend`: vxlan or wireguard", "network.backend",
+		func(c *desired.Cluster, backend string) error {
+			c.Network.Backend = desired.Backend(strings.ToLower(backend))
+			return nil
+		}},
 }
 
 func (o override) variable() string {

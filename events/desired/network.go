@@ -35,6 +35,9 @@ func (c *Cluster) checkNetwork(r *report) {
 	case c.Network.CNI == External:
 		r.add("network.backend", "is flannel's, and cni is external: remove it, and see your plugin's own settings")
 	}
+	if policy := c.Network.Policy; policy != nil && *policy && c.Network.CNI == External {
+		r.add("network.policy", "goes with flannel, and cni is external: remove it, and see your plugin's own settings")
+	}
 	if domain := c.Network.Domain; domain != "" && !isDNSName(domain) {
 		r.add("network.domain", "must be a DNS name, such as cluster.local")
 	}

@@ -27,7 +27,7 @@ type Pool struct {
 	Image string `json:"image"`
 	// Zones are the locations or availability zones, which the servers take in turn.
 	Zones []string `json:"zones,omitempty"`
-	// UserData is given to cloud-init. It is logged, so it must hold no secret.
+	// UserData is given to cloud-init. Any pod on the server may be able to read it from the metadata service.
 	UserData string `json:"userData,omitempty" decode:"multiline"`
 	// Labels are set on each Node.
 	Labels map[string]string `json:"labels,omitempty"`

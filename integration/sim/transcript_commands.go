@@ -44,6 +44,7 @@ var commands = map[string]func(tr *Transcript, args []string){
 	"status":  (*Transcript).printStatus,
 	"etcd":    (*Transcript).printEtcd,
 	"nodes":   (*Transcript).printNodes,
+	"network": (*Transcript).printNetwork,
 	"terse":   func(tr *Transcript, _ []string) { tr.terse = true },
 	"verbose": func(tr *Transcript, _ []string) { tr.terse = false },
 
@@ -97,6 +98,8 @@ var commands = map[string]func(tr *Transcript, args []string){
 	"stop-runtime": each(func(_ *World, h *host) { h.stopped = runtimeStopped }),
 	"cordon":       each(func(_ *World, h *host) { h.node().cordoned, h.node().cordonedByHand = true, true }),
 	"uncordon":     each(func(_ *World, h *host) { h.node().cordoned, h.node().cordonedByHand = false, false }),
+	"public":       each(func(w *World, h *host) { w.publish(h); h.ip = h.public }),
+	"two-networks": each(func(w *World, h *host) { w.publish(h); h.system.Private = []string{h.ip + "/8"} }),
 	"mute":         each(func(_ *World, h *host) { h.muted = true }),
 	"fill":         each(func(_ *World, h *host) { h.full = true }),
 	"jam":          each(func(_ *World, h *host) { h.jammed = true }),

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -54,9 +55,11 @@ const supportedOS, unsupportedOS = "Debian 13", "Plan 9"
 
 type host struct {
 	name, ip string
-	role     events.Role
-	system   events.System
-	down     bool
+	// public is the address at which it is listed, if that is a public one.
+	public string
+	role   events.Role
+	system events.System
+	down   bool
 	// muted keeps SSH from it, and nothing else.
 	muted bool
 	// full leaves no room for pawl's marks, which a probe sees. jammed fails only a lock.
@@ -135,6 +138,7 @@ type cluster struct {
 	nodes   map[string]*kubeNode
 	// flannel and controller tell that the network plugin and a cloud controller run.
 	flannel, controller bool
+	network             events.PodNetwork
 	// plugin tells that it has a network plugin of its own.
 	plugin bool
 	// version and configuration are what kubeadm has stored.
@@ -185,7 +189,7 @@ func NewWorld() *World {
 // Host returns a manifest's entry for the host called cpN or wN, which is blank when first named.
 func (w *World) Host(name string) desired.Host {
 	h := w.host(name)
-	return desired.Host{Name: h.name, Address: h.ip}
+	return desired.Host{Name: h.name, Address: cmp.Or(h.public, h.ip)}
 }
 
 // host also takes a name like w1=w5, for the name of the first at the address of the second.
@@ -292,6 +296,9 @@ func (w *World) build(m *desired.Cluster, hosts []*host) {
 	c := w.found()
 	c.name, c.version, c.used = m.Name, m.Kubernetes, true
 	c.flannel, c.plugin = m.Network.CNI == desired.Flannel, m.Network.CNI == desired.External
+	if c.flannel {
+		c.network.Backend = desired.VXLAN
+	}
 	for _, h := range hosts {
 		h.prepared, h.binary, h.cluster = byHand, m.Kubernetes, c
 		if h.enrol(); h.isPlane() {

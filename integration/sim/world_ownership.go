@@ -16,7 +16,9 @@ type notes struct {
 	named nameMark
 	// keyCopy is a control plane's copy of its cluster's hostKeys.
 	keyCopy map[string]int
-	remains events.Remains
+	// sections is the digest of its copy of the manifest's settings.
+	sections string
+	remains  events.Remains
 	// etcdData tells that it has the data of some etcd, and nothing else of a cluster.
 	etcdData bool
 }
@@ -117,7 +119,7 @@ func recordIdentity(j *Job) []phase {
 			for _, t := range reached() {
 				h := j.at(&t)
 				if h.named = (nameMark{j.manifest.Name, c.ca}); t.Role == events.ControlPlane {
-					h.keyCopy = keys
+					h.keyCopy, h.sections = keys, cmp.Or(j.Digest, h.sections)
 				}
 			}
 		}},

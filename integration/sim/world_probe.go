@@ -81,7 +81,7 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 		return events.HostObserved{Fault: &events.Fault{Kind: events.Permanent, Message: "its host key has changed", Fix: "find out why"}}
 	}
 	seen := events.HostObserved{
-		Keys: h.keys(), KeyTrust: trust, StaleKeys: r.staleKeys(h), Cluster: h.clusterName(), Remains: h.remains,
+		Keys: h.keys(), KeyTrust: trust, StaleKeys: r.staleKeys(h), Cluster: h.clusterName(), Remains: h.remains, Sections: h.sections,
 		Settings: h.digests, Fetched: h.fetched, Operation: h.operation,
 		Name: h.name, IP: h.ip, System: h.system,
 		Unfinished: h.mark, Prepared: h.prepared,
@@ -92,6 +92,9 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 	}
 	if seen.Pause = h.pause; h.full {
 		seen.Unwritable = "is full"
+	}
+	if seen.FollowsPeer = events.IsPublic(t.Host.Address) && t.Host.PrivateAddress == "" && (!h.enrolled || h.mark.Stage != ""); seen.FollowsPeer {
+		seen.IP = cmp.Or(h.system.AddressToward(r.ask.Peer), t.Host.Address)
 	}
 	if h.job != nil {
 		seen.Running = h.job.Step
@@ -192,7 +195,7 @@ func (r round) observeCluster() events.ClusterObserved {
 	}
 	if seen.API.OK {
 		seen.Flannel, seen.Tokens, seen.Addons = c.flannel, len(c.tokens), c.addons
-		seen.Version, seen.Settings, seen.PodNetwork = c.version, c.digests, &events.NetworkFacts{}
+		seen.Version, seen.Settings, seen.PodNetwork = c.version, c.digests, &events.NetworkFacts{PodNetwork: c.network}
 		r.observeNodes(&seen)
 		r.observeLosses(&seen)
 		if len(r.ask.Checks) > 0 {

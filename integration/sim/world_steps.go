@@ -139,7 +139,7 @@ func undoInit(j *Job) []phase {
 }
 
 func installNetwork(j *Job) []phase {
-	return []phase{j.call("applied", func(c *cluster) { c.flannel = true })}
+	return []phase{j.call("applied", func(c *cluster) { c.flannel, c.network = true, j.PodNetwork })}
 }
 
 func join(j *Job) []phase {

@@ -117,7 +117,7 @@ func TestSecrets(t *testing.T) {
 // withSecrets runs pawl with the operator's secrets at hand. All that it prints is kept in output.log.
 func (s story) withSecrets(code int, args string) string {
 	s.Helper()
-	result, err := s.Run(s.Context(), lab.Operator, "set -o pipefail; . ./variables; pawl -v -c credentials.yaml "+args+" 2>&1 | tee -a output.log", nil)
+	result, err := s.Lab.Run(s.Context(), lab.Operator, "set -o pipefail; . ./variables; pawl -v -c credentials.yaml "+args+" 2>&1 | tee -a output.log", nil)
 	s.must(err)
 	if result.Code != code {
 		s.Fatalf("pawl %s exited %d, want %d:\n%s", args, result.Code, code, result.Output)

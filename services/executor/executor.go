@@ -156,6 +156,7 @@ func (x *executor) do(ctx context.Context, granted *grant.Step) error {
 	w := &step.Work{
 		StepRequested: granted.StepRequested,
 		Manifest:      &granted.Run.Manifest,
+		Written:       &granted.Run.Manifest,
 		Owner:         step.Owner{Store: x.store, Run: granted.Owner, Who: granted.Run.Actor.String()},
 		Pool:          x.pools.For(granted.Cluster),
 		Patience:      time.Duration(granted.Run.Timeout),

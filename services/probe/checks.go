@@ -91,5 +91,13 @@ func (r *round) endpoint(ctx context.Context, in *inspection, t events.Target) (
 	}
 	defer client.Close()
 	err = within(ctx, client.Ready)
-	return check(err), err == nil || errors.As(err, new(*tls.CertificateVerificationError))
+	switch ready = check(err); {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		ready.Fix = "what answers there has no valid certificate of this cluster for that name: have the endpoint pass TCP through, to this cluster's control planes alone"
+		return ready, true
+	case errors.Is(err, kube.ErrNotReady):
+		ready.Fix = "the endpoint works, and led to an API server that is not ready: repair the control plane that pawl status shows as unhealthy, and have the load balancer check /readyz"
+		return ready, true
+	}
+	return ready, err == nil
 }

@@ -63,15 +63,15 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 		return err
 	}
 	facts.Addons = inventory.Facts()
+	r.secrets.unstamp(record.Digests)   // each host reports a secret that cannot be read
 	if stored.KubernetesVersion != "" { // else an init has yet to install it
 		if err := r.adoptKubeProxy(ctx, api.client, record.Digests); err != nil {
 			return err
 		}
 	}
-	if facts.Network, err = otherNetwork(ctx, api.client); err != nil {
+	if err := podNetwork(ctx, api.client, facts); err != nil {
 		return err
 	}
-	facts.PodNetwork = &events.NetworkFacts{}
 	if r.ask.Census {
 		if facts.Inherited, err = inherited(ctx, api.client); err != nil {
 			return err

@@ -1,10 +1,13 @@
 package probe
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -16,6 +19,7 @@ import (
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/events/stream"
 	"github.com/pawl/pawl/services/internal/kube"
+	"github.com/pawl/pawl/services/internal/remote"
 )
 
 // machineOwner labels the Nodes that KubeOne's machine-controller makes and replaces.
@@ -107,12 +111,13 @@ func (d *description) hosts(nodes []corev1.Node, first string, reached desired.H
 		if version(node.Status.NodeInfo.KubeletVersion) != m.Kubernetes {
 			behind = append(behind, node.Name)
 		}
+		kube.Described(&node, &h)
 		taint := desired.ControlPlaneTaint()
 		if _, plane := node.Labels[taint.Key]; !plane && node.Name != first {
 			m.Workers = append(m.Workers, h)
 			continue
 		}
-		if !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == taint.Key }) {
+		if h.Taints == nil && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == taint.Key }) {
 			h.Taints = []desired.Taint{}
 		}
 		m.ControlPlane = append(m.ControlPlane, h)
@@ -150,11 +155,31 @@ func (d *description) settings(ctx context.Context, api *kube.Client, in *inspec
 	if in.last("kubelet.cloud-provider") == "external" {
 		d.note("the kubelets wait for a cloud controller; add a cloud section before you add a host")
 	}
-	delete(record.Digests, events.PartEncryption)
-	if len(record.Digests) > 0 || len(in.settings()) > 0 {
-		d.note("an earlier manifest gave this cluster settings, and this one would take them back; see pawl plan")
-	}
 	d.note("the cluster's other settings are kept as they are; new hosts get a proxy, CAs and registry mirrors only if the manifest has them")
+	return d.sections(ctx, in, record)
+}
+
+// sections takes over the settings that an earlier manifest gave the cluster.
+func (d *description) sections(ctx context.Context, in *inspection, record kube.Record) error {
+	files, err := remote.Read(ctx, in.host, kube.SectionsFile)
+	if err != nil {
+		return err
+	}
+	if _, text, kept := bytes.Cut(files[kube.SectionsFile], []byte("\n")); kept {
+		var sections desired.Cluster
+		if err := json.Unmarshal(text, &sections); err != nil {
+			return fmt.Errorf("reading %s: %w", kube.SectionsFile, err)
+		}
+		d.Manifest = d.Manifest.WithSections(sections)
+		return nil
+	}
+	given := in.settings()
+	maps.Copy(given, record.Digests)
+	delete(given, events.PartEncryption)
+	delete(given, events.PartCloudController)
+	if len(given) > 0 {
+		d.note("an earlier manifest set %v, and the host has no copy of it: add those sections, or this one takes them back", slices.Sorted(maps.Keys(given)))
+	}
 	return nil
 }
 

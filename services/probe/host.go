@@ -35,10 +35,14 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	h.System.Obstacles = in.obstacles(r.ask.Endpoint)
 	h.Lineage, h.Backup = r.lineage(in, t), in.backup()
 	h.Cluster, h.Remains = in.clusterName(), in.remains()
+	h.Sections = in.get("sections")
 	// To go on without these would pass off what is unknown as what is missing.
 	encryption, err := in.encryption(ctx)
 	if err == nil {
 		err = r.adoptHost(ctx, in, t.Role, &h)
+	}
+	if err == nil {
+		err = r.secrets.host(ctx, in, &h)
 	}
 	if err != nil {
 		return events.HostObserved{Fault: inspectFault(err)}
@@ -51,7 +55,7 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	})
 	looks.Go(func() { h.Endpoint, h.EndpointAnswers = r.endpoint(ctx, in, t) })
 	looks.Go(func() {
-		node, err := r.node(ctx, h.Name, in.get("boot-id"), t.Host)
+		node, err := r.node(ctx, in, h.Name, t)
 		if node != nil && err == nil {
 			node.StaticPods, err = r.staticPods(ctx, in, h.Name)
 		}
@@ -66,6 +70,9 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 		}
 		h.Node, h.Lookup = node, check(err)
 	})
+	if r.ask.Overrides {
+		looks.Go(func() { h.Overridden = r.overridden(ctx, in) })
+	}
 	if len(h.Traces) > 0 {
 		looks.Go(func() { h.Kubelet = check(in.blame(kubelet(ctx, in), pki.Kubelet)) })
 		looks.Go(func() { h.Certificates = in.expiries(ctx, h.IP) })
@@ -179,7 +186,7 @@ func version(text string) desired.Version {
 }
 
 // node returns nil, and no error, only if the API says that there is no such Node.
-func (r *round) node(ctx context.Context, name, boot string, want desired.Host) (*events.NodeFacts, error) {
+func (r *round) node(ctx context.Context, in *inspection, name string, t events.Target) (*events.NodeFacts, error) {
 	api := r.entry()
 	if api.err != nil {
 		return nil, api.err
@@ -205,12 +212,15 @@ func (r *round) node(ctx context.Context, name, boot string, want desired.Host) 
 		Uninitialized: kube.Uninitialized(node),
 		Retainted:     kube.Retainted(node),
 	}
-	facts.Drift = kube.Relabel(node, want) // from here on it has the manifest's labels
+	if in.has(kubeletConf) {
+		facts.Drift = kube.Reregister(node, t.Role, in.files)
+	}
+	facts.Drift = append(facts.Drift, kube.Relabel(node, t.Host)...) // from here on it has the manifest's labels
 	facts.Group = node.Labels[r.ask.GroupBy]
 	if ready := kube.ReadyCondition(node); ready.Status != corev1.ConditionTrue {
 		facts.Ready, facts.LacksNetwork = events.Check{Saw: remote.Line(ready.Message)}, lacksOnlyNetwork(ready)
 	}
-	if posted := node.Status.NodeInfo.BootID; posted != "" && boot != "" && posted != boot {
+	if posted, boot := node.Status.NodeInfo.BootID, in.get("boot-id"); posted != "" && boot != "" && posted != boot {
 		facts.Ready, facts.LacksNetwork = events.Check{Saw: "its status is from before the host last booted"}, false
 	}
 	facts.Flannel, err = r.flannelOn(ctx, name)

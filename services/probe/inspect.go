@@ -40,7 +40,9 @@ var kubernetesPorts = []int{2379, 2380, 2381, 6443, 10248, 10249, 10250, 10256, 
 
 // An inspection is what one run of inspect.sh showed.
 type inspection struct {
-	host   *ssh.Host
+	host *ssh.Host
+	// peer is the request's.
+	peer   string
 	values map[string][]string
 	files  remote.Files
 	// certificates are as their files have them.
@@ -56,12 +58,12 @@ func (r *round) inspect(ctx context.Context, t events.Target) (*inspection, erro
 	if err != nil {
 		return nil, err
 	}
-	paths := []string{kube.CACert}
+	paths := append([]string{kube.CACert}, kube.RegistrationFiles...)
 	if t.Role == events.ControlPlane {
 		paths = append(paths, remote.PauseFile)
 		paths = append(append(paths, kube.AdminConf, apiManifest, etcdManifest), etcd.Credentials()...)
 	}
-	in := &inspection{host: h, values: map[string][]string{}, sent: time.Now()}
+	in := &inspection{host: h, peer: r.ask.Peer, values: map[string][]string{}, sent: time.Now()}
 	vars := map[string]string{"paths": strings.Join(paths, "\n"), "certificates": pki.Files(t.Role)}
 	out, err := h.Run(ctx, ssh.Script{Name: "inspect", Body: obstaclesScript + pki.Script + inspectScript, Vars: vars})
 	if err != nil {
@@ -131,7 +133,13 @@ func (in *inspection) facts(t events.Target) events.HostObserved {
 	}
 	name, ip := in.registered()
 	h.Name = cmp.Or(name, t.Host.Name, strings.ToLower(in.get("hostname")))
-	h.IP = cmp.Or(ip, t.Host.PrivateAddress, in.likelyIP(t.Host.Address))
+	if h.IP = cmp.Or(ip, t.Host.PrivateAddress); h.IP == "" {
+		h.IP = in.likelyIP(t.Host.Address)
+		// A kubelet that was given no address has taken the default route's.
+		if h.FollowsPeer = events.IsPublic(h.IP) && (!h.Enrolled || h.Unfinished.Stage != ""); h.FollowsPeer {
+			h.IP = cmp.Or(h.System.AddressToward(in.peer), h.IP)
+		}
+	}
 	return h
 }
 
@@ -194,6 +202,7 @@ func (in *inspection) system() events.System {
 		FreeMiB:     in.number("free") >> 10,
 		ClockOffset: in.clockOffset(),
 		Networks:    in.networks(),
+		Private:     in.privateNetworks(),
 	}
 	for _, line := range in.values["address"] {
 		// kube-proxy in IPVS mode gives the host every Service's address.

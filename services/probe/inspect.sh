@@ -43,6 +43,7 @@ system() {
 		say address "${address%/*} $device"
 	done
 	say route "$(ip -o route show default | head -n1)"
+	ip -o route show | sed -nE '/ dev (cali|flannel|tunl|lxc|vxlan)/d; 1,500s/^[0-9]/reach &/p'
 	ss -Hltn | while read -r _ _ _ local _; do
 		say port "${local##*:}"
 	done
@@ -109,6 +110,7 @@ marks() {
 	# A kubelet that keeps crashing answers for a moment each time.
 	[[ ! -f $home/operation ]] || say kubelet-age "$(ps -o etimes= -p "$(systemctl show -p MainPID --value kubelet)" 2>/dev/null)"
 	first cluster "$home/cluster"
+	first sections "$home/sections"
 	[[ ! -f $home/prepared ]] || say installed yes
 	[[ ! -f $home/host-keys ]] || say host-keys "$(sha256sum <"$home/host-keys")"
 	! compgen -G "$home/snapshots/*.db" >/dev/null || say remains snapshots

@@ -68,7 +68,7 @@ folders() {
 
 modules() {
 	local module
-	for module in overlay br_netfilter vxlan; do
+	for module in overlay br_netfilter vxlan wireguard nft_queue; do
 		[[ $(modprobe -n "$module" 2>&1) != *"Module $module not found"* ]] || obstacle missing-module "$module"
 	done
 }

@@ -4,44 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"path"
-	"regexp"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
 )
-
-var (
-	networkPlugins = regexp.MustCompile(`^(calico-node|canal|cilium|weave-net|kube-flannel.*|kube-router|antrea-agent|kube-ovn-cni|ovnkube-node|aws-node)$`)
-	// chainedPlugins add to a network, and give none.
-	chainedPlugins = regexp.MustCompile(`multus|istio|linkerd|whereabouts`)
-)
-
-// otherNetwork names the DaemonSet of a network plugin that is not pawl's, if there is one.
-func otherNetwork(ctx context.Context, api *kube.Client) (string, error) {
-	sets, err := api.AppsV1().DaemonSets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return "", err
-	}
-	if i := slices.IndexFunc(sets.Items, isNetwork); i >= 0 {
-		return sets.Items[i].Namespace + "/" + sets.Items[i].Name, nil
-	}
-	return "", nil
-}
-
-func isNetwork(set appsv1.DaemonSet) bool {
-	pod := set.Spec.Template.Spec
-	configures := pod.HostNetwork && slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
-		return v.HostPath != nil && path.Clean(v.HostPath.Path) == "/etc/cni/net.d"
-	})
-	return networkPlugins.MatchString(set.Name) || configures && set.Name != kube.Flannel && !chainedPlugins.MatchString(set.Name)
-}
 
 // kubeOneRelease labels the Secrets of KubeOne's Helm releases.
 const kubeOneRelease = "kubeone.k8c.io/released-by-kubeone"

@@ -19,25 +19,33 @@ import (
 )
 
 // flannelOn passes where pawl's flannel is not installed. Where it is, a Node
-// turns Ready on its configuration file alone, so its pod is checked too.
+// turns Ready on its configuration file alone, so its pod is checked too, and
+// that of the controller for NetworkPolicy if the node has one.
 func (r *round) flannelOn(ctx context.Context, node string) (events.Check, error) {
 	if installed, err := r.flannel(); err != nil || !installed {
 		return events.Check{OK: err == nil}, err
 	}
 	pods, err := r.entry().client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{
-		LabelSelector: "app=" + kube.Flannel,
+		LabelSelector: fmt.Sprintf("app in (%s, %s)", kube.Flannel, kube.NetworkPolicy),
 		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(),
 	})
 	if err != nil {
 		return events.Check{}, err
 	}
-	saw := "the node has no flannel pod"
+	// Of two pods of one app, one is on its way out.
+	complaints := map[string]string{kube.Flannel: "the node has no flannel pod"}
 	for _, pod := range pods.Items {
-		if saw = complaint(&pod); saw == "" {
-			break
+		if saw, seen := complaints[pod.Labels["app"]]; saw != "" || !seen {
+			complaints[pod.Labels["app"]] = complaint(&pod)
 		}
 	}
-	return events.Check{OK: saw == "", Saw: saw}, nil
+	if saw := complaints[kube.Flannel]; saw != "" {
+		return events.Check{Saw: saw}, nil
+	}
+	if saw := complaints[kube.NetworkPolicy]; saw != "" {
+		return events.Check{Saw: saw, Fix: "see kubectl -n kube-system describe pods -l app=" + kube.NetworkPolicy}, nil
+	}
+	return events.Check{OK: true}, nil
 }
 
 // staticPods says which of the static pods that pawl placed on a host is not

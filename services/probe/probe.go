@@ -7,9 +7,11 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/pawl/pawl/events"
@@ -43,10 +45,10 @@ type Config struct {
 }
 
 type prober struct {
-	stream *stream.Client
-	pools  *remote.Pools
-	// slots bounds the hosts being looked at, over all rounds.
-	slots chan struct{}
+	stream  *stream.Client
+	pools   *remote.Pools
+	secrets secrets.Source
+	slots   sync.Map
 
 	archives func(cluster string) archive.Store
 	// reading has the archives being checked, which goes on for the probe's life.
@@ -62,13 +64,14 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	source := secrets.Source{Dir: cfg.SecretsDir, Home: cfg.Home, Getenv: cfg.Getenv}
 	p := &prober{
-		stream: client,
-		pools:  &remote.Pools{Operator: ssh.Options{Home: cfg.Home, AgentSocket: cfg.AgentSocket, User: cfg.User}, SecretsDir: cfg.SecretsDir},
-		slots:  make(chan struct{}, maxLooks),
-		life:   ctx,
+		stream:  client,
+		pools:   &remote.Pools{Operator: ssh.Options{Home: cfg.Home, AgentSocket: cfg.AgentSocket, User: cfg.User}, SecretsDir: cfg.SecretsDir},
+		secrets: source,
+		life:    ctx,
 		archives: func(cluster string) archive.Store {
-			return archive.Store{Secrets: secrets.Source{Dir: cfg.SecretsDir, Home: cfg.Home, Getenv: cfg.Getenv}.For(cluster), Dir: cfg.BackupsDir}
+			return archive.Store{Secrets: source.For(cluster), Dir: cfg.BackupsDir}
 		},
 	}
 	defer p.pools.Close()
@@ -121,7 +124,13 @@ func (p *prober) look(ctx context.Context, request events.Event, say func(events
 	if !ok {
 		return nil // from a later version, for a later probe
 	}
-	r := p.begin(ctx, request.Cluster, ask)
+	asker, looking := stream.AskerOf(ctx), ctx
+	if !asker.Deadline.IsZero() {
+		var cancel context.CancelFunc
+		looking, cancel = context.WithDeadline(ctx, asker.Deadline)
+		defer cancel()
+	}
+	r := p.begin(looking, request.Cluster, p.expand(request.Cluster, ask))
 	defer r.end()
 
 	tell := func(node string, facts events.Data) error {
@@ -140,17 +149,39 @@ func (p *prober) look(ctx context.Context, request events.Event, say func(events
 			if ask.Origin != nil && ask.Origin.Archive != "" {
 				archive = p.checkArchive(ctx, request.Cluster, *ask.Origin)
 			}
-			facts := r.cluster(ctx)
+			facts := r.cluster(looking)
 			facts.Archive = archive
 			return tell("", facts)
 		})
 	}
+	var done atomic.Int32
+	slots := p.slotsOf(request.Cluster)
+	asker.Progress(0, len(ask.Targets))
 	for _, t := range ask.Targets {
-		p.slots <- struct{}{}
+		report := func(facts events.HostObserved) error {
+			if looking.Err() != nil {
+				facts = events.HostObserved{Fault: errOutOfTime}
+			}
+			asker.Progress(int(done.Add(1)), len(ask.Targets))
+			return tell(t.ID, facts)
+		}
+		if slots.Acquire(looking, 1) != nil {
+			g.Go(func() error { return report(events.HostObserved{}) })
+			continue
+		}
 		g.Go(func() error {
-			defer func() { <-p.slots }()
-			return tell(t.ID, r.host(ctx, t))
+			defer slots.Release(1)
+			return report(r.host(looking, t))
 		})
 	}
 	return g.Wait()
+}
+
+var errOutOfTime = &events.Fault{Kind: events.Transient, Message: "it had not answered when --timeout ran out", Fix: "check that the host is up, or raise --timeout"}
+
+// slotsOf bounds a cluster's hosts that are being looked at, over all its rounds.
+// Each has its own, so that one with many silent hosts slows no other.
+func (p *prober) slotsOf(cluster string) *semaphore.Weighted {
+	slots, _ := p.slots.LoadOrStore(cluster, semaphore.NewWeighted(maxLooks))
+	return slots.(*semaphore.Weighted)
 }

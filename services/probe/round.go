@@ -22,6 +22,9 @@ type round struct {
 	// entry is the control plane through which the API is read.
 	entry   func() entry
 	flannel func() (bool, error)
+	// documents are the settings that the cluster has stored.
+	documents func() (kube.Documents, error)
+	secrets   comparer
 	// hostKeys is the cluster's record of SSH keys.
 	hostKeys func() keyRecord
 	// requests are the pending ones for kubelets' serving certificates.
@@ -68,6 +71,8 @@ func (p *prober) begin(ctx context.Context, cluster string, ask events.ProbeRequ
 	})
 	r.restored, r.restoring = sync.OnceValue(r.restoredEtcd), sync.OnceValue(r.restoreUnfinished)
 	r.hostKeys = sync.OnceValue(func() keyRecord { return r.readHostKeys(ctx) })
+	r.documents = sync.OnceValues(func() (kube.Documents, error) { return r.readDocuments(ctx) })
+	r.secrets = p.compare(ctx, cluster, ask.Secrets)
 	r.flannel = sync.OnceValues(func() (bool, error) { return r.findFlannel(ctx) })
 	r.requests = sync.OnceValues(func() ([]kube.Request, error) {
 		ctx, cancel := context.WithTimeout(ctx, inspectTimeout)

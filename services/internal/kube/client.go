@@ -34,6 +34,12 @@ const FieldManager = "pawl"
 // Flannel names the objects of pawl's flannel, and is its pods' app label.
 const Flannel = "pawl-flannel"
 
+// NetworkPolicy is the same for the controller that enforces those.
+const NetworkPolicy = "pawl-network-policy"
+
+// ErrNotReady means that an API server has answered, and named checks that fail.
+var ErrNotReady = errors.New("/readyz fails")
+
 // StaticPodDigest is the annotation that tells a static pod's mirror from that
 // of the manifest before.
 const StaticPodDigest = "pawl/digest"
@@ -111,7 +117,7 @@ func (c *Client) Ready(ctx context.Context) error {
 		}
 	}
 	if len(failing) > 0 {
-		return errors.New("/readyz fails: " + strings.Join(failing, ", "))
+		return fmt.Errorf("%w: %s", ErrNotReady, strings.Join(failing, ", "))
 	}
 	return err
 }

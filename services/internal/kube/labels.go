@@ -42,6 +42,26 @@ func Relabel(node *corev1.Node, host desired.Host) []string {
 	return changes
 }
 
+// Described gives a host the labels, annotations and taints that a manifest once gave its Node.
+func Described(node *corev1.Node, host *desired.Host) {
+	ours := func(live map[string]string, annotation string) (set map[string]string) {
+		for _, key := range listed(node, annotation) {
+			if value, has := live[key]; has {
+				set = with(set, key, value)
+			}
+		}
+		return set
+	}
+	host.Labels, host.Annotations = ours(node.Labels, managedLabels), ours(node.Annotations, managedAnnotations)
+	usual, managed := desired.ControlPlaneTaint(), listed(node, managedTaints)
+	for _, live := range node.Spec.Taints {
+		t := desired.Taint{Key: live.Key, Value: live.Value, Effect: string(live.Effect)}
+		if slices.Contains(managed, taintKey(t)) || t == usual && len(managed) > 0 {
+			host.Taints = append(host.Taints, t)
+		}
+	}
+}
+
 func setKeys(live *map[string]string, noun string, earlier []string, want map[string]string) []string {
 	var changes []string
 	for _, key := range earlier {

@@ -37,7 +37,15 @@ type Workload struct {
 }
 
 // KubeProxy is the DaemonSet that kubeadm installs.
-var KubeProxy = Workload{"daemonsets", metav1.NamespaceSystem, "kube-proxy"}
+var KubeProxy = SystemDaemonSet("kube-proxy")
+
+// SystemDaemonSet names one in kube-system.
+func SystemDaemonSet(name string) Workload {
+	return Workload{"daemonsets", metav1.NamespaceSystem, name}
+}
+
+// SectionsFile has a control plane's copy of [desired.Cluster.Sections]: a line with their digest, and then their JSON.
+const SectionsFile = "/var/lib/pawl/sections"
 
 // Has tells whether a workload exists.
 func (c *Client) Has(ctx context.Context, w Workload) (bool, error) {

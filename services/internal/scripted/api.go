@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/internal/kube"
 )
@@ -32,6 +33,11 @@ func (c *Cluster) register(h *Host) {
 	if h.isPlane() {
 		node.Spec.Taints = kube.Taints([]desired.Taint{desired.ControlPlaneTaint()})
 	}
+	role := events.Worker
+	if h.isPlane() {
+		role = events.ControlPlane
+	}
+	kube.Reregister(&node, role, nil)
 	c.nodes[h.Name] = node
 }
 

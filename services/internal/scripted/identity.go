@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,6 +16,9 @@ import (
 // recordIdentity stands for record_identity.sh.
 func (h *Host) recordIdentity(vars map[string]string) {
 	h.facts["cluster"] = vars["cluster"]
+	if digest, _, given := strings.Cut(vars["sections"], "\n"); given {
+		h.files[kube.SectionsFile], h.facts["sections"] = []byte(vars["sections"]), digest
+	}
 	if keys := []byte(vars["keys"]); len(keys) > 0 {
 		h.files[kube.HostKeysFile], h.facts["host-keys"] = keys, fmt.Sprintf("%x  -", sha256.Sum256(keys))
 	}

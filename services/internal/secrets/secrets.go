@@ -6,14 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/textfile"
 )
 
 // Source is where a service finds every cluster's secrets.
@@ -93,12 +90,7 @@ func (s Store) Text(name string) (string, error) {
 		}
 		name = filepath.Join(s.Dir, name)
 	}
-	raw, err := os.ReadFile(name)
-	if err != nil {
-		return "", err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	return string(text), err
+	return textfile.Read(name)
 }
 
 // Where tells an operator where a variable is looked for.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/pawl/pawl/services/internal/textfile"
 )
 
 const (
@@ -60,8 +62,8 @@ func parseConfig(home, path string, depth int) (sshConfig, error) {
 	if depth > maxIncludeDepth {
 		return nil, fmt.Errorf("%s: Include loops, or is nested more than %d deep", path, maxIncludeDepth)
 	}
-	text, err := readText(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDirectory) {
+	text, err := textfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, textfile.ErrDirectory) {
 		return nil, nil
 	}
 	if err != nil {

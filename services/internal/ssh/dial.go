@@ -26,7 +26,7 @@ func (h *Host) Dial(ctx context.Context, network, addr string) (net.Conn, error)
 	defer cancel()
 	stream, err := l.forward(ctx, addr)
 	if prohibited(err) {
-		stream, err = l.relay(ctx, addr)
+		stream, err = h.relay(ctx, l, addr)
 	}
 	if err != nil {
 		l.release()
@@ -59,7 +59,7 @@ wait -n || true
 kill "$down" "$up" 2>/dev/null || true`
 
 // relay reaches addr through a session, for an sshd that does not forward.
-func (l *link) relay(ctx context.Context, addr string) (io.ReadWriteCloser, error) {
+func (h *Host) relay(ctx context.Context, l *link, addr string) (io.ReadWriteCloser, error) {
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil {
 		return nil, err
@@ -73,15 +73,16 @@ func (l *link) relay(ctx context.Context, addr string) (io.ReadWriteCloser, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := l.relays.Acquire(ctx, 1); err != nil {
-		return nil, fmt.Errorf("sshd prohibits forwarding and all %d relays are in use: %w", maxRelays, err)
-	}
-	session, err := l.session(ctx)
+	lane, leave, err := h.lane(ctx, l)
 	if err != nil {
-		l.relays.Release(1)
 		return nil, err
 	}
-	r := &relayed{session: session}
+	session, err := lane.session(ctx)
+	if err != nil {
+		leave()
+		return nil, err
+	}
+	r := &relayed{session: session, leave: leave}
 	done := make(chan error, 1)
 	go func() { done <- r.start(program, mark) }()
 	select {
@@ -96,11 +97,32 @@ func (l *link) relay(ctx context.Context, addr string) (io.ReadWriteCloser, erro
 	return r, nil
 }
 
+// lane returns a further link to the host, for one relay alone. A relay lives long,
+// and under a low MaxSessions it would leave scripts and other relays no session.
+func (h *Host) lane(ctx context.Context, l *link) (lane *link, leave func(), err error) {
+	if err := l.relays.Acquire(ctx, 1); err != nil {
+		return nil, nil, fmt.Errorf("sshd prohibits forwarding and all %d relays are in use: %w", maxRelays, err)
+	}
+	n := 0
+	for !l.lanes[n].CompareAndSwap(false, true) {
+		n = (n + 1) % maxRelays
+	}
+	vacate := func() { l.lanes[n].Store(false); l.relays.Release(1) }
+	further := *h.hop
+	further.id += fmt.Sprint(" lane ", n)
+	if lane, err = h.pool.link(ctx, &further); err != nil {
+		vacate()
+		return nil, nil, err
+	}
+	return lane, func() { lane.release(); vacate() }, nil
+}
+
 // relayed is the byte stream of a relay session.
 type relayed struct {
 	io.Reader
 	io.Writer
 	session *session
+	leave   func()
 }
 
 // start returns once the host has connected.
@@ -142,7 +164,7 @@ func (r *relayed) start(program, mark string) error {
 
 func (r *relayed) Close() error {
 	r.session.end()
-	r.session.link.relays.Release(1)
+	r.leave()
 	return nil
 }
 

@@ -82,3 +82,23 @@ func TestH4BastionWithoutForwarding(t *testing.T) {
 	e := refused(t, newPool(t), behind(bastion, node), Config, "DisableForwarding", "node:22")
 	equal(t, "hop", e.Hop, "bastion "+bastion.Addr)
 }
+
+// A drain keeps a connection to the API open while it runs scripts on the same host.
+func TestARelayTakesNoSessionFromScriptsOrOtherRelays(t *testing.T) {
+	s := sshtest.Start(t, sshtest.Config{NoForwarding: true, MaxSessions: 1, Forward: func(string) (net.Conn, error) {
+		near, far := net.Pipe()
+		t.Cleanup(func() { _ = far.Close() })
+		return near, nil
+	}})
+	h := connect(t, newPool(t), target(s))
+	for range 2 {
+		conn, err := h.Dial(t.Context(), "tcp", "127.0.0.1:6443")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+	}
+	if _, err := h.Run(t.Context(), Script{}); err != nil {
+		t.Error(err)
+	}
+}

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/pawl/pawl/services/internal/textfile"
 )
 
 // A keyring holds the keys to offer one hop, in order.
@@ -100,7 +102,7 @@ func (r *keyring) search(h *hop) {
 // addFile adds the key in path or, if the file alone cannot sign, the agent's
 // copy of it.
 func (r *keyring) addFile(path string) error {
-	text, err := readText(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return err
 	}
@@ -148,13 +150,13 @@ func publicHalf(path, text string, parseErr error) (_ ssh.PublicKey, problem str
 	default:
 		problem = "is not a private key"
 	}
-	text, _ = readText(path + ".pub")
+	text, _ = textfile.Read(path + ".pub")
 	key, _ := parsePublicKey(text)
 	return key, problem
 }
 
 func (r *keyring) addCertificate(path string) error {
-	text, err := readText(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return err
 	}

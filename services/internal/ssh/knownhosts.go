@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/pawl/pawl/services/internal/textfile"
 )
 
 // A listedKey is a key that someone expects, and who does.
@@ -39,7 +41,7 @@ func readKnownHosts(h *hop) (listing, error) {
 	var l listing
 	name, principal := h.keyName()
 	for _, path := range h.knownHosts {
-		text, err := readText(path)
+		text, err := textfile.Read(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return l, err
 		}

@@ -17,7 +17,7 @@ import (
 const (
 	// sshd's MaxSessions is 10, and it frees a session a little after we do.
 	maxSessions = 8
-	// Relays live long, so they must leave sessions for scripts.
+	// maxRelays bounds the further connections to a host that does not forward.
 	maxRelays = 5
 )
 
@@ -37,6 +37,8 @@ type link struct {
 
 	sessions, relays *semaphore.Weighted
 	active           atomic.Int32 // sessions open or opening
+	// lanes tells which of the relays' connections are in use.
+	lanes [maxRelays]atomic.Bool
 
 	mu       sync.Mutex
 	users    int

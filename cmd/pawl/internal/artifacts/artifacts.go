@@ -44,6 +44,8 @@ var (
 	flannel = []string{"ghcr.io/flannel-io/flannel:v0.28.11", "ghcr.io/flannel-io/flannel-cni-plugin:v1.10.0-flannel1"}
 )
 
+const networkPolicy = "registry.k8s.io/networking/kube-network-policies:v1.1.1"
+
 // List returns what a manifest needs on hosts of the given architectures, or of amd64.
 func List(m *desired.Cluster, architectures ...string) Listing {
 	var l Listing
@@ -65,6 +67,9 @@ func List(m *desired.Cluster, architectures ...string) Listing {
 	l.addKubernetes(m)
 	if m.Network.CNI != desired.External {
 		l.add(Image, flannel...)
+		if policy := m.Network.Policy; policy == nil || *policy {
+			l.add(Image, networkPolicy)
+		}
 	}
 	if image := m.Containerd.SandboxImage; image != "" {
 		l.add(Image, image)

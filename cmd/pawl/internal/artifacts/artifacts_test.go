@@ -43,7 +43,7 @@ staticPods:
 
 // The executor's packages are internal to it, so its source is what can be compared.
 func TestTheExecutorInstallsWhatIsListed(t *testing.T) {
-	for file, names := range map[string][]string{"host/packages.sh": slices.Concat(debs, rpms), "addons/install_network.go": flannel} {
+	for file, names := range map[string][]string{"host/packages.sh": slices.Concat(debs, rpms), "addons/install_network.go": append([]string{networkPolicy}, flannel...)} {
 		source, err := os.ReadFile("../../../../services/executor/internal/" + file)
 		if err != nil {
 			t.Fatal(err)

@@ -140,7 +140,10 @@ func (c *converter) read(root *yaml.Node) error {
 }
 
 func (c *converter) identity() {
-	c.out.APIVersion, c.out.Kind, c.out.Name = "pawl/v1", "Cluster", c.in.Name
+	c.out.APIVersion, c.out.Kind, c.out.Name = "pawl/v1", "Cluster", strings.ReplaceAll(c.in.Name, ".", "-")
+	if c.out.Name != c.in.Name {
+		c.warn("name", "is read with dashes for its dots, since pawl's names have none. A running cluster keeps kubeadm's own name")
+	}
 	if text := c.in.Versions.Kubernetes; text != "" {
 		if err := c.out.Kubernetes.UnmarshalText([]byte(text)); err != nil {
 			c.fail("versions.kubernetes", "%v", err)

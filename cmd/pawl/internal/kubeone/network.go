@@ -118,7 +118,7 @@ func (c *converter) plugin() desired.CNI {
 		c.warn(section, "Canal with IPv6 is read as cni: external. A cluster keeps the plugin that it has, and a new one needs it as an add-on: deploy/examples has Cilium and Calico")
 		return desired.External
 	}
-	c.warn(section, "Canal is read as cni: auto. A cluster keeps the plugin that it has, and a new one gets flannel, which enforces no NetworkPolicy: for that, set external and see deploy/examples")
+	c.warn(section, "Canal is read as cni: auto. A cluster keeps the plugin that it has, and a new one gets flannel, with kube-network-policies to enforce NetworkPolicy")
 	return desired.Auto
 }
 

@@ -66,18 +66,22 @@ func (f Folder) serve(ctx context.Context, cluster string, use func(context.Cont
 	}
 	store := &Store{Stream: client}
 	if cluster != "" {
-		store.lead = func() {
+		instance, err := instanceOf(dir)
+		if err != nil {
+			return err
+		}
+		lead := func(steps bool) {
 			launch("controller", func() error {
 				return controller.Run(ctx, controller.Config{Conn: conn, Log: log, Name: controllerName, Only: cluster})
 			})
-		}
-		store.Act = func() {
-			close(approved)
-			store.lead()
 			launch("executor", func() error {
-				return executor.Run(ctx, executor.Config{Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user, Getenv: f.Getenv, Only: cluster})
+				return executor.Run(ctx, executor.Config{
+					Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user, Getenv: f.Getenv, Only: cluster, Instance: instance, NoSteps: !steps,
+				})
 			})
 		}
+		store.lead = func() { lead(false) }
+		store.Act = func() { close(approved); lead(true) }
 	}
 	return use(ctx, store)
 }

@@ -56,7 +56,7 @@ type Store struct {
 	Act func()
 	// Live tells that another process serves the store, so that it can be followed.
 	Live bool
-	// lead starts only the controller, which logs and changes nothing else.
+	// lead starts the controller, and an executor that takes no steps.
 	lead func()
 }
 
@@ -84,7 +84,7 @@ func (f Folder) Own(ctx context.Context, cluster string, use func(context.Contex
 }
 
 // Tell calls use with a store in which some controller takes the cluster's
-// inputs: that of the run in progress, or else one with no executor beside it.
+// inputs: that of the run in progress, or else one whose executor takes no steps.
 func (f Folder) Tell(ctx context.Context, cluster string, use func(context.Context, *Store) error) error {
 	if _, err := os.Stat(f.Dir); err != nil {
 		return fmt.Errorf("finding the state folder of the cluster's runs, which pawl apply makes and --state names: %w", err)

@@ -72,7 +72,7 @@ func (r *renderer) render(path string, source []byte) ([]byte, error) {
 		err = tmpl.Execute(&text, r.data)
 	}
 	if err != nil {
-		const advice = ": see docs/addons.md, or set verbatim if the file is no template"
+		const advice = ": write the value in, as an image's whole name for InternalImages; or, if the file is no template, set verbatim (in a KubeOne manifest, disableTemplating)"
 		message := strings.Replace(strings.TrimPrefix(err.Error(), "template: "), fmt.Sprintf("executing %q ", path), "", 1)
 		message = unknownField.ReplaceAllString(message, "pawl gives templates no $1"+advice)
 		message = unknownFunction.ReplaceAllString(message, "$0"+advice)

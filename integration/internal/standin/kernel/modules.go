@@ -11,7 +11,7 @@ import (
 
 var availableModules = []string{
 	"br_netfilter", "bridge", "ip_tables", "ip_vs", "ip_vs_rr", "ip_vs_sh", "ip_vs_wrr",
-	"nf_conntrack", "nf_tables", "overlay", "vxlan", "wireguard",
+	"nf_conntrack", "nf_tables", "nft_queue", "overlay", "vxlan", "wireguard",
 }
 
 // Modprobe is modprobe(8).

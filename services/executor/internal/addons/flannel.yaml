@@ -49,7 +49,7 @@ data:
       ]
     }
   net-conf.json: |
-    {"Network": "{{.Pods}}", "Backend": {"Type": "vxlan"}}
+    {"Network": "{{.Pods}}", "Backend": {"Type": "{{.Backend}}"}}
 ---
 apiVersion: apps/v1
 kind: DaemonSet

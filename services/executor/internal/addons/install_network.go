@@ -3,11 +3,15 @@ package addons
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
+	"fmt"
 	"net/netip"
 	"text/template"
 
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/kube"
 )
@@ -15,42 +19,78 @@ import (
 const (
 	flannelImage       = "ghcr.io/flannel-io/flannel:v0.28.11"
 	flannelPluginImage = "ghcr.io/flannel-io/flannel-cni-plugin:v1.10.0-flannel1"
+	policyImage        = "registry.k8s.io/networking/kube-network-policies:v1.1.1"
 )
 
-//go:embed flannel.yaml
-var flannelManifest string
+var (
+	//go:embed flannel.yaml
+	flannelManifest string
+	//go:embed network_policy.yaml
+	policyManifest string
+)
 
-// FlannelImages are those that every node needs for the pod network.
-func FlannelImages() []string { return []string{flannelImage, flannelPluginImage} }
-
-// InstallNetwork installs flannel. The probe sees whether it works on each node.
-func InstallNetwork(ctx context.Context, w *step.Work) error {
-	manifest, err := renderFlannel(w.Manifest.Network.Pods)
-	if err != nil {
-		return err
+// NetworkImages are those that every node needs for pawl's pod network.
+func NetworkImages(network events.PodNetwork) []string {
+	if network.Policy {
+		return []string{flannelImage, flannelPluginImage, policyImage}
 	}
+	return []string{flannelImage, flannelPluginImage}
+}
+
+// InstallNetwork installs what the cluster lacks of flannel and of the controller
+// for NetworkPolicy. The probe sees whether they work on each node.
+func InstallNetwork(ctx context.Context, w *step.Work) error {
 	plane, err := w.Enter(ctx, w.Via)
 	if err != nil {
 		return err
 	}
 	defer plane.API.Close()
-	return apply(ctx, w, plane.API, manifest)
+	// The controller goes first, since a cluster that has flannel no longer counts as new.
+	if w.PodNetwork.Policy {
+		manifest, err := render(policyManifest, networkValues{Name: kube.NetworkPolicy, Image: policyImage})
+		if err == nil {
+			err = installOnce(ctx, w, plane.API, kube.NetworkPolicy, manifest)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	manifest, err := renderFlannel(w.Manifest.Network.Pods, cmp.Or(w.PodNetwork.Backend, desired.VXLAN))
+	if err != nil {
+		return err
+	}
+	return installOnce(ctx, w, plane.API, kube.Flannel, manifest)
 }
 
-func renderFlannel(podRange string) ([]byte, error) {
-	// As a prefix, the range cannot carry anything else into the template.
+// installOnce leaves alone what has its DaemonSet, and so whatever was edited in that.
+func installOnce(ctx context.Context, w *step.Work, api *kube.Client, name string, manifest []byte) error {
+	installed, err := step.Ask(ctx, w, func(ctx context.Context) (bool, error) { return api.Has(ctx, kube.SystemDaemonSet(name)) })
+	if installed || err != nil {
+		return err
+	}
+	return apply(ctx, w, api, manifest)
+}
+
+type networkValues struct {
+	Name, Image, PluginImage string
+	Pods                     netip.Prefix
+	Backend                  desired.Backend
+}
+
+// renderFlannel lets neither value carry anything else into the template.
+func renderFlannel(podRange string, backend desired.Backend) ([]byte, error) {
 	pods, err := netip.ParsePrefix(podRange)
 	if err != nil {
 		return nil, err
 	}
-	tmpl, err := template.New("flannel").Parse(flannelManifest)
-	if err != nil {
-		return nil, err
+	if backend != desired.VXLAN && backend != desired.WireGuard {
+		return nil, &events.Fault{Kind: events.Permanent, Message: fmt.Sprintf("flannel had the backend %q, which pawl does not set up", backend), Fix: "set network.backend"}
 	}
+	return render(flannelManifest, networkValues{kube.Flannel, flannelImage, flannelPluginImage, pods, backend})
+}
+
+func render(text string, values networkValues) ([]byte, error) {
 	var manifest bytes.Buffer
-	err = tmpl.Execute(&manifest, struct {
-		Name, Image, PluginImage string
-		Pods                     netip.Prefix
-	}{kube.Flannel, flannelImage, flannelPluginImage, pods})
+	err := template.Must(template.New("").Parse(text)).Execute(&manifest, values)
 	return manifest.Bytes(), err
 }

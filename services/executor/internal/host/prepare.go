@@ -37,7 +37,7 @@ func Prepare(ctx context.Context, w *step.Work) error {
 	// A running cluster may have another network, and no way to pull this one.
 	if m.Network.CNI == desired.Flannel || m.Network.CNI == desired.Auto && w.Via == nil && w.Origin == nil {
 		job.Vars["flannel"] = "true"
-		job.Vars["images"] += " " + strings.Join(addons.FlannelImages(), " ")
+		job.Vars["images"] += " " + strings.Join(addons.NetworkImages(w.PodNetwork), " ")
 	}
 	return w.Run(ctx, job)
 }

@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -99,9 +100,23 @@ func inherited(ctx context.Context, w *step.Work, plane *step.Plane) (remote.Fil
 	return files, nil
 }
 
-// gather reads the small files at or under some paths.
+const (
+	// maxGatherMiB keeps the files, in base64, within a script's output.
+	maxGatherMiB = 10
+	// gatherRefused is the script's status if it would have to leave one out.
+	gatherRefused = 3
+)
+
+// gather reads every file at or under some paths.
 func gather(ctx context.Context, h *ssh.Host, paths []string) (remote.Files, error) {
-	out, err := h.Run(ctx, ssh.Script{Name: "gather", Body: gatherScript, Vars: map[string]string{"paths": strings.Join(paths, "\n")}})
+	out, err := h.Run(ctx, ssh.Script{Name: "gather", Body: gatherScript, Vars: map[string]string{"paths": strings.Join(paths, "\n"), "mib": strconv.Itoa(maxGatherMiB)}})
+	if exit, ok := errors.AsType[*ssh.ExitError](err); ok && exit.Code == gatherRefused {
+		return nil, &events.Fault{
+			Kind:    events.Permanent,
+			Message: "the files that the control plane's pods name or mount cannot all be copied: " + strings.TrimSpace(exit.Stderr),
+			Fix:     "move what the pods do not need out of the folders that they mount",
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -162,7 +162,7 @@ wipe() {
 	[[ ! -f $home/copied ]] || xargs -d '\n' rm -f -- <"$home/copied"
 	rm -rf "$kubernetes/pawl" "$home"/{settings,static-pods,operation,undo,fetched,versions,copied,pushed}
 	[[ ! -d /etc/cni/net.d ]] || find /etc/cni/net.d/ -maxdepth 1 -type f ! -name '*podman*' -delete
-	for dir in cni0 flannel.1; do
+	for dir in cni0 flannel.1 flannel-wg; do
 		ip link delete "$dir" 2>/dev/null || true
 	done
 	sync /var/lib "$kubernetes"

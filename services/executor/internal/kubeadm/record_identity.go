@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"context"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -27,7 +28,7 @@ const (
 )
 
 // RecordIdentity stores the hosts' SSH keys in the cluster, marks each host with the
-// cluster's name, and leaves a copy of all keys on the control planes.
+// cluster's name, and leaves a copy of all keys, and of the manifest's settings, on the control planes.
 func RecordIdentity(ctx context.Context, w *step.Work) error {
 	plane, err := w.Enter(ctx, w.Via, kube.CACert)
 	if err != nil {
@@ -42,11 +43,18 @@ func RecordIdentity(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	ca := kube.Identity(plane.Files[kube.CACert])
-	copied := string(keys.Copy(ca))
+	copied, sections := string(keys.Copy(ca)), ""
+	if w.Digest != "" {
+		text, err := json.Marshal(w.Written.Sections())
+		if err != nil {
+			return err
+		}
+		sections = w.Digest + "\n" + string(text)
+	}
 	return onHosts(ctx, w, w.Hosts, func(ctx context.Context, t events.Target, h *ssh.Host) error {
-		vars := map[string]string{"cluster": w.ClusterMark(ca), "keys": ""}
+		vars := map[string]string{"cluster": w.ClusterMark(ca), "keys": "", "sections": ""}
 		if t.Role == events.ControlPlane {
-			vars["keys"] = copied
+			vars["keys"], vars["sections"] = copied, sections
 		}
 		_, err := h.Run(ctx, ssh.Script{Name: "record-identity", Body: recordIdentityScript, Vars: vars})
 		return err

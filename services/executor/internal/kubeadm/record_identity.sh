@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Marks the host as one of the cluster's, and gives a control plane its copy of the hosts' keys.
-: "${cluster?}" "${keys?}"
+# Marks the host as one of the cluster's, and gives a control plane its copies of the hosts' keys and the manifest's settings.
+: "${cluster?}" "${keys?}" "${sections?}"
 
 readonly home=/var/lib/pawl
 
@@ -15,3 +15,4 @@ replace() {
 mkdir -p "$home"
 replace cluster <<<"$cluster"
 [[ -z $keys ]] || printf %s "$keys" | replace host-keys
+[[ -z $sections ]] || printf %s "$sections" | replace sections

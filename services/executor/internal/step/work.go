@@ -28,9 +28,10 @@ type Func func(context.Context, *Work) error
 // Work is one granted step.
 type Work struct {
 	events.StepRequested
-	Manifest *desired.Cluster
-	Owner    Owner
-	Pool     *ssh.Pool
+	// Manifest has the secrets that it names, and Written only their names.
+	Manifest, Written *desired.Cluster
+	Owner             Owner
+	Pool              *ssh.Pool
 	// Patience is the run's timeout.
 	Patience time.Duration
 	// CloudController asks the cloud's service for its controller's objects, which hold credentials.
