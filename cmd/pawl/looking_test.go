@@ -14,7 +14,7 @@ import (
 // addSilentWorkers lists hosts that accept a connection and say nothing.
 func addSilentWorkers(t *testing.T, n int) {
 	t.Helper()
-	manifest := readFile(t, defaultManifest) + "workers:\n"
+	manifest := readFile(t, defaultManifest) + "network: {pods: 10.128.0.0/14}\nworkers:\n"
 	for i := range n {
 		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		check(t, err)

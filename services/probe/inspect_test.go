@@ -46,6 +46,8 @@ cgroup tmpfs
 systemd yes
 address 10.0.0.11 eth0
 address 10.96.0.1 kube-ipvs0
+reach 10.0.0.0/16 via 10.0.0.1 dev eth0
+reach 10.0.0.0/8 dev wg0
 port 22
 port 6443
 port 6443
@@ -59,7 +61,7 @@ a-later-key with a value
 	want := events.System{
 		MachineID: "0a1b", OS: "Rocky Linux 9.5 (Blue Onyx)", Family: "rhel", Arch: "arm64", Systemd: true, CgroupV1: true,
 		Firewall: "firewalld", CPUs: 2, MemoryMiB: 2048, FreeMiB: 3072, Addresses: []string{"10.0.0.11"}, Ports: []int{6443},
-		ClockOffset: -600, Networks: []string{"10-calico.conflist"},
+		Private: []string{"10.0.0.11/16"}, ClockOffset: -600, Networks: []string{"10-calico.conflist"},
 	}
 	if got := in.system(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)

@@ -127,7 +127,7 @@ func (c *Cluster) apiServer() http.Handler {
 	})
 	route("GET /api/v1/namespaces/kube-system/pods", func(*http.Request) (any, bool) {
 		ready := corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
-		return corev1.PodList{Items: []corev1.Pod{{Status: ready}}}, true
+		return corev1.PodList{Items: []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": kube.Flannel}}, Status: ready}}}, true
 	})
 	route("PATCH /", func(r *http.Request) (any, bool) {
 		var applied metav1.PartialObjectMetadata

@@ -32,7 +32,7 @@ var shop = files{
 func TestValuesAreMergedAndLeftOutOfTheLog(t *testing.T) {
 	const addon = "{name: a, helm: {chart: shop, valuesFiles: [first.yaml, second.yaml], values: {db: {port: 3}, replicas: null}}}"
 	a, b := one(t, addon, Options{Dir: shop.write(t)})
-	if got := asJSON(a); got != `{"name":"a","helm":{"namespace":"default"},"digest":"`+a.Digest+`"}` {
+	if got := asJSON(a); got != `{"name":"a","helm":{"namespace":"default"},"digest":"`+a.Digest+`","fingerprint":"`+a.Fingerprint+`"}` {
 		t.Errorf("the log would have %s", got)
 	}
 	if got := asJSON([]any{b.Values, b.Hidden}); got != `[{"db":{"password":"s3cret","port":3,"user":"two"},"list":[3],"replicas":null},["s3cret"]]` {

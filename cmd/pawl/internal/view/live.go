@@ -145,7 +145,7 @@ func (l *Live) frame(now time.Time) []string {
 	}
 	summary := fmt.Sprintf("%s  %s: %s", clock(now.Sub(l.began)), status.Cluster, strings.Join(sums, ", "))
 	if len(blockers) > 0 {
-		summary += "; " + l.lines.deadline()
+		summary += fmt.Sprintf("; halts after %v without progress", l.lines.timeout)
 	}
 
 	columns, height := l.screen.size()

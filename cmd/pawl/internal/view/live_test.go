@@ -28,7 +28,7 @@ func busyRun(workers int) (log []events.Event) {
 		say(second, node, events.StepStarted{StepRef: ref})
 		return ref
 	}
-	say(0, "", events.RunStarted{Goal: events.GoalApply, Actor: events.Actor{User: hostile}})
+	say(0, "", events.RunStarted{Goal: events.GoalApply, Timeout: desired.Duration(5 * time.Minute), Actor: events.Actor{User: hostile}})
 	var last string
 	for i := range workers {
 		last = fmt.Sprint("w", i+1)
@@ -61,7 +61,7 @@ NODE     STATE        STEP                TIME
 w1       healthy      drain               1:05  evicting 3 pods
 w2       healthy
 w3       healthy                          1:15  waiting for ready: ` + printable(hostile) + `
-1:15  prod: 3 healthy`
+1:15  prod: 3 healthy; halts after 5m0s without progress`
 	if foot != want {
 		t.Errorf("got:%s\nwant:%s", foot, want)
 	}
@@ -87,7 +87,7 @@ func TestLiveShowsACauseThatItsRowHasNoRoomFor(t *testing.T) {
 
 func TestLiveSumsUpALargeCluster(t *testing.T) {
 	foot, _ := frameOf(500, 200, false)
-	if lines := strings.Split(foot, "\n"); len(lines) != 5 || !strings.HasPrefix(lines[2], "w500 ") || lines[4] != "1:15  prod: 500 healthy; 498 not shown" {
+	if lines := strings.Split(foot, "\n"); len(lines) != 5 || !strings.HasPrefix(lines[2], "w500 ") || lines[4] != "1:15  prod: 500 healthy; halts after 5m0s without progress; 498 not shown" {
 		t.Errorf("got:%s", foot)
 	}
 }

@@ -82,12 +82,8 @@ func (p *Progress) wait(e events.Event, blockers []events.Blocker) {
 		}
 	}
 	if len(was) == 0 && len(blockers) > 0 {
-		p.line(e, "", p.deadline())
+		p.line(e, "", fmt.Sprintf("the run halts after %v without progress (--timeout)", p.timeout))
 	}
-}
-
-func (p *Progress) deadline() string {
-	return fmt.Sprintf("the run halts after %v without progress (--timeout)", p.timeout)
 }
 
 func (p *Progress) line(e events.Event, node, text string) {
