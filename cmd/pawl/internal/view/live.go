@@ -74,6 +74,8 @@ func (l *Live) Take(e events.Event, show bool) {
 		l.began, l.lag = e.Time, time.Since(e.Time)
 	}
 	switch data := e.Data.(type) {
+	case events.RunStarted:
+		l.lines.timeout = time.Duration(data.Timeout)
 	case events.StepStarted:
 		l.doing[e.Node] = activity{step: data.Step, since: e.Time}
 	case events.StepProgressed:
