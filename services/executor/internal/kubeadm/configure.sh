@@ -24,6 +24,7 @@ fi
 if sets kubelet; then
 	run_kubeadm upgrade node phase kubelet-config --patches "$files/patches"
 	drop_kubelet_flags "$overriding"
+	set_kubelet_sysctls
 	set_proxy kubelet
 	systemctl restart kubelet
 fi

@@ -16,6 +16,7 @@ else
 fi
 install_program "$release" kubelet
 drop_kubelet_flags "$overriding"
+set_kubelet_sysctls
 set_proxy kubelet
 systemctl restart kubelet
 
