@@ -15,7 +15,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/events/stream"
 )
 
@@ -153,7 +152,7 @@ func TestARunWhoseStartWasCutShortChangesNothing(t *testing.T) {
 	h := newHosts(t)
 	s := openServed(t, h)
 	// Its first event overflows the store, which leaves the hosts undeclared.
-	h.manifest.Rollout.BeforeDrain = &desired.Hook{Run: desired.Text(strings.Repeat("#", 7000))}
+	h.manifest.ControlPlane[0].Annotations = map[string]string{"ballast": strings.Repeat("#", 7000)}
 	s.publish(events.DesiredSubject(cluster), h.desire().Manifest, "Pawl-Request", "build")
 	free := s.fill(4 << 10)
 	stop := s.startController(s.conn, time.Hour)
