@@ -66,7 +66,6 @@ func (w *Work) Run(ctx context.Context, job Job) error {
 	}
 	folders := etcdFolders(files)
 	vars := map[string]string{"etcd_data": folders.Data, "etcd_wal": folders.WAL}
-	vars["cluster"] = w.ClusterMark(w.CA)
 	maps.Copy(vars, job.Vars)
 	job.Vars = vars
 	script, err := w.render(job, FilesDir)
@@ -109,7 +108,7 @@ func (w *Work) render(job Job, files string) (string, error) {
 	vars := map[string]string{
 		"files": files, "packed": pack(job.Files), "settings": settings.String(), "proxy": strings.Join(w.ProxyEnv(), "\n"),
 	}
-	vars["direct"] = strings.Join(w.ownAddresses(), ",")
+	vars["direct"], vars["cluster"] = strings.Join(w.ownAddresses(), ","), w.ClusterMark(w.CA)
 	maps.Copy(vars, job.Vars)
 	return ssh.Script{Name: string(w.Step), Vars: vars, Body: jobLibrary + proxyLibrary + crash.Library + diagnoseLibrary + job.Script}.Render()
 }
