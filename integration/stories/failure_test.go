@@ -21,7 +21,7 @@ func TestResourceRefused(t *testing.T) {
 	s.manifest("cp1", "w1")
 	s.says(s.pawl(1, "apply -y"), `step install-network: ConfigMap pawl-flannel could not be created: .*exceeded quota`)
 	s.spared(`join`)
-	s.equal("DaemonSets", s.sh(kubectl+"get daemonsets -A -o name"), "daemonset.apps/kube-proxy")
+	s.equal("DaemonSets", s.sh(kubectl+"get daemonsets -A -o name"), "daemonset.apps/kube-proxy\ndaemonset.apps/pawl-network-policy")
 
 	s.sh(kubectl + "delete quota no-more -n kube-system")
 	s.until(lab.Operator, kubectl+"create configmap trial -n kube-system --dry-run=server")

@@ -119,8 +119,8 @@ func TestLogins(t *testing.T) {
 		"Host gate\n HostName 10.77.0.21\n User ops\n IdentityFile ~/bastion\n IdentitiesOnly yes\n")
 	s.says(login("{}"), reached)
 
-	// A run records the host's key, and a later one holds the host to it.
-	s.pawl(0, "reset -y")
+	// A run records the host's key even if it fails, and a later one holds the host to it.
+	s.says(s.pawl(1, "apply -y --mirror-binaries "+lab.Mirror+"/nowhere"), `cp1: step prepare: could not download`)
 	s.must(s.Wipe(t.Context(), "cp1"))
 	s.says(s.pawl(1, "apply -y"), `cp1: ssh: .*SHA256:.*SHA256:`)
 }

@@ -15,6 +15,7 @@ const (
 	registryPassword = "correct-horse"
 	// The CA goes in twice.
 	productionSections = `trustedCAs: %[1]s
+encryption: false
 featureGates: {ImageVolume: true}
 kubelet: {serverTLSBootstrap: true}
 oidc: {issuerUrl: "https://10.77.0.2:5556", clientId: lab, requiredClaims: {team: ops}, ca: %[1]s}
@@ -99,7 +100,7 @@ func (s story) servingCertificates() {
 func (s story) encryptsLater(login string) {
 	stored := func() string { return s.on("cp1", etcdctl+"get /registry/secrets/default/old | tr -cd '[:print:]'") }
 	s.says(stored(), `swordfish`)
-	s.add("encryption: {}")
+	s.edit("encryption: false", "encryption: true")
 	s.pawl(0, "apply -y")
 	s.equal("steps", s.among(`configure|rewrite`), "cp1 configure, cp1 configure, rewrite-secrets")
 	s.says(stored(), `k8s:enc:secretbox:v1:pawl`)
@@ -120,13 +121,14 @@ func (s story) plainUpgrade() {
 	s.configured()
 	s.equal("the Secret", s.sh(kubectl+"get secret old -o 'jsonpath={.data.word}' | base64 -d"), "swordfish")
 	s.askForUpgrade()
-	s.equal("the images listed", s.listedImages("registry.k8s.io"), s.on("cp1", kubeadm+"config images list --kubernetes-version v"+lab.DefaultVersion+" | sort"))
+	const kubeadmImages = `^registry.k8s.io/(coredns/)?[^/]+$`
+	s.equal("the images listed", s.listedImages(kubeadmImages), s.on("cp1", kubeadm+"config images list --kubernetes-version v"+lab.DefaultVersion+" | sort"))
 }
 
 // listedImages returns those that pawl artifacts prints and that match, in order.
 func (s story) listedImages(pattern string) string {
 	s.Helper()
-	return s.sh(`pawl artifacts | grep -oE '[a-z.0-9]+\.io/\S+:\S+' | grep %q | sort`, pattern)
+	return s.sh(`pawl artifacts | grep -oE '[a-z.0-9]+\.io/\S+:\S+' | grep -E %q | sort`, pattern)
 }
 
 // A cluster as Cilium would have it: dual stack, no kube-proxy, and the network as an add-on.
@@ -139,7 +141,8 @@ func TestDualStackWithoutKubeProxy(t *testing.T) {
 	s.add(`network: {pods: "10.244.0.0/16,fd01::/48", services: "10.96.0.0/12,fd02::/120", cni: external}
 kubeProxy: {mode: none}
 addons: [{name: network, path: network.yaml, params: {plugin: cilium}}]`)
-	s.says(s.pawl(1, "apply -y"), `w1: step join: the cluster is dual stack, and the interface of 10.77.0.21 has no address of the other family`)
+	s.says(s.pawl(1, "apply -y"), `w1: Address: the cluster is dual stack, and the host has addresses of one family only`)
+	s.on("w1", "test ! -e /var/lib/pawl")
 	s.edit("name: w1", `name: w1, secondAddress: "fd77::21"`)
 	s.pawl(0, "apply -y")
 	s.askForUpgrade()
