@@ -21,8 +21,8 @@ func TestAudit(t *testing.T) {
 	head := regexp.MustCompile(`Log head: (\w+)`).FindStringSubmatch(output)[1]
 	s.must(s.Off(t.Context(), "cp1"))
 
-	s.says(s.pawl(0, "audit"), `started by root@operator: apply, manifest generation 1`,
-		`started by deployer@operator, job https://ci.example.com/jobs/7, commit 0123abc: apply, manifest generation 2\n.*tier.*gold`)
+	s.says(s.pawl(0, "audit"), `started by root@operator \(claimed\): apply, manifest generation 1`,
+		`started by deployer@operator, job https://ci.example.com/jobs/7, commit 0123abc \(claimed\): apply, manifest generation 2\n.*tier.*gold`)
 	for _, e := range s.log(".pawl") {
 		if moved, ok := e.Data.(events.NodeMoved); ok && moved.To != events.Provisioned {
 			s.says(s.pawl(0, "audit --at "+e.Time.Format(time.RFC3339Nano)), `cp1 +10.77.0.11 +control-plane +`+string(moved.To))
