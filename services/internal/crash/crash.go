@@ -4,6 +4,7 @@ package crash
 import (
 	"context"
 	_ "embed"
+	"regexp"
 	"strings"
 
 	"github.com/pawl/pawl/services/internal/remote"
@@ -31,8 +32,16 @@ func Explain(ctx context.Context, h *ssh.Host, programs ...string) (map[string]C
 	crashes := map[string]Crash{}
 	for line := range strings.Lines(string(out)) {
 		if fields := strings.SplitN(line, "\t", 3); len(fields) == 3 {
-			crashes[fields[0]] = Crash{Cause: remote.Line(fields[2]), Cure: remote.Line(fields[1])}
+			crashes[fields[0]] = Crash{Cause: remote.Line(withoutValue(fields[2])), Cure: remote.Line(fields[1])}
 		}
 	}
 	return crashes, err
+}
+
+// refusedValue is how Go's flag packages and parsers, and Kubernetes' validation, quote what they were given.
+var refusedValue = regexp.MustCompile(`(?i)(invalid (?:argument|duration|(?:boolean )?value):?|parsing) \\?".*?"( for|:|$)`)
+
+// withoutValue leaves out the setting that a program has refused, which may hold a secret. The flag's name stays.
+func withoutValue(cause string) string {
+	return refusedValue.ReplaceAllString(cause, "$1 [redacted]$2")
 }
