@@ -34,6 +34,7 @@ func (c *Cluster) validate(r *report) {
 	}
 	c.checkCloud(r)
 	c.Rollout.validate(r)
+	c.checkReferences(r)
 	if c.Cloud.Managed() {
 		c.checkManaged(r)
 		return
