@@ -43,14 +43,20 @@ func TestNeededPaths(t *testing.T) {
 	var stored kube.Configuration
 	check(t, yaml.Unmarshal([]byte(`
 apiServer:
-  extraArgs: {audit-log-path: /srv/audit/api.log, encryption-provider-config: /enc/keys.yaml, oidc-ca-file: /etc/kubernetes/pki/oidc.crt, v: "2"}
+  extraArgs: {audit-log-path: /srv/audit/api.log, encryption-provider-config: /enc/keys.yaml, oidc-ca-file: /etc/ssl/certs/oidc.crt, v: "2"}
   extraVolumes:
     - {name: enc, hostPath: /srv/enc, mountPath: /enc}
     - {name: log, hostPath: /srv/audit, mountPath: /srv/audit}
     - {name: time, hostPath: /etc/localtime, mountPath: /etc/localtime}
+    - {name: trust, hostPath: /etc/ssl/certs, mountPath: /etc/ssl/certs}
+controllerManager:
+  extraArgs: {root-ca-file: /etc/ssl/certs/ca-certificates.crt}
 scheduler:
-  extraVolumes: [{name: config, hostPath: /etc/scheduler/, mountPath: /etc/scheduler}]`), &stored))
-	if got, want := neededPaths(&stored), []string{"/srv/enc/keys.yaml", "/etc/kubernetes/pki/oidc.crt", "/srv/enc", "/etc/scheduler"}; !slices.Equal(got, want) {
+  extraVolumes: [{name: config, hostPath: /etc/scheduler/, mountPath: /etc/scheduler}]
+etcd:
+  local: {extraArgs: {client-crl-file: /srv/revoked.crl, wal-dir: /srv/wal}}`), &stored))
+	want := []string{"/srv/enc/keys.yaml", "/etc/ssl/certs/oidc.crt", "/srv/enc", "/etc/scheduler", "/srv/revoked.crl"}
+	if got := neededPaths(&stored); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

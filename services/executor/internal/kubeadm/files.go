@@ -42,9 +42,11 @@ func bring(job map[string][]byte, files remote.Files) {
 }
 
 var (
-	// systemPaths are every host's own: its trust store, its logs and its sockets.
-	systemPaths = regexp.MustCompile(`^/(etc/(ssl/certs|pki/(ca-trust|tls/certs)|ca-certificates|localtime|hosts|resolv\.conf)|` +
-		`usr/(local/)?share/(ca-certificates|zoneinfo)|var/log|(var/)?run|dev|proc|sys)(/|$)|^/(etc|usr|var)?$`)
+	// systemPaths are every host's own: its bundle of CAs, its logs and its sockets.
+	systemPaths = regexp.MustCompile(`^/(etc/(localtime|hosts|resolv\.conf|pki/ca-trust/extracted)|usr/share/zoneinfo|var/log|(var/)?run|dev|proc|sys)(/|$)|` +
+		`^/etc/.*/ca-(certificates|bundle)\.crt$|^/(etc|usr|var)?$`)
+	// trustStores are the host's own too, but for a file in them that a flag names.
+	trustStores = regexp.MustCompile(`^/(etc/(ssl/certs|pki/(ca-trust|tls/certs)|ca-certificates)|usr/(local/)?share/ca-certificates)(/|$)`)
 	// kubeadmPaths are those that a join makes for the new host, or that [sharedKeys] has.
 	kubeadmPaths = regexp.MustCompile(`^/etc/kubernetes/(manifests/|tmp/|pki/etcd/|` +
 		`(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)\.conf$|` +
@@ -70,9 +72,14 @@ func neededPaths(stored *kube.Configuration) []string {
 			}
 		}
 		for _, v := range program.Volumes {
-			if !slices.ContainsFunc(written, func(file string) bool { return kube.Within(file, v.HostPath) }) {
+			if !trustStores.MatchString(v.HostPath) && !slices.ContainsFunc(written, func(file string) bool { return kube.Within(file, v.HostPath) }) {
 				paths = append(paths, path.Clean(v.HostPath))
 			}
+		}
+	}
+	for _, arg := range stored.Program(events.PartEtcd).Args {
+		if path.IsAbs(arg.Value) && strings.HasSuffix(arg.Name, "-file") {
+			paths = append(paths, arg.Value)
 		}
 	}
 	return slices.DeleteFunc(paths, systemPaths.MatchString)
