@@ -140,6 +140,7 @@ func (f *forecast) build(r events.StepRequested, n *node, h *events.HostObserved
 		f.open()
 	case events.FinishInit:
 		f.whole.API, f.whole.Version, f.whole.Settings = pass, r.Version, r.Settings
+		f.whole.PodNetwork = cmp.Or(f.whole.PodNetwork, &events.NetworkFacts{})
 		f.open()
 		fallthrough
 	case events.Join:

@@ -45,7 +45,7 @@ func (s *State) podNetwork() events.PodNetwork {
 	case live != nil && (live.Backend != "" || s.cluster.facts.Flannel):
 		want = live.PodNetwork
 	case live == nil && (len(s.voters()) > 0 || s.restoring()): // not known
-	case slices.ContainsFunc(s.listed(), exposed):
+	case slices.ContainsFunc(s.listed(), facesPublic):
 		want = events.PodNetwork{Backend: desired.WireGuard, Policy: true}
 	default:
 		want = events.PodNetwork{Backend: desired.VXLAN, Policy: true}
@@ -56,6 +56,11 @@ func (s *State) podNetwork() events.PodNetwork {
 
 // exposed tells that other nodes reach this one at a public address.
 func exposed(n *node) bool { return events.IsPublic(n.settled.ip) }
+
+// facesPublic tells that anyone can reach the host. VXLAN takes packets at all of its addresses, whichever the node uses.
+func facesPublic(n *node) bool {
+	return exposed(n) || slices.ContainsFunc(n.facts().System.Addresses, events.IsPublic)
+}
 
 const switchBackend = "to change it, at the cost of an outage of pod traffic: kubectl -n kube-system delete daemonset pawl-flannel, " +
 	"then pawl apply with network.backend set, then pawl reboot"
@@ -90,8 +95,8 @@ func (s *State) podNetworkWarnings() (warnings []string) {
 	case asked.Policy != nil && !*asked.Policy && live.Policy:
 		warnings = append(warnings, "network.policy is false, and the controller that pawl installed is left in place: kubectl -n kube-system delete daemonset pawl-network-policy removes it")
 	}
-	if asked.Backend == "" && live.Backend == desired.VXLAN && slices.ContainsFunc(s.listed(), exposed) {
-		warnings = append(warnings, "pod traffic crosses public addresses by VXLAN, which is neither encrypted nor authenticated: "+
+	if asked.Backend == "" && live.Backend == desired.VXLAN && slices.ContainsFunc(s.listed(), facesPublic) {
+		warnings = append(warnings, "hosts with public addresses take pod traffic by VXLAN, which is neither encrypted nor authenticated: "+
 			"set network.backend: vxlan to accept that. wireguard is both; "+switchBackend)
 	}
 	return warnings
