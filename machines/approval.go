@@ -118,17 +118,30 @@ func (s *State) changesOf(t task) []change {
 	case events.ConfigureKubeProxy:
 		return []change{{step: t.step}}
 	case events.StoreSettings:
-		return itemized("", t.step, s.unstored())
+		return itemized("", t.step, replacing(s.unstored(), s.cluster.facts.Settings))
 	case events.Configure:
-		return itemized(name, t.step, s.outdated(t.node))
+		return itemized(name, t.step, replacing(s.outdated(t.node), t.node.facts().Settings))
 	case events.Label:
 		return itemized(name, t.step, t.node.facts().Node.Drift)
 	}
 	main := []change{{name, cmp.Or(t.operation, t.step), t.addon}}
 	if parts := upgradeParts[t.operation]; parts != nil {
-		return append(main, itemized(name, events.Configure, s.differing(parts, t.node.facts().Settings))...)
+		live := t.node.facts().Settings
+		return append(main, itemized(name, events.Configure, replacing(s.differing(parts, live), live))...)
 	}
 	return main
+}
+
+// replacing names each part with the settings that it has now. To replace others, which
+// someone has put in force since the plan was made, is other work.
+func replacing(parts []events.Part, live events.Settings) []string {
+	items := make([]string, len(parts))
+	for i, part := range parts {
+		if items[i] = string(part); live[part] != "" {
+			items[i] += "@" + live[part]
+		}
+	}
+	return items
 }
 
 func itemized[S ~string](node string, step events.Step, items []S) []change {
