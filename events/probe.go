@@ -102,6 +102,8 @@ type HostObserved struct {
 	Sections string `json:"sections,omitempty"`
 	// Overridden names each of those that was changed by hand, as PART NAME.
 	Overridden []string `json:"overridden,omitempty"`
+	// RuntimeEdited tells that a node's containerd has a configuration that is not as pawl wrote it.
+	RuntimeEdited bool `json:"runtimeEdited,omitempty"`
 	// Secrets are the named ones that could not be compared. OtherEncryption is the
 	// host's EncryptionConfiguration, if that is not the one named.
 	Secrets         []SecretFault `json:"secrets,omitempty"`

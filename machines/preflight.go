@@ -74,7 +74,7 @@ func (s *State) preflight(now time.Time) []blocker {
 		case resetting:
 			found = append(found, s.unproven(n)...)
 		default:
-			found = slices.Concat(found, s.stranger(n, ca), s.impostor(n), s.leftovers(n), s.fitness(n), s.conflicts(n), s.secretConflicts(n))
+			found = slices.Concat(found, s.stranger(n, ca), s.impostor(n), s.leftovers(n), s.fitness(n), s.conflicts(n), s.secretConflicts(n), s.runtimeEdits(n))
 		}
 	}
 	if resetting {
@@ -92,7 +92,7 @@ func (s *State) lateFindings() []blocker {
 	}
 	found := append(s.unwaived(s.upgradePath()), s.networkConflicts()...)
 	for _, n := range those(s.restless(), seen) {
-		found = append(found, slices.Concat(s.stranger(n, s.ca), s.impostor(n), s.leftovers(n), s.conflicts(n))...)
+		found = append(found, slices.Concat(s.stranger(n, s.ca), s.impostor(n), s.leftovers(n), s.conflicts(n), s.runtimeEdits(n))...)
 	}
 	if !s.lacksFlannel() || s.founded() {
 		return found

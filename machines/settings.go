@@ -190,6 +190,15 @@ func (s *State) blueprint(n *node) string {
 	return digestOf(built...)
 }
 
+// runtimeEdits refuses new settings for a containerd whose files someone else has written. They are replaced whole.
+func (s *State) runtimeEdits(n *node) []blocker {
+	if !n.facts().RuntimeEdited || !n.member() || n.operation != "" || s.run.goal != events.GoalApply || !s.selected(n) || !slices.Contains(s.outdated(n), events.PartRuntime) {
+		return nil
+	}
+	return []blocker{block(conflict, n, "containerd", "/etc/containerd/config.toml, or a hosts.toml that goes with it, is not as pawl wrote it, and would be replaced").
+		fix("move what you need of it to the manifest's containerd section; then, on the host: sha256sum /etc/containerd/config.toml >/var/lib/pawl/containerd.sum")}
+}
+
 // overrideWarnings names the hand edits that pawl does not keep.
 func (s *State) overrideWarnings() []string {
 	var edits []string

@@ -12,7 +12,8 @@ func (a *app) pauseCommand() *cobra.Command {
 		Use:   "pause",
 		Short: "Let running steps end, and start no more until pawl resume",
 		Long: `Pause holds the run in progress and every later one, from any state folder or
-server: it is kept on the control planes. A paused run waits as at any gate, and
+server: it is kept on the control planes. (A managed cluster has none, so its
+pause is only in this log.) A paused run waits as at any gate, and
 halts after its --timeout. It exits 3 if it reaches too few control planes.`,
 		Example: "  pawl pause -m prod.yaml --reason 'storage maintenance'",
 		Args:    noArgs,

@@ -80,6 +80,13 @@ func TestHandEdits(t *testing.T) {
 	s.equal("the Nodes", s.sh("%s", made), before)
 	s.pawl(0, "plan --check")
 
+	s.Log("a file that would be replaced whole stops the run before its first change")
+	s.on("w1", "echo '# mine' >>/etc/containerd/config.toml")
+	const downloads = "containerd: {maxConcurrentDownloads: 5}"
+	s.add(downloads)
+	s.says(s.pawl(2, "apply -y"), `w1: containerd: /etc/containerd/config.toml, .* is not as pawl wrote it`)
+	s.edit(downloads+"\n", "")
+
 	s.Log("an upgrade keeps each edit, but for one of a value that the manifest sets")
 	s.editPod("kube-apiserver", `s|^    - kube-apiserver$|&\n    - --service-node-port-range=20000-32767|; s|=NodeRestriction$|&,AlwaysPullImages|; s|event-ttl=2h|event-ttl=9h|`, "20000")
 	for _, host := range s.Hosts() {

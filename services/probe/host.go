@@ -35,7 +35,7 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	h.System.Obstacles = in.obstacles(r.ask.Endpoint)
 	h.Lineage, h.Backup = r.lineage(in, t), in.backup()
 	h.Cluster, h.Remains = in.clusterName(), in.remains()
-	h.Sections = in.get("sections")
+	h.Sections, h.RuntimeEdited = in.get("sections"), len(h.Traces) > 0 && in.get("runtime-edited") != ""
 	// To go on without these would pass off what is unknown as what is missing.
 	encryption, err := in.encryption(ctx)
 	if err == nil {

@@ -116,6 +116,7 @@ marks() {
 	! compgen -G "$home/snapshots/*.db" >/dev/null || say remains snapshots
 	! compgen -G "$home/set-aside/*" >/dev/null || say remains set-aside
 	! grep -qs '^# Written by pawl' "$toml" || ! grep -qiE '\.auth\]|password|token' "$toml" || say remains logins
+	sha256sum --check --status "$home/containerd.sum" 2>/dev/null || say runtime-edited yes
 	first fetched "$home/fetched"
 	first lineage "$home/lineage"
 	first backup "$home/backup"

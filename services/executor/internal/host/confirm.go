@@ -7,7 +7,7 @@ import (
 )
 
 // conclude takes the operation's mark off the host.
-const conclude = `rm -rf "$home/operation" "$home/undo"; sync "$home"`
+const conclude = `rm -rf "$home/operation" "$home"/undo{,.earlier}; sync "$home"`
 
 // Confirm ends an operation whose node has been verified.
 func Confirm(ctx context.Context, w *step.Work) error { return w.Run(ctx, step.Job{Script: conclude}) }

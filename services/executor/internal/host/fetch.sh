@@ -31,7 +31,7 @@ prune_backups
 etcd=0
 if [[ $plane == true ]]; then
 	# kubeadm copies etcd's data before it upgrades it, and pawl takes a snapshot.
-	read -r etcd _ < <(du -sm "$etcd_data/member/")
+	[[ ! -d $etcd_data/member ]] || read -r etcd _ < <(du -sm "$etcd_data/member/")
 	need_space /etc/kubernetes/tmp $((etcd + etcd / 4))
 fi
 need_space "$home" $((1024 + 2 * etcd))

@@ -50,8 +50,6 @@ func Job(ctx context.Context, w *step.Work, script string) (step.Job, error) {
 			"plane":   strconv.FormatBool(w.Target.Role == events.ControlPlane),
 			"images":  w.Manifest.Containerd.SandboxImage,
 			"pushed":  "",
-
-			"protect_kernel": strconv.FormatBool(string(w.Manifest.Kubelet["protectKernelDefaults"]) == "true"),
 		},
 	}
 	if env := w.ProxyEnv(); env != nil {

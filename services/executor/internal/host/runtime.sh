@@ -49,19 +49,27 @@ update_trust() {
 	fi
 }
 
+# keep_original FILE copies one that pawl did not write, and is about to replace.
+keep_original() {
+	[[ ! -f $1 ]] || grep -q '^# Written by pawl' "$1" || cp -p "$1" "$1.before-pawl"
+}
+
 # place_registries writes the manifest's hosts.toml files, and removes older ones of pawl's.
 place_registries() {
-	local file
+	local file placed
 	for file in /etc/containerd/certs.d/*/hosts.toml; do
 		if grep -qs '^# Written by pawl' "$file" && [[ ! -f $files/${file#/etc/containerd/} ]]; then rm "$file"; fi
 	done
 	for file in "$files"/certs.d/*/hosts.toml; do
-		[[ ! -f $file ]] || put "/etc/containerd/${file#"$files"/}" <"$file"
+		[[ -f $file ]] || continue
+		placed=/etc/containerd/${file#"$files"/}
+		keep_original "$placed"
+		put "$placed" <"$file"
 	done
 }
 
 configure_runtime() {
-	local toml=/etc/containerd/config.toml mode=644 wanted pause cause
+	local toml=/etc/containerd/config.toml wanted pause cause
 	pause=$(list_images kubeadm "$(kubeadm version -o short)" | grep /pause:)
 	wanted=$(
 		echo '# Written by pawl.'
@@ -69,17 +77,14 @@ configure_runtime() {
 		[[ ! -f $toml ]] || sed -nE '/^[[:space:]]*\[/q; /^[[:space:]]*(root|state)[[:space:]]*=/p' "$toml"
 		sed "s|@PAUSE@|$pause|" "$files/containerd.toml"
 	)
-	[[ $wanted != *.auth\]* ]] || mode=600
 	place_registries
-	if [[ -f $toml ]] && ! grep -q '^# Written by pawl' "$toml"; then
-		cp -p "$toml" "$toml.before-pawl"
-	fi
+	keep_original "$toml"
 
 	echo "$wanted" >"$files/config.toml"
 	cause=$(containerd --config "$files/config.toml" config dump 2>&1 >/dev/null) ||
 		fail "containerd refuses its new configuration: ${cause##*$'\n'}" "revert or correct the manifest's containerd section, and apply again"
-	put "$toml" "$mode" <<<"$wanted"
-	sha256sum "$toml" | put "$home/containerd.sum"
+	put "$toml" 600 <<<"$wanted"
+	{ grep -ls '^# Written by pawl' "$toml" /etc/containerd/certs.d/*/hosts.toml || true; } | xargs -d '\n' sha256sum | put "$home/containerd.sum"
 	set_proxy containerd
 	systemctl enable containerd
 	# Containers outlive the restart.
@@ -138,11 +143,11 @@ pull_cure() {
 	esac
 }
 
-# set_kubelet_sysctls sets what the kubelet requires, where it is told not to set that itself.
+# set_kubelet_sysctls sets what every kubelet would, and one with protectKernelDefaults requires.
+# If the host refuses one, it is for the kubelet to say whether that matters.
 set_kubelet_sysctls() {
 	local file=/etc/sysctl.d/zz-pawl-kubelet.conf
-	[[ ${protect_kernel?} == true ]] || return 0
 	printf '%s\n' vm.overcommit_memory=1 vm.panic_on_oom=0 kernel.panic=10 kernel.panic_on_oops=1 \
 		kernel.keys.root_maxkeys=1000000 kernel.keys.root_maxbytes=25000000 | put "$file"
-	sysctl -p "$file"
+	sysctl -p "$file" || true
 }

@@ -3,8 +3,7 @@
 : "${home?}" "${files?}" "${kubernetes?}" "${config?}" "${digest?}" "${plane?}" "${overriding?}"
 
 if sets containerd && ! sha256sum --check --status "$home/containerd.sum"; then
-	fail "/etc/containerd/config.toml is not as pawl wrote it, and would be replaced" \
-		"move what you need of it to containerd.extraConfig; then, on the host: sha256sum /etc/containerd/config.toml >$home/containerd.sum"
+	retry "containerd's configuration has just been edited, and would be replaced" "run pawl plan"
 fi
 if sets etcd; then pull_release kubeadm; fi
 save_configuration
@@ -19,7 +18,7 @@ if sets containerd; then
 fi
 if [[ $plane == true ]]; then
 	prune_files
-	place_files
+	place_files missing
 fi
 if sets kubelet; then
 	run_kubeadm upgrade node phase kubelet-config --patches "$files/patches"

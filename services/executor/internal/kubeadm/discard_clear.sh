@@ -5,7 +5,7 @@
 # The API server begins a Secret that it does not encrypt with these bytes of protobuf.
 readonly clear=$'\x02v1\x12\x06Secret'
 
-for copy in "$home"/snapshots/*.db "$home"/set-aside/*/etcd /etc/kubernetes/tmp/kubeadm-backup-etcd-*; do
+for copy in "$home"/snapshots/*.db "$home"/set-aside/*/etcd{,-unused} /etc/kubernetes/tmp/kubeadm-backup-etcd-*; do
 	if grep -rqsaF "$clear" "$copy"; then
 		rm -rf --one-file-system "$copy"
 		echo "deleted $copy, which had Secrets in the clear"

@@ -35,7 +35,7 @@ await_own_api() {
 
 # place_static_pods [DIR] makes the manifest's static pods, and no older ones of pawl's, run on the host.
 place_static_pods() {
-	local name pod placed='' from=$files/${1:-static-pods}
+	local name pod digest placed='' from=$files/${1:-static-pods}
 	[[ ! -f $home/static-pods ]] || while read -r name; do
 		[[ -z $name || -f $from/$name ]] || rm -f "$kubernetes/manifests/$name"
 	done <"$home/static-pods"
@@ -44,7 +44,9 @@ place_static_pods() {
 	done
 	printf %s "$placed" | put "$home/static-pods"
 	for name in $placed; do
-		cmp -s "$from/$name" "$kubernetes/manifests/$name" || put "$kubernetes/manifests/$name" 600 <"$from/$name"
+		# One whose text in the manifest is as before keeps what was edited by hand.
+		digest=$(sed -nE 's|.*"pawl/digest":"([0-9a-f]+)".*|\1|p' "$from/$name")
+		grep -qsE "pawl/digest\"?: *\"?${digest:-none}" "$kubernetes/manifests/$name" || put "$kubernetes/manifests/$name" 600 <"$from/$name"
 	done
 }
 
@@ -128,7 +130,7 @@ pods_stopped() { grep -qs kubepods /proc/self/cgroup || ! grep -qs kubepods /pro
 wipe_moved_etcd() {
 	[[ ! -d $etcd_data/member ]] || find "$etcd_data/member" -xdev -delete
 	[[ ! -d $etcd_wal ]] || find "$etcd_wal/" -maxdepth 1 -type f -regex '.*/[0-9a-f-]+\.\(wal\|tmp\)' -delete
-	marked set-aside-begun || rm -f "$home/last-etcd.yaml"
+	marked set-aside-begun join-begun || rm -f "$home/last-etcd.yaml"
 }
 
 # wipe takes the node's cluster off the host. It deletes nothing across a mount:

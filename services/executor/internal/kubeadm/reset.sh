@@ -37,9 +37,9 @@ discard_notes() {
 		*) rm -rf --one-file-system "$entry" ;;
 		esac
 	done
-	# A hook may have printed anything. The job that has no exit status yet is this one.
-	for entry in "$home"/jobs/*/exit; do
-		[[ ! -f $entry ]] || : >"${entry%/exit}/output"
+	# A hook may have printed anything. The job that is still alive is this one.
+	for entry in "$home"/jobs/*/; do
+		if flock -n "$entry/alive" true; then : >"$entry/output"; fi
 	done
 }
 

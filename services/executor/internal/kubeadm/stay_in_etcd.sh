@@ -10,5 +10,6 @@ if [[ -f $home/undo/operation ]]; then
 	copy "$home/undo/operation" "$home/operation"
 else
 	rm -f "$home/operation"
-	rm -rf "$home/undo"
 fi
+rm -rf "$home/undo"
+[[ ! -d $home/undo.earlier ]] || mv "$home/undo.earlier" "$home/undo"

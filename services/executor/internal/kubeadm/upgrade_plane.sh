@@ -40,7 +40,7 @@ wait_for 60 ask configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguratio
 stored=$(sed -n 's/^kubernetesVersion: //p' <<<"$answer")
 
 keep_proxy
-place_files
+place_files missing
 save_addon_edits
 # kubeadm copies the folder that its configuration names, even if etcd's data has moved.
 (umask 077 && mkdir -p "$files/patches" "$stored_etcd_data")
