@@ -42,17 +42,17 @@ func TestDrainKeepsData(t *testing.T) {
 	s.manifestAt(lab.PreviousVersion, "cp1")
 	refused("apply -y --prune w1")
 	s.manifestAt(lab.PreviousVersion, "cp1", "w1")
-	refused("reboot w1")
+	refused("reboot w1 -y")
 	s.equal("cordoned nodes", s.cordoned(), "")
 	s.equal("kubelets", s.kubelets(), "v"+lab.PreviousVersion+" v"+lab.PreviousVersion)
 
 	s.Log("the manifest's line allows it, and a finalizer is then named with a cure that works")
 	s.add("rollout: {drainTimeout: 5s, deleteEmptyDirData: [default]}")
-	s.says(s.pawl(1, "reboot w1"), `pod default/cache-\S+, terminating and held by the finalizer example.com/cleanup`)
+	s.says(s.pawl(1, "reboot w1 -y"), `pod default/cache-\S+, terminating and held by the finalizer example.com/cleanup`)
 	s.sh(kubectl + `patch deployment cache --type merge -p '{"spec": {"replicas": 0}}'`)
 	s.sh(kubectl + `get pods -l app=cache -o name | xargs -I{} ` + kubectl + `patch {} --type merge -p '{"metadata":{"finalizers":null}}'`)
 	s.edit("5s", "1m")
-	s.pawl(0, "reboot w1")
+	s.pawl(0, "reboot w1 -y")
 	s.healthy("cp1", "w1")
 }
 
