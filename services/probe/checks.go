@@ -85,7 +85,12 @@ func (r *round) endpoint(ctx context.Context, in *inspection, t events.Target) (
 		}
 		return check(errNoCluster), answers
 	}
-	client, err := kube.Open(kubeconfig, r.ask.Endpoint, in.host.Dial)
+	return readyThrough(ctx, r.ask.Endpoint, kubeconfig, in.host.Dial)
+}
+
+// readyThrough leaves the cure to the machines only if nothing answered.
+func readyThrough(ctx context.Context, endpoint string, kubeconfig []byte, dial kube.Dialer) (ready events.Check, answers bool) {
+	client, err := kube.Open(kubeconfig, endpoint, dial)
 	if err != nil {
 		return check(err), false
 	}

@@ -45,7 +45,7 @@ func TestACrashIsQuotedWithoutSecrets(t *testing.T) {
 		if r.Vars["programs"] != "kubelet" {
 			return sshtest.Reply{}
 		}
-		return sshtest.Reply{Stdout: "kubelet\trevert it\tinvalid argument \"https://ada:hunter2@example.com\"\n"}
+		return sshtest.Reply{Stdout: "kubelet\trevert it\tinvalid argument \"s3cret\" for a flag: see https://ada:hunter2@example.com\n"}
 	}})
 	r := &round{pool: ssh.NewPool(ssh.Options{Home: t.TempDir()})}
 	t.Cleanup(func() { r.pool.Close() })
@@ -55,7 +55,7 @@ func TestACrashIsQuotedWithoutSecrets(t *testing.T) {
 	}
 	h := events.HostObserved{Traces: []string{kubeletConf}, Runtime: events.Check{OK: true}, Kubelet: events.Check{Saw: "connection refused"}}
 	in.explainCrashes(t.Context(), &h)
-	want := events.Check{Saw: `the log says: invalid argument "https:[redacted]example.com" (connection refused)`, Fix: "revert it"}
+	want := events.Check{Saw: `the log says: invalid argument [redacted] for a flag: see https:[redacted]example.com (connection refused)`, Fix: "revert it"}
 	if h.Kubelet != want {
 		t.Errorf("got %+v, want %+v", h.Kubelet, want)
 	}

@@ -2,6 +2,7 @@ package kubeone
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -60,6 +61,16 @@ name: is missing: set it, or pass -t with Terraform output that has cluster_name
 	if got := fmt.Sprint(refusal(head)); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
+}
+
+func TestANameWithDots(t *testing.T) {
+	result, err := Read(Input{Manifest: []byte(regexp.MustCompile(`(?m)^name: .*`).ReplaceAllString(small, "name: prod.example.com"))})
+	check(t, err)
+	check(t, result.Err())
+	if name := result.Cluster.Name; name != "prod-example-com" {
+		t.Errorf("the name is %s", name)
+	}
+	wantError(t, result.Warnings, "name: is read with dashes")
 }
 
 func TestAnchorsAndTheLeader(t *testing.T) {
