@@ -100,7 +100,7 @@ func TestSecrets(t *testing.T) {
 	s.askForUpgrade()
 	s.withSecrets(0, "apply -y")
 	s.says(s.sh("pawl log export"), `sent \[redacted\] and \[redacted\]`)
-	s.withSecrets(0, "backup -y")
+	s.withSecrets(0, "backup")
 
 	needles := forms(mark, encryptionKey, s.sh("sed -n 4p .ssh/id_ed25519"), s.sh("sed -n 's/.*client-key-data: //p' lab-kubeconfig | base64 -d | sed -n 2p"))
 	s.edit("\n  - {address: "+s.Address("cp2")+", name: cp2}", "")
