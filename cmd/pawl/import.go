@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,7 +43,11 @@ manifest that it prints adopts the cluster, and restarts nothing.`,
 				}
 				found.Manifest.Name = cmp.Or(a.cluster, found.Manifest.Name)
 				a.warn(found.Notes...)
-				return a.printManifest(&found.Manifest, problemsOf(&found.Manifest))
+				if err := a.printManifest(&found.Manifest, problemsOf(&found.Manifest)); err != nil || found.Missing == nil {
+					return err
+				}
+				return fmt.Errorf("the manifest is incomplete, and would take back the cluster's settings for %v: the hosts have no copy of the one that set them.\n"+
+					"Apply that one again, which restarts nothing, and import once more; or add its sections until pawl plan --check passes", found.Missing)
 			})
 		},
 	}

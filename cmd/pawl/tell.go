@@ -83,6 +83,10 @@ func (t *telling) deliver(ctx context.Context, client *stream.Client) (events.Ev
 	if err != nil {
 		return logged, err
 	}
+	if t.managed {
+		t.warn(fmt.Sprintf("a managed cluster has no control plane to keep it, so it holds only for runs from %s", t.place()))
+		return logged, nil
+	}
 	if before.CA == "" && (before.Run != nil || t.served()) {
 		// The runs come from this log and have found no cluster yet, so hosts that do not answer are no failure.
 		briefly, cancel := context.WithTimeout(ctx, unbuiltWait)

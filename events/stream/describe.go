@@ -16,4 +16,7 @@ type Description struct {
 	Named    bool            `json:"named,omitempty"`
 	// Notes say what the manifest leaves out, and what to check before applying it.
 	Notes []string `json:"notes,omitempty"`
+	// Missing are the parts whose settings came from a manifest that the hosts have no copy of.
+	// Applied as it is, this one would take them back.
+	Missing []events.Part `json:"missing,omitempty"`
 }

@@ -40,6 +40,8 @@ func TestReleasedPawl(t *testing.T) {
 	history := released("audit -o json")
 	s.sh("grep -rq %s .pawl", addonSecret)
 
+	s.says(s.sh("! pawl import ops@%s 2>&1", s.Address("cp1")), `name: w1`, `incomplete, and would take back .*kube-apiserver.*static-pods`)
+
 	s.Log("its log is whole, and its cluster needs no restart")
 	running := func() string {
 		return s.on("cp1", processes) + s.on("w1", processes) + s.sh(kubectl+"get pods -A -o name")
@@ -51,6 +53,7 @@ func TestReleasedPawl(t *testing.T) {
 	s.spared(`configure|restart|addon|network|rewrite|prepare`)
 	s.pawl(0, "apply -y --state empty")
 	s.pawl(0, "plan --check")
+	s.says(s.pawl(0, "import ops@"+s.Address("cp1")), `event-ttl: 2h`)
 	s.equal("what runs", running(), before)
 	s.equal("files with the add-on's secret", s.sh("grep -rl %s .pawl empty || true", addonSecret), "")
 

@@ -177,9 +177,7 @@ func (d *description) sections(ctx context.Context, in *inspection, record kube.
 	maps.Copy(given, record.Digests)
 	delete(given, events.PartEncryption)
 	delete(given, events.PartCloudController)
-	if len(given) > 0 {
-		d.note("an earlier manifest set %v, and the host has no copy of it: add those sections, or this one takes them back", slices.Sorted(maps.Keys(given)))
-	}
+	d.Missing = slices.Sorted(maps.Keys(given))
 	return nil
 }
 
