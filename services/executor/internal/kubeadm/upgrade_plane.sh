@@ -47,10 +47,18 @@ save_addon_edits
 etcd_before=$(stat -c %i "$kubernetes/manifests/etcd.yaml")
 
 # The first control plane moves the whole cluster's configuration, and the others follow it.
-if [[ $stored == "$version" ]]; then
-	run_kubeadm upgrade node --patches "$files/patches" ${ignore:+"--ignore-preflight-errors=$ignore"}
+how=(apply --yes "$version")
+[[ $stored != "$version" ]] || how=(node)
+flags=(--patches "$files/patches" ${ignore:+"--ignore-preflight-errors=$ignore"})
+status=0
+try_kubeadm upgrade "${how[@]}" "${flags[@]}" || status=$?
+if [[ $(kubeadm_error) == *'addon/coredns: unable to get list of changes'* ]]; then
+	# The manifest has waived kubeadm's checks of CoreDNS, and kubeadm stops at it all the same.
+	say "leaving CoreDNS as it is, since kubeadm does not know its version"
+	addons=${addons/coredns/}
+	run_kubeadm upgrade node --skip-phases addon/coredns "${flags[@]}"
 else
-	run_kubeadm upgrade apply --yes "$version" --patches "$files/patches" ${ignore:+"--ignore-preflight-errors=$ignore"}
+	conclude_kubeadm upgrade "$status"
 fi
 upgrade_addons
 PATH=$system_path

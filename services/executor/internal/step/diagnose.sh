@@ -9,8 +9,13 @@ try_kubeadm() { kubeadm "$@" 2>&1 | tee "$files/kubeadm.out"; }
 run_kubeadm() {
 	local status=0
 	try_kubeadm "$@" || status=$?
-	((status <= 128)) || exit "$status"
-	((status == 0)) || diagnose "kubeadm $1 failed"
+	conclude_kubeadm "$1" "$status"
+}
+
+# conclude_kubeadm COMMAND STATUS is the rest of run_kubeadm, for after try_kubeadm.
+conclude_kubeadm() {
+	(($2 <= 128)) || exit "$2"
+	(($2 == 0)) || diagnose "kubeadm $1 failed"
 	rm "$files/kubeadm.out"
 }
 
