@@ -117,6 +117,8 @@ insist() {
 await_api() {
 	say "waiting for the API server on the host"
 	wait_for 300 api_ready "$api" || diagnose "the API server was not ready within 5 minutes"
+	# It is ready a moment before it has read who may do what.
+	insist admin get nodes
 }
 
 # forget_the_past NODE deletes the other control planes, which have no member of etcd now, and
