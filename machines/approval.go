@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pawl/pawl/events"
 )
@@ -59,8 +60,9 @@ func (a approval) covers(c change, n *node) bool {
 		// A plan calls a host by its address until it has answered.
 		names = []string{c.node, events.Any, cmp.Or(n.host.Address, n.host.Server, c.node)}
 	}
+	part, _, _ := strings.Cut(c.item, "@")
 	return slices.ContainsFunc(names, func(name string) bool {
-		return a[change{name, c.step, c.item}] || a[change{name, c.step, events.Any}] || a[change{name, events.Any, events.Any}]
+		return a[change{name, c.step, c.item}] || a[change{name, c.step, part}] || a[change{name, c.step, events.Any}] || a[change{name, events.Any, events.Any}]
 	})
 }
 
@@ -133,13 +135,12 @@ func (s *State) changesOf(t task) []change {
 }
 
 // replacing names each part with the settings that it has now. To replace others, which
-// someone has put in force since the plan was made, is other work.
+// someone has put in force since the plan was made, is other work. A plan that cannot
+// tell what a part will have names it alone.
 func replacing(parts []events.Part, live events.Settings) []string {
 	items := make([]string, len(parts))
 	for i, part := range parts {
-		if items[i] = string(part); live[part] != "" {
-			items[i] += "@" + live[part]
-		}
+		items[i] = string(part) + "@" + cmp.Or(live[part], "none")
 	}
 	return items
 }

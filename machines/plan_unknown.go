@@ -81,7 +81,7 @@ func (p *Preview) notePlanned(st *step) {
 	p.approval.add(s.changesOf(task{step: st.Step, node: st.node, operation: st.Operation, addon: st.Addon})...)
 	switch {
 	case st.Step == events.Configure: // now that it has begun, fewer parts may count as outdated
-		p.approval.add(itemized(name, st.Step, st.Parts)...)
+		p.approval.add(itemized(name, st.Step, replacing(st.Parts, st.node.facts().Settings))...)
 	case st.Step == events.RollBack && s.run.goal == events.GoalApply:
 		p.expect(name, "the settings that its roll-back restores cannot be seen before", events.Configure)
 	case st.Step == events.UpdateMaster:
