@@ -16,8 +16,8 @@ func TestSensitiveFilesAreTheHostsOwn(t *testing.T) {
 		{[]string{"--audit-log-path=/var/log/audit/audit.log"}, nil}, // in the container, and not auditd's
 	} {
 		got := sensitiveFiles(kube.Program{Args: kube.ParseArgs(c.flags), Volumes: volumes})
-		if want := append([]string{"log " + usualAuditLog}, c.want...); !slices.Equal(got, want) {
-			t.Errorf("%q: got %q, want %q", c.flags, got, want)
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%q: got %q, want %q", c.flags, got, c.want)
 		}
 	}
 }
