@@ -39,7 +39,7 @@ func (s *State) leavesNow(n *node) bool {
 	}
 	succeeded := slices.ContainsFunc(s.listed(), func(next *node) bool { return s.predecessor(next) == n })
 	ailing := n.isPlane() && len(components(n)) > 0 // no control plane could join beside it
-	return n.operation != "" || s.unavailable(n) || ailing || succeeded || s.traceless(n)
+	return n.operation != "" || s.unavailable(n) || s.superseded(n.facts()) || ailing || succeeded || s.traceless(n)
 }
 
 // stillVotes tells that a control plane which is to be removed has yet to leave etcd.

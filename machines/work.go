@@ -60,6 +60,8 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 		case n.step != nil:
 		case !n.fresh():
 			waits = append(waits, awaiting(n))
+		case n.consent != "" && !n.dropped && n.operation == "" && s.superseded(n.facts()) && !s.hasMember(n):
+			tasks = append(tasks, do(events.SetAside, n, "it missed a restore: stop its control plane, and keep its data in another folder"))
 		case n.consent != "":
 			if t := s.sustain(n); t.step != "" {
 				tasks = append(tasks, t)
@@ -103,7 +105,8 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 	}
 	switch {
 	case s.run.goal == events.GoalApply && slices.ContainsFunc(s.planes(), func(n *node) bool { return s.superseded(n.facts()) }):
-		return slices.DeleteFunc(tasks, routine), s.unwaived(waits) // the endpoint may lead to it until it is stopped
+		// The endpoint may lead to it until it is stopped, which its removal does too.
+		return slices.DeleteFunc(tasks, func(t task) bool { return routine(t) && (t.node == nil || t.node.consent == "" || !s.superseded(t.node.facts())) }), s.unwaived(waits)
 	case s.outOfSpace():
 		room, more := s.reclaim(now)
 		return append(slices.DeleteFunc(tasks, routine), room...), s.unwaived(append(waits, more...))
