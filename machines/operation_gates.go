@@ -21,6 +21,9 @@ func (s *State) canOperate(t task, now time.Time) []blocker {
 		if !n.seen.after(s.shaken) {
 			shut = append(shut, awaiting(n)) // its member may have failed only for want of a quorum
 		}
+		for _, joining := range those(s.planes(), func(p *node) bool { return p.step != nil && p.step.Step == events.Join }) {
+			shut = append(shut, awaiting(joining)) // its vote may count at any moment
+		}
 	}
 
 	if leaving && (t.step == events.Reset || t.step == events.DeleteServer || t.step == events.Remove) {
