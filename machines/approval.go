@@ -168,7 +168,7 @@ func (s *State) needsNoApproval(t task) bool {
 	case events.CreateServer, events.Prepare, events.Join:
 		return s.returning(n)
 	case events.SetAside:
-		return !s.restoring()
+		return !s.restoring() || s.run.attempts[attempt{node: n.id, step: events.Restore}].count > 0 // what its own try has left
 	case events.Label, events.Identify:
 		// A kubelet that is started again may register a new Node.
 		if s.run.attempts[attempt{node: n.id, step: events.Restart}].count > 0 {

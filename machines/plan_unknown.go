@@ -197,6 +197,9 @@ func (p *Preview) noteOvertaken(other *State) {
 		p.approval.add(itemized(events.Any, events.Configure, differ)...)
 		p.approval.add(change{step: events.ConfigureKubeProxy})
 	}
+	if len(other.unstored()) > 0 {
+		p.expect("", reason, events.StoreSettings) // until that step ends, every part is in doubt
+	}
 	if !reflect.DeepEqual(s.manifest.Addons, other.manifest.Addons) {
 		p.expect("", reason, events.ApplyAddon)
 	}

@@ -68,7 +68,7 @@ func (o *operator) judgeApproval(e events.Event) {
 // a plan. Nor may a control plane have been wiped, which can take with it the proof that its join is repair.
 func (o *operator) undisturbed(shown *shownPlan) bool {
 	return o.approvesAll && len(o.operators) == 1 && shown != nil && !shown.overtaken &&
-		!slices.ContainsFunc(o.hosts, func(h *host) bool { return h.isPlane() && !h.joined() && !h.struck.Before(shown.at) })
+		!slices.ContainsFunc(slices.Concat(o.hosts, o.vanished), func(h *host) bool { return h.isPlane() && !h.joined() && !h.struck.Before(shown.at) })
 }
 
 // checkShown requires that a step which puts the manifest in force on a working node, or wipes it, was in the plan.

@@ -19,8 +19,11 @@ var cloudCommands = map[string]func(tr *Transcript, args []string){
 		}
 	},
 	// miss HOST TIMES has the cloud deny a server for a while, and vanish HOST... deletes it.
-	"miss":    func(tr *Transcript, args []string) { tr.named(args[0]).missed = number(args[1]) },
-	"vanish":  each((*World).destroy),
+	"miss": func(tr *Transcript, args []string) { tr.named(args[0]).missed = number(args[1]) },
+	"vanish": each(func(w *World, h *host) {
+		w.vanished = append(w.vanished, h)
+		w.destroy(h)
+	}),
 	"servers": (*Transcript).printServers,
 	// rename HOST NAME changes what the cloud calls a server.
 	"rename": func(tr *Transcript, args []string) { tr.named(args[0]).called = args[1] },

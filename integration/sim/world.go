@@ -19,6 +19,9 @@ import (
 // It shares no code with the forecast that plans are made from, so that each can
 // catch the other out.
 type World struct {
+	// vanished are the hosts whose servers someone else has deleted. Only the invariants read it.
+	vanished []*host
+
 	// Balancer is how the load balancer at [BalancerHost] behaves.
 	Balancer Balancer
 
