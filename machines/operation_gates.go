@@ -150,7 +150,8 @@ func (s *State) quorumWithout(n *node, leaving bool, now time.Time) []blocker {
 func (s *State) aloneAmongPlanes(n *node) []blocker {
 	var shut []blocker
 	for _, other := range s.voters() {
-		if other != n && other.operation != "" && n.operation == "" {
+		givenUp := other.consent != "" && other.operation != events.Remove && other.step == nil // no run will finish it
+		if other != n && other.operation != "" && n.operation == "" && !givenUp {
 			shut = append(shut, inOperation(other, "one-at-a-time"))
 		}
 	}

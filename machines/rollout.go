@@ -50,7 +50,7 @@ func (s *State) needs(n *node, phase events.Step) bool {
 // growing tells that some node has yet to join, or to be verified after that.
 func (s *State) growing() bool {
 	return slices.ContainsFunc(s.restless(), func(n *node) bool {
-		return n.state == events.Joined && s.concerns(n) || !n.member() && n.consent == "" && s.wanted(n) && !unlockable(n) && (n.answers() || !s.accountedFor(n))
+		return n.consent == "" && (n.state == events.Joined && s.concerns(n) || !n.member() && s.wanted(n) && !unlockable(n) && (n.answers() || !s.accountedFor(n)))
 	})
 }
 

@@ -43,6 +43,12 @@ func (d *decision) pursue() {
 	}
 
 	blockers = append(blockers, d.diagnosis(blockers)...)
+	if len(blockers) == 0 && len(d.steps) == 0 {
+		// Whatever has kept its steps from being planned, a run is not done before its removals are.
+		for _, n := range d.condemned() {
+			blockers = append(blockers, block(passing, n, string(n.consent), "it has yet to be removed").fix("run the same command again"))
+		}
+	}
 
 	switch {
 	case d.run.result != nil:

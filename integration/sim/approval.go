@@ -65,10 +65,13 @@ func (o *operator) judgeApproval(e events.Event) {
 }
 
 // undisturbed tells that no other operator, and no other request of this one, can have worked since
-// a plan. Nor may a control plane have been wiped, which can take with it the proof that its join is repair.
+// a plan. Nor may a control plane, or a host whose Node the plan could not see, have been wiped, which can
+// take with it the proof that its join is repair.
 func (o *operator) undisturbed(shown *shownPlan) bool {
 	return o.approvesAll && len(o.operators) == 1 && shown != nil && !shown.overtaken &&
-		!slices.ContainsFunc(slices.Concat(o.hosts, o.vanished), func(h *host) bool { return h.isPlane() && !h.joined() && !h.struck.Before(shown.at) })
+		!slices.ContainsFunc(slices.Concat(o.hosts, o.vanished), func(h *host) bool {
+			return (h.isPlane() || len(shown.Unknown) > 0) && !h.joined() && !h.struck.Before(shown.at)
+		})
 }
 
 // checkShown requires that a step which puts the manifest in force on a working node, or wipes it, was in the plan.
