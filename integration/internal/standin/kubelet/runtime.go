@@ -79,7 +79,7 @@ func (r *containerRuntime) start(ctx context.Context, pod *corev1.Pod) error {
 		return err
 	}
 	c := pod.Spec.Containers[0]
-	config := &cri.ContainerConfig{Image: &cri.ImageSpec{Image: c.Image}, Command: c.Command, Args: c.Args}
+	config := &cri.ContainerConfig{Image: &cri.ImageSpec{Image: c.Image}, Command: onHost(pod, c.Command), Args: onHost(pod, c.Args)}
 	for _, env := range c.Env {
 		config.Envs = append(config.Envs, &cri.KeyValue{Key: env.Name, Value: []byte(env.Value)})
 	}
