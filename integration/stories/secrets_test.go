@@ -106,7 +106,7 @@ func TestSecrets(t *testing.T) {
 	s.edit("\n  - {address: "+s.Address("cp2")+", name: cp2}", "")
 	s.withSecrets(0, "apply -y --prune cp2")
 	s.holdsNone("cp2", needles)
-	for _, look := range []string{"status", "plan -o json", "explain", "audit", "audit -o html", "log export"} {
+	for _, look := range []string{"status", "plan -o json", "explain cp1", "audit", "audit -o html", "log export"} {
 		s.withSecrets(0, look)
 	}
 	s.withSecrets(0, "reset -y")
@@ -153,10 +153,11 @@ func forms(secrets ...string) (all []string) {
 	return all
 }
 
-// holdsNone searches a host that has left, wherever anything may have written.
+// holdsNone searches a host that has left, wherever anything may have written,
+// but for the copy of /var/log/pods that the lab keeps for itself.
 func (s story) holdsNone(host string, needles []string) {
 	s.Helper()
-	const search = `find /etc /home /root /run /tmp /var /usr/local/etc /usr/local/share -type f -size +0 -print0 2>/dev/null |
+	const search = `find /etc /home /root /run /tmp /var /usr/local/etc /usr/local/share -path /var/log/lab/pods -prune -o -type f -size +0 -print0 2>/dev/null |
 		while IFS= read -rd '' file; do
 			reader=cat; [[ $file != *gz ]] || reader=zcat
 			if $reader "$file" 2>/dev/null | grep -qaF -e %s; then echo "$file"; fi
