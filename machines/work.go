@@ -106,7 +106,8 @@ func (s *State) work(now time.Time) (tasks []task, waits []blocker) {
 	switch {
 	case s.run.goal == events.GoalApply && slices.ContainsFunc(s.planes(), func(n *node) bool { return s.superseded(n.facts()) }):
 		// The endpoint may lead to it until it is stopped, which its removal does too.
-		return slices.DeleteFunc(tasks, func(t task) bool { return routine(t) && (t.node == nil || t.node.consent == "" || !s.superseded(t.node.facts())) }), s.unwaived(waits)
+		stops := func(n *node) bool { return n != nil && n.consent != "" && s.superseded(n.facts()) }
+		return slices.DeleteFunc(tasks, func(t task) bool { return routine(t) && !stops(t.node) }), s.unwaived(waits)
 	case s.outOfSpace():
 		room, more := s.reclaim(now)
 		return append(slices.DeleteFunc(tasks, routine), room...), s.unwaived(append(waits, more...))
