@@ -113,7 +113,6 @@ func TestAMasterThatComesBackOnTheOldVersionStopsTheRun(t *testing.T) {
 	o.wantUpdated(ibm.NextMinor, 1)
 }
 
-// I6.
 func TestARevokedKeyStopsTheRunAndAnotherResumesIt(t *testing.T) {
 	o, cloud := newOperator(t, ibm.Spec{PerZone: 2, Zones: 1, Master: ibm.NewPatch, Workers: ibm.OldPatch}, "1.33.4", 1)
 	hold := cloud.Hold(ibm.Provisioning, 1)

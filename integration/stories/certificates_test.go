@@ -78,7 +78,6 @@ func (s story) lastMonths() {
 	}
 }
 
-// D2.
 func TestCertificates(t *testing.T) {
 	const (
 		pki   = "/etc/kubernetes/pki/"

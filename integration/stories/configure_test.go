@@ -68,7 +68,7 @@ func TestOnlyControlPlaneBrokenBySetting(t *testing.T) {
 	s.equal("the stored flag", s.sh(kubectl+"get configmap kubeadm-config -n kube-system -o yaml | grep -c no-such-flag; true"), "0")
 }
 
-// G5. Nothing listens at the proxy, so whatever does not bypass it fails.
+// Nothing listens at the proxy, so whatever does not bypass it fails.
 func TestProxy(t *testing.T) {
 	const proxy = "proxy: {http: 'http://10.77.0.2:3128', https: 'http://10.77.0.2:3128', noProxy: [.corp.example]}"
 	s := begin(t, lab.Options{Planes: 1, Workers: 1})

@@ -28,7 +28,7 @@ func TestBrokenBalancer(t *testing.T) {
 	s.matchesModel()
 }
 
-// F3, and a run that goes on by itself when its gate opens.
+// The run goes on by itself when its gate opens.
 func TestHairpin(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1, Workers: 1})
 	s.manifest(s.Hosts()...)

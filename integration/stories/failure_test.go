@@ -29,7 +29,6 @@ func TestResourceRefused(t *testing.T) {
 	s.healthy("cp1", "w1")
 }
 
-// A2 and H3.
 func TestEtcdCannotStart(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 2})
 	s.manifest("cp1")

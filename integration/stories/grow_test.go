@@ -33,7 +33,7 @@ func TestGrow(t *testing.T) {
 	s.matchesModel()
 }
 
-// B2 and D1: list order decides nothing, and no old token is needed.
+// List order decides nothing, and no old token is needed.
 func TestBlankHostListedFirst(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 2})
 	s.manifest("cp1")

@@ -8,7 +8,6 @@ import (
 	"github.com/pawl/pawl/integration/internal/lab"
 )
 
-// D3, F1, and the second half of H4.
 func TestPreflight(t *testing.T) {
 	const cloned = "0123456789abcdef0123456789abcdef"
 	s := begin(t, lab.Options{Planes: 1, Workers: 3, Hosts: map[string]lab.HostOptions{"cp1": {MachineID: cloned}, "w1": {MachineID: cloned}}})
@@ -31,7 +30,6 @@ func TestPreflight(t *testing.T) {
 	}
 }
 
-// F2, G1, G2, and the first half of H4.
 func TestUncleanHosts(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1, Workers: 1, Hosts: map[string]lab.HostOptions{"cp1": {Public: true}, "w1": {Public: true, Hostname: "W1"}}})
 	s.manifest(s.Hosts()...)
@@ -68,7 +66,6 @@ func TestUncleanHosts(t *testing.T) {
 	s.ran()
 }
 
-// G3.
 func TestPackageLockHeld(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1})
 	s.manifest("cp1")
@@ -88,7 +85,6 @@ func TestPackageLockHeld(t *testing.T) {
 	s.healthy("cp1")
 }
 
-// H1, H2, and the other ways of logging in, against a real sshd.
 func TestLogins(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1, Workers: 1})
 	const named = "ssh: {user: ops, keyFile: ~/.ssh/id_ed25519}"

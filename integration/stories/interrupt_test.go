@@ -36,7 +36,7 @@ func TestPawlKilled(t *testing.T) {
 	s.matchesModel()
 }
 
-// A1 is the first kill: admin.conf is written, and the API is not up.
+// At the first kill, admin.conf is written, and the API is not up.
 func TestKubeadmKilled(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 2, Workers: 1})
 	s.manifest(s.Hosts()...)
@@ -65,7 +65,7 @@ func TestKubeadmKilled(t *testing.T) {
 	s.matchesModel()
 }
 
-// A5: one host loses power in mid-step, and the other's link stalls.
+// One host loses power in mid-step, and the other's link stalls.
 func TestHostCutInMidStep(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1, Workers: 1})
 	s.manifest(s.Hosts()...)
@@ -86,7 +86,6 @@ func TestHostCutInMidStep(t *testing.T) {
 	s.matchesModel()
 }
 
-// B1, the first half of B4, and J2.
 func TestStateLost(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1, Workers: 1})
 	s.manifest(s.Hosts()...)

@@ -9,7 +9,6 @@ import (
 	"github.com/pawl/pawl/integration/internal/lab"
 )
 
-// B3.
 func TestTwoOperators(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1, Workers: 1})
 	s.manifest(s.Hosts()...)
@@ -33,7 +32,6 @@ func TestTwoOperators(t *testing.T) {
 	s.equal("the owner", s.on("cp1", "cat /var/lib/pawl/owner"), "")
 }
 
-// The second half of B4.
 func TestFrozenOwner(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1, Workers: 1})
 	s.manifest(s.Hosts()...)

@@ -83,7 +83,6 @@ func (s story) productionSettings(ca, login string) {
 	s.equal("the images listed", s.listedImages("."), s.on("cp1", "ls /var/lib/containerd/images | sed s,%%2F,/,g | sort"))
 }
 
-// D4.
 func (s story) servingCertificates() {
 	s.on("cp1", "openssl verify -CAfile /etc/kubernetes/pki/ca.crt "+servingCertificate)
 	s.on("w1", "rm "+servingCertificate+" && systemctl restart kubelet")

@@ -8,7 +8,6 @@ import (
 	"github.com/pawl/pawl/integration/internal/lab"
 )
 
-// The second half of C3, and C2.
 func TestMemberDown(t *testing.T) {
 	const halted = `halted: continue-after-unhealthy`
 	s := upgradable(t, lab.Options{Planes: 4}, "", "cp1", "cp2", "cp3")
@@ -44,7 +43,6 @@ func TestMemberDown(t *testing.T) {
 	s.healthy("cp2", "cp3", "cp4")
 }
 
-// The first half of C3.
 func TestShrink(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 3})
 	s.manifest(s.Hosts()...)

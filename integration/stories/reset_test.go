@@ -8,7 +8,6 @@ import (
 	"github.com/pawl/pawl/integration/internal/lab"
 )
 
-// C4.
 func TestReset(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1, Workers: 1})
 	s.manifest(s.Hosts()...)
@@ -38,7 +37,6 @@ func TestReset(t *testing.T) {
 	s.matchesModel()
 }
 
-// C5.
 func TestResetStopsAtAMount(t *testing.T) {
 	const volume = "/var/lib/kubelet/pods/db/volumes/my data"
 	s := begin(t, lab.Options{Planes: 1, Hosts: map[string]lab.HostOptions{"cp1": {Tmpfs: map[string]string{volume: "1m"}}}})

@@ -16,7 +16,6 @@ func TestUpgrade(t *testing.T) {
 	s.deploy("web", 2, 1)
 	identity := s.identity("cp1")
 
-	// E4.
 	s.edit(lab.PreviousVersion, "1.35.0")
 	s.says(s.pawl(2, "apply -y"), `1.33.4 -> 1.34.x -> 1.35.0`)
 	s.edit("1.35.0", lab.DefaultVersion)
@@ -48,7 +47,6 @@ func (s story) upgraded(nodes ...string) {
 		"3.6.5-0 v"+lab.DefaultVersion)
 }
 
-// A4 is the second kill.
 func TestUpgradeKilled(t *testing.T) {
 	s := upgradable(t, lab.Options{Planes: 3, Workers: 2}, "", fiveHosts...)
 	s.sh(kubectl + "cordon w1")
@@ -77,7 +75,6 @@ func TestUpgradeKilled(t *testing.T) {
 	s.upgraded(fiveHosts...)
 }
 
-// A3 and F4 follow the first stop.
 func TestUnhealthyAfterUpgrade(t *testing.T) {
 	// The hook runs once the node has been verified, and breaks it if told to.
 	const rollout = "rollout: {maxUnavailable: 3, afterHealthy: '! mv /root/break /root/broken || { systemctl stop kubelet; chmod -x /usr/local/bin/kubelet; }'}"
@@ -108,7 +105,6 @@ func TestUnhealthyAfterUpgrade(t *testing.T) {
 	s.healthy(hosts[:4]...)
 }
 
-// E1, E2 and E3.
 func TestBudgetHoldsDrain(t *testing.T) {
 	s := upgradable(t, lab.Options{Planes: 1, Workers: 2}, "rollout: {drainTimeout: 6s}", "cp1", "w1", "w2")
 	s.sh(kubectl + "cordon w2")
@@ -135,7 +131,7 @@ func TestBudgetHoldsDrain(t *testing.T) {
 	s.healthy("cp1", "w2")
 }
 
-// E5 and G4, with a static pod of the operator's.
+// The control plane also has a static pod of the operator's.
 func TestUpgradeOneNode(t *testing.T) {
 	const vip = `staticPods: {vip: {apiVersion: v1, kind: Pod, metadata: {name: vip, namespace: kube-system}, spec: {
   containers: [{name: vip, image: vip, command: [vip]}], volumes: [{name: conf, hostPath: {path: /etc/kubernetes/admin.conf}}]}}}`

@@ -24,7 +24,6 @@ func TestAnEndpointMustBeAURL(t *testing.T) {
 	wantCalls(t, c, ibm.Token, 0)
 }
 
-// I6.
 func TestCredentialsThatExpireAreRenewed(t *testing.T) {
 	c, p := setUp(t, vpc)
 	p.see()
@@ -37,7 +36,6 @@ func TestCredentialsThatExpireAreRenewed(t *testing.T) {
 	wantCalls(t, c, ibm.GetKubeconfig, 2)
 }
 
-// I6.
 func TestARevokedKeyStopsAStepUntilThereIsAnother(t *testing.T) {
 	c, p := setUp(t, vpc)
 	p.see()

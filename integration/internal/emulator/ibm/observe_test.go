@@ -43,7 +43,6 @@ func TestALookShowsTheWholeCluster(t *testing.T) {
 	})
 }
 
-// I1.
 func TestAnyFailedCallVoidsTheLook(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
@@ -78,7 +77,6 @@ func TestAnyFailedCallVoidsTheLook(t *testing.T) {
 	}
 }
 
-// I2.
 func TestA429IsFollowedBySilence(t *testing.T) {
 	c, p := setUp(t, vpc)
 	c.Inject(ibm.Fault{Route: ibm.GetCluster, Reply: ibm.RateLimit(120), Times: 1})

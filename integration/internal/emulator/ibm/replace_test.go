@@ -93,7 +93,6 @@ func TestTwoRunsAtOnceAskOnce(t *testing.T) {
 	wantReplaced(t, c, w, 1)
 }
 
-// I7.
 func TestAReplaceWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 	t.Parallel()
 	for name, reply := range map[string]http.Handler{"cut": ibm.Drop(), "521": ibm.Page(521), "conflict": ibm.Status(409)} {

@@ -87,7 +87,6 @@ func TestADrainThatIsCutKeepsItsCordonForTheNextRun(t *testing.T) {
 	}
 }
 
-// B4.
 func TestADisplacedDrainLeavesTheCordonToItsNewOwner(t *testing.T) {
 	c, w := heldDrain(t)
 	w.Say = func(string) {

@@ -6,7 +6,6 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-// C1.
 func TestOnlyTheMemberAtTheExactAddressIsChosen(t *testing.T) {
 	members := []events.Member{{ID: "a", IP: "10.20.0.21"}, {ID: "b", IP: "10.20.0.2"}, {ID: "c", IP: "10.20.0.22"}}
 	if m, err := memberAt(members, "10.20.0.2"); err != nil || m == nil || m.ID != "b" {
