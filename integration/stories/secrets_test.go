@@ -102,7 +102,11 @@ func TestSecrets(t *testing.T) {
 	s.says(s.sh("pawl log export"), `sent \[redacted\] and \[redacted\]`)
 	s.withSecrets(0, "backup")
 
-	needles := forms(mark, encryptionKey, s.sh("sed -n 4p .ssh/id_ed25519"), s.sh("sed -n 's/.*client-key-data: //p' lab-kubeconfig | base64 -d | sed -n 2p"))
+	adminKey := func(host, file string) string {
+		return s.on(host, "sed -n 's/.*client-key-data: //p' %s | base64 -d | sed -n 2p", file)
+	}
+	needles := forms(mark, encryptionKey, s.sh("sed -n 4p .ssh/id_ed25519"), adminKey(lab.Operator, "lab-kubeconfig"),
+		adminKey("cp1", "/etc/kubernetes/admin.conf"), adminKey("cp2", "/etc/kubernetes/admin.conf"))
 	s.edit("\n  - {address: "+s.Address("cp2")+", name: cp2}", "")
 	s.withSecrets(0, "apply -y --prune cp2")
 	s.holdsNone("cp2", needles)
