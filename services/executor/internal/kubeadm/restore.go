@@ -90,7 +90,8 @@ func restoredFiles(ctx context.Context, w *step.Work, c *archive.Contents) (map[
 	if err := c.Decode(&stored); err != nil {
 		return nil, err
 	}
-	needed, named := append(neededPaths(&stored), kube.FilesDir), maps.Clone(c.Files)
+	// kubeadm mounts its own folder of keys, so a file that a flag names may name another there.
+	needed, named := append(neededPaths(&stored), kube.FilesDir, "/etc/kubernetes/pki"), maps.Clone(c.Files)
 	maps.DeleteFunc(named, func(file string, data []byte) bool {
 		wanted := !kubeadmPaths.MatchString(file) && slices.ContainsFunc(needed, func(dir string) bool { return kube.Within(file, dir) })
 		return !wanted && !placedByHand(file, data)
