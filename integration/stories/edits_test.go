@@ -80,6 +80,13 @@ func TestHandEdits(t *testing.T) {
 	s.equal("the Nodes", s.sh("%s", made), before)
 	s.pawl(0, "plan --check")
 
+	s.Log("an edited static pod is left alone when another is added")
+	const vip = "/etc/kubernetes/manifests/vip.yaml"
+	edited := s.on("cp1", "echo >>%s && sha256sum %[1]s", vip)
+	s.edit("staticPods: {", "staticPods: {other: {apiVersion: v1, kind: Pod, metadata: {name: other, namespace: kube-system}, spec: {containers: [{name: other, image: vip, command: [vip]}]}}, ")
+	s.pawl(0, "apply -y")
+	s.equal("the edited pod", s.on("cp1", "test -s /etc/kubernetes/manifests/other.yaml && sha256sum "+vip), edited)
+
 	s.Log("a file that would be replaced whole stops the run before its first change")
 	s.on("w1", "echo '# mine' >>/etc/containerd/config.toml")
 	const downloads = "containerd: {maxConcurrentDownloads: 5}"

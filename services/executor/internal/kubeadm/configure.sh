@@ -2,6 +2,17 @@
 # Puts the step's parts of the settings in force, and restarts only what they belong to.
 : "${home?}" "${files?}" "${kubernetes?}" "${config?}" "${digest?}" "${plane?}" "${overriding?}"
 
+# keep_unchanged_pods leaves a static pod as it is, with any edits, while its text in the manifest is as before.
+keep_unchanged_pods() {
+	local pod live sum
+	for pod in "$files"/static-pods/*.yaml; do
+		live=$kubernetes/manifests/${pod##*/}
+		[[ -f $pod && -f $live ]] || continue
+		sum=$(sed -nE 's|.*"pawl/digest":"([0-9a-f]+)".*|\1|p' "$pod")
+		! grep -qE "pawl/digest\"?: *\"?$sum" "$live" || cp "$live" "$pod"
+	done
+}
+
 if sets containerd && ! sha256sum --check --status "$home/containerd.sum"; then
 	retry "containerd's configuration has just been edited, and would be replaced" "run pawl plan"
 fi
@@ -32,7 +43,10 @@ if sets certificate; then
 	rm -f "$kubernetes"/pki/apiserver.{crt,key}
 	run_kubeadm init phase certs apiserver --config "$config"
 fi
-if sets static-pods; then place_static_pods; fi
+if sets static-pods; then
+	keep_unchanged_pods
+	place_static_pods
+fi
 if sets etcd; then run_kubeadm init phase etcd local --config "$config"; fi
 for component in apiserver controller-manager scheduler; do
 	if sets "kube-$component"; then run_kubeadm init phase control-plane "$component" --config "$config"; fi

@@ -35,7 +35,7 @@ await_own_api() {
 
 # place_static_pods [DIR] makes the manifest's static pods, and no older ones of pawl's, run on the host.
 place_static_pods() {
-	local name pod digest placed='' from=$files/${1:-static-pods}
+	local name pod placed='' from=$files/${1:-static-pods}
 	[[ ! -f $home/static-pods ]] || while read -r name; do
 		[[ -z $name || -f $from/$name ]] || rm -f "$kubernetes/manifests/$name"
 	done <"$home/static-pods"
@@ -44,9 +44,7 @@ place_static_pods() {
 	done
 	printf %s "$placed" | put "$home/static-pods"
 	for name in $placed; do
-		# One whose text in the manifest is as before keeps what was edited by hand.
-		digest=$(sed -nE 's|.*"pawl/digest":"([0-9a-f]+)".*|\1|p' "$from/$name")
-		grep -qsE "pawl/digest\"?: *\"?${digest:-none}" "$kubernetes/manifests/$name" || put "$kubernetes/manifests/$name" 600 <"$from/$name"
+		cmp -s "$from/$name" "$kubernetes/manifests/$name" || put "$kubernetes/manifests/$name" 600 <"$from/$name"
 	done
 }
 
