@@ -17,6 +17,10 @@ import (
 //go:embed obstacles.sh
 var obstaclesScript string
 
+// leftovers are obstacles only on a host that holds no cluster. On any other, such as one whose
+// join stopped before the kubelet had its credentials, they are that cluster's and go with it.
+var leftovers = []events.ObstacleKind{events.StaleManifest, events.StaleCredential, events.StaleKubeletCert, events.StaleInterface, events.EtcdFolderEntry}
+
 // obstacles lists what would break an install or an upgrade on the host.
 func (in *inspection) obstacles(endpoint string) []events.Obstacle {
 	var found []events.Obstacle
@@ -24,6 +28,9 @@ func (in *inspection) obstacles(endpoint string) []events.Obstacle {
 	for _, line := range in.values["obstacle"] {
 		kind, name, _ := strings.Cut(line, " ")
 		o := events.Obstacle{Kind: events.ObstacleKind(remote.Value(kind)), Name: remote.Value(name)}
+		if slices.Contains(leftovers, o.Kind) && len(in.values["trace"]) > 0 {
+			continue
+		}
 		// A folder with many files must not crowd out the other kinds.
 		if counts[kind]++; counts[kind] <= maxListed/4 && len(found) < maxListed && !slices.Contains(found, o) {
 			found = append(found, o)

@@ -32,7 +32,8 @@ func TestObstacles(t *testing.T) {
 	proxied := events.Obstacle{Kind: events.SystemdProxy, Name: "192.0.2.1:6443"}
 	for output, want := range map[string][]events.Obstacle{
 		proxy: {stale, proxied},
-		proxy + "systemd-environment NO_PROXY=$'*.test,192.0.2.0/24'\n": {stale},
+		proxy + "trace /etc/kubernetes/pki/ca.crt\nobstacle stale-manifest /etc/kubernetes/manifests/kube-scheduler.yaml\n": {proxied},
+		proxy + "systemd-environment NO_PROXY=$'*.test,192.0.2.0/24'\n":                                                     {stale},
 	} {
 		if got := inspected(t, output).obstacles(proxied.Name); !slices.Equal(got, want) {
 			t.Errorf("%s\ngot %v, want %v", output, got, want)
