@@ -52,6 +52,24 @@ type CloudObserved struct {
 	Managed *Managed `json:"managed,omitempty"`
 }
 
+// ServersAssigned records which of the cloud's servers are taken for pooled nodes.
+// A node that had another server loses the SSH keys that the log has for it.
+type ServersAssigned struct {
+	Servers []Assignment `json:"servers"`
+}
+
+// Assignment ties a node to a server, by their ids.
+type Assignment struct {
+	Node   string `json:"node"`
+	Server string `json:"server"`
+}
+
+// ServersMissing records, by id, the nodes that the cloud's latest answer leaves with
+// no address to probe. They count as hosts that do not answer.
+type ServersMissing struct {
+	Nodes []string `json:"nodes"`
+}
+
 // Server is a machine in a cloud.
 type Server struct {
 	ID string `json:"id"`
@@ -168,6 +186,12 @@ type Order struct {
 
 // Type implements [Data].
 func (CloudRequested) Type() Type { return "pawl.cloud.requested.v1" }
+
+// Type implements [Data].
+func (ServersAssigned) Type() Type { return "pawl.servers.assigned.v1" }
+
+// Type implements [Data].
+func (ServersMissing) Type() Type { return "pawl.servers.missing.v1" }
 
 // Type implements [Data].
 func (CloudObserved) Type() Type { return "pawl.cloud.observed.v1" }

@@ -46,6 +46,29 @@ type Declaration struct {
 	Unlisted bool `json:"unlisted,omitempty"`
 }
 
+// DeclarationsOf lists the hosts of a manifest, with no ids yet.
+func DeclarationsOf(m *desired.Cluster) (all []Declaration) {
+	for _, h := range m.ControlPlane {
+		all = append(all, Declaration{Role: ControlPlane, Host: h})
+	}
+	for _, h := range m.Workers {
+		all = append(all, Declaration{Role: Worker, Host: h})
+	}
+	for _, pool := range m.Pools {
+		for i, h := range m.PoolHosts(pool) {
+			d := Declaration{Role: Worker, Host: h, Pool: pool.Name}
+			if pool.ControlPlane {
+				d.Role = ControlPlane
+			}
+			if len(pool.Zones) > 0 {
+				d.Zone = pool.Zones[i%len(pool.Zones)]
+			}
+			all = append(all, d)
+		}
+	}
+	return all
+}
+
 // NodeCondemned spends a consent on one node, which this run is to remove.
 type NodeCondemned struct {
 	Consent Consent `json:"consent"`
@@ -53,6 +76,9 @@ type NodeCondemned struct {
 	Name string `json:"name"`
 	IP   string `json:"ip"`
 }
+
+// NodeSpared withdraws the remediation policy's consent, because the node has recovered.
+type NodeSpared struct{}
 
 // Consent is the grounds on which a node may be destroyed.
 type Consent string
@@ -71,6 +97,8 @@ type NodesDropped struct {
 
 // NodeMoved records a transition of the node machine.
 type NodeMoved struct {
+	// Event names the row of the machine's table.
+	Event  string    `json:"event,omitempty"`
 	From   NodeState `json:"from"`
 	To     NodeState `json:"to"`
 	Reason string    `json:"reason"`
@@ -107,6 +135,9 @@ func (NodesDropped) Type() Type { return "pawl.nodes.dropped.v1" }
 
 // Type implements [Data].
 func (NodeCondemned) Type() Type { return "pawl.node.condemned.v1" }
+
+// Type implements [Data].
+func (NodeSpared) Type() Type { return "pawl.node.spared.v1" }
 
 // Type implements [Data].
 func (NodeMoved) Type() Type { return "pawl.node.moved.v1" }

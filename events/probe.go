@@ -1,6 +1,10 @@
 package events
 
-import "github.com/pawl/pawl/events/desired"
+import (
+	"time"
+
+	"github.com/pawl/pawl/events/desired"
+)
 
 // ProbeRequested asks for a round of looks. The answer is a [HostObserved] for
 // each target and, if Cluster is set, one [ClusterObserved].
@@ -56,8 +60,17 @@ type Check struct {
 	Fix string `json:"fix,omitempty"`
 }
 
+// Moment is a place in a cluster's log, and a time.
+type Moment struct {
+	Sequence uint64    `json:"sequence"`
+	Time     time.Time `json:"time"`
+}
+
 // HostObserved is what a probe saw of one node. With a fault, all else is unknown.
 type HostObserved struct {
+	// AsOf is set on an observation that answers no request, such as a watch's. It has
+	// the last event that the observer had read when it began to look, and that time.
+	AsOf  Moment `json:"asOf,omitzero"`
 	Fault *Fault `json:"fault,omitempty"`
 	// Keys are the SSH host keys that each hop showed.
 	Keys map[string]string `json:"keys,omitempty"`
@@ -270,6 +283,8 @@ type NodeFacts struct {
 
 // ClusterObserved is what a probe saw of the API and etcd.
 type ClusterObserved struct {
+	// AsOf is as in [HostObserved].
+	AsOf Moment `json:"asOf,omitzero"`
 	// API tells whether the API answered with an administrator's rights. Only
 	// then is all that follows known, up to Etcd.
 	API     Check `json:"api"`

@@ -81,7 +81,9 @@ type DesiredRefused struct {
 
 // RunStarted records an accepted [Desired]. It supersedes any run in progress.
 type RunStarted struct {
-	Goal Goal `json:"goal"`
+	// Format is 2 if the log states every conclusion as an event, and zero in the logs of format 1.
+	Format int  `json:"format,omitempty"`
+	Goal   Goal `json:"goal"`
 	// Generation counts the cluster's different manifests.
 	Generation int    `json:"generation"`
 	Digest     string `json:"digest"`

@@ -100,6 +100,8 @@ type StepRequested struct {
 	ID     string `json:"id"`
 	Step   Step   `json:"step"`
 	Reason string `json:"reason"`
+	// Effects are all that the step may do.
+	Effects Effects `json:"effects,omitempty"`
 	// Owner is the run in whose name the hosts are locked.
 	Owner string `json:"owner"`
 	// Target is the node to change, and Via a control plane through which to
@@ -179,6 +181,8 @@ type StepClaimed struct {
 // StepStarted grants a claim.
 type StepStarted struct {
 	StepRef
+	// Exceptions names those to the rules of safety that the grant rests on.
+	Exceptions []string `json:"exceptions,omitempty"`
 }
 
 // StepAttached answers the claim of a step that is already running: the
@@ -211,6 +215,8 @@ type StepFinished struct {
 	// says, by node, why it could not on others.
 	Locked     []string         `json:"locked,omitempty"`
 	Unlockable map[string]Fault `json:"unlockable,omitempty"`
+	// Observed is the target as the step left it, if the step looked. It saves a probe.
+	Observed *HostObserved `json:"observed,omitempty"`
 }
 
 // Fault is why something could not be done.

@@ -6,20 +6,28 @@ import (
 	"github.com/looplab/fsm"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/facts"
 )
 
-// Diagram draws the table in Mermaid. The falls would join every state to three others.
+// Diagram draws the rows of the node machine that lead to another state. Those that start from any state would hide the rest.
 func Diagram() (string, error) {
-	return fsm.VisualizeWithType(machine(events.Pending, table), fsm.MermaidStateDiagram)
+	rows := facts.Filter(facts.Table, func(row fsm.EventDesc) bool { return len(row.Src) < 7 && !slices.Equal(row.Src, []string{row.Dst}) })
+	for i, row := range rows {
+		rows[i].Src = facts.Filter(row.Src, func(from string) bool { return from != row.Dst })
+	}
+	rows = append(rows, fsm.EventDesc{Name: string(facts.FoundBlank), Src: []string{string(events.Pending)}, Dst: string(events.Provisioned)})
+	return fsm.VisualizeWithType(fsm.NewFSM(string(events.Pending), rows, nil), fsm.MermaidStateDiagram)
 }
 
 // Derive empties the state's caches, which are filled on first use.
 func (s *State) Derive() *State {
-	s.derived, s.sorted = nil, nil
+	s.known.DropCache()
 	return s
 }
 
-// IsMove tells whether the table has a row from one state to another.
-func IsMove(from, to events.NodeState) bool {
-	return slices.ContainsFunc(moves, func(m move) bool { return m.to == to && slices.Contains(m.from, from) })
+// IsRow reports whether a transition is a row of the table.
+func IsRow(m events.NodeMoved) bool {
+	return slices.ContainsFunc(facts.Table, func(row fsm.EventDesc) bool {
+		return row.Name == m.Event && row.Dst == string(m.To) && slices.Contains(row.Src, string(m.From))
+	})
 }

@@ -3,204 +3,113 @@
 //
 // A [State] is a fold over a cluster's log. [State.Apply] replays what was
 // recorded, [State.Decide] says what follows from new inputs, and
-// [State.Preview] does so on a copy to make a plan.
+// [State.Preview] does so on a copy to make a plan. The rules are in its internal packages.
 package machines
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/machines/internal/facts"
+	"github.com/pawl/pawl/machines/internal/run"
+	"github.com/pawl/pawl/machines/internal/status"
+	"github.com/pawl/pawl/machines/internal/steps"
+)
+
+const (
+	// MaxInputs is the most inputs that one call of [State.Decide] may take for its
+	// batch to fit one atomic append. A [events.Desired] must come alone.
+	MaxInputs = 100
+	// RenewEvery is how often a [events.Renewal] is due.
+	RenewEvery = 5 * time.Second
 )
 
 // State is all that is known of one cluster. It is not safe for concurrent use.
-type State struct {
-	name     string
-	sequence uint64
-	// ca is the cluster that the log remembers, until it is reset.
-	ca string
-	// epoch is that of its latest lineage, and blinded the event before which nothing seen counts.
-	epoch   int64
-	blinded uint64
-
-	// manifest lacks its workers, which are among the nodes.
-	manifest   desired.Cluster
-	digest     string
-	generation int
-	derived    *settings
-	// displaced is the manifest in force, whole, while manifest is a run's temporary one.
-	displaced *desired.Cluster
-	// provider is the manifest's cloud, and hosted tells that it runs the cluster.
-	provider string
-	hosted   bool
-	// borrowed tells that the manifest's endpoint is filled in from the cloud.
-	borrowed bool
-
-	nodes   []*node
-	byID    map[string]*node
-	byPlace map[place]*node // listed nodes only
-	sorted  *roster
-
-	run   *run
-	steps map[string]*step
-	// beforeBackup is the last run that was none. backupTried and backedUp are when
-	// one to the manifest's destination last began, and last succeeded.
-	beforeBackup          *run
-	backupTried, backedUp time.Time
-	// holder is the run that may still be written on the hosts as their owner.
-	holder string
-	// paused is set during a pause, and pauseMark is the latest pause or resume.
-	paused    *events.Paused
-	pauseMark events.PauseMark
-
-	// refused and drift are what has been noted since the run began.
-	refused *events.Refusal
-	drift   events.Drifted
-	// unasked counts the latest runs that the manifest's policy started in a row.
-	unasked int
-	// narrowed tells that an operator chose to leave some of the manifest's work undone.
-	narrowed bool
-
-	cluster   evidence[events.ClusterObserved]
-	census    []string
-	inherited []events.Inherited
-	// holding is since when each of the operator's checks has been seen to pass.
-	holding map[string]time.Time
-	// shaken is the event that last voided what is known of etcd and the API.
-	shaken uint64
-
-	cloud evidence[events.CloudObserved]
-	// stirred is the event that last put anything in that out of date.
-	stirred uint64
-	// deleted has the ids of the servers that pawl has deleted, which a cloud may
-	// list for a while, and the names of the add-ons.
-	deleted map[string]bool
-
-	// desires and claims are the inputs already answered, by id. Reports of
-	// progress count as claims, and both are forgotten after the next run.
-	desires           map[string]bool
-	claims, oldClaims map[string]bool
-}
+//
+// The events that its methods return are already applied. If they cannot be stored, drop the state and replay the log.
+type State struct{ known *facts.State }
 
 // New returns the state of a cluster whose log is empty.
-func New(cluster string) *State {
-	return &State{
-		name:    cluster,
-		byID:    map[string]*node{},
-		byPlace: map[place]*node{},
-		steps:   map[string]*step{},
-		holding: map[string]time.Time{},
-		desires: map[string]bool{},
-		claims:  map[string]bool{},
-		deleted: map[string]bool{},
+func New(cluster string) *State { return &State{facts.New(cluster)} }
+
+// Apply folds the next event of the log into the state. It decides nothing.
+func (s *State) Apply(e events.Event) { run.Apply(s.known, e) }
+
+// Decide takes inputs in order and returns the events that follow, and when to call it
+// again if no input comes; zero means never. An input that was taken before changes nothing.
+func (s *State) Decide(now time.Time, inputs ...events.Event) (batch []events.Event, wake time.Time) {
+	return run.Decide(s.known, now, inputs)
+}
+
+// Recall returns the verdicts to announce again, for inputs that are claims already granted.
+func (s *State) Recall(now time.Time, inputs ...events.Event) []events.Event {
+	return run.Recall(s.known, now, inputs)
+}
+
+// Propose requests a step that the operations did not, on the node with an id or on the cluster. It is then
+// claimed and judged like any other, which is how the simulation shows that safety does not rest on the planner.
+func (s *State) Propose(now time.Time, node string, step, operation events.Step, addon string) []events.Event {
+	return run.Propose(s.known, now, steps.Task{Step: step, Node: s.known.Node(node), Operation: operation, Addon: addon, Reason: "it was proposed"})
+}
+
+// Heed returns the event for a pause or resume that a control plane has shown, if that is news.
+func (s *State) Heed(now time.Time, mark events.PauseMark) []events.Event {
+	return run.Heed(s.known, now, mark)
+}
+
+// Answered reports whether the log has the answer to an operator's message with this id.
+func (s *State) Answered(id string) bool { return s.known.AnsweredRequest(id) }
+
+// InForce returns the manifest of the latest apply or restore. It has no name if there has been none.
+func (s *State) InForce() *desired.Cluster { return s.known.InForce() }
+
+// Status describes the cluster as the events applied so far show it.
+func (s *State) Status() events.Status { return status.Of(s.known) }
+
+// Checked is [State.Status] as the latest run has seen it. It calls the cluster healthy
+// only if that run probed every node, and found no work half done and no node down.
+func (s *State) Checked() events.Status { return status.Checked(s.known) }
+
+// Renewal returns what keeps the run's lock alive, and tells it of a pause or resume
+// from another store. It is nil if the run neither holds a lock nor waits out a pause.
+func (s *State) Renewal() *events.Renewal {
+	switch k := s.known; {
+	case !k.Run.Active():
+	case k.LockHolder == k.Run.ID: // its preflight has shown that the hosts are this cluster's
+		return &events.Renewal{Owner: k.LockHolder, Hosts: k.Contacts(k.Entrances()), Pause: k.PauseMark}
+	case k.LockHolder != "":
+		return &events.Renewal{Owner: k.LockHolder, Hosts: k.Contacts(k.Entrances())}
+	case k.Paused != nil:
+		return new(s.PauseRenewal())
 	}
+	return nil
 }
 
-func (s *State) answered(claim string) bool { return s.claims[claim] || s.oldClaims[claim] }
-
-// A moment is a place in the log.
-type moment struct {
-	sequence uint64
-	time     time.Time
+// PauseRenewal returns what leaves the log's mark on the control planes that are
+// known to be this cluster's. It names no host if there is nothing to leave.
+func (s *State) PauseRenewal() events.Renewal {
+	k := s.known
+	ours := func(n *facts.Node) bool { return !k.PauseMark.At.IsZero() && (n.Locked || n.Member() && k.CA != "") }
+	return events.Renewal{Pause: k.PauseMark, Hosts: k.Contacts(facts.Filter(k.Planes(), ours))}
 }
 
-func momentOf(e events.Event) moment { return moment{e.Sequence, e.Time} }
-
-type run struct {
-	id string
-	// goal is as asked, except that a restore is an apply with an origin.
-	goal, asked events.Goal
-	actor       events.Actor
-	// request is the id of the event that asked for it.
-	request string
-	limit   desired.Duration
-	timeout time.Duration
-	options events.Options
-	// approval is nil unless the run is to keep to a plan.
-	approval approval
-	started  moment
-	// progressed is when it started or a step last ended. Gates are timed from then.
-	progressed moment
-	// changed tells that preflight is over: some step has started, other than a lock, first aid or a new server.
-	changed bool
-	// done has the steps that succeeded, or for an operation, on how many workers it was verified.
-	done map[events.Step]int
-	// vacated is the event at which an operation last ended, and lately has its
-	// node and those before it.
-	vacated  uint64
-	lately   []*node
-	replaced int
-	attempts map[attempt]tries
-	blockers []events.Blocker
-	failures []events.Failure
-	// archive is a restore's, and restored tells that the run is past putting its origin in place.
-	archive  events.ArchiveFacts
-	restored bool
-	// result is set once the run is ending, and finished once it has ended.
-	result   *events.Result
-	finished bool
-}
-
-func (r *run) active() bool { return r != nil && !r.finished }
-
-// An attempt names a piece of work that a run may try only so often.
-type attempt struct {
-	node            string
-	step, operation events.Step
-	// settings tell new work from a retry: behind a proxy, they change with each node that comes or goes.
-	settings string
-}
-
-type tries struct {
-	count int
-	fault *events.Fault
-}
-
-// A step is one that was requested and has not ended.
-type step struct {
-	events.StepRequested
-	node *node // nil if it concerns the whole cluster
-	run  string
-	// since is when it was requested, and then when it started.
-	since moment
-	// vacated is the run's as it was at the request, so that a claim is judged on
-	// the same evidence however many other nodes finish meanwhile.
-	vacated  uint64
-	running  bool
-	progress string
-	// attached tells that the executor which began it is gone, and another only watches its job.
-	attached bool
-}
-
-func (st *step) ref() events.StepRef { return events.StepRef{ID: st.ID, Step: st.Step} }
-
-// inFlight returns the steps in the order of the log.
-func (s *State) inFlight() []*step {
-	return slices.SortedFunc(maps.Values(s.steps), func(a, b *step) int {
-		return int(a.since.sequence) - int(b.since.sequence)
-	})
-}
-
-// idle returns a copy of s with no run and nothing in flight.
-func (s *State) idle() *State {
-	c := New(s.name)
-	c.sequence, c.ca, c.epoch, c.paused, c.pauseMark = s.sequence, s.ca, s.epoch, s.paused, s.pauseMark
-	if s.run != nil {
-		last := s.lastChange()
-		c.run = &run{goal: last.goal, options: last.options, limit: s.run.limit, result: last.result, finished: true}
+// Watch begins a look at the cluster under the manifest in force, to be passed
+// to [State.Notice]. It returns nil during a run, and if there is no cluster to keep.
+func (s *State) Watch(now time.Time) *Preview {
+	if k := s.known; k.Run == nil || k.Run.Active() || k.Displaced != nil || len(k.InFlight) > 0 || k.LastChange().Goal == events.GoalReset {
+		return nil
 	}
-	c.manifest, c.displaced, c.digest, c.generation = s.manifest, s.displaced, s.digest, s.generation
-	c.provider, c.hosted, c.borrowed, c.deleted = s.provider, s.hosted, s.borrowed, maps.Clone(s.deleted)
-	for _, n := range s.nodes {
-		twin := *n
-		twin.step = nil
-		c.nodes = append(c.nodes, &twin)
-		c.byID[n.id] = &twin
-		if !n.dropped {
-			c.byPlace[n.place] = &twin
-		}
+	p := s.preview(now)
+	p.await(run.BeginLook(p.copy, now))
+	return p
+}
+
+// Notice returns the events for what a look has shown to be new. Where the manifest allows it, it starts a run.
+func (s *State) Notice(now time.Time, p *Preview) []events.Event {
+	if p.since != s.known.Sequence {
+		return nil // what was seen may be older than what has been logged since
 	}
-	return c
+	p.Plan()
+	return run.Notice(s.known, now, p.look)
 }

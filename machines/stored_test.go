@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/machines/internal/drift"
+	"github.com/pawl/pawl/machines/internal/facts"
+	"github.com/pawl/pawl/machines/internal/run"
 )
 
 // Hosts and clusters store these digests, and work is whatever differs from them. If one
@@ -40,22 +42,21 @@ func TestDigestsOfFormat1(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := New("prod")
-	s.Decide(time.Unix(0, 0), events.Event{ID: "wish", Data: events.Desired{Manifest: string(manifest)}})
-	if s.refused != nil {
-		t.Fatal(s.refused.Problems)
+	s := facts.New("prod")
+	run.Decide(s, time.Unix(0, 0), []events.Event{{ID: "request", Data: events.Desired{Manifest: string(manifest)}}})
+	if s.Refused != nil {
+		t.Fatal(s.Refused.Problems)
 	}
-	got := map[string]string{"configure": s.aim(events.Configure), "cloud-controller": s.controllerDigest()}
-	for part, digest := range s.settings().digests {
+	got := map[string]string{"configure": drift.Aim(s, events.Configure), "cloud-controller": drift.ControllerDigest(s), "init": drift.Blueprint(s, s.Founder())}
+	for part, digest := range s.Settings().Digests {
 		got[string(part)] = digest
 	}
-	for _, a := range s.manifest.Addons {
-		got["addon "+a.Name] = addonDigest(a)
+	for _, a := range s.Manifest.Addons {
+		got["addon "+a.Name] = drift.AddonDigest(a)
 	}
-	for _, n := range s.listed() {
-		got["id "+n.name()], got["prepare "+n.name()] = n.id, s.preparation(n, desired.Version{})
+	for _, n := range s.Listed() {
+		got["id "+n.Name()], got["prepare "+n.Name()] = n.ID, s.Preparation(n, s.Manifest.Kubernetes)
 	}
-	got["init"] = s.blueprint(s.founder())
 
 	for _, name := range slices.Sorted(maps.Keys(got)) {
 		if got[name] != want[name] {

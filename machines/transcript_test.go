@@ -52,7 +52,7 @@ func TestTranscripts(t *testing.T) {
 // of the table, and that a replay gives the live state, field for field.
 func checkLog(t *testing.T, tr *sim.Transcript) {
 	for _, e := range tr.Log() {
-		if m, ok := e.Data.(events.NodeMoved); ok && !machines.IsMove(m.From, m.To) {
+		if m, ok := e.Data.(events.NodeMoved); ok && !machines.IsRow(m) {
 			t.Errorf("%s moved from %s to %s, which the table does not allow", e.NodeName, m.From, m.To)
 		}
 	}

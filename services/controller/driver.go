@@ -68,7 +68,6 @@ type shift struct {
 	*driver
 	state     *machines.State
 	head      stream.Head
-	grants    grants
 	retention retention
 	// errands are the questions that are out. One look at the hosts is out at a
 	// time, and comes back on looked.
@@ -83,7 +82,7 @@ type shift struct {
 
 func (d *driver) drive(ctx context.Context) (err error) {
 	defer contain(&err)
-	s := &shift{driver: d, state: machines.New(d.cluster), grants: grants{}, looked: make(chan *look), marks: make(chan events.PauseMark)}
+	s := &shift{driver: d, state: machines.New(d.cluster), looked: make(chan *look), marks: make(chan events.PauseMark)}
 	if err := s.takeUp(ctx); err != nil {
 		return err
 	}
@@ -147,7 +146,6 @@ func (s *shift) takeUp(ctx context.Context) (err error) {
 			turned = last
 		}
 		s.state.Apply(r.Event)
-		s.grants.note(r.Event)
 		s.retention.note(r.Event)
 	})
 	s.retention.due = time.Now().Add(sweepEvery) // the inbox may not have been read yet
@@ -198,7 +196,7 @@ func (s *shift) decide(ctx context.Context) (wake time.Time, err error) {
 			taken, inputs = []stream.Input{wish.Input}, []events.Event{e}
 		}
 	}
-	if err := s.stream.Announce(s.grants.recall(time.Now(), inputs)); err != nil {
+	if err := s.stream.Announce(s.state.Recall(time.Now(), inputs...)); err != nil {
 		return wake, err
 	}
 	batch, wake := s.state.Decide(time.Now(), inputs...)
@@ -222,7 +220,6 @@ func (s *shift) store(ctx context.Context, batch []events.Event) (err error) {
 	}
 	s.metrics.stored(batch, time.Since(began), s.state)
 	for _, e := range batch {
-		s.grants.note(e)
 		s.retention.note(e)
 		switch data := e.Data.(type) {
 		case events.DesiredRefused:

@@ -1,0 +1,76 @@
+package events
+
+import "slices"
+
+// An Effect is something that a step may do. A claim is judged by its step's
+// effects, and never by the step's name.
+type Effect string
+
+// What a step works on.
+const (
+	Harmless    Effect = "harmless"     // it changes nothing that another step relies on
+	Locks       Effect = "locks"        // it makes the run the owner of hosts
+	ChangesHost Effect = "changes-host" // it runs on its node's host
+	CallsAPI    Effect = "calls-api"    // it goes through a control plane to the API or etcd
+	CallsCloud  Effect = "calls-cloud"
+)
+
+// What a step does to make a cluster or a node.
+const (
+	HandsKeys     Effect = "hands-keys" // it gives the host secrets
+	Founds        Effect = "founds"     // it makes a new cluster, in which nobody has rights yet
+	Opens         Effect = "opens"      // it puts that cluster to use
+	Restores      Effect = "restores"   // it makes a cluster from an archive
+	Rebuilds      Effect = "rebuilds"   // it makes its node etcd's only member
+	Joins         Effect = "joins"
+	AddsMember    Effect = "adds-member"
+	CreatesServer Effect = "creates-server"
+)
+
+// What a step does to a node that is in service.
+const (
+	TakesOut        Effect = "takes-out" // its node is out of service until it is verified
+	StopsPods       Effect = "stops-pods"
+	StopsMember     Effect = "stops-member"
+	StopsAPI        Effect = "stops-api"
+	Restarts        Effect = "restarts" // it restarts some of its node's programs
+	Revives         Effect = "revives"  // it starts those that have stopped
+	Reconfigures    Effect = "reconfigures"
+	RollsBack       Effect = "rolls-back"
+	Renews          Effect = "renews"
+	Encrypts        Effect = "encrypts"   // its API server begins to write Secrets encrypted
+	Identifies      Effect = "identifies" // it gives a Node a provider ID, which cannot be changed
+	InstallsAPI     Effect = "installs-api"
+	InstallsKubelet Effect = "installs-kubelet"
+	Uncordons       Effect = "uncordons"
+	EndsTurn        Effect = "ends-turn" // it deletes the mark of its node's operation
+)
+
+// What a step does to the cluster as a whole.
+const (
+	Stores       Effect = "stores"         // it changes the settings that the cluster keeps
+	Deploys      Effect = "deploys"        // it changes pods, which reach the API through the endpoint
+	LoadsPlanes  Effect = "loads-planes"   // it gives every control plane heavy work
+	Compacts     Effect = "compacts"       // it makes room in etcd
+	MayReapNodes Effect = "may-reap-nodes" // it starts a controller that deletes the Nodes it cannot find in the cloud
+)
+
+// What a step destroys.
+const (
+	Retires       Effect = "retires" // it is part of taking its node out for good
+	Undoes        Effect = "undoes"  // it acts only on a host that is blank, or marked as unfinished
+	Wipes         Effect = "wipes"
+	SetsAside     Effect = "sets-aside" // it stops a node for good, and keeps its data
+	RemovesMember Effect = "removes-member"
+	DeletesNode   Effect = "deletes-node"
+	DeletesServer Effect = "deletes-server"
+	DeletesAddon  Effect = "deletes-addon"
+)
+
+// Effects are all that one step may do.
+type Effects []Effect
+
+// Has reports whether any of some effects is among them.
+func (e Effects) Has(some ...Effect) bool {
+	return slices.ContainsFunc(some, func(effect Effect) bool { return slices.Contains(e, effect) })
+}

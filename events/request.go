@@ -1,0 +1,120 @@
+package events
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/events/desired"
+)
+
+const (
+	// MaxNamed caps each list of nodes or waivers in a run's options, and the bytes of a reason.
+	MaxNamed = 1000
+	// maxNameSize is that of the longest DNS name.
+	maxNameSize = 253
+)
+
+var goals = []string{string(GoalApply), string(GoalReset), string(GoalReboot), string(GoalBackup), string(GoalRestore), string(GoalRenew)}
+
+// waivable are the checks that an operator may waive, beside the manifest's own.
+// Quorum, version skew, the lock and the proof that there is no cluster are not among them.
+var waivable = []string{
+	"ssh", "runtime", "kubelet", "node", "ready", "network", "static-pods", "serving-certificate", "endpoint",
+	"etcd", "api-server", "controller-manager", "scheduler", "etcd-alarm", "etcd-members", "etcd-version",
+	CheckBudget, CheckBarePods, CheckEmptyDir, CheckPoolSize,
+}
+
+// CheckPoolSize is that a provider's pool has all its workers, but for those that the run is replacing.
+const CheckPoolSize = "pool-size"
+
+// CheckName names one of the manifest's checks, so that it is never taken for one of pawl's.
+func CheckName(c desired.Check) string { return "check/" + c.Name }
+
+// Parse returns the manifest of a request that was sent to a cluster, or what is wrong with either.
+func (d Desired) Parse(cluster string) (*desired.Cluster, desired.Problems) {
+	refuse := func(path, format string, args ...any) (*desired.Cluster, desired.Problems) {
+		return nil, desired.Problems{{Path: path, Message: fmt.Sprintf(format, args...)}}
+	}
+	switch {
+	case d.Manifest == "" && d.Digest != "":
+		return refuse("", "no manifest with that digest is in the cluster's object store")
+	case d.Goal != "" && !slices.Contains(goals, string(d.Goal)):
+		return refuse("", "the goal must be one of %s", strings.Join(goals, ", "))
+	case d.Timeout < 0:
+		return refuse("", "the timeout must not be negative")
+	}
+	manifest, err := desired.Parse([]byte(d.Manifest))
+	var problems desired.Problems
+	switch {
+	case errors.As(err, &problems):
+		return nil, problems
+	case err != nil:
+		return refuse("", "%v", err)
+	case manifest.Name != cluster:
+		return refuse("name", "it is %q, but the manifest was sent to cluster %q", manifest.Name, cluster)
+	}
+	// Its values and params may be secret, so it must not get as far as the log.
+	if i := slices.IndexFunc(manifest.Addons, func(a desired.Addon) bool { return !a.Packed() }); i >= 0 {
+		return refuse(fmt.Sprintf("addons[%d]", i), "names files or a chart, and a service opens neither: send the manifest with pawl apply --nats, or give the add-on as objects")
+	}
+	if problem := d.check(cmp.Or(d.Goal, GoalApply), manifest); problem != "" {
+		return refuse("", "%s", problem)
+	}
+	return manifest, nil
+}
+
+// check says what is wrong with a run's options, if anything.
+func (o Options) check(goal Goal, manifest *desired.Cluster) string {
+	names, known := slices.Concat(o.Prune, o.Replace, o.Only, o.Lost), slices.Clone(waivable)
+	for _, check := range manifest.Rollout.Checks {
+		known = append(known, CheckName(check))
+	}
+	for _, w := range o.Waivers {
+		if !slices.Contains(known, w.Check) {
+			return fmt.Sprintf("the check %.40q cannot be waived; these can: %s", w.Check, strings.Join(known, ", "))
+		}
+		names = append(names, w.Node)
+	}
+	switch removes := len(o.Prune)+len(o.Replace) > 0; {
+	case len(names) > MaxNamed || len(o.Reason) > MaxNamed:
+		return fmt.Sprintf("a run may name %d nodes, and give a reason of as many bytes", MaxNamed)
+	case slices.ContainsFunc(names, func(name string) bool { return name == "" || len(name) > maxNameSize }):
+		return "a node's name is empty, or too long to be one"
+	case len(o.Waivers) > 0 && strings.TrimSpace(o.Reason) == "":
+		return "a waiver needs a reason"
+	case o.StopAfter < 0:
+		return "the time to stop after must not be negative"
+	case goal == GoalReset && (len(names) > 0 || o.StopAfter != 0):
+		return "a reset is of the whole cluster, and takes no options"
+	case manifest.Cloud.Managed() && (goal != GoalApply || removes):
+		return "pawl only updates a cluster that its provider runs: it never resets, reboots, prunes or replaces there, and has no way to its etcd or keys"
+	case goal != GoalApply && removes:
+		return "a " + string(goal) + " removes no node"
+	case goal == GoalBackup && o.Backup == nil && manifest.Backup == nil:
+		return "a backup needs a place to go, and a recipient"
+	case o.Backup.Validate() != nil:
+		return o.Backup.Validate().Error()
+	case goal == GoalRestore:
+		return o.checkOrigin()
+	case o.Origin != nil || len(o.Lost) > 0:
+		return "only a restore takes an origin, or nodes that are lost"
+	}
+	return ""
+}
+
+func (o Options) checkOrigin() string {
+	switch origin := cmp.Or(o.Origin, &Origin{}); {
+	case (origin.Archive == "") == (origin.Member == "") || (origin.Archive == "") != (origin.Identity == ""):
+		return "a restore needs either an archive and the identity that opens it, or a member"
+	case max(len(origin.Archive), len(origin.Identity), len(origin.Member)) > MaxNamed:
+		return fmt.Sprintf("the names of a restore's origin may have %d bytes each", MaxNamed)
+	case strings.Contains(strings.ToUpper(origin.Identity), "AGE-SECRET-KEY-") || strings.Contains(origin.Identity, "PRIVATE KEY"):
+		return "the identity must be the name of a secret, and not the key itself, which would be logged"
+	case len(o.Only) > 0:
+		return "a restore is of the whole cluster"
+	}
+	return ""
+}

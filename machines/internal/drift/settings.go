@@ -1,0 +1,143 @@
+// Package drift compares the last thing seen with the manifest. Operations, requests
+// and preflight share its answers. The guard never reads them.
+package drift
+
+import (
+	"slices"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/facts"
+)
+
+var (
+	workerParts = []events.Part{events.PartRuntime, events.PartKubelet}
+	podParts    = []events.Part{events.PartEtcd, events.PartAPIServer, events.PartControllerManager, events.PartScheduler}
+	planeParts  = slices.Concat(workerParts, podParts, []events.Part{events.PartCertificate, events.PartStaticPods})
+
+	// AllParts are those that an init or a join puts in force.
+	AllParts = append(slices.Clone(planeParts), events.PartKubeProxy)
+	// StoredParts are those that kubeadm keeps in the cluster, for joins and upgrades.
+	StoredParts = append(slices.Clone(podParts), events.PartCertificate, events.PartKubelet)
+	// UpgradeParts are those that an upgrade writes afresh, and so puts in force.
+	UpgradeParts = map[events.Step][]events.Part{events.UpgradePlane: podParts, events.UpgradeKubelet: {events.PartKubelet}}
+)
+
+// Differing returns those of some parts whose live settings are not the manifest's.
+func Differing(s *facts.State, among []events.Part, live events.Settings) (differ []events.Part) {
+	for _, part := range among {
+		if live[part] != s.Settings().Digests[part] {
+			differ = append(differ, part)
+		}
+	}
+	return differ
+}
+
+// Outdated lists the parts that a node must be configured for. Those that its upgrade will rewrite are left to
+// that, so that it is disrupted once, unless they may be what has broken it: an unhealthy node is never upgraded.
+func Outdated(s *facts.State, n *facts.Node) []events.Part {
+	among := workerParts
+	if n.IsPlane() {
+		among = planeParts
+	}
+	differ, operation := Differing(s, among, n.Last().Settings), n.Turn.Operation
+	if differ != nil && n.State == events.Unhealthy && operation != events.Configure && UpgradeParts[operation] == nil && n.FailingPrograms() != nil {
+		return differ
+	}
+	outdated := slices.DeleteFunc(differ, func(part events.Part) bool {
+		return part == events.PartKubelet && KubeletBehind(s, n) || slices.Contains(podParts, part) && PlaneBehind(s, n)
+	})
+	if !LagsInEncryption(s, n) {
+		return outdated
+	}
+	if !slices.Contains(outdated, events.PartAPIServer) {
+		outdated = append(outdated, events.PartAPIServer)
+	}
+	return append(outdated, events.PartEncryption)
+}
+
+// Unstored lists the parts whose settings the cluster has yet to store.
+func Unstored(s *facts.State) []events.Part {
+	return Differing(s, StoredParts, s.Cluster.Last.Settings)
+}
+
+// SettingsStored reports whether a join, upgrade or configure would get the settings that the run is to bring.
+func SettingsStored(s *facts.State) bool { return !s.ChangesCluster() || Unstored(s) == nil }
+
+// KubeProxyDiffers reports whether kube-proxy lacks the manifest's settings.
+func KubeProxyDiffers(s *facts.State) bool {
+	return s.Cluster.Last.Settings[events.PartKubeProxy] != s.Settings().Digests[events.PartKubeProxy]
+}
+
+// Blueprint stands for all that an init builds into the node.
+func Blueprint(s *facts.State, n *facts.Node) string {
+	m := &s.Manifest
+	built := []any{m.Kubernetes, m.Endpoint, m.Network.Pods, m.Network.Services, m.Network.Domain, s.Settings().Digests, n.Known.Name, n.Known.IP}
+	if m.Encryption != nil && m.Encryption.Disabled {
+		built = append(built, m.Encryption)
+	}
+	return facts.Digest(built...)
+}
+
+// Aim is what an operation is to bring, as the host's mark records it.
+func Aim(s *facts.State, operation events.Step) string {
+	switch {
+	case operation == events.Configure:
+		return s.Settings().All
+	case UpgradeParts[operation] != nil:
+		return s.Manifest.Kubernetes.String()
+	}
+	return ""
+}
+
+// PlaneBehind reports whether a control plane's programs have yet to get the manifest's version.
+func PlaneBehind(s *facts.State, n *facts.Node) bool {
+	return n.Last().Plane != nil && facts.Older(n.Last().Plane.Oldest, s.Manifest.Kubernetes)
+}
+
+// KubeletBehind reports whether a kubelet has yet to get the manifest's version.
+func KubeletBehind(s *facts.State, n *facts.Node) bool {
+	return n.Last().Node != nil && (facts.Older(n.Last().Node.Version, s.Manifest.Kubernetes) || KubeletAhead(s, n))
+}
+
+// KubeletAhead reports whether a restore has left a worker's kubelet newer than the API.
+func KubeletAhead(s *facts.State, n *facts.Node) bool {
+	return !n.IsPlane() && facts.Older(s.Manifest.Kubernetes, n.Version()) && s.Restored() != nil
+}
+
+// Rewritten is the cluster's record that every Secret has been stored encrypted.
+const Rewritten = "rewritten"
+
+// Encryption is how far the control planes may take encryption at rest now. None may write what another could not read.
+func Encryption(s *facts.State) events.Encryption {
+	switch {
+	case !s.Manifest.AsksForEncryption():
+		return ""
+	case slices.ContainsFunc(s.Voters(), func(n *facts.Node) bool { return n.Encryption() == "" }):
+		return events.Decrypting
+	}
+	return events.Encrypting
+}
+
+// LagsInEncryption reports whether a control plane has a stage of it to go.
+func LagsInEncryption(s *facts.State, n *facts.Node) bool {
+	return s.Manifest.AsksForEncryption() && n.Last().Plane != nil && n.Encryption() != events.Encrypting && n.Encryption() != Encryption(s)
+}
+
+// Unrecorded returns the members whose mark or SSH key has yet to be recorded, or whose copy of the keys is stale.
+func Unrecorded(s *facts.State) []*facts.Node {
+	// The control planes are not probed again for each worker that comes or goes.
+	edited := slices.ContainsFunc(s.Nodes, func(n *facts.Node) bool { return n.JoinedInRun() || n.Consent != "" })
+	return facts.Filter(s.Listed(), func(n *facts.Node) bool {
+		h := n.Last()
+		stale := h.StaleKeys || edited && n.IsPlane() || LacksManifestCopy(s, n)
+		complete := h.Cluster.Marked == s.Name && h.KeyTrust == events.KeyRecorded && !stale
+		// A node is tried once, so that a worker that cannot be written to holds nothing up.
+		return !complete && !n.Did(events.RecordIdentity) && n.Member() && n.Answers()
+	})
+}
+
+// LacksManifestCopy reports whether a control plane lacks a copy of the settings that this run has put in force.
+func LacksManifestCopy(s *facts.State, n *facts.Node) bool {
+	kept := n.Last().Sections
+	return n.IsPlane() && s.AppliesAll() && kept != s.Settings().All && (kept != "" || len(s.Settings().Digests) > 0)
+}

@@ -1,0 +1,167 @@
+package facts
+
+import "github.com/pawl/pawl/events"
+
+func (s *State) applyToStep(e events.Event, n *Node) {
+	answered := func(id string) *Step {
+		s.claims[e.Cause] = true
+		return s.InFlight[id]
+	}
+	switch data := e.Data.(type) {
+	case events.StepRequested:
+		if s.InFlight[data.ID] == nil {
+			s.InFlight[data.ID] = &Step{StepRequested: data, Node: n, Run: e.Run, Since: momentOf(e), turnEnded: s.Run.turnEnded}
+			if n != nil {
+				n.Step = s.InFlight[data.ID]
+			}
+		}
+	case events.StepStarted:
+		if st := answered(data.ID); st != nil {
+			s.noteStart(e, st)
+		}
+	case events.StepAttached:
+		if st := answered(data.ID); st != nil {
+			st.Attached, st.Verdict = true, e
+		}
+	case events.StepRejected:
+		if st := answered(data.ID); st != nil && !st.Running && st.Step == data.Step {
+			s.forget(st)
+		}
+	case events.StepProgressed:
+		if st := answered(data.ID); st != nil {
+			st.Progress = data.Message
+		}
+	case events.StepFinished:
+		if st := s.InFlight[data.ID]; st != nil {
+			s.noteEnd(e, st, data)
+		}
+	}
+}
+
+func (s *State) noteStart(e events.Event, st *Step) {
+	st.Running, st.Since, st.Verdict = true, momentOf(e), e
+	s.Run.restored = !s.Restoring()
+	s.void(st, e.Sequence)
+	if n := st.Node; n != nil && st.Operation != "" {
+		changes := st.Step == st.Operation && !st.Effects.Has(events.RollsBack)
+		n.Turn.Operation, n.RolledOut = st.Operation, n.RolledOut || changes
+		n.Changed = n.Changed || changes && !st.Effects.Has(FirstAid...)
+	}
+	key := AttemptOf(&st.StepRequested)
+	s.Run.Attempts[key] = Tries{Count: s.Run.Attempts[key].Count + 1}
+	switch {
+	case st.Step == events.Lock:
+		s.LockHolder = st.Owner
+	case st.Step != events.Unlock && st.Step != events.CreateServer && !st.Effects.Has(FirstAid...):
+		s.Run.Changed = true
+	}
+}
+
+func (s *State) noteEnd(e events.Event, st *Step, end events.StepFinished) {
+	n, r := st.Node, s.Run
+	looked := end.Observed != nil && n != nil && n.Seen.staleAfter == st.Since.Sequence
+	s.forget(st)
+	s.void(st, e.Sequence)
+	r.Progressed = momentOf(e)
+	switch st.Step {
+	case events.PruneAddon:
+		s.Deleted[events.AddonPrefix+st.Addon] = true
+	case events.Unlock:
+		s.LockHolder = ""
+	case events.Restore, events.Rebuild:
+		r.Changed, looked = false, false // it may be another cluster now, which preflight has yet to see
+		s.voidAll(e.Sequence)
+	}
+	if end.Fault == nil {
+		s.noteSuccess(e, st)
+	} else {
+		s.noteFault(e, st, end.Fault)
+	}
+	if st.Run == r.ID {
+		s.noteLocks(end)
+	}
+	if looked {
+		// The step saw its own work, and of all else it knows no more than when it began.
+		seen := *end.Observed
+		seen.AsOf = st.Since
+		n.void(st.Since.Sequence)
+		s.noteHost(e, n, seen)
+	}
+}
+
+func (s *State) noteSuccess(e events.Event, st *Step) {
+	n, r := st.Node, s.Run
+	r.Done[st.Step] = true
+	if st.Step == events.RecordIdentity && st.Run == r.ID {
+		for _, t := range st.Hosts {
+			s.each([]string{t.ID}, func(n *Node) { n.done = append(n.done, st.Step) })
+		}
+	}
+	if n == nil {
+		return
+	}
+	n.done = append(n.done, st.Step)
+	if st.Run == r.ID || st.Step != events.Drain { // pods may have come back since another run's drain
+		n.Turn.follow(st.Step)
+	}
+	if st.Effects.Has(events.Joins, events.Opens, events.Restores, events.Restarts, events.Reconfigures, events.InstallsAPI, events.InstallsKubelet) {
+		n.ChangedAt = e.Time
+	}
+	switch st.Step {
+	case events.Snapshot, events.Backup:
+		if s.scheduled(st.Backup) {
+			s.BackedUp = st.Since.Time
+		}
+	case events.Restore, events.Rebuild:
+		r.restored = r.restored || st.Run == r.ID
+	case events.DeleteServer:
+		s.Deleted[n.Server.ID] = true
+		n.Server, n.Keys, n.Absent = events.Server{}, nil, true
+	case events.Join:
+		n.Rejoined = n.Among(r.Options.Replace)
+	case events.Uncordon:
+		if n.Last().Operation.Kind == "" {
+			n.Turn = Turn{}
+		}
+	case events.AfterHealthy, events.Confirm, events.Remove:
+		s.endTurn(e, st)
+	}
+}
+
+func (s *State) noteFault(e events.Event, st *Step, fault *events.Fault) {
+	n, r := st.Node, s.Run
+	switch {
+	case st.Step == events.LeaveEtcd && fault.Kind == events.Transient:
+		// A removal that backs off uncordons its node, so the next try begins with a drain.
+		n.Turn.Stage = InService
+		delete(r.Attempts, Attempt{Subject: n.ID, Step: events.Drain, Operation: st.Operation})
+	case st.Step == events.CreateServer && fault.Kind == events.Uncertain:
+		n.CreateDoubted = e.Time
+	}
+	if st.Run != r.ID {
+		return
+	}
+	s.Cluster.staleAfter = e.Sequence // the step may have failed because the control plane that it used did
+	key := AttemptOf(&st.StepRequested)
+	r.Attempts[key] = Tries{r.Attempts[key].Count, fault}
+	if st.Step != events.Unlock && !Retriable(fault) {
+		r.Failures = append(r.Failures, events.Failure{Node: e.NodeName, Step: st.Step, Fault: *fault})
+	}
+}
+
+// withdraw forgets the steps that nobody has claimed. A later claim is stale.
+func (s *State) withdraw() {
+	for _, st := range s.InFlight {
+		if !st.Running {
+			s.forget(st)
+		}
+	}
+}
+
+func (s *State) forget(st *Step) {
+	delete(s.InFlight, st.ID)
+	if st.Node != nil {
+		st.Node.Step = nil
+		s.invalidate(st.Node)
+	}
+}

@@ -1,0 +1,222 @@
+package facts
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+// Health lists what is wrong with a node that is meant to be in the cluster.
+func (s *State) Health(n *Node) Blockers {
+	h := n.Last()
+	switch {
+	case s.Managed:
+		return s.managedHealth(n)
+	case h.Fault != nil:
+		return s.Unreachable(n)
+	case !s.Belongs(n):
+		return Block(Unhealthy, n, "membership", "the host no longer holds this cluster's CA and kubelet credentials").
+			Fix("look at /etc/kubernetes on the host, or join it afresh with --replace %s", n.Name())
+	}
+	return append(n.FailingPrograms(), s.nodeHealth(n)...)
+}
+
+// nodeHealth is what the API has against a node.
+func (s *State) nodeHealth(n *Node) Blockers {
+	switch h := n.Last(); {
+	case !h.Lookup.OK:
+		return n.lookupFailed()
+	case h.Node == nil:
+		return Block(Unhealthy, n, "node", "the API has no Node of this name").Fix("restart its kubelet, which registers it again: systemctl restart kubelet")
+	case h.Operation.Kind == events.UpgradeKubelet && h.Operation.Progress == events.Changed && h.Node.Version.String() != h.Operation.Aim:
+		return Block(Unhealthy, n, "version", "its kubelet still reports %s", h.Node.Version).
+			Fix("check that its unit runs /usr/local/bin/kubelet: systemctl cat kubelet")
+	case h.Node.StaticPods != "":
+		return Block(Unhealthy, n, "static-pods", "%s", h.Node.StaticPods).Fix("on the host, see journalctl -u kubelet and /var/log/pods")
+	case h.Node.LacksNetwork && s.CNI() == desired.External:
+	case !h.Node.Ready.OK:
+		return Block(Unhealthy, n, "ready", "the Node is not Ready: %s", Saw(h.Node.Ready)).Fix("see kubectl describe node %s", n.Name())
+	case !h.Node.Flannel.OK:
+		return Block(Unhealthy, n, "network", "the pod network is not ready: %s", Saw(h.Node.Flannel)).
+			Fix("%s", cmp.Or(h.Node.Flannel.Fix, "see kubectl -n kube-system describe pods -l app=pawl-flannel"))
+	}
+	return nil
+}
+
+func (n *Node) lookupFailed() Blockers {
+	return Block(Unhealthy, n, "api", "its Node could not be looked up: %s", Saw(n.Last().Lookup)).Fix("bring a control plane's API server back")
+}
+
+// Verified reports whether a node passes every check that the run does not waive.
+func (s *State) Verified(n *Node) bool { return s.Unwaived(s.Health(n)) == nil }
+
+// FailingPrograms lists the programs on a node's host that are not working.
+func (n *Node) FailingPrograms() (ills Blockers) {
+	h := n.Last()
+	require := func(c events.Check, name, where string) {
+		if !c.OK {
+			ills = append(ills, Block(Unhealthy, n, name, "%s", Saw(c)).Fix("%s", cmp.Or(c.Fix, "on the host, see "+where))...)
+		}
+	}
+	require(h.Runtime, "runtime", "journalctl -u containerd")
+	require(h.Kubelet, "kubelet", "journalctl -u kubelet")
+	if !n.IsPlane() {
+		return ills
+	}
+	plane := cmp.Or(h.Plane, &events.PlaneFacts{})
+	require(plane.Etcd, "etcd", "/var/log/pods/kube-system_etcd-*")
+	require(plane.API, "api-server", "/var/log/pods/kube-system_kube-apiserver-*")
+	require(plane.ControllerManager, "controller-manager", "/var/log/pods/kube-system_kube-controller-manager-*")
+	require(plane.Scheduler, "scheduler", "/var/log/pods/kube-system_kube-scheduler-*")
+	if expired := n.Expiring(true, 0); expired != "" {
+		for i := range ills {
+			ills[i].Fix = expired + ": pawl apply renews it, and so does pawl certs renew"
+		}
+	}
+	return ills
+}
+
+// Unreachable is the blocker of a host that a probe did not reach.
+func (s *State) Unreachable(n *Node) Blockers {
+	fault, news := n.Last().Fault, s.ServerNews(n)
+	kind, fix := Temporary, fault.Fix
+	switch {
+	case n.Member():
+		kind = Unhealthy
+	case !n.IsPlane() && s.Run.Options.Origin != nil: // no worker stops a restore before the control planes are back
+	case n.Pool == "" && !Retriable(fault): // a new server refuses logins until it has its keys
+		kind = Unfit
+	}
+	if n.Member() || n.Pool != "" && news != "" {
+		fix = strings.TrimSuffix(fix, ".") + "; or, if the host is lost for good: --replace " + n.Name()
+	}
+	return Block(kind, n, "ssh", "%s", strings.TrimPrefix(news+": "+fault.Message, ": ")).Fix("%s", fix)
+}
+
+// Doubts lists what is known to be wrong with a node, by its own probe or by the API's later word.
+func (s *State) Doubts(n *Node) Blockers {
+	switch {
+	case s.Managed:
+	case !n.Member() && !s.AccountedFor(n):
+		return nil
+	case !n.Member():
+		return Block(Unhealthy, n, "ready", "it is in the cluster, and its host is %s", n.State).Fix("repair or prune it")
+	case s.ListedNotReady(n) && s.Cluster.After(n.Seen.AsOf.Sequence) && s.Health(n) == nil && n.Last().Node.Ready.OK:
+		return Awaiting(n)
+	}
+	return s.Health(n)
+}
+
+// AccountedFor reports whether a node is known to be in the cluster, whatever its host says.
+func (s *State) AccountedFor(n *Node) bool {
+	// A cloud controller deletes the Node of a server that is gone, and leaves its etcd member.
+	return n.Member() || slices.Contains(s.Census, n.Name()) || n.Pool != "" && s.HasMemberNamed(n)
+}
+
+// ListedNotReady reports whether the API, when last asked, had the node's Node as not Ready.
+func (s *State) ListedNotReady(n *Node) bool {
+	_, found := slices.BinarySearch(s.Cluster.Last.NotReady, n.Name())
+	return found
+}
+
+// NotReady reports whether the API has no Ready Node for a node.
+func (s *State) NotReady(n *Node) bool {
+	_, listed := slices.BinarySearch(s.Cluster.Last.NotReady, n.Known.Name)
+	// The census lacks the nodes that have joined since it was taken.
+	return listed || !slices.Contains(s.Census, n.Known.Name) && !n.ChangedAt.After(s.Run.Started.Time)
+}
+
+// Unavailable reports whether a node was shown to be out of service, so that work on it costs no more availability.
+func (s *State) Unavailable(n *Node) bool {
+	switch {
+	case s.Managed:
+		return !n.Worker.Health.OK
+	case !n.Answers():
+		return s.NotReady(n) // SSH may be all that fails, and then its pods still serve
+	case n.IsPlane():
+		return !n.ServesEtcd()
+	case n.Member() && !n.Last().Lookup.OK:
+		return n.FailingPrograms() != nil // an API that was down says nothing against the node
+	}
+	return !n.Member() || s.Health(n) != nil
+}
+
+// Stopped says what a restart might cure on an unhealthy node. A run tries one
+// restart, and on a node that it has itself just changed only to bring back its Node.
+func (s *State) Stopped(n *Node) string {
+	h := n.Last()
+	unregistered := n.Member() && h.Lookup.OK && h.Node == nil
+	lostItsNode := unregistered && (s.Renewed(n) || n.Changed)
+	// The join of such a control plane cannot be undone until its member runs.
+	holdsQuorumBack := h.Unfinished.Stage == events.JoinBegun && h.Plane != nil && !s.Cluster.Last.Etcd.OK
+	switch {
+	case !n.Answers() || n.Changed && !unregistered || n.Consent != "" && !s.StillVotes(n) || s.Run.Tried(events.Restart, n):
+	case (n.State != events.Unhealthy || !s.Belongs(n)) && !holdsQuorumBack && !lostItsNode:
+	case !h.Runtime.OK:
+		return Saw(h.Runtime)
+	case !h.Kubelet.OK:
+		return "the kubelet does not answer"
+	case unregistered:
+		return "the kubelet must register its Node again"
+	}
+	return ""
+}
+
+// RenewWithin is how near its end a certificate is renewed.
+const RenewWithin = 30 * 24 * time.Hour
+
+// Expiring tells of the first to end of a node's renewable certificates, or of its
+// others, if that was within a span when the node was probed.
+func (n *Node) Expiring(renewable bool, within time.Duration) string {
+	first := events.Certificate{Expires: n.Seen.AsOf.Time.Add(within)}
+	for _, c := range n.Last().Certificates {
+		if c.Renewable == renewable && c.Expires.Before(first.Expires) {
+			first = c
+		}
+	}
+	switch {
+	case first.Name == "":
+		return ""
+	case first.Expires.Before(n.Seen.AsOf.Time):
+		return first.Name + " expired on " + first.Expires.UTC().Format(time.DateOnly)
+	}
+	return first.Name + " expires on " + first.Expires.UTC().Format(time.DateOnly)
+}
+
+// Renewed reports whether the run has renewed a node's certificates, or verified an earlier run's renewal.
+func (s *State) Renewed(n *Node) bool {
+	return n.Did(events.RenewCertificates) || s.Run.Goal == events.GoalRenew && slices.Contains(n.confirmed, events.RenewCertificates)
+}
+
+// Expired reports whether a node has an expired certificate that the run has yet to renew.
+func (s *State) Expired(n *Node) bool { return n.Expiring(true, 0) != "" && !s.Renewed(n) }
+
+// CNI is the manifest's network plugin, with auto settled by what the cluster has.
+func (s *State) CNI() desired.CNI {
+	switch {
+	case s.Manifest.Network.CNI != desired.Auto:
+		return s.Manifest.Network.CNI
+	case s.Cluster.Last.Flannel || s.Founded() || s.OtherNetwork(s.Planes()) == "":
+		return desired.Flannel
+	}
+	return desired.External
+}
+
+// Founded reports whether this run made the cluster, which then has no network, whatever files its hosts have.
+func (s *State) Founded() bool {
+	return slices.ContainsFunc(s.Planes(), func(n *Node) bool { return s.Run.Tried(events.FinishInit, n) })
+}
+
+// OtherNetwork names a network plugin that is not pawl's, by the API's word or the nodes' files.
+func (s *State) OtherNetwork(nodes []*Node) string {
+	for _, n := range nodes {
+		if files := n.Last().System.Networks; n.Member() && len(files) > 0 {
+			return "/etc/cni/net.d/" + files[0] + " on " + n.Name()
+		}
+	}
+	return s.Cluster.Last.Network
+}

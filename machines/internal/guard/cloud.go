@@ -1,0 +1,46 @@
+package guard
+
+import (
+	"slices"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/facts"
+)
+
+// cloud: a cloud cannot check what it is asked to do, so each order rests on its recent
+// and complete answer. Unknown is not absent.
+func cloud(c claim) facts.Blockers {
+	switch n := c.Node; {
+	case c.Managed:
+		return providerIdle(c)
+	case c.does(events.CreatesServer):
+		return n.ServerMayExist()
+	case c.does(events.DeletesServer) && !c.does(events.Retires) && !c.Resetting:
+		return slices.Concat(c.Cloud(n), n.ServerDenied(), n.ServerIsAnothers())
+	case c.does(events.CallsCloud) && n.Pooled:
+		return append(c.Cloud(n), n.ServerDenied()...)
+	case c.does(events.CallsCloud):
+		return c.Cloud(n)
+	case c.does(events.Retires):
+		return n.ServerDenied()
+	case c.does(events.Identifies):
+		return append(n.ServerUnknown(), facts.Each(c.others(c.Active()), func(h facts.Host) facts.Blockers {
+			return h.Block(facts.Temporary, "one-at-a-time", "it is being identified").Fix("wait for that to end").If(h.Awaits(events.Identifies))
+		})...)
+	case c.does(events.MayReapNodes):
+		return facts.Each(slices.DeleteFunc(c.Listed(), func(h facts.Host) bool { return !h.MayBeReaped() }), facts.Host.ServerUnknown)
+	}
+	return nil
+}
+
+func providerIdle(c claim) facts.Blockers {
+	shut := c.Node.ProviderBusy()
+	if c.leadsTo(events.InstallsKubelet) {
+		shut = append(shut, c.Node.NoSuccessor()...)
+	}
+	if c.does(events.InstallsAPI) {
+		taken := slices.DeleteFunc(c.Active(), func(h facts.Host) bool { return !h.Taken() })
+		shut = append(shut, c.Unwaived(facts.Each(taken, facts.Host.ProviderBusy))...)
+	}
+	return shut
+}

@@ -1,0 +1,73 @@
+package guard
+
+import (
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/facts"
+)
+
+// owner: a run changes nothing until it has locked most control planes, which two runs
+// cannot both have, and the hosts that the step is about.
+func owner(c claim) facts.Blockers {
+	switch {
+	case hostless(c):
+		return nil
+	case c.does(events.Locks):
+		return majority(c, facts.Host.NoLock)
+	}
+	if shut := majority(c, notLocked); shut != nil {
+		return shut
+	}
+	return ownHosts(c)
+}
+
+func hostless(c claim) bool { return c.Managed || c.does(events.Harmless, events.CreatesServer) }
+
+// NeedsLock reports whether an action has to wait for the run to lock the hosts.
+func NeedsLock(known *facts.Evidence, next Action) bool {
+	return !hostless(claim{known, next}) && !noHosts(claim{known, next})
+}
+
+func majority(c claim, lacks func(facts.Host) facts.Blockers) facts.Blockers {
+	voters := c.LockVoters()
+	shut := facts.Each(voters, lacks)
+	if len(voters) == 0 {
+		return facts.NoPlane(facts.Temporary)
+	}
+	if 2*len(shut) < len(voters) {
+		return nil
+	}
+	return shut
+}
+
+func notLocked(h facts.Host) facts.Blockers {
+	if h.Locked {
+		return nil
+	}
+	if shut := h.NoLock(); shut != nil {
+		return shut
+	}
+	return h.Block(facts.Temporary, "owner", "this run has not locked the host").Fix("wait for the lock")
+}
+
+// ownHosts leaves a host that is silent to the other rules. A removal does without one that cannot be locked.
+func ownHosts(c claim) facts.Blockers {
+	var hosts []facts.Host
+	switch {
+	case c.does(events.Founds): // so that no other run can be starting a cluster
+		hosts = c.Listed()
+	case c.does(events.Restores, events.Rebuilds):
+		hosts = c.Planes()
+	case c.Node != facts.Host{}:
+		hosts = append(hosts, c.Node)
+	}
+	return facts.Each(hosts, func(h facts.Host) facts.Blockers {
+		switch shut := h.NoLock(); {
+		case shut == nil:
+			return notLocked(h)
+		case h.Silent(), c.does(events.Retires, events.DeletesServer):
+			return nil
+		default:
+			return shut
+		}
+	})
+}

@@ -1,0 +1,14 @@
+package guard
+
+import (
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/facts"
+)
+
+// pause: nothing is changed while the cluster is paused.
+func pause(c claim) facts.Blockers {
+	if c.does(events.Harmless) {
+		return nil
+	}
+	return c.Pause()
+}

@@ -1,0 +1,33 @@
+// Package ops says what is wanted: it compares the last thing seen with the manifest,
+// and proposes steps. It may be wrong without being unsafe, since the guard has the last word.
+//
+// Each operation finds its next step from marks on the hosts and Nodes, so a run that
+// has lost its log goes on from the same place.
+package ops
+
+// order has every operation. One that has work may hold back all that follow it.
+var order = []operation{
+	// Each of these is all the work of its kind of run.
+	whole(updateManaged), whole(backup),
+
+	whole(awaitHosts),
+	// A node gets the step of the first of these that speaks for it.
+	eachNode{
+		awaitProbe, leave, skipUnselected, reset, createServer, awaitSSH, restore, join,
+		reportHealth, repair, continueTurn, approveCertificate, label, noteSettings,
+	},
+	whole(balance),
+
+	// Nothing routine goes on beside a reset, a restore or one of these repairs.
+	whole(awaitEmergency), whole(makeRoom),
+
+	// Nodes need these of the cluster before they join or change.
+	whole(awaitPrerequisites), onCluster(installNetwork), onCluster(installController), onCluster(storeSettings),
+
+	// Each of these ends on every node before the next begins.
+	whole(awaitJoins), remove, renew, configure, identify, fetch, snapshot, upgradePlane, upgradeKubelet, reboot,
+
+	// Once the nodes are quiet, these go one at a time.
+	whole(awaitQuiet), onCluster(revokeTokens), onCluster(keepAddons), onCluster(rewriteSecrets), onCluster(configureKubeProxy),
+	whole(verifyCluster), onCluster(recordIdentity), onCluster(finishRestore),
+}

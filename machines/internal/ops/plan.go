@@ -1,0 +1,114 @@
+package ops
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/facts"
+	"github.com/pawl/pawl/machines/internal/steps"
+)
+
+// MaxTasks is how many tasks of a kind are worth weighing in one decision.
+const MaxTasks = 200
+
+// Plan returns the tasks whose turn has come, and what else stands between the run and its end.
+func Plan(s *facts.State, now time.Time) ([]steps.Task, facts.Blockers) {
+	p := &plan{State: s, now: now}
+	for _, op := range order {
+		if !p.closed {
+			op.plan(p)
+		}
+	}
+	return p.tasks, p.waits
+}
+
+// A plan is one pass over the operations.
+type plan struct {
+	*facts.State
+	now   time.Time
+	tasks []steps.Task
+	waits facts.Blockers
+	// closed holds back all further operations, and rolling all further rollouts.
+	closed, rolling bool
+	build           *build
+}
+
+type operation interface{ plan(*plan) }
+
+// A whole operation adds to the plan whatever it likes.
+type whole func(*plan)
+
+func (op whole) plan(p *plan) { op(p) }
+
+// onCluster gives a step on the whole cluster, which goes ahead of those on nodes and holds back what follows it.
+type onCluster func(*plan) *steps.Task
+
+func (op onCluster) plan(p *plan) {
+	if t := op(p); t != nil {
+		p.first(t)
+		p.closed = true
+	}
+}
+
+// eachNode has functions that give a node's next step, or hold, or nil to leave it to the next.
+type eachNode []func(*plan, *facts.Node) *steps.Task
+
+// hold speaks for a node, and gives it no step.
+var hold = &steps.Task{}
+
+func (ops eachNode) plan(p *plan) {
+	nodes := p.Active()
+	if p.Restoring() {
+		nodes = p.Planes()
+	}
+	for _, n := range nodes {
+		var t *steps.Task
+		for i := 0; t == nil && i < len(ops); i++ {
+			t = ops[i](p, n)
+		}
+		hasStep := t != nil && t != hold
+		// A host that cannot be locked is passed over, and keeps the run from being done while it has work.
+		if passedOver := n.Unlockable() && n.Consent == "" && n.Step == nil && (!p.Resetting() || n.Pool == ""); passedOver && (hasStep || Remaining(p.State, n) != nil) {
+			p.wait(n.CannotLock())
+		} else if hasStep {
+			p.tasks = append(p.tasks, *t)
+		}
+	}
+}
+
+func (p *plan) first(t *steps.Task) {
+	if t != hold {
+		p.tasks = slices.Insert(p.tasks, 0, *t)
+	}
+}
+
+// wait notes what the run waits for. A reset or a restore takes no waiver for it.
+func (p *plan) wait(blockers facts.Blockers) *steps.Task {
+	if !p.Resetting() && !p.Restoring() {
+		blockers = p.Unwaived(blockers)
+	}
+	p.waits = append(p.waits, blockers...)
+	return hold
+}
+
+func do(step events.Step, n *facts.Node, format string, args ...any) *steps.Task {
+	return &steps.Task{Step: step, Node: n, Reason: fmt.Sprintf(format, args...)}
+}
+
+func in(operation events.Step, t *steps.Task) *steps.Task {
+	t.Operation = operation
+	return t
+}
+
+// IsFirstAid reports whether a task is [facts.FirstAid].
+func IsFirstAid(s *facts.State, t steps.Task) bool { return steps.Has(s, t.Step, facts.FirstAid...) }
+
+// Opens reports whether a task would start on a further node, or start further work on the cluster.
+func Opens(t steps.Task) bool {
+	if t.Operation != "" {
+		return !t.Node.InTurn()
+	}
+	return slices.Contains([]events.Step{events.Prepare, events.Join, events.Fetch, events.Snapshot, events.ConfigureKubeProxy, events.CreateServer, events.UpdateMaster}, t.Step)
+}

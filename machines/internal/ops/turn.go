@@ -1,0 +1,94 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/facts"
+	"github.com/pawl/pawl/machines/internal/steps"
+)
+
+// continueTurn gives the next step of a turn that has begun. One that an earlier run
+// gave up before its drain is wound up, and begun again through all its gates.
+func continueTurn(p *plan, n *facts.Node) *steps.Task {
+	if !n.InTurn() || n.State == events.Joined {
+		return nil
+	}
+	r := rolloutOf(n.Turn.Operation)
+	underWay := n.Turn.Stage > facts.InService || n.Cordoned()
+	if unchanged(n) && underWay && r.needs(p.State, n) && !Needs(p.State, n, events.Fetch) {
+		return r.begin(p, n)
+	}
+	return turn{p, n, r.name}.next(r.windUp)
+}
+
+func unchanged(n *facts.Node) bool {
+	progress := n.Last().Operation.Progress
+	return progress == "" || progress == events.Announced
+}
+
+// These wind up a turn: with no drain, and after one.
+var (
+	verifyAndConfirm = []stage{uncordon, verify, confirm}
+	returnToService  = []stage{uncordon, verify, afterHealthy, confirm}
+)
+
+// emptied reports whether the node is drained. In a cluster of one node its pods have nowhere to go.
+func (t turn) emptied() bool { return t.Alone() || t.n.Turn.Stage >= facts.Drained }
+
+func beforeDrain(t turn) *steps.Task {
+	if t.emptied() || t.Manifest.Rollout.BeforeDrain == nil || t.n.Last().Operation.Kind != "" || !t.StillThere(t.n) {
+		return nil
+	}
+	return t.do(events.BeforeDrain, "run the manifest's hook")
+}
+
+func drain(t turn) *steps.Task {
+	if t.emptied() {
+		return nil
+	}
+	return t.do(events.Drain, "cordon it and evict its pods")
+}
+
+func uncordon(t turn) *steps.Task {
+	h := t.n.Last()
+	cordoned := h.Node != nil && h.Node.Cordoned != ""
+	// Where the cordon was the operator's, the step only ends the turn.
+	if cordoned && (unchanged(t.n) || t.Verified(t.n)) || t.n.Turn.Stage >= facts.Drained && h.Operation.Kind == "" {
+		return t.do(events.Uncordon, "let pods back onto it")
+	}
+	return nil
+}
+
+func verify(t turn) *steps.Task {
+	if t.Verified(t.n) {
+		return nil
+	}
+	return hold
+}
+
+func afterHealthy(t turn) *steps.Task {
+	if t.Manifest.Rollout.AfterHealthy == nil || t.Alone() {
+		return nil
+	}
+	return t.do(events.AfterHealthy, "run the manifest's hook")
+}
+
+func confirm(t turn) *steps.Task {
+	return t.do(events.Confirm, "it is healthy after its %s", t.operation)
+}
+
+// WillDrain reports whether the run is to drain a node. One that is broken and is to
+// be wiped does not count, since its pods' data must not stand in the way of its cure.
+func WillDrain(s *facts.State, n *facts.Node) bool {
+	switch {
+	case s.Managed:
+		outdated := s.Outdated(n) || facts.Older(n.Worker.Version, s.Manifest.Kubernetes)
+		return !n.IsPlane() && s.Selected(n) && n.AtRest() && outdated && n.Worker.Health.OK
+	case s.Alone():
+		return false
+	case n.Consent != "":
+		return !s.NotReady(n)
+	}
+	return slices.ContainsFunc(Remaining(s, n), func(t steps.Task) bool { return steps.Has(s, t.Step, events.StopsPods) })
+}

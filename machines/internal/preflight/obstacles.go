@@ -1,0 +1,106 @@
+package preflight
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/machines/internal/drift"
+	"github.com/pawl/pawl/machines/internal/facts"
+	"github.com/pawl/pawl/machines/internal/ops"
+)
+
+const (
+	systemVerification = "SystemVerification"
+	allowPrograms      = "take noexec out of its line in /etc/fstab, and remount it with mount -o remount,exec"
+	// firstVerifiedUpgrade is the minor version from which kubeadm upgrade runs SystemVerification.
+	firstVerifiedUpgrade = 33
+)
+
+// names returns those of the host's obstacles of a kind, if that matters here.
+func (i *inspection) names(matters bool, kind events.ObstacleKind) (names []string) {
+	for _, obstacle := range i.sys.Obstacles {
+		if matters && obstacle.Kind == kind {
+			names = append(names, obstacle.Name)
+		}
+	}
+	return names
+}
+
+// report records a check that has failed if there are names, which take the place of {} in its texts.
+func report(record func(bool, string, string, string, ...any), names []string, check, saw, fix string) {
+	if names != nil {
+		record(true, check, strings.ReplaceAll(fix, "{}", facts.Commas(names)), "%s", strings.ReplaceAll(saw, "{}", facts.Commas(names)))
+	}
+}
+
+func (i *inspection) installObstacles() {
+	m, plane := &i.Manifest, i.n.IsPlane()
+	for _, path := range i.names(true, events.StaleManifest) {
+		i.advise(true, "FileAvailable-"+strings.ReplaceAll(path, "/", "-"), "remove it", "%s is left from an earlier control plane", path)
+	}
+	report(i.advise, i.names(plane, events.EtcdFolderEntry), "DirAvailable--var-lib-etcd", "etcd's folder holds {}", "move that out of /var/lib/etcd")
+	report(i.advise, append(i.names(true, events.StaleKubeletCert), i.names(plane, events.StaleCredential)...),
+		"Credentials", "an earlier cluster has left {}, which would be used and not made afresh", "remove that from the host")
+	report(i.advise, i.names(true, events.KubeletOverride), "Service-Kubelet", "{} would replace the kubelet's command",
+		"remove its ExecStart lines, and put any flags in KUBELET_EXTRA_ARGS in /etc/default/kubelet")
+	report(i.refuse, i.names(true, events.MaskedUnit), "CRI", "{} is masked", "on the host: systemctl unmask {}")
+	report(i.refuse, i.names(true, events.OldContainerd), "CRI", "the host has containerd {}, and the kubelet needs 1.6 or later", "upgrade it, or uninstall it for pawl to install one")
+	report(i.advise, i.names(m.Kubelet["resolvConf"] == nil, events.MissingResolvConf), "ResolvConf",
+		"there is no {}, without which the kubelet starts no pod", "create it, or set kubelet.resolvConf")
+	report(i.advise, i.names(m.Proxy.HTTP == "" && m.Proxy.HTTPS == "", events.SystemdProxy), "HTTPProxy",
+		"systemd gives every service an https_proxy, through which the kubelet would go to {}", "set that proxy as the manifest's proxy.https, for pawl to exempt the cluster's addresses")
+	i.kernel()
+	report(i.refuse, i.names(true, events.ReadOnlyFolder), "Mounts", "pawl cannot write to {}", "mount a writable filesystem there")
+	report(i.refuse, i.names(true, events.NoExecMount), "Mounts", "{} is mounted noexec, and is to hold the kubelet or the CNI plugins", allowPrograms)
+	i.modules()
+
+	var files []string
+	for _, file := range i.sys.Networks {
+		if file < drift.NetworkConfig(i.State) {
+			files = append(files, "/etc/cni/net.d/"+file)
+		}
+	}
+	report(i.advise, files, "CNI", "the runtime would give pods their network by {}, and not by the cluster's "+drift.NetworkConfig(i.State), "remove {} from the host")
+	report(i.advise, i.names(i.CNI() == desired.Flannel, events.StaleInterface), "CNI",
+		"an earlier pod network has left the interface {}", "reboot the host, which also clears that network's rules")
+}
+
+// modules leaves out the RHEL family, on which prepare installs the package that has them.
+func (i *inspection) modules() {
+	missing := facts.Filter(i.names(i.sys.Family != "rhel", events.MissingModule), func(name string) bool {
+		network := drift.PodNetwork(i.State)
+		return name == "overlay" || name == "br_netfilter" || name == string(network.Backend) || name == "nft_queue" && network.Policy
+	})
+	record := i.advise
+	if slices.Contains(missing, "overlay") || slices.Contains(missing, "br_netfilter") {
+		record = i.refuse
+	}
+	report(record, missing, "Modules", "the running kernel has no module {}", "reboot if the kernel has been upgraded; otherwise install its extra modules")
+}
+
+// kernel repeats kubeadm's SystemVerification.
+func (i *inspection) kernel() {
+	m, minor := &i.Manifest, i.Manifest.Kubernetes.Minor
+	report(i.advise, i.names(true, events.MissingCgroup), systemVerification, "the cgroup controller {} is off", "enable it on the kernel's command line, as in cgroup_enable=memory, and reboot")
+	report(i.advise, i.names(true, events.MissingKernelOption), systemVerification, "the kernel was built without {}", "boot the distribution's usual kernel")
+	report(i.advise, i.names(true, events.MissingKernelConfig), systemVerification, "kubeadm would find no configuration of the kernel to verify", "put it at {}")
+	// Later releases only warn.
+	report(i.advise, i.names(minor == 32 || minor == 33, events.OldKernel), systemVerification, "the kernel is {}, and kubeadm 1."+strconv.Itoa(minor)+" wants 4.19 or later", "boot a newer one")
+	allowed := m.Kubeadm.Ignores(systemVerification) && string(m.Kubelet["failCgroupV1"]) == "false"
+	i.refuse(i.sys.CgroupV1 && minor >= 35 && !allowed, systemVerification,
+		"boot with cgroup v2; or both set kubelet.failCgroupV1 to false and add "+systemVerification+" to kubeadm.ignorePreflightErrors", "the host has cgroup v1, which Kubernetes refuses from 1.35")
+}
+
+// upgradeObstacles lists what kubeadm would otherwise refuse only once the node was drained.
+func (i *inspection) upgradeObstacles() {
+	if i.n.InTurn() || !ops.Needs(i.State, i.n, events.UpgradePlane) && !ops.Needs(i.State, i.n, events.UpgradeKubelet) {
+		return
+	}
+	if i.Manifest.Kubernetes.Minor >= firstVerifiedUpgrade {
+		i.kernel()
+	}
+	report(i.refuse, i.names(true, events.NoExecStaging), "Mounts", "{} is mounted noexec, and an upgrade runs the new kubeadm from /var/lib/pawl", allowPrograms)
+}

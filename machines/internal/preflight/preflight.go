@@ -1,0 +1,203 @@
+// Package preflight says what is refused before any change: a request that makes no
+// sense, a manifest that the cluster cannot become, or a host that is unfit.
+package preflight
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/facts"
+)
+
+// A check is one look at the state.
+type check struct{ *facts.State }
+
+// Unsurveyed lists what has yet to be probed before preflight can judge.
+func Unsurveyed(s *facts.State) facts.Blockers {
+	if found := (check{s}).cloudUnsurveyed(); found != nil || s.Managed {
+		return found
+	}
+	nodes := facts.Filter(s.InScope(), func(n *facts.Node) bool { return !n.Fresh() })
+	if followers := facts.Filter(s.InScope(), func(n *facts.Node) bool { return n.Last().FollowsPeer }); nodes == nil && followers != nil {
+		// These may have been probed before it was known which address they are to take.
+		peer := s.Peer()
+		nodes = slices.DeleteFunc(followers, func(n *facts.Node) bool {
+			ip, private := n.Last().IP, n.Last().System.AddressToward(peer)
+			return ip == private || private == "" && events.IsPublic(ip)
+		})
+	}
+	found := facts.Each(nodes, facts.Awaiting)
+	if s.Provider != "" && !s.Cloud.Fresh() {
+		found = append(found, facts.AwaitingCloud()...)
+	}
+	if !s.ClusterSurveyed() {
+		found = slices.Concat(found, facts.Awaiting(nil), facts.Block(facts.Temporary, nil, "archive", "it is being read to its end").Fix("wait").If(s.ReadingArchive()))
+	}
+	return found
+}
+
+// cloudUnsurveyed lists what the cloud must say before any host is probed.
+func (c check) cloudUnsurveyed() facts.Blockers {
+	switch {
+	case c.Provider == "":
+	case !c.CloudSurveyed():
+		return facts.AwaitingCloud()
+	case c.Cloud.Last.Missing != "":
+		return facts.Block(facts.Unfit, nil, "cloud", "%s, and no server of this cluster either", c.Cloud.Last.Missing).
+			Fix("check that the credentials are for its project and region; if they are, no server is left to delete").InCloud().If(c.NoServerShown())
+	case c.Managed || slices.ContainsFunc(c.InScope(), func(n *facts.Node) bool { return !c.Addressable(n) }):
+		return c.CloudFault()
+	}
+	return nil
+}
+
+// Check returns every problem on every host.
+func Check(s *facts.State, now time.Time) facts.Blockers {
+	c := check{s}
+	switch {
+	case s.Managed:
+		return c.managed()
+	case c.wrongName() != nil:
+		return c.wrongName()
+	case s.PlanesOnly():
+		// Nothing that is wrong with the manifest or another host is a reason to go without a backup or new certificates.
+		return append(facts.Each(s.Planes(), c.foreign), c.unknownNames()...)
+	case s.Resetting():
+		return c.reset()
+	case c.missingText() != nil:
+		return c.missingText()
+	case s.Restoring():
+		return c.restore(now)
+	}
+	return slices.Concat(facts.Each(s.Listed(), c.host), c.duplicates(), c.foundation(), c.undoneDefaults(), c.networkConflicts(), c.secondNetwork(s.Listed()),
+		c.unknownNames(), c.addonConflicts(), c.emptyDirLosses(s.Cluster.Last.EmptyDirs), s.Unwaived(c.upgradePath()))
+}
+
+// Late refuses what [Check] could not see, because a host or the API was down at the time.
+func Late(s *facts.State) facts.Blockers {
+	if s.Resetting() || s.Managed || s.PlanesOnly() || s.Restoring() {
+		return nil
+	}
+	c := check{s}
+	seen := func(n *facts.Node) bool {
+		return n.Step == nil && n.Consent == "" && n.Fresh() && n.Answers() && n.Last().Running == ""
+	}
+	found := slices.Concat(s.Unwaived(c.upgradePath()), c.networkConflicts(), facts.Each(facts.Filter(s.Active(), seen), c.contents))
+	if c.lacksFlannel() && !s.Founded() {
+		return append(found, c.secondNetwork(facts.Filter(s.Listed(), seen))...)
+	}
+	return found
+}
+
+func (c check) host(n *facts.Node) facts.Blockers {
+	switch {
+	case n.Consent != "":
+		return c.foreign(n)
+	case c.awaitsServer(n), n.Last().Running != "":
+	case n.Answers():
+		return slices.Concat(c.contents(n), Fitness(c.State, n), c.secretConflicts(n))
+	case !c.AccountedFor(n) && !c.AwaitsAPI(n): // a dead node of a live cluster holds up only the steps that need it
+		// Only the cloud can say whether a pool's server is still there.
+		return append(c.Unreachable(n), c.CloudFault().If(n.Pool != "")...)
+	}
+	return nil
+}
+
+func (c check) awaitsServer(n *facts.Node) bool {
+	return !c.Addressable(n) && (n.Pool == "" || n.Server.ID == "")
+}
+
+func (c check) contents(n *facts.Node) facts.Blockers {
+	return slices.Concat(c.foreign(n), c.Impostor(n).If(c.ToJoin(n)), c.leftovers(n), c.fixedSettings(n), c.runtimeEdits(n))
+}
+
+func (c check) foreign(n *facts.Node) facts.Blockers { return c.Foreign(n, c.ClusterCA()) }
+
+// wrongName refuses a manifest that calls the cluster on its control planes by another name.
+func (c check) wrongName() facts.Blockers {
+	var name string
+	holders := c.CAHolders()
+	for _, n := range holders {
+		if marked := n.Last().Cluster.Marked; marked != "" && (name == "" || marked != c.Name) {
+			name = marked
+		}
+	}
+	adopted := slices.ContainsFunc(holders, func(n *facts.Node) bool { return n.Last().Cluster.Presumed() == "" })
+	if name == "" && holders != nil && !adopted && c.CA == "" {
+		name = holders[0].Last().Cluster.Presumed()
+	}
+	return facts.Block(facts.Conflict, nil, events.CheckClusterName, "the control planes hold the cluster %s, and the manifest's name is %s", name, c.Name).
+		Fix("list the hosts of %s; or, if you do mean that cluster, set name: %s", c.Name, name).If(name != "" && name != c.Name)
+}
+
+// unknownNames refuses options that name a node which is not there.
+func (c check) unknownNames() facts.Blockers {
+	names := slices.Clone(c.Run.Options.Only)
+	for _, w := range c.Run.Options.Waivers {
+		names = append(names, w.Node)
+	}
+	return facts.Each(names, func(name string) facts.Blockers {
+		general := slices.Contains([]string{events.OnlyRepair, events.OnlyControlPlane, events.Any, "cluster"}, name)
+		return facts.Block(facts.Conflict, nil, "node", "there is no node %q", name).Fix("use a name that pawl status shows").
+			If(!general && !slices.ContainsFunc(c.Nodes, func(n *facts.Node) bool { return n.Is(name) }))
+	})
+}
+
+// leftovers refuses a host with files of a cluster that pawl may not clean up.
+func (c check) leftovers(n *facts.Node) facts.Blockers {
+	const check = "leftovers"
+	switch h := n.Last(); {
+	case c.Superseded(n):
+	case n.Among(c.Run.Options.Replace) && !c.Cluster.Last.API.OK: // the consent awaits the API
+	case n.CutRestore():
+		if holder := c.Restored(); holder != nil && holder.Data.Unfinished == h.Lineage.Unfinished {
+			return facts.Block(facts.Unfit, n, check, "a restore was cut short on the host, and %s already holds the restored cluster", holder.Name()).
+				Fix("join this host to it: pawl apply --replace %s", n.Name())
+		}
+		return facts.Block(facts.Unfit, n, check, "a restore was cut short on the host").Fix("run the same pawl restore again; or, to join this host afresh: --replace %s", n.Name())
+	case h.Unfinished.Stage == events.ResetBegun:
+		return facts.Block(facts.Unfit, n, check, "a reset of the host was cut short").
+			Fix("to join this host afresh: --replace %s; to finish removing the whole cluster: pawl reset", n.Name())
+	case n.State == events.Partial && h.Unfinished.Stage == "" && (c.CA == "" || h.CA == "" || h.CA == c.CA):
+		return facts.Block(facts.Unfit, n, check, "the host holds %s, which pawl did not put there", facts.Commas(h.Traces)).
+			Fix("if nothing there is needed, run kubeadm reset on the host if it has kubeadm, and delete what is left of those")
+	}
+	return nil
+}
+
+// duplicates refuses hosts that Kubernetes could not tell apart.
+func (c check) duplicates() facts.Blockers {
+	unique := func(check, what, fix string, value func(*events.HostObserved) string) facts.Blockers {
+		first := map[string]*facts.Node{}
+		return facts.Each(c.Listed(), func(n *facts.Node) facts.Blockers {
+			v := value(n.Last())
+			if twin := first[v]; twin != nil && v != "" {
+				return facts.Block(facts.Unfit, n, check, "%s (%s) and %s (%s) have the same %s, %s",
+					twin.Name(), cmp.Or(twin.Host.Address, twin.Server.ID), n.Name(), cmp.Or(n.Host.Address, n.Server.ID), what, v).Fix("%s", fix)
+			}
+			first[v] = n
+			return nil
+		})
+	}
+	return slices.Concat(
+		unique("MachineID", "/etc/machine-id", "if they are two machines, run on one: rm /etc/machine-id && systemd-machine-id-setup",
+			func(h *events.HostObserved) string { return h.System.MachineID }),
+		unique("Name", "name", "give each a name of its own in the manifest", func(h *events.HostObserved) string { return h.Name }),
+		unique("Address", "address", "give each a privateAddress of its own", func(h *events.HostObserved) string { return h.IP }))
+}
+
+// foundation refuses, before any host is prepared, a cluster that could be neither built nor joined.
+func (c check) foundation() facts.Blockers {
+	mayHoldCluster := func(n *facts.Node) bool { return !n.Answers() || n.Last().Running != "" || n.HoldsCluster() }
+	if len(c.Planes()) == 0 || len(c.Voters()) > 0 || slices.ContainsFunc(c.Planes(), mayHoldCluster) {
+		return nil
+	}
+	joined := facts.Filter(c.Listed(), func(n *facts.Node) bool { return n.Member() || n.Last().Unfinished.Stage == events.JoinBegun })
+	if joined == nil {
+		return c.SignsOfCluster(c.Founder())
+	}
+	// One that does not answer may be blank by now.
+	return append(facts.NoPlane(facts.Unfit), facts.Each(slices.DeleteFunc(joined, (*facts.Node).Answers), c.Unreachable)...)
+}

@@ -1,0 +1,132 @@
+package preflight
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/machines/internal/drift"
+	"github.com/pawl/pawl/machines/internal/facts"
+)
+
+// fixedSettings lists where the manifest asks for what a running node cannot become.
+func (c check) fixedSettings(n *facts.Node) (found facts.Blockers) {
+	h, m := n.Last(), &c.Manifest
+	if !n.HoldsCluster() || h.Unfinished.Stage == events.ResetBegun {
+		return nil
+	}
+	fixed := func(field, live, wanted string) {
+		if live != "" && wanted != "" && live != wanted {
+			found = append(found, facts.Block(facts.Conflict, n, field, "it is %s in the running cluster, and the manifest asks for %s", live, wanted).
+				Fix("this cannot be changed in place: put %s back", live)...)
+		}
+	}
+	fixed("name", h.Name, n.Host.Name)
+	fixed("privateAddress", h.IP, n.Host.PrivateAddress)
+	if h.Plane != nil {
+		fixed("role", string(events.ControlPlane), string(n.Role))
+		fixed("network.pods", h.Plane.Pods, m.Network.Pods)
+		fixed("network.services", h.Plane.Services, m.Network.Services)
+		fixed("network.domain", h.Plane.Domain, m.Network.Domain)
+		fixed("endpoint", h.Plane.Endpoint, m.Endpoint.Address())
+	} else if !slices.Contains(h.Traces, "/etc/kubernetes/admin.conf") {
+		fixed("role", string(events.Worker), string(n.Role))
+	}
+	return found
+}
+
+// runtimeEdits refuses new settings for a containerd whose files someone else has written. They are replaced whole.
+func (c check) runtimeEdits(n *facts.Node) facts.Blockers {
+	edited := n.Last().RuntimeEdited && n.Member() && !n.InTurn()
+	if !edited || !c.Applying() || !c.Selected(n) || !slices.Contains(drift.Outdated(c.State, n), events.PartRuntime) {
+		return nil
+	}
+	return facts.Block(facts.Conflict, n, "containerd", "/etc/containerd/config.toml, or a hosts.toml that goes with it, is not as pawl wrote it, and would be replaced").
+		Fix("move what you need of it to the manifest's containerd section; then, on the host: sha256sum /etc/containerd/config.toml >/var/lib/pawl/containerd.sum")
+}
+
+// undoneDefaults refuses a manifest that would undo a safe default without saying so.
+func (c check) undoneDefaults() facts.Blockers {
+	m, planes := &c.Manifest, c.Planes()
+	founding := c.Run.Asked == events.GoalApply && c.CA == "" && !slices.ContainsFunc(planes, c.MayHoldCluster)
+	found := facts.Block(facts.Conflict, nil, "endpoint", "it would be %s, one of %d control planes, and can never be changed: the API would be lost with that host", m.Endpoint.Host, len(planes)).
+		Fix("set endpoint.host to a load balancer or a virtual address; or, to accept that, set endpoint.singleHost: true (with a KubeOne manifest, --endpoint-single-host=true)").
+		If(founding && len(planes) > 1 && !m.Endpoint.SingleHost && slices.ContainsFunc(planes, c.IsEndpoint))
+	flag, set := m.APIServer.ExtraArgs[desired.EncryptionFlag]
+	for _, n := range facts.Filter(planes, (*facts.Node).HoldsCluster) {
+		if p := n.Last().Plane; set && p != nil && p.PawlKeyFile != "" && p.PawlKeyFile != flag {
+			found = append(found, facts.Block(facts.Conflict, n, "encryption", "Secrets are encrypted with the keys in %s, and could not be read with another file", p.PawlKeyFile).
+				Fix("take %s out of apiServer.extraArgs; to change the keys, edit that file on every control plane", desired.EncryptionFlag)...)
+		}
+	}
+	return found
+}
+
+// networkConflicts refuses a backend that the running flannel does not have, and
+// the first public address in a network that would leave its traffic open.
+func (c check) networkConflicts() facts.Blockers {
+	live, asked := c.Cluster.Last.PodNetwork, c.Manifest.Network.Backend
+	switch {
+	case live == nil || !drift.HasFlannel(c.State) || !c.Applying() || asked == live.Backend:
+		return nil
+	case asked != "":
+		return facts.Block(facts.Conflict, nil, "network.backend", "flannel runs with %s, and the manifest asks for %s", live.Backend, asked).
+			Fix("take the line out; or, %s", drift.SwitchBackend)
+	case live.Backend != desired.VXLAN || !c.growing():
+		return nil
+	}
+	public := facts.Filter(c.Listed(), func(n *facts.Node) bool { return events.IsPublic(n.Known.IP) })
+	if slices.ContainsFunc(public, func(n *facts.Node) bool { return n.Member() || c.HasStaleRecord(n) }) {
+		return nil
+	}
+	return facts.Each(public, func(n *facts.Node) facts.Blockers {
+		return facts.Block(facts.Conflict, n, "network.backend", "its address %s is public, and flannel's VXLAN is neither encrypted nor authenticated", n.Known.IP).
+			Fix("give the host a privateAddress; or, to accept that, set network.backend: vxlan (with a KubeOne manifest, --network-backend vxlan)").If(n.Consent == "" && c.ToJoin(n))
+	})
+}
+
+func (c check) growing() bool {
+	return slices.ContainsFunc(c.Active(), func(n *facts.Node) bool { return !n.Member() })
+}
+
+func (c check) lacksFlannel() bool {
+	return c.Cluster.Last.API.OK && !c.Cluster.Last.Flannel && c.CNI() == desired.Flannel
+}
+
+// secondNetwork refuses to install flannel over another network plugin.
+func (c check) secondNetwork(nodes []*facts.Node) facts.Blockers {
+	other := c.OtherNetwork(nodes)
+	return facts.Block(facts.Conflict, nil, "network.cni", "the cluster already has a network plugin: %s", other).Fix("set network.cni to external").If(other != "" && c.lacksFlannel())
+}
+
+// missingText refuses a manifest that has a digest where its text should be, as one has that comes from an imported log.
+func (c check) missingText() facts.Blockers {
+	paths := slices.Sorted(maps.Keys(c.Manifest.Sealed()))
+	return facts.Block(facts.Conflict, nil, cmp.Or(paths...), "only its digest is known, since a log keeps no free text").
+		Fix("run pawl apply with the manifest that has the text").If(paths != nil)
+}
+
+// secretConflicts refuses a run that could not put the named secrets in force on a node.
+func (c check) secretConflicts(n *facts.Node) (found facts.Blockers) {
+	h, named := n.Last(), c.Settings().Secrets
+	if h.OtherEncryption != "" && c.ChangesCluster() {
+		found = facts.Block(facts.Conflict, n, "encryption.configuration", "the secret %s is not the configuration that the API server uses, and pawl never changes a cluster's keys", named.Encryption).
+			Fix("put the host's %s in %s, or write encryption: {} to keep it; docs/production.md says how to rotate a key", h.OtherEncryption, named.Encryption)
+	}
+	// A run can go without a registry's login, if it has nothing to write to the node's runtime.
+	writesRuntime := c.Concerns(n) && h.Settings[events.PartRuntime] != c.Settings().Digests[events.PartRuntime]
+	for _, secret := range h.Secrets {
+		kind := facts.Conflict
+		if secret.Fault.Kind == events.Transient {
+			kind = facts.Temporary
+		}
+		if slices.Contains(named.InText(), secret.Name) || c.ChangesCluster() && (secret.Name == named.Encryption || kind == facts.Temporary || writesRuntime) {
+			b := facts.Block(kind, nil, "secret", "%s", secret.Fault.Message).Fix("%s", secret.Fault.Fix)
+			b[0].Subject = n // it is the same for every node, and clears when this one is probed again
+			found = append(found, b...)
+		}
+	}
+	return found
+}

@@ -1,0 +1,157 @@
+// Package run takes a cluster's inputs, and says which events follow. It asks preflight what is
+// refused, the operations what is wanted and the guard what is allowed, and has no rule of safety of its own.
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/facts"
+)
+
+// maxBatch is the size past which a decision leaves the rest to the next.
+const maxBatch = 700
+
+// A decision changes the state only by emitting events, which is why a replay arrives at the same state.
+type decision struct {
+	*facts.State
+	now   time.Time
+	batch []events.Event
+	wake  time.Time
+}
+
+// Decide takes inputs in order, and returns the events that follow and when to decide again.
+func Decide(s *facts.State, now time.Time, inputs []events.Event) ([]events.Event, time.Time) {
+	d := &decision{State: s, now: now.UTC()}
+	for _, in := range inputs {
+		d.take(in)
+	}
+	for _, st := range d.Steps() {
+		if st.Running && d.due(st.Since.Time.Add(stepDeadline)) {
+			d.abandon(st, fmt.Sprintf("no executor reported on it within %v", stepDeadline))
+		}
+	}
+	if d.Run.Active() && d.Run.Result == nil {
+		d.pursue()
+	}
+	if d.Run.Active() && d.Run.Result != nil {
+		d.wrapUp()
+	}
+	return d.batch, d.wake
+}
+
+func (d *decision) take(in events.Event) {
+	switch data := in.Data.(type) {
+	case events.Desired:
+		d.request(in, data)
+	case events.Paused, events.Resumed, events.Interrupted, events.DesiredRefused:
+		d.obey(in)
+	case events.HostObserved:
+		if n := d.Node(in.Node); n != nil && d.takesReport(data.AsOf) && n.Seen.Takes(in.Cause, data.AsOf) {
+			d.record(in, n)
+			d.judge(n)
+			d.heedPlanes(n)
+		}
+	case events.ClusterObserved:
+		if d.takesReport(data.AsOf) && d.Cluster.Takes(in.Cause, data.AsOf) {
+			d.record(in, nil)
+		}
+	case events.CloudObserved:
+		if d.Run != nil && in.Source == events.CloudSource(d.Provider) && d.cloudAsked() && in.Cause == d.Cloud.Round {
+			d.observeCloud(in, data)
+		}
+	case events.StepClaimed:
+		d.claim(in, data.StepRef)
+	case events.StepProgressed:
+		if st := d.InFlight[data.ID]; st != nil && st.Running && st.Progress != data.Message && !d.AnsweredClaim(in.ID) {
+			in.Cause = in.ID // so that a replay knows which report this was
+			d.record(in, st.Node)
+		}
+	case events.StepFinished:
+		if st := d.InFlight[data.ID]; st != nil && st.Running && st.Service() == in.Source {
+			d.finish(in, st, data)
+		}
+	}
+}
+
+// takesReport reports whether an observation that nobody asked for can be of use: during a run, and not from its future.
+func (d *decision) takesReport(asOf events.Moment) bool {
+	return asOf.Sequence == 0 || d.Run.Active() && asOf.Sequence <= d.Sequence && !asOf.Time.After(d.now)
+}
+
+// say emits an event of the controller's own, about a node if n is not nil. What was said last is its cause.
+func (d *decision) say(n *facts.Node, data events.Data) { d.answer(d.latest(), n, data) }
+
+func (d *decision) answer(cause string, n *facts.Node, data events.Data) {
+	d.emit(events.Event{Source: events.Controller, Cause: cause, Data: data}, n)
+}
+
+// record emits a fact that a service reported.
+func (d *decision) record(in events.Event, n *facts.Node) {
+	d.emit(events.Event{Source: in.Source, Cause: in.Cause, Data: in.Data}, n)
+}
+
+func (d *decision) emit(e events.Event, n *facts.Node) {
+	if e.Run == "" && d.Run.Active() {
+		e.Run = d.Run.ID
+	}
+	e.Cluster, e.Time, e.Sequence, e.ID = d.Name, d.now, d.Sequence+1, eventID(e.Run, d.Sequence+1)
+	if n != nil {
+		e.Node, e.NodeName = n.ID, n.Name()
+	}
+	Apply(d.State, e)
+	d.batch = append(d.batch, e)
+}
+
+// eventID includes the run, so that ids on hosts never repeat when a log is lost.
+func eventID(run string, sequence uint64) string {
+	return cmp.Or(run, "log") + "-" + strconv.FormatUint(sequence, 10)
+}
+
+// latest returns the id of the last event of this decision, or of the run's start.
+func (d *decision) latest() string {
+	if len(d.batch) > 0 {
+		return d.batch[len(d.batch)-1].ID
+	}
+	return eventID(d.Run.ID, d.Run.Started.Sequence)
+}
+
+// due reports whether a deadline has passed, and if not, asks to be woken then.
+func (d *decision) due(deadline time.Time) bool {
+	if d.now.Before(deadline) && (d.wake.IsZero() || deadline.Before(d.wake)) {
+		d.wake = deadline
+	}
+	return !d.now.Before(deadline)
+}
+
+// full reports whether the batch has no more room, and if so, asks for another decision.
+func (d *decision) full() bool {
+	if len(d.batch) >= maxBatch {
+		d.wake = d.now
+	}
+	return len(d.batch) >= maxBatch
+}
+
+// fire logs the transition that an event of the node machine makes, if it makes one.
+func (d *decision) fire(n *facts.Node, event facts.Event, reason string) {
+	if (event == facts.Pass || event == facts.Fail) && !n.Member() {
+		d.fire(n, facts.Adopt, reason)
+	}
+	if to, allowed := d.After(n, event); allowed && to != n.State {
+		d.say(n, events.NodeMoved{Event: string(event), From: n.State, To: to, Reason: reason})
+	}
+	// Another run may have mended the node before this one had the lock.
+	if event == facts.Pass && n.Consent == events.ByPolicy && !n.InTurn() && n.Step == nil {
+		d.say(n, events.NodeSpared{})
+	}
+}
+
+// judge fires the event that a node's latest probe calls for.
+func (d *decision) judge(n *facts.Node) {
+	if event, reason := d.Shown(n, d.now); event != "" {
+		d.fire(n, event, reason)
+	}
+}

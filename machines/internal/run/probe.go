@@ -1,0 +1,122 @@
+package run
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/machines/internal/drift"
+	"github.com/pawl/pawl/machines/internal/facts"
+)
+
+const (
+	// probeDeadline is how long a round may go unanswered before it is asked again.
+	probeDeadline = 90 * time.Second
+	// MaxPause is the longest before a failing check is looked at again. The pause grows with the wait.
+	minPause, MaxPause = 250 * time.Millisecond, 5 * time.Second
+)
+
+// probe asks for the evidence that the blockers lack, and again for that which failed.
+func (d *decision) probe(blockers facts.Blockers) {
+	var hosts facts.Blockers
+	var cluster, cloud, urgent bool
+	for _, b := range append(blockers, d.suspects(blockers)...) {
+		switch n := b.Subject; {
+		case b.Cloud || d.Managed || n != nil && !d.Addressable(n):
+			if d.Provider != "" && (n == nil || n.Step == nil || b.Cloud) {
+				cloud, urgent = true, urgent || b.Kind == facts.Unseen
+			}
+		case n == nil:
+			cluster = cluster || lookAgain(d, &d.Cluster, b)
+		case n.Step == nil:
+			hosts = append(hosts, b)
+		}
+	}
+	if cloud && !d.full() {
+		d.askCloud(urgent)
+	}
+	targets := d.targets(hosts)
+	// The cluster's facts cost little more than a control plane's, and the guard wants both.
+	cluster = cluster || !d.Cluster.Pending() && slices.ContainsFunc(targets, func(t events.Target) bool { return t.Role == events.ControlPlane })
+	parts := facts.Chunks(targets)
+	if parts == nil && cluster {
+		parts = append(parts, nil)
+	}
+	for i := 0; i < len(parts) && !d.full(); i++ {
+		d.askProbe(d.inquire(parts[i], cluster && i == 0))
+	}
+}
+
+// targets returns each of the blockers' hosts that is due for a probe.
+func (d *decision) targets(blockers facts.Blockers) (targets []events.Target) {
+	asked := map[*facts.Node]bool{}
+	for _, b := range blockers {
+		if n := b.Subject; !asked[n] && lookAgain(d, &n.Seen, b) {
+			asked[n], targets = true, append(targets, d.Target(n))
+		}
+	}
+	return targets
+}
+
+func (d *decision) askProbe(request events.ProbeRequested) {
+	d.say(nil, request)
+	d.due(d.now.Add(probeDeadline))
+}
+
+func lookAgain[T any](d *decision, seen *facts.Observation[T], b facts.Blocker) bool {
+	if seen.Pending() {
+		return d.due(seen.Asked.Time.Add(probeDeadline))
+	}
+	return b.Kind == facts.Unseen || d.rested(seen.Answered, minPause, MaxPause)
+}
+
+// rested reports whether it is time to ask again after an answer.
+func (d *decision) rested(answered time.Time, least, most time.Duration) bool {
+	return d.due(answered.Add(min(max(answered.Sub(d.Run.Progressed.Time)/8, least), most)))
+}
+
+// suspects are the control planes that were last seen before the API failed. One may have stopped since.
+func (d *decision) suspects(blockers facts.Blockers) facts.Blockers {
+	if d.Managed || d.Cluster.Last.API.OK || !slices.ContainsFunc(blockers, func(b facts.Blocker) bool { return b.Subject == nil && b.Kind == facts.Unhealthy }) {
+		return nil
+	}
+	return facts.Each(d.Voters(), func(n *facts.Node) facts.Blockers {
+		return facts.Awaiting(n).If(n.ServesAPI() && d.Cluster.After(n.Seen.AsOf.Sequence))
+	})
+}
+
+// inquire returns a request for some hosts, and for the cluster too. Before the first change it also asks what preflight needs.
+func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRequested {
+	r, settings, options := d.Inquiry(), d.Settings(), &d.Run.Options
+	r.Targets, r.Cluster, r.Secrets = targets, cluster, settings.Secrets
+	r.Overrides = !d.Run.Changed && d.Applying() && len(settings.Digests) > 0
+	if cluster {
+		r.Checks, targets = d.Manifest.Rollout.Checks, slices.Concat(targets, r.Planes)
+	}
+	// Where pawl did not set a host up, the probe can tell whether it has the manifest's settings all the same.
+	if len(settings.Digests) > 0 && slices.ContainsFunc(targets, func(t events.Target) bool { return d.Node(t.ID).Last().Prepared == "" }) {
+		r.Wanted = &events.Wanted{Manifest: d.Manifest, Settings: settings.Digests, NoProxy: settings.NoProxy}
+		r.Wanted.Manifest.ControlPlane, r.Wanted.Manifest.Pools, r.Wanted.Manifest.Addons = nil, nil, nil
+	}
+	if cluster && d.ArchiveUnread() {
+		r.Origin = options.Origin
+	}
+	if cluster && !d.Run.Changed {
+		r.Census, r.Find, r.Drains = true, slices.Concat(options.Prune, options.Replace), d.drainSurvey()
+		for _, a := range facts.Filter(d.Manifest.Addons, func(a desired.Addon) bool { return a.Helm != nil && d.AppliesAll() }) {
+			namespace, name := a.ReleaseName()
+			r.Releases = append(r.Releases, events.WantedRelease{Addon: a.Name, Namespace: namespace, Name: name, Digest: drift.AddonDigest(a)})
+		}
+	}
+	return r
+}
+
+// drainSurvey returns what to ask about the pods before the first change, or nil if the run drains no node.
+func (d *decision) drainSurvey() *events.DrainSurvey {
+	reboots, o := d.Run.Goal == events.GoalReboot, &d.Run.Options
+	if d.Run.Changed || !d.Applying() && !reboots {
+		return nil
+	}
+	return &events.DrainSurvey{Always: reboots || len(o.Prune)+len(o.Replace) > 0, Version: d.Manifest.Kubernetes, Allowed: d.Manifest.Rollout.DeleteEmptyDirData}
+}

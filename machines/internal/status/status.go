@@ -1,0 +1,152 @@
+// Package status describes a cluster for people.
+package status
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/drift"
+	"github.com/pawl/pawl/machines/internal/facts"
+)
+
+// Of describes the cluster as the events applied so far show it.
+func Of(s *facts.State) events.Status {
+	status := History(s)
+	status.Cluster, status.Phase, status.CA, status.Paused, status.Nodes = s.Name, phase(s), s.CA, s.Paused, []events.NodeStatus{}
+	if s.Run == nil {
+		return status
+	}
+	seen := &s.Cluster.Last
+	status.Etcd, status.Alarms, status.Addons, status.Blockers, status.Warnings = seen.Members, seen.Alarms, seen.Addons, s.Run.Blockers, warnings(s)
+	for _, n := range slices.Concat(s.Listed(), s.Strays()) {
+		status.Nodes = append(status.Nodes, row(s, n))
+	}
+	for _, n := range s.Planes() {
+		if note := n.Last().Backup; note.Taken.After(cmp.Or(status.Backup, &events.BackupFacts{}).Taken) {
+			status.Backup = &note
+		}
+	}
+	return status
+}
+
+func row(s *facts.State, n *facts.Node) events.NodeStatus {
+	h := n.Last()
+	row := events.NodeStatus{
+		ID: n.ID, Name: n.Name(), Address: s.Address(n), Server: n.Server.ID, Role: n.Role, State: n.State, Dropped: n.Unlisted,
+		Operation: n.Turn.Operation, Version: n.Worker.Version, Outdated: outdated(s, n), Certificates: h.Certificates,
+	}
+	if n.Step != nil && n.Step.Running {
+		row.Step = n.Step.Step
+	} else if n.Fresh() {
+		row.Step = h.Running
+	}
+	if n.Member() && h.Node != nil {
+		row.Version = h.Node.Version
+	}
+	if h.Plane != nil && h.Plane.Database.Size > 0 {
+		row.Database = new(h.Plane.Database)
+	}
+	return row
+}
+
+func outdated(s *facts.State, n *facts.Node) bool {
+	return s.Managed && !n.Absent && !n.Worker.Leaving && s.Outdated(n)
+}
+
+// History is the part of a status that no probe can show.
+func History(s *facts.State) events.Status {
+	status := events.Status{Refused: s.Refused}
+	if len(s.Drift.Steps)+len(s.Drift.Blockers) > 0 {
+		status.Drift = new(s.Drift)
+	}
+	if s.Run == nil {
+		return status
+	}
+	status.Run = new(describe(s, s.Run))
+	if last := s.LastChange(); last.Finished && last.Result != nil && last.Result.Outcome != events.Done {
+		status.Unfinished = &events.Unfinished{RunStatus: describe(s, last), Left: names(s.Listed(), func(n *facts.Node) bool {
+			return last.Goal == events.GoalReboot && !n.Rebooted && n.Member() && n.SelectedBy(last.Options.Only)
+		})}
+	}
+	return status
+}
+
+func describe(s *facts.State, r *facts.Run) events.RunStatus {
+	status := events.RunStatus{ID: r.ID, Request: r.Request, Goal: r.Asked, Generation: s.Generation, Actor: r.Actor}
+	if r.Finished {
+		status.Result = r.Result
+	}
+	return status
+}
+
+func phase(s *facts.State) events.Phase {
+	nodes, count := s.Listed(), map[events.NodeState]int{}
+	for _, n := range nodes {
+		count[n.State]++
+	}
+	blank, pending := count[events.Provisioned]+count[events.Initialized], count[events.Pending]
+	if unmade := len(facts.Filter(nodes, func(n *facts.Node) bool { return !s.Managed && n.Absent && s.LacksServer(n) })); unmade <= pending {
+		blank, pending = blank+unmade, pending-unmade
+	}
+	switch {
+	case count[events.Unhealthy] > 0:
+		return events.PhaseDegraded
+	case len(nodes) == 0, pending > 0 && pending+blank == len(nodes):
+		return events.PhaseUnknown
+	case count[events.Healthy] == len(nodes):
+		return events.PhaseHealthy
+	case blank == len(nodes):
+		return events.PhaseAbsent
+	}
+	return events.PhaseIncomplete
+}
+
+// Checked calls the cluster healthy only if the latest run probed every node, and found no work half done and no node down.
+func Checked(s *facts.State) events.Status {
+	status := Of(s)
+	if s.Run == nil || s.Managed {
+		return status
+	}
+	inRun := func(n *facts.Node) bool { return n.Seen.After(s.Run.Started.Sequence) }
+	unchecked, ailing, halfDone := false, false, s.Restored() != nil
+	for i := range status.Nodes {
+		row := &status.Nodes[i]
+		row.Unchecked = !inRun(s.Node(row.ID))
+		unchecked = unchecked || row.Unchecked && !row.Dropped
+		ailing = ailing || !row.Unchecked && !row.Dropped && row.State != events.Healthy
+		halfDone = halfDone || row.Operation != "" || row.Step != ""
+	}
+	down := names(s.Strays(), func(n *facts.Node) bool { return n.State == events.Unhealthy && inRun(n) })
+	if listed := listedNames(s); s.Cluster.Fresh() && !drift.Networkless(s) {
+		down = append(down, facts.Filter(s.Cluster.Last.NotReady, func(name string) bool { return !listed[name] && slices.Contains(s.Census, name) })...)
+	}
+	status.Warnings = append(status.Warnings, warning(sorted(down), "in the cluster, and down")...)
+	switch {
+	case ailing:
+	case down != nil || len(status.Alarms) > 0 && s.Cluster.After(s.Run.Started.Sequence):
+		status.Phase = events.PhaseDegraded
+	case unchecked:
+		status.Phase = events.PhaseUnknown
+	case status.Phase == events.PhaseHealthy && halfDone:
+		status.Phase = events.PhaseIncomplete
+	}
+	return status
+}
+
+func names(nodes []*facts.Node, test func(*facts.Node) bool) (names []string) {
+	for _, n := range facts.Filter(nodes, test) {
+		names = append(names, n.Name())
+	}
+	return names
+}
+
+func sorted(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+func listedNames(s *facts.State) map[string]bool {
+	listed := map[string]bool{}
+	for _, n := range s.Listed() {
+		listed[n.Name()] = true
+	}
+	return listed
+}
