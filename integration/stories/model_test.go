@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/integration/sim"
+	"github.com/pawl/pawl/integration/internal/sim"
 )
 
 // A story's twin is testdata/model/STORY.txt: a script for the simulation, a

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
-	"github.com/pawl/pawl/integration/sim"
+	"github.com/pawl/pawl/integration/internal/sim"
 	"github.com/pawl/pawl/machines"
 )
 

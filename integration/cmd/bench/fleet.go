@@ -13,7 +13,7 @@ import (
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/events/stream"
 	"github.com/pawl/pawl/integration/internal/stage"
-	"github.com/pawl/pawl/integration/sim"
+	"github.com/pawl/pawl/integration/internal/sim"
 )
 
 func (b *bench) fleet(ctx context.Context) error {

@@ -12,9 +12,9 @@ import (
 )
 
 const usage = `usage:
-  sim seed N                          trace one seed
-  sim soak [-from N] [-seeds N]       run many, and group the failures
-  sim mutate [-seeds N] [NAME...]     disable each gate and rule, and show the harm`
+  sim seed [-hostile] N                     trace one seed
+  sim soak [-hostile] [-from N] [-seeds N]  run many, and group the failures
+  sim mutate [-seeds N] [NAME...]           disable each rule, and show the harm`
 
 var commands = map[string]func(ctx context.Context, args []string, out io.Writer) error{
 	"seed":   seed,

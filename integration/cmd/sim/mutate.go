@@ -9,12 +9,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/pawl/pawl/integration/sim"
+	"github.com/pawl/pawl/integration/internal/sim"
 )
 
 func mutate(ctx context.Context, args []string, out io.Writer) error {
@@ -80,7 +81,7 @@ func (m mutation) try(ctx context.Context, mutant string, seeds uint64) (found s
 		return found, err
 	case found.Violation == nil:
 		return found, fmt.Errorf("%d seeds show no harm of the kind %q", seeds, m.harm)
-	case sim.Run(found.Seed, nil).Violation != nil:
+	case sim.RunHostile(found.Seed, nil).Violation != nil:
 		return found, fmt.Errorf("seed %d fails without it too", found.Seed)
 	}
 	return found, nil
@@ -89,10 +90,11 @@ func (m mutation) try(ctx context.Context, mutant string, seeds uint64) (found s
 func (m mutation) guards() string {
 	var names []string
 	for _, e := range m.edits {
+		name := path.Base(e.dir) + "." + e.function
 		if e.dir == modelDir {
-			e.function += " (in the model's executor)"
+			name = e.function + " (in the model's executor)"
 		}
-		names = append(names, e.function)
+		names = append(names, name)
 	}
 	return strings.Join(names, ", ")
 }
@@ -108,13 +110,10 @@ func find(ctx context.Context, args []string, out io.Writer) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	sought := []sim.Kind{sim.Kind(args[0])}
-	if sought[0] == anyHarm {
-		sought = harms
-	}
+	sought := func(kind sim.Kind) bool { return kind == sim.Kind(args[0]) || args[0] == string(anyHarm) && kind.Harm() }
 	var first sim.Outcome
-	sim.Soak(ctx, 1, seeds, func(o sim.Outcome) {
-		if o.Violation != nil && slices.Contains(sought, o.Violation.Kind) && (first.Violation == nil || o.Seed < first.Seed) {
+	sim.Soak(ctx, sim.RunHostile, 1, seeds, func(o sim.Outcome) {
+		if o.Violation != nil && sought(o.Violation.Kind) && (first.Violation == nil || o.Seed < first.Seed) {
 			first = o
 			stop()
 		}

@@ -3,22 +3,24 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"strconv"
-
-	"github.com/pawl/pawl/integration/sim"
 )
 
 func seed(_ context.Context, args []string, out io.Writer) error {
-	if len(args) != 1 {
+	flags := flag.NewFlagSet("seed", flag.ExitOnError)
+	hostile := flags.Bool("hostile", false, "let a planner propose steps at random")
+	_ = flags.Parse(args) // it exits on an error
+	if flags.NArg() != 1 {
 		return errors.New(usage)
 	}
-	n, err := strconv.ParseUint(args[0], 10, 64)
+	n, err := strconv.ParseUint(flags.Arg(0), 10, 64)
 	if err != nil {
-		return fmt.Errorf("a seed is a whole number, and %q is not", args[0])
+		return fmt.Errorf("a seed is a whole number, and %q is not", flags.Arg(0))
 	}
-	if v := sim.Run(n, out).Violation; v != nil {
+	if v := planner(*hostile)(n, out).Violation; v != nil {
 		return v
 	}
 	fmt.Fprintln(out, "every invariant held")

@@ -13,7 +13,7 @@ import (
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/events/stream"
-	"github.com/pawl/pawl/integration/sim"
+	"github.com/pawl/pawl/integration/internal/sim"
 )
 
 // A Cluster is a manifest, and a world of simulated hosts for it.

@@ -15,13 +15,10 @@ func (s *State) Via(except *Node) *Node {
 	return First(usable, func(n *Node) bool { return !n.InTurn() && n.Consent == "" }, func(*Node) bool { return true })
 }
 
-// NoAPI says why no control plane, other than except, is a way to the API.
-func (s *State) NoAPI(except *Node, now time.Time) Blockers {
+// NoAPI says why no control plane is a way to the API.
+func (s *State) NoAPI(now time.Time) Blockers {
 	shut := Each(s.Voters(), func(n *Node) Blockers {
-		switch {
-		case n == except:
-			return nil
-		case n.ServesAPI() && n.Unlockable() && !n.Locked:
+		if n.ServesAPI() && n.Unlockable() && !n.Locked {
 			return n.CannotLock()
 		}
 		return s.NotServing(n, now)

@@ -85,11 +85,19 @@ func (e *Evidence) hosts(nodes []*Node) []Host {
 	return hosts
 }
 
-// Via returns a control plane, other than except, whose API server is ready.
-func (e *Evidence) Via(except Host) (Host, Blockers) {
-	switch n := e.s.Via(except.n); {
+// NoAPI says why a request has no way to the API. It is never nil.
+func (e *Evidence) NoAPI() Blockers {
+	if e.s.Via(nil) != nil { // that one is new, or is the step's own node
+		return append(Each(e.Voters(), Host.NotServing), Block(Temporary, nil, "api", "no other control plane's API server is ready").Fix("bring one back")...)
+	}
+	return e.s.NoAPI(e.now)
+}
+
+// Entrance returns a control plane whose API server is ready.
+func (e *Evidence) Entrance() (Host, Blockers) {
+	switch n := e.s.Via(nil); {
 	case n == nil:
-		return Host{}, e.s.NoAPI(except.n, e.now)
+		return Host{}, e.s.NoAPI(e.now)
 	case e.s.NoView(n, e.now) != nil:
 		return Host{}, Awaiting(n)
 	default:

@@ -218,6 +218,9 @@ func (h Host) View() (View, Blockers) {
 	return View{n.ServesEtcd(), n.ServesAPI(), h.e.s.VotesHalfJoined(n), n.Last().Endpoint.OK, n.Last().EndpointAnswers}, nil
 }
 
+// ServesAPI reports whether its API server is shown to be ready.
+func (h Host) ServesAPI() bool { return h.e.s.NoView(h.n, h.e.now) == nil && h.n.ServesAPI() }
+
 // NotServing is nil if a control plane's programs work.
 func (h Host) NotServing() Blockers {
 	if h.e.Managed {

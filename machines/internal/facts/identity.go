@@ -30,7 +30,9 @@ func (s *State) CAHolders() []*Node {
 }
 
 // MayHoldCluster reports whether a node holds one, or has a host that cannot say.
-func (s *State) MayHoldCluster(n *Node) bool { return n.HoldsCluster() || !n.Answers() && !s.LacksServer(n) }
+func (s *State) MayHoldCluster(n *Node) bool {
+	return n.HoldsCluster() || !n.Answers() && !s.LacksServer(n)
+}
 
 // Belongs reports whether the host completed an init or join of this cluster. No
 // file proves that alone: pawl's own unfinished ones are told by their mark.

@@ -99,7 +99,9 @@ func (s *State) void(st *Step, at uint64) {
 	}
 }
 
-func (n *Node) void(at uint64) { n.Seen.staleAfter, n.contentsStaleAfter, n.versionStaleAfter = at, at, at }
+func (n *Node) void(at uint64) {
+	n.Seen.staleAfter, n.contentsStaleAfter, n.versionStaleAfter = at, at, at
+}
 
 // voidAddress is for a node that is now reached elsewhere.
 func (s *State) voidAddress(n *Node, at uint64) {

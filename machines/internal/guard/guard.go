@@ -17,9 +17,9 @@ import (
 type Action struct {
 	// Title names it in a message.
 	Title string
-	// Node is zero for a step on the whole cluster.
-	Node    facts.Host
-	Effects events.Effects
+	// Node is zero for a step on the whole cluster. Via is the control plane through which it calls the API.
+	Node, Via facts.Host
+	Effects   events.Effects
 	// Operation is the one that it is part of. Ahead has the effects of that
 	// operation's change, if this step only leads up to it.
 	Operation events.Step

@@ -31,8 +31,8 @@ func health(c claim) facts.Blockers {
 		return shut
 	case n.IsPlane:
 		// Where the endpoint is the node itself, it may be failing for want of just this step.
-		via, noAPI := c.Via(facts.Host{})
-		if view, _ := n.View(); noAPI == nil && (view.API || !n.IsEndpoint) {
+		via, noAPI := c.Entrance()
+		if noAPI == nil && (n.ServesAPI() || !n.IsEndpoint) {
 			shut = append(shut, via.NoEndpoint()...)
 		}
 		shut = slices.Concat(shut, noAPI.Only(facts.Unseen), noView(n).Only(facts.Unseen))

@@ -13,26 +13,26 @@ func reach(c claim) facts.Blockers {
 		return c.Nodes().If(!c.Node.IsPlane)
 	}
 	// Only the API can say that a new server's name is not a node's.
-	asksForName := c.does(events.CreatesServer) && !c.Restoring && len(c.Voters()) > 0
-	if !c.does(events.CallsAPI) && !asksForName {
+	if c.does(events.CreatesServer) && !c.Restoring && len(c.Voters()) > 0 {
+		_, shut := c.Entrance()
+		return append(shut, c.Nodes().If(shut == nil)...)
+	}
+	var shut facts.Blockers
+	switch {
+	case !c.does(events.CallsAPI):
 		return nil
+	case c.Via == facts.Host{}:
+		shut = c.NoAPI()
+	case !c.Via.ServesAPI():
+		shut = c.Via.NotServing()
 	}
-	var except facts.Host
-	if c.does(events.Joins, events.RemovesMember, events.DeletesNode) || c.does(events.Retires) && c.does(events.ChangesHost) {
-		except = c.Node // it is no way into a cluster that it is not in, or is leaving
-	}
-	via, shut := c.Via(except)
 	switch {
 	case c.does(events.Joins):
 		return slices.Concat(c.Node.NoEndpoint(), shut, c.Node.NameInUse(), facts.Each(c.Voters(), func(h facts.Host) facts.Blockers {
 			return h.Busy().If(h.CausesDowntime()) // the endpoint passed only because it has yet to stop
 		}))
-	case shut != nil:
-		return shut
-	case asksForName:
-		return c.Nodes()
-	case c.does(events.Deploys):
-		return via.NoEndpoint()
+	case shut == nil && c.does(events.Deploys):
+		return c.Via.NoEndpoint()
 	}
-	return nil
+	return shut
 }

@@ -45,7 +45,7 @@ func configureKubeProxy(p *plan) *steps.Task {
 func (p *plan) onPlane(step events.Step, reason string) *steps.Task {
 	switch n := p.Via(nil); {
 	case n == nil:
-		return p.wait(p.NoAPI(nil, p.now))
+		return p.wait(p.NoAPI(p.now))
 	case n.Step != nil:
 		return hold
 	default:

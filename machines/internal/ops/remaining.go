@@ -36,7 +36,7 @@ func Left(s *facts.State, n *facts.Node) (tasks []steps.Task) {
 		add(true, events.Join)
 	default:
 		tasks = Remaining(s, n)
-		add(s.Applying() && s.Selected(n), events.Label)
+		add(label(&plan{State: s}, n) != nil, events.Label)
 	}
 	return tasks
 }

@@ -50,13 +50,13 @@ func (d *decision) take(in events.Event) {
 	case events.Paused, events.Resumed, events.Interrupted, events.DesiredRefused:
 		d.obey(in)
 	case events.HostObserved:
-		if n := d.Node(in.Node); n != nil && d.takesReport(data.AsOf) && n.Seen.Takes(in.Cause, data.AsOf) {
+		if n := d.Node(in.Node); n != nil && d.takesReport(data.AsOf, n.Step) && n.Seen.Takes(in.Cause, data.AsOf) {
 			d.record(in, n)
 			d.judge(n)
 			d.heedPlanes(n)
 		}
 	case events.ClusterObserved:
-		if d.takesReport(data.AsOf) && d.Cluster.Takes(in.Cause, data.AsOf) {
+		if d.takesReport(data.AsOf, nil) && d.Cluster.Takes(in.Cause, data.AsOf) {
 			d.record(in, nil)
 		}
 	case events.CloudObserved:
@@ -77,9 +77,10 @@ func (d *decision) take(in events.Event) {
 	}
 }
 
-// takesReport reports whether an observation that nobody asked for can be of use: during a run, and not from its future.
-func (d *decision) takesReport(asOf events.Moment) bool {
-	return asOf.Sequence == 0 || d.Run.Active() && asOf.Sequence <= d.Sequence && !asOf.Time.After(d.now)
+// takesReport reports whether an observation can be of use. One that nobody asked for lacks what preflight
+// needs, says nothing of a node that a step is changing, and must not be from the future.
+func (d *decision) takesReport(asOf events.Moment, st *facts.Step) bool {
+	return asOf.Sequence == 0 || d.Run.Active() && d.Run.Changed && st == nil && asOf.Sequence <= d.Sequence && !asOf.Time.After(d.now)
 }
 
 // say emits an event of the controller's own, about a node if n is not nil. What was said last is its cause.

@@ -139,11 +139,14 @@ func withoutApproval(blockers facts.Blockers) facts.Blockers {
 	return facts.Filter(blockers, func(b facts.Blocker) bool { return b.Check != guard.CheckApproval })
 }
 
-// Propose requests a task from outside the operations, without asking the guard first, if preflight has passed.
+// Propose requests a task without asking the guard first, if preflight has passed. It takes the place of one on its node that nobody has claimed.
 func Propose(s *facts.State, now time.Time, t steps.Task) []events.Event {
-	d := &decision{State: s, now: now.UTC()}
-	free := s.Run.Active() && s.Run.Result == nil && (t.Node == nil || t.Node.Step == nil) && !s.AnyInFlight(events.Lock)
+	d, before := &decision{State: s, now: now.UTC()}, cmp.Or(t.Node, &facts.Node{}).Step
+	free := s.Run.Active() && s.Run.Result == nil && (before == nil || !before.Running) && !s.AnyInFlight(events.Lock)
 	if free && d.earlierSteps() == nil && d.preflight() == nil {
+		if before != nil {
+			d.say(t.Node, events.StepRejected{StepRef: before.Ref(), Code: events.StaleRequest, Reason: "another step was proposed"})
+		}
 		d.say(t.Node, d.draft(t))
 	}
 	return d.batch

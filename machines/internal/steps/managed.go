@@ -18,7 +18,8 @@ var managed = table{
 		request: func(r request) { requestWorker(r); requestDrain(r) }, forecast: func(o outcome) { o.worker().Cordoned = true },
 	},
 	events.ReplaceWorker: {
-		event: facts.Change, fits: onWorkers, part: change, effects: does(events.CallsCloud, events.TakesOut, events.StopsPods, events.InstallsKubelet),
+		event: facts.Change, fits: func(s *facts.State, n *facts.Node) bool { return !n.IsPlane() && s.Outdated(n) },
+		part: change, effects: does(events.CallsCloud, events.TakesOut, events.StopsPods, events.InstallsKubelet),
 		request: requestWorker, forecast: func(o outcome) { w := o.worker(); w.Cordoned, w.Runs, w.Health = false, w.Target, pass },
 	},
 	events.Uncordon: {

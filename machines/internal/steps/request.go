@@ -33,8 +33,8 @@ func Request(s *facts.State, t Task, id string) events.StepRequested {
 	switch {
 	case d.effects.Has(events.CallsCloud):
 		r.Order = &events.Order{Provider: s.Provider}
-	case d.effects.Has(events.CallsAPI) && (d.effects.Has(events.Joins, events.Undoes) || t.Operation == events.Remove && d.part != windUp):
-		r.via(n)
+	case d.effects.Has(events.CallsAPI) && (d.effects.Has(events.Joins, events.DeletesNode) || d.part == removal):
+		r.via(n) // it is no way into a cluster that it is not in, or is leaving
 	case d.effects.Has(events.CallsAPI):
 		r.via(nil)
 	}

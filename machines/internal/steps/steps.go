@@ -128,6 +128,11 @@ func Action(s *facts.State, known *facts.Evidence, r *events.StepRequested, n *f
 		Version: cmp.Or(r.Version, s.Manifest.Kubernetes), Addon: r.Addon,
 		Work: Unapproved(s, Task{Step: r.Step, Node: n, Operation: r.Operation, Addon: r.Addon}),
 	}
+	if r.Via != nil {
+		a.Via = known.Host(s.Node(r.Via.ID))
+	} else if r.Effects.Has(events.Stores) {
+		a.Via = a.Node
+	}
 	if declared(s, r.Step).part == leadUp {
 		a.Ahead = declared(s, r.Operation).effects
 	}

@@ -13,7 +13,7 @@ func Work(s *facts.State, t Task) []facts.Work {
 	switch d := declared(s, t.Step); {
 	case d.unlisted:
 		return nil
-	case d.work != nil:
+	case d.work != nil && d.work(s, t) != nil:
 		return d.work(s, t)
 	case drift.UpgradeParts[t.Operation] != nil: // an upgrade also brings settings
 		live := t.Node.Last().Settings
@@ -27,9 +27,10 @@ func Work(s *facts.State, t Task) []facts.Work {
 // if there is no plan, or if the task follows from a consent or from what the run has done.
 func Unapproved(s *facts.State, t Task) []facts.Work {
 	d, n := declared(s, t.Step), t.Node
-	onNode := n != nil && !d.effects.Has(events.Founds, events.Stores, events.Deploys)
 	switch {
-	case s.Run.Approval == nil, !d.describes(s, t), onNode && (n.Consent != "" || n.JoinedInRun()):
+	case s.Run.Approval == nil, !d.describes(s, t):
+	case n != nil && n.Consent != "" && (t.Operation == events.Remove || d.effects.Has(events.DeletesServer)):
+	case n != nil && n.JoinedInRun() && !d.effects.Has(events.Stores, events.Deploys):
 	case d.exempt != nil && d.exempt(s, t):
 	case d.exempt == nil && inOpenTurn(t):
 	default:

@@ -1,16 +1,21 @@
 package sim
 
 import (
+	"io"
 	"strings"
 	"testing"
 )
 
-func TestSeeds(t *testing.T) {
+func TestSeeds(t *testing.T) { soak(t, Run) }
+
+func TestAHostilePlannerDoesNoHarm(t *testing.T) { soak(t, RunHostile) }
+
+func soak(t *testing.T, run func(uint64, io.Writer) Outcome) {
 	const seeds = 2000
-	report := Soak(t.Context(), 1, seeds, func(Outcome) {})
+	report := Soak(t.Context(), run, 1, seeds, func(Outcome) {})
 	for _, f := range report.Failures {
 		var trace strings.Builder
-		Run(f.Shortest.Seed, &trace)
+		run(f.Shortest.Seed, &trace)
 		t.Errorf("%d failed like seed %d:\n%s%v", f.Count, f.Shortest.Seed, &trace, f.Shortest.Violation)
 	}
 	if report.Seeds != seeds || report.Steps < 10*seeds {

@@ -53,6 +53,7 @@ var steps = map[events.Step]func(*Job) []phase{
 	events.PruneAddon:         pruneAddon,
 	events.RewriteSecrets:     rewriteSecrets,
 	events.ApproveCertificate: approveCertificate,
+	events.NoteSettings:       func(j *Job) []phase { return []phase{j.launch()} },
 
 	events.Backup:            backup,
 	events.SetAside:          setAside,

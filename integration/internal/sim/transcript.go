@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/machines"
 )
 
 // A Transcript is a simulation that follows a script in place of a seed. Nothing
@@ -53,6 +52,3 @@ func commandFor(name string) func(*Transcript, []string) {
 
 // Log returns the events since the log was last lost.
 func (tr *Transcript) Log() []events.Event { return tr.log }
-
-// States returns the controller's state, and that of a replay of its log through JSON.
-func (tr *Transcript) States() (live, replayed *machines.State) { return tr.state, tr.replay() }

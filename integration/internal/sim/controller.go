@@ -62,6 +62,7 @@ func (o *operator) control() (busy bool) {
 		return false
 	}
 	o.decide(inputs...)
+	o.propose()
 	return true
 }
 
@@ -94,6 +95,7 @@ func (o *operator) append(batch []events.Event) {
 	for _, e := range batch {
 		o.watch(o, e)
 		o.note(e)
+		o.judgeMoves(e)
 		o.judgeApproval(e)
 		switch data := e.Data.(type) {
 		case events.RunStarted:

@@ -127,7 +127,7 @@ func (o *operator) attach(r events.StepRequested) *Job { return o.Attach(r) }
 // conclude reports the end of a job, if a service is there to see it.
 func (o *operator) conclude(j *Job) {
 	if i := slices.IndexFunc(o.hands, func(h hand) bool { return h.job == j }); i >= 0 {
-		if j.mute || o.report(o.hands[i].request.Answer(j.Service(), j.Finish())) == "" {
+		if j.mute || o.report(o.hands[i].request.Answer(j.Service(), o.finish(j))) == "" {
 			j.mute = false
 			o.redeliver(o.hands[i].request)
 		}

@@ -22,6 +22,9 @@ type record struct {
 	byNode map[string]*host
 	// shown is when a provider first showed each worker.
 	shown map[string]time.Time
+	// nodes has the id of each that was declared, and lives what was logged of it.
+	nodes []string
+	lives map[string]life
 	runRecord
 }
 
@@ -35,14 +38,24 @@ type runRecord struct {
 	concerned []*host
 	// begun are those whose turn has begun, changed those that it has changed, and wiped those that it has reset.
 	begun, changed, wiped []*host
+	drained               []*host
 	unasked               int
+	// lastProbe is the latest request to the probe, and targets has the latest for each node.
+	lastProbe events.ProbeRequested
+	targets   map[string]events.Target
 }
 
 // note keeps the record up to date.
 func (o *operator) note(e events.Event) {
 	switch data := e.Data.(type) {
 	case events.RunStarted:
-		o.runRecord = runRecord{began: e.Time, asked: map[string]time.Time{}, sighted: map[*host]time.Time{}}
+		o.runRecord = runRecord{began: e.Time, asked: map[string]time.Time{}, sighted: map[*host]time.Time{}, targets: map[string]events.Target{}}
+	case events.NodesDeclared:
+		for _, d := range data.Nodes {
+			if !slices.Contains(o.nodes, d.ID) {
+				o.nodes = append(o.nodes, d.ID)
+			}
+		}
 	case events.Paused:
 		o.paused = true
 	case events.Resumed:
@@ -52,8 +65,9 @@ func (o *operator) note(e events.Event) {
 	case events.ClusterForgotten:
 		o.known = ""
 	case events.ProbeRequested:
-		o.asked[e.ID] = e.Time
+		o.asked[e.ID], o.lastProbe = e.Time, data
 		for _, t := range data.Targets {
+			o.targets[t.ID] = t
 			h := o.at(&t)
 			if _, met := o.sighted[h]; !met {
 				o.concerned, o.sighted[h] = append(o.concerned, h), e.Time
@@ -61,11 +75,15 @@ func (o *operator) note(e events.Event) {
 			o.byNode[t.ID] = h
 		}
 	case events.HostObserved:
-		if at, ok := o.asked[e.Cause]; ok {
+		if at := cmp.Or(data.AsOf.Time, o.asked[e.Cause]); !at.IsZero() {
 			o.sighted[o.byNode[e.Node]] = at
 		}
+	case events.StepFinished:
+		if data.Observed != nil {
+			o.sighted[o.byNode[e.Node]] = cmp.Or(o.asked[data.ID], o.sighted[o.byNode[e.Node]])
+		}
 	case events.ClusterObserved:
-		if at, ok := o.asked[e.Cause]; ok && data.API.OK {
+		if at := cmp.Or(data.AsOf.Time, o.asked[e.Cause]); !at.IsZero() && data.API.OK {
 			o.sightedCluster = at
 		}
 	case events.CloudRequested:
@@ -122,6 +140,7 @@ var grantChecks = []func(*operator, *Job){
 	(*operator).checkJoin,
 	(*operator).checkQuorum,
 	(*operator).checkBudget,
+	(*operator).checkDrained,
 	(*operator).checkSkew,
 	(*operator).checkConsent,
 	(*operator).checkShown,
@@ -151,8 +170,12 @@ func (o *operator) checkGrant(j *Job) {
 
 // watchPhase does a job's next phase, and judges what that did.
 func (o *operator) watchPhase(j *Job) {
-	before := j.assets()
+	before, do := j.assets(), j.phases[0].do
+	j.phases[0].do = func() { j.checkEffects(do) }
 	j.advance()
+	if j.ended() && j.fault == nil && j.Step == events.Drain && j.owner.run == o.runID {
+		o.drained = append(o.drained, j.host)
+	}
 	o.checkAlone(j)
 	o.checkLosses(j, before)
 	if j.ended() && j.fault == nil && j.Step == j.Operation && j.Step != events.RollBack && j.Step != events.Remove && j.owner.run == o.runID {

@@ -31,6 +31,10 @@ type sim struct {
 	served, hasty bool
 	// approvesAll tells that each run is planned and approved, as from the command line with -y.
 	approvesAll bool
+	// reportsUnasked has evidence come from a step's end and from a watch too.
+	reportsUnasked bool
+	// hostile is nil if the real planner works alone.
+	hostile *hostile
 	// everPaused tells that some log has had a pause.
 	everPaused bool
 	// shifted is when a fault last came or went that is no one host's.

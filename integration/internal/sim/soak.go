@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"context"
+	"io"
 	"maps"
 	"runtime"
 	"slices"
@@ -24,9 +25,9 @@ type Failure struct {
 	Shortest Outcome
 }
 
-// Soak runs count seeds from first on, on every core. It goes on past failures,
-// until ctx ends. It shows each outcome to see, one at a time.
-func Soak(ctx context.Context, first, count uint64, see func(Outcome)) Report {
+// Soak runs count seeds from first on, by [Run] or [RunHostile], on every core. It goes on past
+// failures, until ctx ends. It shows each outcome to see, one at a time.
+func Soak(ctx context.Context, run func(uint64, io.Writer) Outcome, first, count uint64, see func(Outcome)) Report {
 	var (
 		report  Report
 		byRule  = map[string]Failure{}
@@ -51,7 +52,7 @@ func Soak(ctx context.Context, first, count uint64, see func(Outcome)) Report {
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for n := taken.Add(1); n <= count && ctx.Err() == nil; n = taken.Add(1) {
-				add(Run(first+n-1, nil))
+				add(run(first+n-1, nil))
 			}
 		})
 	}

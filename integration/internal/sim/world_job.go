@@ -28,6 +28,8 @@ type Job struct {
 	launched, restarting bool
 	// mute loses the report of its end, and consented tells that an operator let it destroy its node.
 	mute, consented bool
+	// wiped is set once it has emptied its host.
+	wiped bool
 
 	locked     []string
 	unlockable map[string]events.Fault
@@ -214,7 +216,7 @@ func (j *Job) operate(progress events.Progress, aim string) phase {
 }
 
 func (j *Job) wipe() phase {
-	return phase{"wiped", func() { j.host.holdings, j.host.etcdData = holdings{mark: j.host.mark}, false }}
+	return phase{"wiped", func() { j.host.holdings, j.host.etcdData, j.wiped = holdings{mark: j.host.mark}, false, true }}
 }
 
 func (j *Job) unmark() phase {

@@ -27,6 +27,16 @@ func Run(seed uint64, trace io.Writer) Outcome {
 	return st.outcome
 }
 
+// RunHostile is [Run] with a hostile planner. Its runs need not end well, so only harm and pawl's own crashes count.
+func RunHostile(seed uint64, trace io.Writer) Outcome {
+	st := newStory(seed, trace)
+	st.hostile = newHostile(seed)
+	if v := catch(st.tell); v != nil && !slices.Contains([]Kind{Stuck, Untrue, Forecast}, v.Kind) {
+		st.outcome.Violation = v
+	}
+	return st.outcome
+}
+
 // A story is a transcript that is drawn as it goes: a cluster, what its operator
 // asks of it, a storm of faults, and the calm in which pawl must finish.
 type story struct {
@@ -76,6 +86,7 @@ func (st *story) tell() {
 	// JSON takes longer than all else, so only a sample of seeds replay through it.
 	st.hasty = !st.oneIn(40)
 	st.served, st.approvesAll = st.oneIn(8), st.outcome.Seed%4 != 0
+	st.reportsUnasked = st.outcome.Seed%5 == 0
 	st.timeout = pick(st, 10*time.Second, 20*time.Second, 20*time.Second, 40*time.Second)
 	st.genre = pick(st, genres...)
 	st.draw(st)
@@ -127,7 +138,9 @@ func (st *story) storm() {
 
 func (st *story) proceed(turns int) {
 	for turns > 0 && st.step(st.now.Add(forever)) {
-		turns--
+		if turns--; turns%7 == 0 {
+			st.sendWatch()
+		}
 	}
 }
 

@@ -1,4 +1,4 @@
-package machines_test
+package sim
 
 import (
 	"flag"
@@ -8,15 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/integration/sim"
-	"github.com/pawl/pawl/machines"
+	gocmp "github.com/google/go-cmp/cmp"
 )
 
-var update = flag.Bool("update", false, "rewrite the transcripts and the diagram")
+var update = flag.Bool("update", false, "rewrite the transcripts")
 
 // TestTranscripts plays each file of testdata. A file is made of paragraphs:
-// comments and commands for a [sim.Transcript], then a rule, then what the commands print.
+// comments and commands for a [Transcript], then a rule, then what the commands print.
 func TestTranscripts(t *testing.T) {
 	const rule = "\n----"
 	paths, err := filepath.Glob("testdata/*.txt")
@@ -29,7 +27,7 @@ func TestTranscripts(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			tr := sim.NewTranscript()
+			tr := NewTranscript()
 			var played []string
 			for paragraph := range strings.SplitSeq(strings.TrimSpace(string(text)), "\n\n") {
 				script, _, _ := strings.Cut(paragraph, rule)
@@ -43,21 +41,17 @@ func TestTranscripts(t *testing.T) {
 				played = append(played, script)
 			}
 			golden(t, path, strings.Join(played, "\n\n")+"\n")
-			checkLog(t, tr)
+			requireExactReplay(t, tr)
 		})
 	}
 }
 
-// checkLog requires what only this package can see: that each transition is a row
-// of the table, and that a replay gives the live state, field for field.
-func checkLog(t *testing.T, tr *sim.Transcript) {
-	for _, e := range tr.Log() {
-		if m, ok := e.Data.(events.NodeMoved); ok && !machines.IsRow(m) {
-			t.Errorf("%s moved from %s to %s, which the table does not allow", e.NodeName, m.From, m.To)
-		}
-	}
-	if live, replayed := tr.States(); !reflect.DeepEqual(live.Derive(), replayed.Derive()) {
-		t.Errorf("replay differs from the live state:\nreplayed %+v\nlive     %+v", replayed, live)
+// requireExactReplay requires that a replay through JSON gives the live state, field for field. Its cache is filled on first use.
+func requireExactReplay(t *testing.T, tr *Transcript) {
+	everyField := gocmp.Exporter(func(reflect.Type) bool { return true })
+	butTheCache := gocmp.FilterPath(func(p gocmp.Path) bool { return p.Last().String() == ".cache" }, gocmp.Ignore())
+	if diff := gocmp.Diff(tr.state, tr.replay(), everyField, butTheCache); diff != "" {
+		t.Errorf("a replay differs from the live state (-live +replayed):\n%s", diff)
 	}
 }
 

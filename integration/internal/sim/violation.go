@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"runtime/debug"
+	"slices"
 )
 
 // A Violation is a broken invariant.
@@ -28,7 +29,14 @@ const (
 	Consent     Kind = "consent"
 	Guess       Kind = "unknown taken for absent"
 	TwoWriters  Kind = "two writers"
+	// Undeclared is an effect that the guard could not have weighed.
+	Undeclared Kind = "undeclared effect"
 )
+
+// Harm reports whether the kind is one of those.
+func (k Kind) Harm() bool {
+	return slices.Contains([]Kind{TwoClusters, Rejoin, Quorum, Budget, FailedCheck, Skew, Consent, Guess, TwoWriters, Undeclared}, k)
+}
 
 // These are faults of pawl's that leave the cluster as it was.
 const (

@@ -23,6 +23,15 @@ func (s *sim) taken(h *host) bool {
 	return node != nil && node.cordoned && node.cordonedFor != "" || h.operation.Progress == events.Begun || s.busy(h, (*Job).takesOut)
 }
 
+// checkDrained requires that a node's pods were moved away before a job stops them, if they had anywhere to go.
+func (o *operator) checkDrained(j *Job) {
+	h := j.host
+	stops := j.Step == events.UpgradeKubelet || j.Step == events.Reboot || j.wipes() && o.inForce.Goal != events.GoalReset
+	if stops && h.works() && !h.node().cordoned && h.operation.Kind == "" && len(o.concerned) > 1 && len(h.cluster.nodes) > 1 && !slices.Contains(o.drained, h) && !o.unseen(h) {
+		fail(Consent, "%s, which has not been drained", j)
+	}
+}
+
 // checkBudget requires room for a working worker that a job takes out of service.
 // With no network, none runs a pod.
 func (o *operator) checkBudget(j *Job) {

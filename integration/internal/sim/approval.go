@@ -68,7 +68,7 @@ func (o *operator) judgeApproval(e events.Event) {
 // a plan. Nor may a control plane, or a host whose Node the plan could not see, have been wiped, which can
 // take with it the proof that its join is repair.
 func (o *operator) undisturbed(shown *shownPlan) bool {
-	return o.approvesAll && len(o.operators) == 1 && shown != nil && !shown.overtaken &&
+	return o.approvesAll && o.hostile == nil && len(o.operators) == 1 && shown != nil && !shown.overtaken &&
 		!slices.ContainsFunc(slices.Concat(o.hosts, o.vanished), func(h *host) bool {
 			return (h.isPlane() || len(shown.Unknown) > 0) && !h.joined() && !h.struck.Before(shown.at)
 		})
