@@ -1,6 +1,8 @@
 package events
 
 import (
+	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/events/desired"
@@ -33,6 +35,17 @@ type Sought struct {
 	Node      string   `json:"node"`
 	Server    string   `json:"server,omitempty"`
 	Addresses []string `json:"addresses,omitempty"`
+}
+
+// Seek returns what is known of the server of a node's host, which Kubernetes knows by an IP address.
+func Seek(node string, h desired.Host, ip string) Sought {
+	sought := Sought{Node: node, Server: h.Server}
+	for _, address := range []string{h.Address, h.PrivateAddress, ip} {
+		if _, err := netip.ParseAddr(address); err == nil && !slices.Contains(sought.Addresses, address) {
+			sought.Addresses = append(sought.Addresses, address)
+		}
+	}
+	return sought
 }
 
 // CloudObserved is a cloud's complete answer. With a fault, all else is unknown.

@@ -41,3 +41,11 @@ func (d EmptyDirs) Refusal(allowed desired.Namespaces) *Fault {
 			strings.Join(allowed.With(d.Namespaces), ", "), CheckEmptyDir),
 	}
 }
+
+// DrainSurveyFor returns what a run must ask before its first change, or nil if its goal drains no node.
+func DrainSurveyFor(goal Goal, o *Options, m *desired.Cluster) *DrainSurvey {
+	if goal != GoalApply && goal != GoalReboot {
+		return nil
+	}
+	return &DrainSurvey{Always: goal == GoalReboot || len(o.Prune)+len(o.Replace) > 0, Version: m.Kubernetes, Allowed: m.Rollout.DeleteEmptyDirData}
+}

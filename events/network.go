@@ -41,3 +41,24 @@ func (s System) AddressToward(peer string) string {
 	}
 	return ""
 }
+
+// SharedAddress returns the first of the host's private addresses on whose network each of some hosts has an address of its own, or nothing.
+func (s System) SharedAddress(hosts []*HostObserved) string {
+	for _, text := range s.Private {
+		network, _ := netip.ParsePrefix(text) // what is no network has no address in it
+		taken := map[netip.Addr]bool{}
+		for _, h := range hosts {
+			address := h.IP
+			if h.FollowsPeer {
+				address = h.System.AddressToward(network.Addr().String())
+			}
+			if ip, err := netip.ParseAddr(address); err == nil && network.Contains(ip) {
+				taken[ip] = true
+			}
+		}
+		if len(taken) == len(hosts) {
+			return network.Addr().String()
+		}
+	}
+	return ""
+}

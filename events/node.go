@@ -1,6 +1,10 @@
 package events
 
-import "github.com/pawl/pawl/events/desired"
+import (
+	"cmp"
+
+	"github.com/pawl/pawl/events/desired"
+)
 
 // NodeState is what has been shown about a node.
 type NodeState string
@@ -44,6 +48,21 @@ type Declaration struct {
 	Replaces string `json:"replaces,omitempty"`
 	// Unlisted marks a node that is known from the cluster alone, to be removed.
 	Unlisted bool `json:"unlisted,omitempty"`
+}
+
+// A Place is where a host takes SSH, or what a cloud calls it. It ties the hosts
+// of one manifest to those of the next, and a node's id follows from it.
+type Place struct {
+	Address string
+	Port    int
+}
+
+// PlaceIn returns a host's place under a manifest.
+func PlaceIn(m *desired.Cluster, h desired.Host) Place {
+	if h.Address == "" {
+		return Place{Address: cmp.Or(h.Server, h.Name)}
+	}
+	return Place{h.Address, cmp.Or(m.Login(h).Port, 22)}
 }
 
 // DeclarationsOf lists the hosts of a manifest, with no ids yet.

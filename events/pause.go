@@ -1,6 +1,9 @@
 package events
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // PauseMark is the latest pause or resume, as each control plane and each log
 // keeps it. Of two marks the later holds, so a resume is kept as well: it
@@ -18,6 +21,18 @@ func (m PauseMark) Overrules(other PauseMark) bool { return m.At.After(other.At)
 
 // Next is the earliest time of a mark that overrules m.
 func (m PauseMark) Next() time.Time { return m.At.Add(time.Millisecond) }
+
+// lastPauseYear keeps a mark's time within what a host's file can hold.
+const lastPauseYear = 2200
+
+// Stamp returns the time for a mark that is to overrule m: now, or the one asked for if that is later.
+func (m PauseMark) Stamp(now, asked time.Time) time.Time {
+	times := []time.Time{now, m.Next()}
+	if asked.Year() <= lastPauseYear {
+		times = append(times, asked)
+	}
+	return slices.MaxFunc(times, time.Time.Compare).UTC().Truncate(time.Millisecond)
+}
 
 // PauseShared says how far a log's pause or resume has reached.
 type PauseShared struct {

@@ -2,6 +2,7 @@ package events
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -117,4 +118,26 @@ func (o Options) checkOrigin() string {
 		return "a restore is of the whole cluster"
 	}
 	return ""
+}
+
+// Refuse returns the record of the request's refusal.
+func (d Desired) Refuse(problems desired.Problems) DesiredRefused {
+	return DesiredRefused{Digest: cmp.Or(d.Digest, fmt.Sprintf("%x", sha256.Sum256([]byte(d.Manifest)))), Problems: problems, Actor: d.Actor}
+}
+
+// RefuseFor is [Desired.Refuse] for what would have stopped its run.
+func (d Desired) RefuseFor(result Result) DesiredRefused {
+	refused := d.Refuse(result.Problems())
+	if result.Code == NotApproved {
+		refused.Code = result.Code
+	}
+	return refused
+}
+
+// Problems words the result's blockers as those of a manifest.
+func (r Result) Problems() (problems desired.Problems) {
+	for _, b := range r.Blockers {
+		problems = append(problems, desired.Problem{Path: strings.TrimPrefix(b.Node+": "+b.Check, ": "), Message: b.Saw + "; " + b.Fix})
+	}
+	return problems
 }

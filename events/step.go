@@ -73,27 +73,6 @@ const (
 	ReplaceWorker Step = "replace-worker"
 )
 
-// Part is a group of settings that changes as one.
-type Part string
-
-// The parts, from the least disruptive to the most.
-const (
-	PartCertificate       Part = "certificate"
-	PartCloudController   Part = "cloud-controller"
-	PartKubeProxy         Part = "kube-proxy"
-	PartRuntime           Part = "containerd"
-	PartKubelet           Part = "kubelet"
-	PartStaticPods        Part = "static-pods"
-	PartScheduler         Part = "kube-scheduler"
-	PartControllerManager Part = "kube-controller-manager"
-	PartAPIServer         Part = "kube-apiserver"
-	PartEncryption        Part = "encryption"
-	PartEtcd              Part = "etcd"
-)
-
-// Settings has a digest for each part that the manifest says anything about.
-type Settings map[Part]string
-
 // StepRequested asks an executor to claim a step. It permits nothing by itself.
 type StepRequested struct {
 	// ID stays the same when a running step is offered again.
@@ -229,6 +208,9 @@ type Fault struct {
 }
 
 func (f *Fault) Error() string { return f.Message }
+
+// Retriable reports whether the fault may pass.
+func (f *Fault) Retriable() bool { return f.Kind == Transient || f.Kind == Uncertain }
 
 // FaultKind says what may follow a fault.
 type FaultKind string

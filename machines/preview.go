@@ -41,7 +41,7 @@ type Preview struct {
 	lockedOut facts.Blockers
 	// look has the plan, and approval gathers the work that it shows.
 	look     run.Look
-	approval facts.Approval
+	approval events.WorkSet
 }
 
 // Preview begins a run on a copy of s. Its error is a [desired.Problems].
@@ -70,7 +70,7 @@ func (s *State) Preview(now time.Time, want events.Desired) (*Preview, error) {
 func (s *State) preview(now time.Time) *Preview {
 	return &Preview{
 		copy: s.known.CopyIdle(), now: now, since: s.known.Sequence, before: status.History(s.known),
-		logins: map[string]desired.SSH{}, look: run.Look{Moves: map[string][]events.NodeMoved{}}, approval: facts.Approval{},
+		logins: map[string]desired.SSH{}, look: run.Look{Moves: map[string][]events.NodeMoved{}}, approval: events.WorkSet{},
 	}
 }
 
@@ -116,7 +116,7 @@ func (p *Preview) Plan() events.Plan {
 	}
 	for _, n := range s.Listed() {
 		worked, known := p.logins[n.ID]
-		if fault := n.Last().Fault; known && n.Fresh() && fault != nil && !facts.Retriable(fault) && !reflect.DeepEqual(worked, s.Manifest.Login(n.Host)) {
+		if fault := n.Last().Fault; known && n.Fresh() && fault != nil && !fault.Retriable() && !reflect.DeepEqual(worked, s.Manifest.Login(n.Host)) {
 			p.lockedOut = append(p.lockedOut, facts.Block(facts.Unfit, n, "ssh", "%s", fault.Message).Fix("%s", fault.Fix)...)
 		}
 	}
@@ -171,7 +171,7 @@ func (p *Preview) foresee(forecast *steps.Forecast) {
 func (p *Preview) Vet(want events.Desired) events.Data {
 	refusal := p.Plan().Refusal
 	if refusal := cmp.Or(refusal, &events.Result{Blockers: p.lockedOut.Publish()}); len(refusal.Blockers) > 0 {
-		return run.Refusal(want, *refusal)
+		return want.RefuseFor(*refusal)
 	}
 	return want
 }
@@ -184,7 +184,7 @@ func (p *Preview) Planes() events.ProbeRequested { return p.copy.Inquiry() }
 func (p *Preview) PauseRenewal() (r events.Renewal, silent []events.Blocker, err error) {
 	s := p.copy
 	if result := s.Run.Result; result != nil && len(result.Blockers) > 0 {
-		return r, nil, run.Problems(result.Blockers)
+		return r, nil, result.Problems()
 	}
 	r.Pause = s.PauseMark
 	for _, n := range s.Planes() {

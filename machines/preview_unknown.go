@@ -26,7 +26,7 @@ func (p *Preview) expect(node, reason string, kinds ...events.Step) {
 		kinds = []events.Step{events.Any}
 	}
 	for _, step := range kinds {
-		p.approval.Add(facts.Work{Node: node, Step: step, Item: events.Any})
+		p.approval.Add(events.WorkItem{Node: node, Step: step, Item: events.Any})
 	}
 }
 
@@ -83,7 +83,7 @@ func (p *Preview) notePlanned(st *facts.Step) {
 	p.approval.Add(steps.Work(s, t)...)
 	switch {
 	case st.Step == events.Configure: // now that it has begun, fewer parts may count as outdated
-		p.approval.Add(steps.SettingsWork(t.NodeName(), st.Step, st.Parts, st.Node.Last().Settings)...)
+		p.approval.Add(events.SettingsWork(t.NodeName(), st.Step, st.Parts, st.Node.Last().Settings)...)
 	case st.Step == events.RollBack && s.Applying():
 		p.expect(t.NodeName(), "the settings that its roll-back restores cannot be seen before", events.Configure)
 	case st.Step == events.UpdateMaster:
@@ -102,7 +102,7 @@ func (p *Preview) noteHeldUp() {
 	for _, n := range append([]*facts.Node{nil}, s.InScope()...) {
 		var kinds []events.Step
 		for _, t := range ops.Left(s, n) {
-			if work := steps.Work(s, t); !p.approval.Covers(work, n) {
+			if work := steps.Work(s, t); !p.approval.Covers(work, n.PlannedAs()) {
 				p.approval.Add(work...)
 				kinds = append(kinds, t.Step)
 			}
@@ -124,13 +124,13 @@ func (p *Preview) noteOvertaken(other *facts.State) {
 	if !other.Applying() || !s.Applying() {
 		return
 	}
-	if differ := drift.Differing(s, drift.AllParts, other.Settings().Digests); differ != nil {
+	if differ := drift.Differing(s, events.AllParts, other.Settings().Digests); differ != nil {
 		p.list("", reason, events.StoreSettings, events.ConfigureKubeProxy)
 		p.list(events.Any, reason, events.Configure)
 		for _, part := range differ { // a part that is named alone is approved whatever settings it has by then
-			p.approval.Add(facts.Work{Step: events.StoreSettings, Item: string(part)}, facts.Work{Node: events.Any, Step: events.Configure, Item: string(part)})
+			p.approval.Add(events.WorkItem{Step: events.StoreSettings, Item: string(part)}, events.WorkItem{Node: events.Any, Step: events.Configure, Item: string(part)})
 		}
-		p.approval.Add(facts.Work{Step: events.ConfigureKubeProxy})
+		p.approval.Add(events.WorkItem{Step: events.ConfigureKubeProxy})
 	}
 	if drift.Unstored(other) != nil {
 		p.expect("", reason, events.StoreSettings) // until that step ends, every part is in doubt

@@ -40,7 +40,7 @@ var mutations = []mutation{
 	{"idle-host", "a host runs one step at a time", sim.TwoWriters, []edit{without("idleHost"), executor("host.isIdle", "return true")}},
 	{"consent", "nothing is destroyed without consent", sim.Consent, []edit{without("consent")}},
 	{"ownership", "another cluster's host is not wiped", sim.Consent, []edit{
-		without("ownership"), in("preflight", "check.foreign", "return nil"), in("preflight", "check.reset", "return nil"),
+		without("ownership"), in("facts", "State.Foreign", "return nil"), in("facts", "State.Unproven", "return nil"),
 	}},
 	{"one-cluster", "no cluster is made beside another", sim.TwoClusters, []edit{without("oneCluster")}},
 	{"cloud", "a server that the cloud denies is not taken for gone", anyHarm, []edit{without("cloud")}},

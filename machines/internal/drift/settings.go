@@ -6,20 +6,8 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/machines/internal/facts"
-)
-
-var (
-	workerParts = []events.Part{events.PartRuntime, events.PartKubelet}
-	podParts    = []events.Part{events.PartEtcd, events.PartAPIServer, events.PartControllerManager, events.PartScheduler}
-	planeParts  = slices.Concat(workerParts, podParts, []events.Part{events.PartCertificate, events.PartStaticPods})
-
-	// AllParts are those that an init or a join puts in force.
-	AllParts = append(slices.Clone(planeParts), events.PartKubeProxy)
-	// StoredParts are those that kubeadm keeps in the cluster, for joins and upgrades.
-	StoredParts = append(slices.Clone(podParts), events.PartCertificate, events.PartKubelet)
-	// UpgradeParts are those that an upgrade writes afresh, and so puts in force.
-	UpgradeParts = map[events.Step][]events.Part{events.UpgradePlane: podParts, events.UpgradeKubelet: {events.PartKubelet}}
 )
 
 // Differing returns those of some parts whose live settings are not the manifest's.
@@ -35,16 +23,16 @@ func Differing(s *facts.State, among []events.Part, live events.Settings) (diffe
 // Outdated lists the parts that a node must be configured for. Those that its upgrade will rewrite are left to
 // that, so that it is disrupted once, unless they may be what has broken it: an unhealthy node is never upgraded.
 func Outdated(s *facts.State, n *facts.Node) []events.Part {
-	among := workerParts
+	among := events.WorkerParts
 	if n.IsPlane() {
-		among = planeParts
+		among = events.PlaneParts
 	}
 	differ, operation := Differing(s, among, n.Last().Settings), n.Turn.Operation
-	if differ != nil && n.State == events.Unhealthy && operation != events.Configure && UpgradeParts[operation] == nil && n.FailingPrograms() != nil {
+	if differ != nil && n.State == events.Unhealthy && operation != events.Configure && events.UpgradeParts[operation] == nil && n.FailingPrograms() != nil {
 		return differ
 	}
 	outdated := slices.DeleteFunc(differ, func(part events.Part) bool {
-		return part == events.PartKubelet && KubeletBehind(s, n) || slices.Contains(podParts, part) && PlaneBehind(s, n)
+		return part == events.PartKubelet && KubeletBehind(s, n) || slices.Contains(events.PodParts, part) && PlaneBehind(s, n)
 	})
 	if !LagsInEncryption(s, n) {
 		return outdated
@@ -57,7 +45,7 @@ func Outdated(s *facts.State, n *facts.Node) []events.Part {
 
 // Unstored lists the parts whose settings the cluster has yet to store.
 func Unstored(s *facts.State) []events.Part {
-	return Differing(s, StoredParts, s.Cluster.Last.Settings)
+	return Differing(s, events.StoredParts, s.Cluster.Last.Settings)
 }
 
 // SettingsStored reports whether a join, upgrade or configure would get the settings that the run is to bring.
@@ -75,7 +63,7 @@ func Blueprint(s *facts.State, n *facts.Node) string {
 	if m.Encryption != nil && m.Encryption.Disabled {
 		built = append(built, m.Encryption)
 	}
-	return facts.Digest(built...)
+	return events.Digest(built...)
 }
 
 // Aim is what an operation is to bring, as the host's mark records it.
@@ -83,7 +71,7 @@ func Aim(s *facts.State, operation events.Step) string {
 	switch {
 	case operation == events.Configure:
 		return s.Settings().All
-	case UpgradeParts[operation] != nil:
+	case events.UpgradeParts[operation] != nil:
 		return s.Manifest.Kubernetes.String()
 	}
 	return ""
@@ -112,7 +100,7 @@ func Encryption(s *facts.State) events.Encryption {
 	switch {
 	case !s.Manifest.AsksForEncryption():
 		return ""
-	case slices.ContainsFunc(s.Voters(), func(n *facts.Node) bool { return n.Encryption() == "" }):
+	case slices.ContainsFunc(s.Voters(), func(n *facts.Node) bool { return n.Last().Encryption() == "" }):
 		return events.Decrypting
 	}
 	return events.Encrypting
@@ -120,7 +108,7 @@ func Encryption(s *facts.State) events.Encryption {
 
 // LagsInEncryption reports whether a control plane has a stage of it to go.
 func LagsInEncryption(s *facts.State, n *facts.Node) bool {
-	return s.Manifest.AsksForEncryption() && n.Last().Plane != nil && n.Encryption() != events.Encrypting && n.Encryption() != Encryption(s)
+	return s.Manifest.AsksForEncryption() && n.Last().Plane != nil && n.Last().Encryption() != events.Encrypting && n.Last().Encryption() != Encryption(s)
 }
 
 // Unrecorded returns the members whose mark or SSH key has yet to be recorded, or whose copy of the keys is stale.
@@ -141,3 +129,14 @@ func LacksManifestCopy(s *facts.State, n *facts.Node) bool {
 	kept := n.Last().Sections
 	return n.IsPlane() && s.AppliesAll() && kept != s.Settings().All && (kept != "" || len(s.Settings().Digests) > 0)
 }
+
+// WantedAddon returns the manifest's add-on of a name.
+func WantedAddon(s *facts.State, name string) (a desired.Addon, wanted bool) {
+	if i := slices.IndexFunc(s.Manifest.Addons, func(a desired.Addon) bool { return a.Name == name }); i >= 0 {
+		return s.Manifest.Addons[i], true
+	}
+	return a, false
+}
+
+// AddonDigest stands for what an add-on puts in the cluster.
+func AddonDigest(a desired.Addon) string { return events.Digest(a.Digest, a.Objects, a.Helm) }

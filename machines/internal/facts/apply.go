@@ -66,7 +66,7 @@ func (s *State) Apply(e events.Event) {
 func (s *State) applyToRun(e events.Event, n *Node) {
 	switch data := e.Data.(type) {
 	case events.RunApproved:
-		s.Run.Approval = approvalOf(data.Work)
+		s.Run.Approval = events.WorkSetOf(data.Work)
 	case events.RunBlocked:
 		s.Run.Blockers = data.Blockers
 	case events.RunEnding:
@@ -199,7 +199,7 @@ func (s *State) declare(e events.Event, d events.Declaration) {
 		s.Nodes, s.byID[d.ID] = append(s.Nodes, n), n
 	}
 	s.unlist(n)
-	n.Role, n.Host, n.Place, n.Unlisted, n.Pool, n.Zone = d.Role, d.Host, PlaceIn(&s.Manifest, d.Host), d.Unlisted, d.Pool, d.Zone
+	n.Role, n.Host, n.Place, n.Unlisted, n.Pool, n.Zone = d.Role, d.Host, events.PlaceIn(&s.Manifest, d.Host), d.Unlisted, d.Pool, d.Zone
 	if !d.Unlisted {
 		s.byPlace[n.Place] = n
 	}

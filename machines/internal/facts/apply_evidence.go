@@ -40,7 +40,7 @@ func (s *State) noteCluster(e events.Event, seen events.ClusterObserved) {
 	s.Cluster.answer(e, seen, seen.AsOf)
 	if r := s.cache.roster; r != nil && len(seen.NotReady) > 0 {
 		for i, n := range r.inScope {
-			if r.notes[i].idle && s.ListedNotReady(n) {
+			if r.notes[i].idle && s.Cluster.Last.IsNotReady(n.Name()) {
 				s.invalidate(n)
 			}
 		}

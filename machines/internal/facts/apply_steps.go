@@ -1,6 +1,10 @@
 package facts
 
-import "github.com/pawl/pawl/events"
+import (
+	"cmp"
+
+	"github.com/pawl/pawl/events"
+)
 
 func (s *State) applyToStep(e events.Event, n *Node) {
 	answered := func(id string) *Step {
@@ -42,9 +46,9 @@ func (s *State) noteStart(e events.Event, st *Step) {
 	st.Running, st.Since, st.Verdict = true, momentOf(e), e
 	s.Run.restored = !s.Restoring()
 	s.void(st, e.Sequence)
-	if n := st.Node; n != nil && st.Operation != "" {
+	if n := st.Node; n != nil {
 		changes := st.Step == st.Operation && !st.Effects.Has(events.RollsBack)
-		n.Turn.Operation, n.RolledOut = st.Operation, n.RolledOut || changes
+		n.tried, n.Turn.Operation, n.RolledOut = append(n.tried, st.Step), cmp.Or(st.Operation, n.Turn.Operation), n.RolledOut || changes
 		n.Changed = n.Changed || changes && !st.Effects.Has(FirstAid...)
 	}
 	key := AttemptOf(&st.StepRequested)
@@ -144,7 +148,7 @@ func (s *State) noteFault(e events.Event, st *Step, fault *events.Fault) {
 	s.Cluster.staleAfter = e.Sequence // the step may have failed because the control plane that it used did
 	key := AttemptOf(&st.StepRequested)
 	r.Attempts[key] = Tries{r.Attempts[key].Count, fault}
-	if st.Step != events.Unlock && !Retriable(fault) {
+	if st.Step != events.Unlock && !fault.Retriable() {
 		r.Failures = append(r.Failures, events.Failure{Node: e.NodeName, Step: st.Step, Fault: *fault})
 	}
 }

@@ -1,9 +1,9 @@
 package facts
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pawl/pawl/events"
 )
@@ -32,13 +32,20 @@ const (
 // Blockers is nil if the way is clear.
 type Blockers []Blocker
 
-// Block returns one blocker about a node, or about the cluster if n is nil.
-func Block(kind Kind, n *Node, check, format string, args ...any) Blockers {
-	b := Blocker{Blocker: events.Blocker{Check: check, Saw: fmt.Sprintf(format, args...)}, Kind: kind, Subject: n}
-	if n != nil {
-		b.Node = n.Name()
+// About returns blockers of one kind about a node, or about the cluster if n is nil.
+func About(kind Kind, n *Node, found ...events.Blocker) (blockers Blockers) {
+	for _, b := range found {
+		if n != nil {
+			b.Node = n.Name()
+		}
+		blockers = append(blockers, Blocker{Blocker: b, Kind: kind, Subject: n})
 	}
-	return Blockers{b}
+	return blockers
+}
+
+// Block is [About] for one blocker.
+func Block(kind Kind, n *Node, check, format string, args ...any) Blockers {
+	return About(kind, n, events.Blocker{Check: check, Saw: fmt.Sprintf(format, args...)})
 }
 
 // Fix says what to do about the blocker that [Block] has made.
@@ -47,13 +54,12 @@ func (b Blockers) Fix(format string, args ...any) Blockers {
 	return b
 }
 
-// InCloud marks that blocker as one that only the cloud's next answer can clear.
+// InCloud has the cloud asked again, whose next answer alone can clear that blocker.
 func (b Blockers) InCloud() Blockers {
 	b[0].Cloud = true
 	return b
 }
 
-// If returns the blockers if a condition holds, and otherwise none.
 func (b Blockers) If(holds bool) Blockers {
 	if !holds {
 		return nil
@@ -63,11 +69,7 @@ func (b Blockers) If(holds bool) Blockers {
 
 // Awaiting asks for a probe of a node, or of the cluster if n is nil.
 func Awaiting(n *Node) Blockers {
-	b := Blocker{Blocker: events.Blocker{Check: "probe", Saw: "no probe has answered yet", Fix: "check that a probe service is running"}, Subject: n}
-	if n != nil {
-		b.Node = n.Name()
-	}
-	return Blockers{b}
+	return About(Unseen, n, events.Blocker{Check: "probe", Saw: "no probe has answered yet", Fix: "check that a probe service is running"})
 }
 
 // AwaitingCloud asks for the cloud's answer.
@@ -75,17 +77,14 @@ func AwaitingCloud() Blockers {
 	return Block(Unseen, nil, "cloud", "the cloud's service has not answered yet").Fix("check that it is running").InCloud()
 }
 
-// Any reports whether some blocker is of one of the kinds.
 func (b Blockers) Any(kinds ...Kind) bool {
 	return slices.ContainsFunc(b, func(one Blocker) bool { return slices.Contains(kinds, one.Kind) })
 }
 
-// Names reports whether some blocker is about a check.
 func (b Blockers) Names(check string) bool {
 	return slices.ContainsFunc(b, func(one Blocker) bool { return one.Check == check })
 }
 
-// Only returns the blockers of some kinds.
 func (b Blockers) Only(kinds ...Kind) Blockers {
 	return Filter(b, func(one Blocker) bool { return slices.Contains(kinds, one.Kind) })
 }
@@ -98,32 +97,28 @@ func Each[T any](all []T, blockers func(T) Blockers) (found Blockers) {
 	return found
 }
 
-// MaxBlockers caps the list of them in one event.
-const MaxBlockers = 500
-
-// Publish lists blockers for people, each once. Missing evidence is routine,
-// and is listed only when there is nothing else to say.
+// Publish lists blockers for people. Missing evidence is routine, and is listed only when there is nothing else to say.
 func (b Blockers) Publish() (list []events.Blocker) {
-	if known := b.Only(Temporary, Unhealthy, Unfit, Conflict); known != nil {
-		b = known
+	known := b.Any(Temporary, Unhealthy, Unfit, Conflict)
+	for _, one := range Filter(b, func(one Blocker) bool { return !known || one.Kind != Unseen }) {
+		list = append(list, one.Blocker)
 	}
-	listed := map[events.Blocker]bool{}
-	for _, one := range b {
-		if !listed[one.Blocker] {
-			listed[one.Blocker], list = true, append(list, one.Blocker)
+	return events.FitBlockers(list)
+}
+
+func Filter[S ~[]T, T any](all S, keep func(T) bool) (kept S) {
+	for _, item := range all {
+		if keep(item) {
+			kept = append(kept, item)
 		}
 	}
-	head := Head(list[:min(len(list), MaxBlockers)])
-	if more := len(list) - len(head); more > 0 {
-		head = append(head, events.Blocker{Check: "more", Saw: fmt.Sprintf("%d more blockers", more), Fix: "clear those above first"})
+	return kept
+}
+
+func Commas[S ~string](names []S) string {
+	words := make([]string, len(names))
+	for i, name := range names {
+		words[i] = string(name)
 	}
-	return head
+	return strings.Join(words, ", ")
 }
-
-// SameBlockers leaves out what was seen, which may hold a time or a port.
-func SameBlockers(a, b []events.Blocker) bool {
-	return slices.EqualFunc(a, b, func(x, y events.Blocker) bool { return x.Node == y.Node && x.Check == y.Check && x.Fix == y.Fix })
-}
-
-// Saw is what a failed check saw. One that was never made saw nothing.
-func Saw(c events.Check) string { return cmp.Or(c.Saw, "unknown") }

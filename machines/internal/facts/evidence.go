@@ -42,7 +42,6 @@ func (s *State) Evidence(now time.Time, st *Step) *Evidence {
 	return e
 }
 
-// Pause is nil unless the cluster is paused.
 func (e *Evidence) Pause() Blockers {
 	p := e.s.Paused
 	if p == nil {
@@ -52,22 +51,17 @@ func (e *Evidence) Pause() Blockers {
 }
 
 // Approves reports whether the run's plan showed some work, or the run has no plan.
-func (e *Evidence) Approves(work []Work, h Host) bool { return e.s.Run.Approval.Covers(work, h.n) }
+func (e *Evidence) Approves(work []events.WorkItem, h Host) bool {
+	return e.s.Run.Approval.Covers(work, h.n.PlannedAs())
+}
 
-// Unwaived is [State.Unwaived].
+// These are the methods of [State] with the same names.
+
 func (e *Evidence) Unwaived(b Blockers) Blockers { return e.s.Unwaived(b) }
-
-// Listed is [State.Listed].
-func (e *Evidence) Listed() []Host { return e.hosts(e.s.Listed()) }
-
-// Planes is [State.Planes].
-func (e *Evidence) Planes() []Host { return e.hosts(e.s.Planes()) }
-
-// Active is [State.Active].
-func (e *Evidence) Active() []Host { return e.hosts(e.s.Active()) }
-
-// LockVoters is [State.LockVoters].
-func (e *Evidence) LockVoters() []Host { return e.hosts(e.s.LockVoters()) }
+func (e *Evidence) Listed() []Host               { return e.hosts(e.s.Listed()) }
+func (e *Evidence) Planes() []Host               { return e.hosts(e.s.Planes()) }
+func (e *Evidence) Active() []Host               { return e.hosts(e.s.Active()) }
+func (e *Evidence) LockVoters() []Host           { return e.hosts(e.s.LockVoters()) }
 
 // Voters is [State.Voters], or a provider's master.
 func (e *Evidence) Voters() []Host {
@@ -119,7 +113,7 @@ func (e *Evidence) Etcd() (Etcd, Blockers) {
 		return Etcd{}, shut
 	}
 	seen := &e.s.Cluster.Last
-	return Etcd{Quorum: true, Members: seen.Members, Full: slices.ContainsFunc(seen.Alarms, IsNoSpace)}, nil
+	return Etcd{Quorum: true, Members: seen.Members, Full: seen.Full()}, nil
 }
 
 // EtcdHealth is nil if etcd has a quorum and no alarm, and its voters are the joined control planes.
@@ -139,7 +133,7 @@ func (e *Evidence) Nodes() Blockers {
 	case e.Managed && e.Cloud(Host{}) != nil:
 		return e.Cloud(Host{})
 	case e.Managed && !s.Cloud.Last.Managed.API.OK:
-		return Block(Unhealthy, nil, "api", "%s", Saw(s.Cloud.Last.Managed.API)).Fix("let pawl reach the cluster's API").InCloud()
+		return Block(Unhealthy, nil, "api", "%s", s.Cloud.Last.Managed.API.Why()).Fix("let pawl reach the cluster's API").InCloud()
 	case e.Managed:
 	case !s.Cluster.currentAfter(e.turnEnded, e.now):
 		return Awaiting(nil)
@@ -149,9 +143,8 @@ func (e *Evidence) Nodes() Blockers {
 	return nil
 }
 
-// APIDown is the blocker of an API that did not answer.
 func (s *State) APIDown() Blockers {
-	return Block(Unhealthy, nil, "api", "%s", Saw(s.Cluster.Last.API)).Fix("bring a control plane's API server back")
+	return Block(Unhealthy, nil, "api", "%s", s.Cluster.Last.API.Why()).Fix("bring a control plane's API server back")
 }
 
 // OldestKubelet is that of all the cluster's Nodes, listed or not.
@@ -164,13 +157,7 @@ func (e *Evidence) OldestKubelet() (events.Sighting, Blockers) {
 
 // OldestKubelet is the last seen of all the cluster's Nodes, listed or not.
 func (s *State) OldestKubelet() events.Sighting {
-	oldest := s.Cluster.Last.Oldest
-	for _, w := range cmp.Or(s.Cloud.Last.Managed, &events.Managed{}).Workers {
-		if oldest.Version.IsZero() || Older(w.Version, oldest.Version) {
-			oldest = events.Sighting{Name: w.ID, Version: w.Version}
-		}
-	}
-	return oldest
+	return cmp.Or(s.Cluster.Last.Oldest, cmp.Or(s.Cloud.Last.Managed, &events.Managed{}).Oldest())
 }
 
 // Workers returns how many workers may be unavailable at once, and a blocker for each that is,
@@ -178,7 +165,7 @@ func (s *State) OldestKubelet() events.Sighting {
 func (e *Evidence) Workers(except Host) (budget int, out Blockers) {
 	s := e.s
 	for _, n := range s.Active() {
-		leavesInService := n.Consent != "" && !s.Unavailable(n) && !s.ListedNotReady(n)
+		leavesInService := n.Consent != "" && !s.Unavailable(n) && !s.Cluster.Last.IsNotReady(n.Name())
 		if n == except.n || n.IsPlane() || e.Host(n).Taken() || leavesInService {
 			continue
 		}
@@ -237,7 +224,7 @@ func (e *Evidence) OperatorChecks(next Host) Blockers {
 		switch since, passes := s.PassingSince[check.Name]; {
 		case s.Waived(events.CheckName(check), next.n):
 		case !passes:
-			return Block(Unhealthy, nil, events.CheckName(check), "%s", Saw(s.Cluster.Last.Checks[check.Name])).
+			return Block(Unhealthy, nil, events.CheckName(check), "%s", s.Cluster.Last.Checks[check.Name].Why()).
 				Fix("see kubectl describe %s %s", check.Object.Kind, check.Object.Name)
 		case s.Cluster.Answered.Sub(since) < time.Duration(check.For):
 			return Block(Temporary, nil, events.CheckName(check), "it passes, and must hold for %s", check.For).Fix("wait")

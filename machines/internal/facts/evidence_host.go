@@ -3,6 +3,7 @@ package facts
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -14,15 +15,24 @@ import (
 //   - Its condition is voided by any step on the node, and expires.
 //   - Its view of etcd and the API is also voided by each step that disturbs a control plane.
 type Host struct {
-	Name               string
-	State              events.NodeState
-	IsPlane, Pooled    bool
-	IsEndpoint, Locked bool
-	Consent            events.Consent
-	Turn               Turn
+	logged
+	State                      events.NodeState
+	Pooled, IsEndpoint, Locked bool
+	Consent                    events.Consent
+	Turn                       Turn
+	// IsSurvivor is set if the operator has named it as the member to rebuild etcd from.
+	IsPlane, IsSurvivor bool
 
 	e *Evidence
 	n *Node
+}
+
+// logged is what the log says of a node, which does not age.
+type logged interface {
+	Name() string
+	Group() string
+	Awaits(...events.Effect) bool
+	TurnUnfinished(check string) Blockers
 }
 
 // Host returns a node's, or the zero Host for nil.
@@ -30,16 +40,12 @@ func (e *Evidence) Host(n *Node) Host {
 	if n == nil {
 		return Host{}
 	}
-	return Host{n.Name(), n.State, n.IsPlane(), n.Pool != "", e.s.IsEndpoint(n), n.Locked, n.Consent, n.Turn, e, n}
+	return Host{n, n.State, n.Pool != "", e.s.IsEndpoint(n), n.Locked, n.Consent, n.Turn, n.IsPlane(), e.Restoring && n == e.s.Survivor(), e, n}
 }
 
-// Block returns a blocker about the host.
 func (h Host) Block(kind Kind, check, format string, args ...any) Blockers {
 	return Block(kind, h.n, check, format, args...)
 }
-
-// Awaits is [Node.Awaits].
-func (h Host) Awaits(effects ...events.Effect) bool { return h.n.Awaits(effects...) }
 
 // Busy is nil unless a step that disturbs its programs is running on it.
 func (h Host) Busy() Blockers {
@@ -57,12 +63,6 @@ func (h Host) Taken() bool {
 	gone := h.e.Managed && (h.n.Replaced || h.n.Absent)
 	return !gone && (h.n.InTurn() || h.n.Awaits(events.TakesOut) && h.n.Step.Running)
 }
-
-// TurnUnfinished is [Node.TurnUnfinished].
-func (h Host) TurnUnfinished(check string) Blockers { return h.n.TurnUnfinished(check) }
-
-// IsSurvivor reports whether the operator has named it as the member to rebuild etcd from.
-func (h Host) IsSurvivor() bool { return h.n == h.e.s.Survivor() }
 
 // NoLock is nil if a lock step is worth trying on the host, which is all the proof that one needs.
 func (h Host) NoLock() Blockers {
@@ -107,13 +107,8 @@ func (h Host) Contents() (Contents, Blockers) {
 		return Contents{}, n.StillRunning(seen.Running)
 	default:
 		trace := cmp.Or(seen.Traces...)
-		return Contents{trace, !n.Occupied(), n.UnusedInit(), s.Superseded(n), seen.Unfinished.Stage, seen.Operation, seen.Prepared, n.Encryption() != ""}, nil
+		return Contents{trace, !n.Last().Occupied(), n.Last().UnusedInit(), s.Superseded(n), seen.Unfinished.Stage, seen.Operation, seen.Prepared, n.Last().Encryption() != ""}, nil
 	}
-}
-
-// Encryption is how far a control plane has taken encryption at rest.
-func (n *Node) Encryption() events.Encryption {
-	return cmp.Or(n.Last().Plane, &events.PlaneFacts{}).Encryption
 }
 
 // APIVersion is that of a control plane's API server. It is zero if the host is silent or has none.
@@ -132,25 +127,19 @@ func (h Host) unseenContents() Blockers {
 	return missing.Only(Unseen)
 }
 
-// Foreign is nil unless the host holds another cluster than this one, or during a restore than the archive's.
-func (h Host) Foreign() Blockers {
-	if missing := h.unseenContents(); missing != nil {
-		return missing
-	}
-	if h.e.FromArchive {
-		return h.e.s.Foreign(h.n, h.e.s.Run.Archive.CA)
-	}
-	return h.e.s.Foreign(h.n, h.e.s.ClusterCA())
+// These are the methods of [State] with the same names, once the facts that they read are current.
+
+func (h Host) Foreign() Blockers        { return h.after(h.unseenContents(), h.e.s.Foreign) }
+func (h Host) Unproven() Blockers       { return h.after(h.unseenContents(), h.e.s.Unproven) }
+func (h Host) Impostor() Blockers       { return h.after(h.Unseen(), h.e.s.Impostor) }
+func (h Host) Health() Blockers         { return h.after(h.Unseen(), h.e.s.Health) }
+func (h Host) NoEndpoint() Blockers     { return h.e.s.NoEndpoint(h.n, h.e.now) }
+func (h Host) SignsOfCluster() Blockers { return h.e.s.SignsOfCluster(h.n) }
+func (h Host) Renewed() bool            { return h.e.s.Renewed(h.n) }
+func (h Host) InRun() bool              { return h.e.s.Concerns(h.n) }
+func (h Host) UnknownToCluster() bool {
+	return h.n.Fresh() && h.e.s.ClusterSurveyed() && h.e.s.UnknownToCluster(h.n)
 }
-
-// Unproven is [State.Unproven].
-func (h Host) Unproven() Blockers { return h.after(h.unseenContents(), h.e.s.Unproven) }
-
-// Impostor is [State.Impostor].
-func (h Host) Impostor() Blockers { return h.after(h.Unseen(), h.e.s.Impostor) }
-
-// Health is [State.Health].
-func (h Host) Health() Blockers { return h.after(h.Unseen(), h.e.s.Health) }
 
 func (h Host) after(missing Blockers, judge func(*Node) Blockers) Blockers {
 	if missing != nil {
@@ -176,12 +165,6 @@ func (h Host) Stopped() bool { return h.Unseen() == nil && h.e.s.Stopped(h.n) !=
 // Expired reports whether it has an expired certificate that the run has yet to renew.
 func (h Host) Expired() bool { return h.unseenContents() == nil && h.e.s.Expired(h.n) }
 
-// Renewed is [State.Renewed].
-func (h Host) Renewed() bool { return h.e.s.Renewed(h.n) }
-
-// InRun reports whether the run repairs it, and waits for it to be healthy.
-func (h Host) InRun() bool { return h.e.s.Concerns(h.n) }
-
 // Unavailable reports whether it is shown to be out of service, by no doing of this turn's.
 func (h Host) Unavailable() bool {
 	return h.Unseen() == nil && (h.e.Managed || h.n.Answers() || h.e.Nodes() == nil) && h.e.s.Unavailable(h.n)
@@ -189,9 +172,6 @@ func (h Host) Unavailable() bool {
 
 // Cordoned reports whether it is shown to have pawl's cordon.
 func (h Host) Cordoned() bool { return h.Unseen() == nil && h.n.Cordoned() }
-
-// Group is its value of the label that a rollout goes by.
-func (h Host) Group() string { return h.n.Group() }
 
 // Group is a worker's value of the label that a rollout goes by.
 func (n *Node) Group() string {
@@ -229,9 +209,6 @@ func (h Host) NotServing() Blockers {
 	return h.e.s.NotServing(h.n, h.e.now)
 }
 
-// NoEndpoint is [State.NoEndpoint].
-func (h Host) NoEndpoint() Blockers { return h.e.s.NoEndpoint(h.n, h.e.now) }
-
 // NameInUse is nil if the API has no Node of its name.
 func (h Host) NameInUse() Blockers {
 	return h.after(h.e.s.NoView(h.n, h.e.now), func(n *Node) Blockers {
@@ -245,9 +222,6 @@ func (h Host) NameInUse() Blockers {
 	})
 }
 
-// SignsOfCluster is [State.SignsOfCluster].
-func (h Host) SignsOfCluster() Blockers { return h.e.s.SignsOfCluster(h.n) }
-
 // MemberIn reports whether etcd lists a member that is this node's.
 func (h Host) MemberIn(etcd Etcd) bool {
 	return h.e.s.OwnsMember(h.n) && slices.ContainsFunc(etcd.Members, func(m events.Member) bool { return m.IP == h.n.Known.IP })
@@ -255,3 +229,95 @@ func (h Host) MemberIn(etcd Etcd) bool {
 
 // ClusterElsewhere reports whether the log or a control plane shows a cluster that is in use.
 func (e *Evidence) ClusterElsewhere() bool { return e.s.ClusterCA() != "" }
+
+// listingLag is how long a cloud may take to list a new server.
+const listingLag = time.Minute
+
+// Cloud is nil if the cloud has given a complete answer lately, and since a step last changed the host's server.
+func (e *Evidence) Cloud(h Host) Blockers {
+	since := e.s.Run.Started.Sequence
+	if h.n != nil {
+		since = max(since, h.n.serverStaleAfter)
+	}
+	if !e.s.Cloud.currentAfter(since, e.now) {
+		return AwaitingCloud()
+	}
+	return e.s.CloudFault()
+}
+
+// ServerMayExist is nil if the node has never had a server, and the cloud has none of its name.
+func (h Host) ServerMayExist() Blockers {
+	s := h.e.s
+	return h.after(h.e.Cloud(h), func(n *Node) Blockers {
+		if s.Cloud.AsOf.Time.Before(n.CreateDoubted.Add(listingLag)) {
+			return h.Block(Temporary, "server", "its create may have gone through, and the cloud does not list it yet").Fix("wait").InCloud()
+		}
+		for _, server := range s.Cloud.Last.Servers {
+			if server.Pool != "" && server.Name == n.Host.Name && !s.Deleted[server.ID] {
+				return h.Block(Temporary, "server", "server %s has its name, and is %s", server.ID, server.Status).
+					Fix("wait for it to go; of several with one name, delete all but one in the cloud").InCloud()
+			}
+		}
+		if !s.LacksServer(n) {
+			return h.Block(Temporary, "server", "it has had a server, and gets no other without consent").Fix("--replace %s", h.Name()).InCloud()
+		}
+		return nil
+	})
+}
+
+// ServerDenied is nil unless the cloud lacks the node's server while its host answers. Deleting it would only seem to work.
+func (h Host) ServerDenied() Blockers {
+	n, s := h.n, h.e.s
+	shown := slices.ContainsFunc(s.Cloud.Last.Servers, func(server events.Server) bool { return server.ID == n.Server.ID })
+	if !n.Absent || shown || n.Server.ID == "" || !n.Answers() || s.Foreign(n) != nil {
+		return nil
+	}
+	denied := h.Block(Temporary, "server", "the cloud has no server %s, and yet its host answers", n.Server.ID).
+		Fix("check that the credentials are for its project and region")
+	return append(slices.Clone(denied), denied.InCloud()...) // either may have changed
+}
+
+// ServerIsAnothers is nil unless the node's server has turned out to be another node's.
+func (h Host) ServerIsAnothers() Blockers {
+	if name := h.e.s.alias(h.n); name != "" {
+		return h.Block(Unfit, "server", "server %s is the cluster's node %s", h.n.Server.ID, name).
+			Fix("in the cloud, give it that name again, and the same in its pawl-name mark")
+	}
+	return nil
+}
+
+// ServerUnknown is nil if the cloud shows which server the host is.
+func (h Host) ServerUnknown() Blockers {
+	return h.after(h.e.Cloud(h), func(n *Node) Blockers {
+		if n.Absent && n.Answers() {
+			return h.Block(Temporary, "server", "%s", h.e.s.ServerNews(n)).Fix("wait for the cloud to show it again").InCloud()
+		}
+		return h.e.s.Unmatched(n, Temporary)
+	})
+}
+
+// MayBeReaped reports whether a first cloud controller would have to find its server by guessing.
+func (h Host) MayBeReaped() bool {
+	return h.e.s.Cluster.Last.Settings[events.PartCloudController] == "" && h.e.s.MayLackID(h.n)
+}
+
+// ProviderBusy is nil if the provider shows a managed node, and has no work on it under way.
+func (h Host) ProviderBusy() Blockers {
+	if h.Unseen() == nil && h.n.AtRest() {
+		return nil
+	}
+	return h.Health()
+}
+
+// HasPods reports whether it may run any. A provider's worker that never got a Node does not.
+func (h Host) HasPods() bool { return !h.e.Managed || h.n.Worker.Name != "" }
+
+// NoSuccessor is nil if a managed worker that its provider deletes gets a successor.
+func (h Host) NoSuccessor() Blockers {
+	s := h.e.s
+	if !s.unbalanced(h.n.Pool) || s.Cloud.Last.Managed.InPlace {
+		return nil
+	}
+	return Block(Temporary, nil, "pool-balance", "pool %s has automatic rebalancing off, so a replaced worker would get no successor", h.n.Pool).
+		Fix("%s", s.shortageFix(h.n.Pool)).InCloud()
+}

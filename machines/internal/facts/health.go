@@ -39,43 +39,26 @@ func (s *State) nodeHealth(n *Node) Blockers {
 		return Block(Unhealthy, n, "static-pods", "%s", h.Node.StaticPods).Fix("on the host, see journalctl -u kubelet and /var/log/pods")
 	case h.Node.LacksNetwork && s.CNI() == desired.External:
 	case !h.Node.Ready.OK:
-		return Block(Unhealthy, n, "ready", "the Node is not Ready: %s", Saw(h.Node.Ready)).Fix("see kubectl describe node %s", n.Name())
+		return Block(Unhealthy, n, "ready", "the Node is not Ready: %s", h.Node.Ready.Why()).Fix("see kubectl describe node %s", n.Name())
 	case !h.Node.Flannel.OK:
-		return Block(Unhealthy, n, "network", "the pod network is not ready: %s", Saw(h.Node.Flannel)).
+		return Block(Unhealthy, n, "network", "the pod network is not ready: %s", h.Node.Flannel.Why()).
 			Fix("%s", cmp.Or(h.Node.Flannel.Fix, "see kubectl -n kube-system describe pods -l app=pawl-flannel"))
 	}
 	return nil
 }
 
 func (n *Node) lookupFailed() Blockers {
-	return Block(Unhealthy, n, "api", "its Node could not be looked up: %s", Saw(n.Last().Lookup)).Fix("bring a control plane's API server back")
+	return Block(Unhealthy, n, "api", "its Node could not be looked up: %s", n.Last().Lookup.Why()).Fix("bring a control plane's API server back")
 }
 
 // Verified reports whether a node passes every check that the run does not waive.
 func (s *State) Verified(n *Node) bool { return s.Unwaived(s.Health(n)) == nil }
 
 // FailingPrograms lists the programs on a node's host that are not working.
-func (n *Node) FailingPrograms() (ills Blockers) {
-	h := n.Last()
-	require := func(c events.Check, name, where string) {
-		if !c.OK {
-			ills = append(ills, Block(Unhealthy, n, name, "%s", Saw(c)).Fix("%s", cmp.Or(c.Fix, "on the host, see "+where))...)
-		}
-	}
-	require(h.Runtime, "runtime", "journalctl -u containerd")
-	require(h.Kubelet, "kubelet", "journalctl -u kubelet")
-	if !n.IsPlane() {
-		return ills
-	}
-	plane := cmp.Or(h.Plane, &events.PlaneFacts{})
-	require(plane.Etcd, "etcd", "/var/log/pods/kube-system_etcd-*")
-	require(plane.API, "api-server", "/var/log/pods/kube-system_kube-apiserver-*")
-	require(plane.ControllerManager, "controller-manager", "/var/log/pods/kube-system_kube-controller-manager-*")
-	require(plane.Scheduler, "scheduler", "/var/log/pods/kube-system_kube-scheduler-*")
-	if expired := n.Expiring(true, 0); expired != "" {
-		for i := range ills {
-			ills[i].Fix = expired + ": pawl apply renews it, and so does pawl certs renew"
-		}
+func (n *Node) FailingPrograms() Blockers {
+	ills := About(Unhealthy, n, n.Last().FailingPrograms(n.IsPlane())...)
+	for i := 0; i < len(ills) && n.Expiring(true, 0) != ""; i++ {
+		ills[i].Fix = n.Expiring(true, 0) + ": pawl apply renews it, and so does pawl certs renew"
 	}
 	return ills
 }
@@ -88,7 +71,7 @@ func (s *State) Unreachable(n *Node) Blockers {
 	case n.Member():
 		kind = Unhealthy
 	case !n.IsPlane() && s.Run.Options.Origin != nil: // no worker stops a restore before the control planes are back
-	case n.Pool == "" && !Retriable(fault): // a new server refuses logins until it has its keys
+	case n.Pool == "" && !fault.Retriable():
 		kind = Unfit
 	}
 	if n.Member() || n.Pool != "" && news != "" {
@@ -105,7 +88,7 @@ func (s *State) Doubts(n *Node) Blockers {
 		return nil
 	case !n.Member():
 		return Block(Unhealthy, n, "ready", "it is in the cluster, and its host is %s", n.State).Fix("repair or prune it")
-	case s.ListedNotReady(n) && s.Cluster.After(n.Seen.AsOf.Sequence) && s.Health(n) == nil && n.Last().Node.Ready.OK:
+	case s.Cluster.Last.IsNotReady(n.Name()) && s.Cluster.After(n.Seen.AsOf.Sequence) && s.Health(n) == nil && n.Last().Node.Ready.OK:
 		return Awaiting(n)
 	}
 	return s.Health(n)
@@ -117,17 +100,10 @@ func (s *State) AccountedFor(n *Node) bool {
 	return n.Member() || slices.Contains(s.Census, n.Name()) || n.Pool != "" && s.HasMemberNamed(n)
 }
 
-// ListedNotReady reports whether the API, when last asked, had the node's Node as not Ready.
-func (s *State) ListedNotReady(n *Node) bool {
-	_, found := slices.BinarySearch(s.Cluster.Last.NotReady, n.Name())
-	return found
-}
-
 // NotReady reports whether the API has no Ready Node for a node.
 func (s *State) NotReady(n *Node) bool {
-	_, listed := slices.BinarySearch(s.Cluster.Last.NotReady, n.Known.Name)
 	// The census lacks the nodes that have joined since it was taken.
-	return listed || !slices.Contains(s.Census, n.Known.Name) && !n.ChangedAt.After(s.Run.Started.Time)
+	return s.Cluster.Last.IsNotReady(n.Known.Name) || !slices.Contains(s.Census, n.Known.Name) && !n.ChangedAt.After(s.Run.Started.Time)
 }
 
 // Unavailable reports whether a node was shown to be out of service, so that work on it costs no more availability.
@@ -154,10 +130,10 @@ func (s *State) Stopped(n *Node) string {
 	// The join of such a control plane cannot be undone until its member runs.
 	holdsQuorumBack := h.Unfinished.Stage == events.JoinBegun && h.Plane != nil && !s.Cluster.Last.Etcd.OK
 	switch {
-	case !n.Answers() || n.Changed && !unregistered || n.Consent != "" && !s.StillVotes(n) || s.Run.Tried(events.Restart, n):
+	case !n.Answers() || n.Changed && !unregistered || n.Consent != "" && !s.StillVotes(n) || n.Tried(events.Restart):
 	case (n.State != events.Unhealthy || !s.Belongs(n)) && !holdsQuorumBack && !lostItsNode:
 	case !h.Runtime.OK:
-		return Saw(h.Runtime)
+		return h.Runtime.Why()
 	case !h.Kubelet.OK:
 		return "the kubelet does not answer"
 	case unregistered:
@@ -169,22 +145,9 @@ func (s *State) Stopped(n *Node) string {
 // RenewWithin is how near its end a certificate is renewed.
 const RenewWithin = 30 * 24 * time.Hour
 
-// Expiring tells of the first to end of a node's renewable certificates, or of its
-// others, if that was within a span when the node was probed.
+// Expiring is [events.HostObserved.Expiring] as of the node's probe.
 func (n *Node) Expiring(renewable bool, within time.Duration) string {
-	first := events.Certificate{Expires: n.Seen.AsOf.Time.Add(within)}
-	for _, c := range n.Last().Certificates {
-		if c.Renewable == renewable && c.Expires.Before(first.Expires) {
-			first = c
-		}
-	}
-	switch {
-	case first.Name == "":
-		return ""
-	case first.Expires.Before(n.Seen.AsOf.Time):
-		return first.Name + " expired on " + first.Expires.UTC().Format(time.DateOnly)
-	}
-	return first.Name + " expires on " + first.Expires.UTC().Format(time.DateOnly)
+	return n.Last().Expiring(renewable, n.Seen.AsOf.Time, within)
 }
 
 // Renewed reports whether the run has renewed a node's certificates, or verified an earlier run's renewal.
@@ -208,7 +171,7 @@ func (s *State) CNI() desired.CNI {
 
 // Founded reports whether this run made the cluster, which then has no network, whatever files its hosts have.
 func (s *State) Founded() bool {
-	return slices.ContainsFunc(s.Planes(), func(n *Node) bool { return s.Run.Tried(events.FinishInit, n) })
+	return slices.ContainsFunc(s.Planes(), func(n *Node) bool { return n.Tried(events.FinishInit) })
 }
 
 // OtherNetwork names a network plugin that is not pawl's, by the API's word or the nodes' files.

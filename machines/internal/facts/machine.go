@@ -111,9 +111,9 @@ func (s *State) Shown(n *Node, now time.Time) (Event, string) {
 	switch {
 	case !n.Member() && (h.Fault != nil || n.Consent != "" && !s.StillThere(n)):
 		return "", "" // unknown is not absent
-	case h.Fault == nil && !n.Occupied() && h.Prepared != "":
+	case h.Fault == nil && !n.Last().Occupied() && h.Prepared != "":
 		return FoundPrepared, "the host is prepared and holds no cluster"
-	case h.Fault == nil && !n.Occupied():
+	case h.Fault == nil && !n.Last().Occupied():
 		return FoundBlank, "the host answers and holds no cluster"
 	case stage != "" && (stage != events.ResetBegun || !n.Member()):
 		return FoundPartial, "the host is marked " + string(stage)

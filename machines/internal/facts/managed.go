@@ -74,20 +74,9 @@ func (s *State) managedHealth(n *Node) Blockers {
 	case n.Ordered() && s.Outdated(n):
 		return Block(Unhealthy, n, "version", "its update was accepted, and it still runs the old version").Fix("see the provider's console for why").InCloud()
 	case !w.Health.OK:
-		return Block(Unhealthy, n, "ready", "%s", Saw(w.Health)).Fix("see the provider's console").InCloud()
+		return Block(Unhealthy, n, "ready", "%s", w.Health.Why()).Fix("see the provider's console").InCloud()
 	}
 	return nil
-}
-
-// Vacancies is by how many workers each pool is short.
-func Vacancies(m *events.Managed) map[string]int {
-	short := maps.Clone(m.Pools)
-	for _, w := range m.Workers {
-		if !w.Leaving && short[w.Pool] > 0 {
-			short[w.Pool]--
-		}
-	}
-	return short
 }
 
 // Shortages has a blocker for each worker that a pool lacks and no known node accounts for.
@@ -95,7 +84,7 @@ func (s *State) Shortages() (short Blockers) {
 	if s.Cloud.Last.Managed == nil {
 		return nil
 	}
-	vacant := Vacancies(s.Cloud.Last.Managed)
+	vacant := s.Cloud.Last.Managed.Vacancies()
 	for _, n := range s.Listed() {
 		if !n.Replaced && (n.Absent || n.Worker.Leaving) && vacant[n.Pool] > 0 {
 			vacant[n.Pool]--
@@ -103,7 +92,7 @@ func (s *State) Shortages() (short Blockers) {
 	}
 	for _, pool := range slices.Sorted(maps.Keys(vacant)) {
 		one := Block(Temporary, nil, events.CheckPoolSize, "pool %s lacks %d of its workers", pool, vacant[pool]).Fix("%s", s.shortageFix(pool)).InCloud()
-		short = append(short, slices.Repeat(one, min(vacant[pool], MaxBlockers))...)
+		short = append(short, slices.Repeat(one, min(vacant[pool], events.MaxBlockers))...)
 	}
 	return s.Unwaived(short)
 }

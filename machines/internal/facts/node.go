@@ -14,7 +14,7 @@ type Node struct {
 	ID    string
 	Role  events.Role
 	Host  desired.Host
-	Place Place
+	Place events.Place
 	State events.NodeState
 	// Unlisted is set if the manifest does not list it.
 	Unlisted bool
@@ -56,22 +56,27 @@ type InRun struct {
 	Changed bool
 	// Rekeyed is set if the run has accepted a new SSH key, and Lost if it gave up a listed host.
 	Rekeyed, Lost bool
-	// done has the steps that succeeded on it, and confirmed the operations that were verified.
-	done, confirmed []events.Step
+	// These are the steps that started on it, those that succeeded, and the operations that were verified.
+	tried, done, confirmed []events.Step
 }
 
-// Name is what people call the node.
 func (n *Node) Name() string { return cmp.Or(n.Host.Name, n.Known.Name, n.Host.Address, n.Host.Server) }
+
+// PlannedAs is what a plan calls the node until its host has answered. A nil node has no such name.
+func (n *Node) PlannedAs() string {
+	if n == nil {
+		return ""
+	}
+	return cmp.Or(n.Host.Address, n.Host.Server)
+}
 
 // Is reports whether an operator means this node by a name or address.
 func (n *Node) Is(name string) bool {
 	return slices.Contains([]string{n.Host.Name, n.Host.Address, n.Known.Name, n.Known.IP, n.Server.ID, n.Server.Address, n.Server.PrivateAddress}, name)
 }
 
-// Among reports whether any of the names means this node.
 func (n *Node) Among(names []string) bool { return slices.ContainsFunc(names, n.Is) }
 
-// IsPlane reports whether it is a control plane.
 func (n *Node) IsPlane() bool { return n.Role == events.ControlPlane }
 
 // Member reports whether it completed an init or join.
@@ -79,9 +84,12 @@ func (n *Node) Member() bool {
 	return n.State == events.Healthy || n.State == events.Joined || n.State == events.Upgraded || n.State == events.Unhealthy
 }
 
-// Did reports whether any of the steps has succeeded on it during this run.
-func (n *Node) Did(steps ...events.Step) bool {
-	return slices.ContainsFunc(n.done, func(step events.Step) bool { return slices.Contains(steps, step) })
+// Tried reports whether any of the steps has started on it during this run, and Did whether any has succeeded.
+func (n *Node) Tried(steps ...events.Step) bool { return overlap(n.tried, steps) }
+func (n *Node) Did(steps ...events.Step) bool   { return overlap(n.done, steps) }
+
+func overlap(a, b []events.Step) bool {
+	return slices.ContainsFunc(a, func(step events.Step) bool { return slices.Contains(b, step) })
 }
 
 // JoinedInRun reports whether this run has made it a node, in any way.
@@ -96,24 +104,13 @@ func (n *Node) Fresh() bool { return n.Seen.Fresh() }
 // Answers reports whether the latest probe, however old, reached the host.
 func (n *Node) Answers() bool { return n.Seen.After(0) && n.Last().Fault == nil }
 
-// Occupied reports whether the host holds anything of a cluster.
-func (n *Node) Occupied() bool { return len(n.Last().Traces) > 0 || n.Last().Unfinished.Stage != "" }
-
 // HoldsCluster reports whether it has a cluster's data that may be in use.
 func (n *Node) HoldsCluster() bool {
 	return n.Member() || n.Last().Unfinished.Stage == events.InitFinishing
 }
 
-// UnusedInit reports whether it holds an init of pawl's that nobody can have used.
-func (n *Node) UnusedInit() bool {
-	stage := n.Last().Unfinished.Stage
-	return stage == events.InitBegun || stage == events.InitWaiting
-}
-
-// ServesAPI reports whether its API server was ready.
 func (n *Node) ServesAPI() bool { return n.Last().Plane != nil && n.Last().Plane.API.OK }
 
-// ServesEtcd reports whether its etcd member was ready.
 func (n *Node) ServesEtcd() bool { return n.Last().Plane != nil && n.Last().Plane.Etcd.OK }
 
 // Cordoned reports whether pawl's own cordon is in force on it.
@@ -136,21 +133,6 @@ func (n *Node) Version() desired.Version {
 // Older reports whether a is known, and older than b.
 func Older(a, b desired.Version) bool { return !a.IsZero() && a.Compare(b) < 0 }
 
-// A Place is where a host takes SSH, or what a cloud calls it. It ties the hosts
-// of one manifest to those of the next.
-type Place struct {
-	Address string
-	Port    int
-}
-
-// PlaceIn returns a host's place under a manifest.
-func PlaceIn(m *desired.Cluster, h desired.Host) Place {
-	if h.Address == "" {
-		return Place{Address: cmp.Or(h.Server, h.Name)}
-	}
-	return Place{h.Address, cmp.Or(m.Login(h).Port, 22)}
-}
-
 // First returns the first node to pass the first test that any node passes, or nil.
 func First(nodes []*Node, tests ...func(*Node) bool) *Node {
 	for _, test := range tests {
@@ -159,4 +141,119 @@ func First(nodes []*Node, tests ...func(*Node) bool) *Node {
 		}
 	}
 	return nil
+}
+
+// A Turn is a node's part in an operation, from the first grant until the node is verified.
+// The host and the Node are marked with the operation. The stage is one run's memory.
+type Turn struct {
+	Operation events.Step
+	Stage     Stage
+}
+
+// A Stage is how far a run has taken a node out of service.
+type Stage int
+
+// The stages of a turn, in order.
+const (
+	InService Stage = iota
+	Announced       // the beforeDrain hook has run
+	Drained
+	OutOfEtcd
+)
+
+// stages has the stage that each step leads to. Only a return to service goes back.
+var stages = map[events.Step]Stage{
+	events.BeforeDrain: Announced, events.Drain: Drained, events.LeaveEtcd: OutOfEtcd,
+	events.Uncordon: InService, events.AfterHealthy: InService, events.Confirm: InService,
+}
+
+func (t *Turn) follow(step events.Step) {
+	if to, moves := stages[step]; moves && (to == InService || to > t.Stage) {
+		t.Stage = to
+	}
+}
+
+func (n *Node) InTurn() bool { return n.Turn.Operation != "" }
+
+// TurnUnfinished is the blocker of a node that must finish its turn first.
+func (n *Node) TurnUnfinished(check string) Blockers {
+	return Block(Temporary, n, check, "its %s is not finished", n.Turn.Operation).Fix("let a run finish it")
+}
+
+// maxRecentTurns is how many of the nodes that a rollout changed last are probed
+// again before each next one. For the others, the API's word is taken.
+const maxRecentTurns = 10
+
+// endTurn records that a node is back in service, or gone.
+func (s *State) endTurn(e events.Event, st *Step) {
+	n, r := st.Node, s.Run
+	// An operation that was wound up before its change proves nothing.
+	if st.Step == events.Remove || n.Last().Operation.Progress == events.Changed {
+		n.confirmed = append(n.confirmed, st.Operation)
+		n.Rebooted = n.Rebooted || st.Operation == events.Reboot
+		r.Proven[st.Operation] = r.Proven[st.Operation] || !n.IsPlane()
+	}
+	n.Turn, r.turnEnded = Turn{}, e.Sequence
+	r.recentTurns = append(r.recentTurns[max(0, len(r.recentTurns)-maxRecentTurns+1):], n)
+	clear(s.PassingSince)
+}
+
+// A step runs on a host only once the run is written there as its owner. A host that
+// answers and cannot take that, as with a full disk, is passed over: its own steps
+// wait, the rest of the run goes on, and it is removed as one that does not answer is.
+
+// maxLockFailures is how often a run tries to lock a host whose failure may pass.
+const maxLockFailures = 2
+
+// Lockable reports whether a lock step is worth trying on the host.
+func (n *Node) Lockable() bool { return n.Answers() && !n.Unlockable() }
+
+// ToLock reports whether the run has yet to lock the host, and can.
+func (n *Node) ToLock() bool { return !n.Locked && n.Lockable() }
+
+// Unlockable reports whether the host answers, and yet no step can run on it.
+func (n *Node) Unlockable() bool {
+	return n.Answers() && (n.Last().Unwritable != "" || n.lockFailures >= maxLockFailures)
+}
+
+func (n *Node) CannotLock() Blockers {
+	saw, fix := "/var/lib/pawl "+n.Last().Unwritable, "make room there, or make it writable"
+	if n.Last().Unwritable == "" {
+		saw, fix = n.lockFault.Message, n.lockFault.Fix
+	}
+	if n.Member() && n.Consent == "" {
+		fix += "; or take the host out of the manifest, and --prune " + n.Name()
+	}
+	return Block(Temporary, n, "lock", "no step can run on the host: %s", saw).Fix("%s", fix)
+}
+
+// StillRunning is the blocker of a host on which an earlier run's step holds the lock.
+func (n *Node) StillRunning(step events.Step) Blockers {
+	return Block(Temporary, n, "running", "%s, started by an earlier run, is still running on the host", step).
+		Fix("wait for it to end; its output is under /var/lib/pawl/jobs. If it is hung, reboot the host or switch it off")
+}
+
+// LockVoters returns the control planes of which a run must lock most.
+func (s *State) LockVoters() []*Node {
+	voters := Filter(s.Planes(), func(n *Node) bool {
+		namedLost := n.Consent == events.ByReplace && n.Fresh() && !n.Lockable()
+		// Such a node gets no server until the others serve the API again.
+		return !namedLost && (!s.LacksServer(n) || !s.AwaitsAPI(n))
+	})
+	if voters == nil {
+		return s.Planes()
+	}
+	return voters
+}
+
+func (s *State) noteLocks(end events.StepFinished) {
+	s.each(end.Locked, func(n *Node) { n.Locked = true })
+	for id, fault := range end.Unlockable {
+		if n := s.byID[id]; n != nil {
+			n.Locked, n.lockFault, n.lockFailures = false, &fault, n.lockFailures+1
+			if !(&fault).Retriable() {
+				n.lockFailures = maxLockFailures
+			}
+		}
+	}
 }

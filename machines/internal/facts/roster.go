@@ -34,7 +34,7 @@ func (s *State) roster() *roster {
 	}
 	r := &roster{}
 	for _, h := range s.Manifest.ControlPlane {
-		if n := s.byPlace[PlaceIn(&s.Manifest, h)]; n != nil {
+		if n := s.byPlace[events.PlaceIn(&s.Manifest, h)]; n != nil {
 			r.planes = append(r.planes, n)
 		}
 	}
@@ -135,7 +135,7 @@ func (s *State) idle(n *Node) bool {
 	if n.IsPlane() || n.State != events.Healthy || n.Step != nil || n.InTurn() || n.Consent != "" || !n.Locked || !n.Fresh() || s.Resetting() {
 		return false
 	}
-	well := h.Running == "" && h.Unwritable == "" && s.Health(n) == nil && !s.ListedNotReady(n)
+	well := h.Running == "" && h.Unwritable == "" && s.Health(n) == nil && !s.Cluster.Last.IsNotReady(n.Name())
 	asListed := h.Plane == nil && h.Name == n.Name() && h.IP == cmp.Or(n.Host.PrivateAddress, h.IP) && !Older(s.Manifest.Kubernetes, n.Version())
 	return well && asListed && len(h.Node.Drift)+len(h.Unrecorded)+h.Node.Requests == 0 && !h.Uncertified && s.IdentityProblems(n) == nil
 }

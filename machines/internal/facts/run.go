@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 )
 
 // A Run is the work on one request.
@@ -22,7 +23,7 @@ type Run struct {
 	// Format is that of its events.
 	Format int
 	// Approval is nil unless the run is to keep to a plan.
-	Approval Approval
+	Approval events.WorkSet
 	// Progressed is when it started or a step last ended. Waits are timed from then.
 	Started, Progressed events.Moment
 	// Changed is set once preflight is over: a step has started, other than a lock, first aid or a new server.
@@ -47,13 +48,7 @@ type Run struct {
 	recentTurns []*Node
 }
 
-// Active reports whether there is a run, and it has not finished.
 func (r *Run) Active() bool { return r != nil && !r.Finished }
-
-// Tried reports whether the run has started a step on a node.
-func (r *Run) Tried(step events.Step, n *Node) bool {
-	return r.Attempts[Attempt{Subject: n.ID, Step: step}].Count > 0
-}
 
 // History is what earlier runs mean for the next.
 type History struct {
@@ -108,9 +103,6 @@ func AttemptOf(r *events.StepRequested) Attempt {
 	return Attempt{Subject: r.Addon, Step: r.Step}
 }
 
-// Retriable reports whether a fault may pass.
-func Retriable(f *events.Fault) bool { return f.Kind == events.Transient || f.Kind == events.Uncertain }
-
 // A Step is one that was requested and has not ended.
 type Step struct {
 	events.StepRequested
@@ -129,7 +121,6 @@ type Step struct {
 	turnEnded uint64
 }
 
-// Ref names the step in an event.
 func (st *Step) Ref() events.StepRef { return events.StepRef{ID: st.ID, Step: st.Step} }
 
 // Steps returns those in flight, in the order of the log.
@@ -137,7 +128,6 @@ func (s *State) Steps() []*Step {
 	return slices.SortedFunc(maps.Values(s.InFlight), func(a, b *Step) int { return cmp.Compare(a.Since.Sequence, b.Since.Sequence) })
 }
 
-// AnyInFlight reports whether any of some kinds of step is requested or running.
 func (s *State) AnyInFlight(kinds ...events.Step) bool {
 	for _, st := range s.InFlight {
 		if slices.Contains(kinds, st.Step) {
@@ -154,3 +144,77 @@ func (n *Node) Awaits(effects ...events.Effect) bool {
 
 // FirstAid are the effects of the steps that only get a host's programs running again, and need no API.
 var FirstAid = events.Effects{events.Revives, events.RollsBack, events.Renews}
+
+func (s *State) Resetting() bool { return s.Run != nil && s.Run.Goal == events.GoalReset }
+
+// Applying reports whether the run is an apply, or a restore that goes on as one.
+func (s *State) Applying() bool { return s.Run.Goal == events.GoalApply }
+
+// PlanesOnly reports whether the run has nothing to do with workers.
+func (s *State) PlanesOnly() bool {
+	return s.Run != nil && (s.Run.Goal == events.GoalBackup || s.Run.Goal == events.GoalRenew)
+}
+
+// ChangesCluster reports whether the run may change what belongs to no one node.
+func (s *State) ChangesCluster() bool {
+	return s.Run.Asked == events.GoalApply && !slices.Equal(s.Run.Options.Only, []string{events.OnlyRepair})
+}
+
+// AppliesAll reports whether the run is to bring the whole of the manifest.
+func (s *State) AppliesAll() bool {
+	return s.Run.Asked == events.GoalApply && len(s.Run.Options.Only) == 0
+}
+
+// Selected reports whether the run may do more than repair on a node.
+func (s *State) Selected(n *Node) bool { return n.SelectedBy(s.Run.Options.Only) }
+
+// SelectedBy reports whether a run's --only takes the node in.
+func (n *Node) SelectedBy(only []string) bool {
+	return len(only) == 0 || n.Among(only) || n.IsPlane() && slices.Contains(only, events.OnlyControlPlane)
+}
+
+// Concerns reports whether the run repairs a node, and waits for it to be healthy.
+func (s *State) Concerns(n *Node) bool {
+	return s.Selected(n) || s.repairsAll() && (n.Member() || s.ToJoin(n) || n.State == events.Partial)
+}
+
+// ToJoin reports whether the run is to join a blank host. For one that was in the cluster before, that is repair.
+func (s *State) ToJoin(n *Node) bool {
+	return s.Applying() && (s.Selected(n) || s.repairsAll() && s.Returning(n))
+}
+
+func (s *State) repairsAll() bool { return slices.Contains(s.Run.Options.Only, events.OnlyRepair) }
+
+// Returning reports whether a node, or the one before it, was in the cluster.
+func (s *State) Returning(n *Node) bool { return n.Successor || slices.Contains(s.Census, n.Name()) }
+
+// Alone reports whether the cluster has one node, whose pods have nowhere else to go.
+func (s *State) Alone() bool { return len(s.Census) == 1 && len(s.InScope()) == 1 }
+
+// NamesAddon reports whether a list of the run's options has an add-on.
+func NamesAddon(names []string, addon string) bool {
+	return slices.Contains(names, events.AddonPrefix+addon)
+}
+
+// Waived reports whether the run ignores a check on a node, or on the cluster if n is nil.
+func (s *State) Waived(check string, n *Node) bool {
+	return slices.ContainsFunc(s.Run.Options.Waivers, func(w events.Waiver) bool {
+		return w.Check == check && (w.Node == events.Any || n == nil && w.Node == "cluster" || n != nil && n.Is(w.Node))
+	})
+}
+
+// Unwaived returns the blockers that no waiver passes. Missing evidence cannot be waived.
+func (s *State) Unwaived(blockers Blockers) Blockers {
+	return Filter(blockers, func(b Blocker) bool { return b.Kind == Unseen || !s.Waived(b.Check, b.Subject) })
+}
+
+// BackupDestination is where the run's backups go, or nil.
+func (s *State) BackupDestination() *desired.Backup {
+	return cmp.Or(s.Run.Options.Backup, s.Manifest.Backup)
+}
+
+// scheduled reports whether a backup goes where those of the manifest in force do.
+func (s *State) scheduled(to *desired.Backup) bool {
+	policy := cmp.Or(s.Displaced, &s.Manifest).Backup
+	return to != nil && policy != nil && to.To == policy.To
+}

@@ -39,7 +39,7 @@ type State struct {
 	Nodes    []*Node
 	InFlight map[string]*Step
 	byID     map[string]*Node
-	byPlace  map[Place]*Node // listed nodes only
+	byPlace  map[events.Place]*Node // listed nodes only
 
 	Run *Run
 	History
@@ -76,10 +76,9 @@ type cache struct {
 	machine  *fsm.FSM
 }
 
-// New returns the state of a cluster whose log is empty.
 func New(cluster string) *State {
 	return &State{
-		Name: cluster, InFlight: map[string]*Step{}, byID: map[string]*Node{}, byPlace: map[Place]*Node{},
+		Name: cluster, InFlight: map[string]*Step{}, byID: map[string]*Node{}, byPlace: map[events.Place]*Node{},
 		PassingSince: map[string]time.Time{}, Deleted: map[string]bool{}, requests: map[string]bool{}, claims: map[string]bool{},
 	}
 }
@@ -105,16 +104,11 @@ func (s *State) CopyIdle() *State {
 	return c
 }
 
-// DropCache makes two states that know the same equal, field for field.
-func (s *State) DropCache() { s.cache = cache{} }
-
-// Node returns the node with an id, or nil.
 func (s *State) Node(id string) *Node { return s.byID[id] }
 
 // NodeAt returns the listed node in a place, or nil.
-func (s *State) NodeAt(p Place) *Node { return s.byPlace[p] }
+func (s *State) NodeAt(p events.Place) *Node { return s.byPlace[p] }
 
-// AnsweredRequest reports whether the log has the answer to an operator's message.
 func (s *State) AnsweredRequest(id string) bool { return s.requests[id] }
 
 // AnsweredClaim reports whether the log has the answer to a claim or a report of progress.

@@ -1,10 +1,6 @@
 package facts
 
-import (
-	"net/netip"
-
-	"github.com/pawl/pawl/events"
-)
+import "github.com/pawl/pawl/events"
 
 // Target describes a node to a probe, which settles what the manifest leaves out.
 func (s *State) Target(n *Node) events.Target {
@@ -48,7 +44,7 @@ func (s *State) Inquiry() events.ProbeRequested {
 // Founder is the control plane on which init runs, or has begun. It is nil while the only one is being replaced.
 func (s *State) Founder() *Node {
 	// An init anywhere but at the endpoint's own address could never be finished.
-	return First(s.Planes(), s.IsEndpoint, (*Node).UnusedInit, (*Node).IsPlane)
+	return First(s.Planes(), s.IsEndpoint, func(n *Node) bool { return n.Last().UnusedInit() }, (*Node).IsPlane)
 }
 
 // Peer returns a control plane's private address that the other nodes are to use, or nothing.
@@ -66,27 +62,9 @@ func (s *State) Peer() string {
 	if founder == nil || !founder.Last().FollowsPeer || len(s.Listed()) < 2 {
 		return ""
 	}
-	for _, text := range founder.Last().System.Private {
-		if network, err := netip.ParsePrefix(text); err == nil && s.sharedByAll(network) {
-			return network.Addr().String()
-		}
-	}
-	return ""
-}
-
-// sharedByAll reports whether each listed host has an address of its own on the founder's network.
-func (s *State) sharedByAll(network netip.Prefix) bool {
-	taken := map[netip.Addr]bool{}
+	var hosts []*events.HostObserved
 	for _, n := range s.Listed() {
-		address := n.Known.IP
-		if n.Last().FollowsPeer {
-			address = n.Last().System.AddressToward(network.Addr().String())
-		}
-		ip, _ := netip.ParseAddr(address) // what is no address is in no network
-		if taken[ip] || !network.Contains(ip) {
-			return false
-		}
-		taken[ip] = true
+		hosts = append(hosts, &events.HostObserved{IP: n.Known.IP, FollowsPeer: n.Last().FollowsPeer, System: n.Last().System})
 	}
-	return true
+	return founder.Last().System.SharedAddress(hosts)
 }

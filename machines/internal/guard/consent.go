@@ -14,7 +14,7 @@ func consent(c claim) facts.Blockers {
 	case c.does(events.Restores):
 		given = c.FromArchive
 	case c.does(events.Rebuilds):
-		given = n.IsSurvivor()
+		given = n.IsSurvivor
 	case c.does(events.Undoes, events.SetsAside):
 		// Consent is to a removal, and these are none. Each needs an exception.
 	case c.does(events.Retires, events.Wipes, events.RemovesMember, events.DeletesNode, events.DeletesServer):
@@ -24,8 +24,5 @@ func consent(c claim) facts.Blockers {
 	default:
 		return nil
 	}
-	if given {
-		return nil
-	}
-	return c.Node.Block(facts.Temporary, "consent", "nobody has consented to %s", c.Title).Fix("see pawl plan")
+	return c.Node.Block(facts.Temporary, "consent", "nobody has consented to %s", c.Title).Fix("see pawl plan").If(!given)
 }

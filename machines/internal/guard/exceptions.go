@@ -196,5 +196,5 @@ func doesWithout(c claim) facts.Blockers {
 	}
 	etcd, shut := c.Etcd()
 	return append(shut, c.Node.Block(facts.Unhealthy, "lineage", "it missed a restore, and yet etcd lists its member").
-		Fix("join it afresh with --replace %s", c.Node.Name).If(c.Node.MemberIn(etcd))...)
+		Fix("join it afresh with --replace %s", c.Node.Name()).If(c.Node.MemberIn(etcd))...)
 }

@@ -29,7 +29,7 @@ type Action struct {
 	Prepared string
 	Addon    string
 	// Work is what the run's plan must have shown.
-	Work []facts.Work
+	Work []events.WorkItem
 }
 
 // A rule returns every reason why an action would break it.

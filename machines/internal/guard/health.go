@@ -46,11 +46,10 @@ func controlPlane(c claim) facts.Blockers {
 }
 
 func verified(c claim) facts.Blockers {
-	progress := c.contents().Operation.Progress
 	switch {
 	case c.Node.Turn.Operation != c.Operation:
 		return c.Node.Block(facts.Unseen, "probe", "it is not shown to be in a %s", c.Operation).Fix("wait for a probe")
-	case c.does(events.Uncordons) && (progress == "" || progress == events.Announced): // nothing was changed
+	case c.does(events.Uncordons) && c.contents().Operation.Unchanged():
 		return nil
 	}
 	return c.Node.Health()

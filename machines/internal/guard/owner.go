@@ -29,22 +29,16 @@ func NeedsLock(known *facts.Evidence, next Action) bool {
 
 func majority(c claim, lacks func(facts.Host) facts.Blockers) facts.Blockers {
 	voters := c.LockVoters()
-	shut := facts.Each(voters, lacks)
 	if len(voters) == 0 {
 		return facts.NoPlane(facts.Temporary)
 	}
-	if 2*len(shut) < len(voters) {
-		return nil
-	}
-	return shut
+	shut := facts.Each(voters, lacks)
+	return shut.If(2*len(shut) >= len(voters))
 }
 
 func notLocked(h facts.Host) facts.Blockers {
-	if h.Locked {
-		return nil
-	}
-	if shut := h.NoLock(); shut != nil {
-		return shut
+	if shut := h.NoLock(); shut != nil || h.Locked {
+		return shut.If(!h.Locked)
 	}
 	return h.Block(facts.Temporary, "owner", "this run has not locked the host").Fix("wait for the lock")
 }
@@ -61,13 +55,9 @@ func ownHosts(c claim) facts.Blockers {
 		hosts = append(hosts, c.Node)
 	}
 	return facts.Each(hosts, func(h facts.Host) facts.Blockers {
-		switch shut := h.NoLock(); {
-		case shut == nil:
-			return notLocked(h)
-		case h.Silent(), c.does(events.Retires, events.DeletesServer):
-			return nil
-		default:
-			return shut
+		if shut := h.NoLock(); shut != nil {
+			return shut.If(!h.Silent() && !c.does(events.Retires, events.DeletesServer))
 		}
+		return notLocked(h)
 	})
 }

@@ -6,9 +6,4 @@ import (
 )
 
 // pause: nothing is changed while the cluster is paused.
-func pause(c claim) facts.Blockers {
-	if c.does(events.Harmless) {
-		return nil
-	}
-	return c.Pause()
-}
+func pause(c claim) facts.Blockers { return c.Pause().If(!c.does(events.Harmless)) }

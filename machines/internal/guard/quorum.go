@@ -17,7 +17,7 @@ func quorum(c claim) facts.Blockers {
 	var shut facts.Blockers
 	if c.does(events.Wipes, events.SetsAside, events.DeletesNode) && !c.does(events.RemovesMember) {
 		etcd, missing := c.Etcd()
-		shut = append(missing, facts.Block(facts.Temporary, nil, "quorum", "etcd still lists the member of %s", n.Name).Fix("wait for it to be removed").If(n.MemberIn(etcd))...)
+		shut = append(missing, facts.Block(facts.Temporary, nil, "quorum", "etcd still lists the member of %s", n.Name()).Fix("wait for it to be removed").If(n.MemberIn(etcd))...)
 	}
 	switch {
 	case c.leaves() && n.Turn.Stage < facts.OutOfEtcd:
@@ -33,10 +33,10 @@ func quorum(c claim) facts.Blockers {
 	case missing != nil:
 		return append(shut, missing...)
 	case left.members < needed && !left.unchanged:
-		return append(shut, facts.Block(facts.Unhealthy, nil, "quorum", "without %s, %d of %d etcd voters would serve, and a quorum is %d", n.Name, left.members, left.voters, needed).
+		return append(shut, facts.Block(facts.Unhealthy, nil, "quorum", "without %s, %d of %d etcd voters would serve, and a quorum is %d", n.Name(), left.members, left.voters, needed).
 			Fix("first bring back or replace the control planes that are down")...)
 	case left.apis == 0:
-		return append(shut, facts.Block(facts.Unhealthy, nil, "quorum", "no API server but that of %s is ready", n.Name).Fix("first bring another back")...)
+		return append(shut, facts.Block(facts.Unhealthy, nil, "quorum", "no API server but that of %s is ready", n.Name()).Fix("first bring another back")...)
 	}
 	return shut
 }

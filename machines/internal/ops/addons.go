@@ -9,12 +9,7 @@ import (
 	"github.com/pawl/pawl/machines/internal/steps"
 )
 
-func keepAddons(p *plan) *steps.Task {
-	if p.growing() {
-		return nil
-	}
-	return nextAddon(p.State)
-}
+func keepAddons(p *plan) *steps.Task { return nextAddon(p.State).If(!p.growing()) }
 
 // nextAddon takes them in order, so that one which fails stops those that may depend on it.
 func nextAddon(s *facts.State) *steps.Task {
@@ -33,8 +28,8 @@ func addonTasks(s *facts.State) (tasks []steps.Task) {
 		if a.Helm != nil {
 			kind = "Helm release"
 		}
-		live, known := drift.AppliedAddon(s, a.Name)
-		switch other, foreign := drift.ForeignRelease(s, a.Name); {
+		live, known := s.Cluster.Last.Addon(a.Name)
+		switch other, foreign := s.Cluster.Last.ForeignRelease(a.Name); {
 		case live.Digest == drift.AddonDigest(a):
 		case foreign:
 			add(events.ApplyAddon, a.Name, "take over Helm release %s, whose revision %d (chart %s) pawl did not make", a.Name, other.Revision, other.Chart)

@@ -8,8 +8,6 @@ import (
 
 // approveCertificate answers a kubelet that has asked for a serving certificate which it may have.
 func approveCertificate(_ *plan, n *facts.Node) *steps.Task {
-	if node := n.Last().Node; node == nil || node.Requests == 0 {
-		return nil
-	}
-	return do(events.ApproveCertificate, n, "its kubelet asks for a serving certificate for its own name and addresses")
+	node := n.Last().Node
+	return do(events.ApproveCertificate, n, "its kubelet asks for a serving certificate for its own name and addresses").If(node != nil && node.Requests > 0)
 }

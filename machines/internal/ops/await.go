@@ -29,12 +29,7 @@ func awaitProbe(p *plan, n *facts.Node) *steps.Task {
 	return nil
 }
 
-func skipUnselected(p *plan, n *facts.Node) *steps.Task {
-	if !p.Concerns(n) {
-		return hold
-	}
-	return nil
-}
+func skipUnselected(p *plan, n *facts.Node) *steps.Task { return hold.If(!p.Concerns(n)) }
 
 func awaitSSH(p *plan, n *facts.Node) *steps.Task {
 	if !n.Answers() {

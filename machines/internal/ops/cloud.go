@@ -10,13 +10,7 @@ import (
 )
 
 func createServer(p *plan, n *facts.Node) *steps.Task {
-	switch {
-	case !p.LacksServer(n):
-		return nil
-	case !p.ToJoin(n):
-		return hold
-	}
-	return do(events.CreateServer, n, "pool %s lacks it", n.Pool)
+	return cmp.Or(do(events.CreateServer, n, "pool %s lacks it", n.Pool).If(p.ToJoin(n)), hold).If(p.LacksServer(n))
 }
 
 // balance keeps the load balancer's members, and waits for the cloud to confirm what has been done.
@@ -67,10 +61,7 @@ func (p *plan) strangeServers() facts.Blockers {
 }
 
 func installController(p *plan) *steps.Task {
-	if drift.ControllerSettled(p.State) {
-		return nil
-	}
-	return do(events.InstallController, nil, "the cluster lacks the manifest's cloud controller for %s", p.Provider)
+	return do(events.InstallController, nil, "the cluster lacks the manifest's cloud controller for %s", p.Provider).If(!drift.ControllerSettled(p.State))
 }
 
 var identify = &rollout{

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pawl/pawl/events"
@@ -25,53 +26,40 @@ func putInForce(t turn) *steps.Task {
 }
 
 func storeSettings(p *plan) *steps.Task {
-	if drift.SettingsStored(p.State) {
-		return nil
-	}
-	return p.onPlane(events.StoreSettings, "store the settings of "+facts.Commas(drift.Unstored(p.State))+" in the cluster")
+	return p.onPlane(!drift.SettingsStored(p.State), events.StoreSettings, "store the settings of "+facts.Commas(drift.Unstored(p.State))+" in the cluster")
 }
 
 // configureKubeProxy waits for an upgrade to end, since kubeadm also sets kube-proxy's version,
 // and for new nodes, whose addresses may be among its settings.
 func configureKubeProxy(p *plan) *steps.Task {
 	upgrading := func(n *facts.Node) bool { return n.InTurn() || drift.PlaneBehind(p.State, n) }
-	if !p.AppliesAll() || !drift.KubeProxyDiffers(p.State) || p.growing() || slices.ContainsFunc(p.Listed(), upgrading) {
-		return nil
-	}
-	return p.onPlane(events.ConfigureKubeProxy, "restart kube-proxy with new settings, one node at a time")
+	due := p.AppliesAll() && drift.KubeProxyDiffers(p.State) && !p.growing() && !slices.ContainsFunc(p.Listed(), upgrading)
+	return p.onPlane(due, events.ConfigureKubeProxy, "restart kube-proxy with new settings, one node at a time")
 }
 
 // onPlane gives work for the whole cluster to a control plane that serves.
-func (p *plan) onPlane(step events.Step, reason string) *steps.Task {
-	switch n := p.Via(nil); {
-	case n == nil:
+func (p *plan) onPlane(due bool, step events.Step, reason string) *steps.Task {
+	n := p.Via(nil)
+	if due && n == nil {
 		return p.wait(p.NoAPI(p.now))
-	case n.Step != nil:
-		return hold
-	default:
-		return do(step, n, "%s", reason)
 	}
+	return cmp.Or(do(step, n, "%s", reason).If(due && n.Step == nil), hold.If(due))
 }
 
 // rewriteSecrets is due while Secrets from before encryption may still be stored in the clear.
 func rewriteSecrets(p *plan) *steps.Task {
-	unready := func(n *facts.Node) bool { return n.Encryption() != events.Encrypting || n.InTurn() }
-	if !p.Manifest.AsksForEncryption() || !p.AppliesAll() || p.Cluster.Last.Settings[events.PartEncryption] == drift.Rewritten || slices.ContainsFunc(p.Voters(), unready) {
-		return nil
-	}
-	return do(events.RewriteSecrets, nil, "store every Secret again, encrypted; then defragment etcd, and delete the copies of it on the hosts that have Secrets in the clear")
+	unready := func(n *facts.Node) bool { return n.Last().Encryption() != events.Encrypting || n.InTurn() }
+	wanted := p.Manifest.AsksForEncryption() && p.AppliesAll() && p.Cluster.Last.Settings[events.PartEncryption] != drift.Rewritten
+	return do(events.RewriteSecrets, nil, "store every Secret again, encrypted; then defragment etcd, and delete the copies of it on the hosts that have Secrets in the clear").
+		If(wanted && !slices.ContainsFunc(p.Voters(), unready))
 }
 
 func label(p *plan, n *facts.Node) *steps.Task {
-	if node := n.Last().Node; node != nil && len(node.Drift) > 0 && p.Applying() && p.Selected(n) {
-		return do(events.Label, n, "%s", facts.Commas(node.Drift))
-	}
-	return nil
+	differences := cmp.Or(n.Last().Node, &events.NodeFacts{}).Drift
+	return do(events.Label, n, "%s", facts.Commas(differences)).If(len(differences) > 0 && p.Applying() && p.Selected(n))
 }
 
 func noteSettings(p *plan, n *facts.Node) *steps.Task {
-	if parts := n.Last().Unrecorded; len(parts) > 0 && p.AppliesAll() && drift.Unstored(p.State) == nil {
-		return do(events.NoteSettings, n, "note that it already has the settings of %s", facts.Commas(parts))
-	}
-	return nil
+	parts := n.Last().Unrecorded
+	return do(events.NoteSettings, n, "note that it already has the settings of %s", facts.Commas(parts)).If(len(parts) > 0 && p.AppliesAll() && drift.Unstored(p.State) == nil)
 }

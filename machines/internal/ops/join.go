@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -49,9 +50,8 @@ func join(p *plan, n *facts.Node) *steps.Task {
 	switch {
 	case n.State == events.Provisioned || n.Last().Prepared != p.Preparation(n, version):
 		// Only the API knows at which version a control plane joins, and a guess is no reason to prepare it again.
-		if guess := n.IsPlane() && len(p.Voters()) > 0 && !p.Cluster.Last.API.OK; !guess || n.State == events.Provisioned {
-			return prepare(n, version)
-		}
+		guess := n.IsPlane() && len(p.Voters()) > 0 && !p.Cluster.Last.API.OK
+		return cmp.Or(prepare(n, version).If(!guess || n.State == events.Provisioned), hold)
 	case !b.founded:
 		if n == b.founder && !slices.ContainsFunc(p.Listed(), func(n *facts.Node) bool { return n.State != events.Initialized || !p.readyToFound(n) }) {
 			return do(events.Init, n, "no host holds a cluster")
@@ -74,7 +74,7 @@ func (p *plan) preparedToFound(n *facts.Node) bool {
 }
 
 func (p *plan) readyToFound(n *facts.Node) bool {
-	return n.Step == nil && n.Fresh() && n.Answers() && !n.Occupied() && p.preparedToFound(n)
+	return n.Step == nil && n.Fresh() && n.Answers() && !n.Last().Occupied() && p.preparedToFound(n)
 }
 
 // resumeJoin finishes a half-done init where it can, and undoes a half-done join.
@@ -89,7 +89,7 @@ func (p *plan) resumeJoin(n *facts.Node) *steps.Task {
 		return do(events.Restart, n, "%s, and etcd needs its member", p.Stopped(n))
 	case mark.Stage == events.JoinBegun && (!n.IsPlane() || n == b.joiner):
 		return do(events.UndoJoin, n, "an earlier join did not complete")
-	case !n.UnusedInit():
+	case !n.Last().UnusedInit():
 		return hold
 	case b.founded || n != b.founder:
 		return do(events.UndoInit, n, "its unfinished init was never used, and the cluster is elsewhere")
@@ -127,16 +127,11 @@ func installNetwork(p *plan) *steps.Task {
 }
 
 func revokeTokens(p *plan) *steps.Task {
-	if p.Cluster.Last.Tokens == 0 {
-		return nil
-	}
-	return do(events.RevokeTokens, nil, "an earlier run left join tokens behind")
+	return do(events.RevokeTokens, nil, "an earlier run left join tokens behind").If(p.Cluster.Last.Tokens > 0)
 }
 
 // recordIdentity ends an apply, if the hosts lack anything that a run with no log would need.
 func recordIdentity(p *plan) *steps.Task {
-	if !p.Applying() || p.Paused != nil || len(p.Cluster.Last.Alarms) > 0 || p.Via(nil) == nil || drift.Unrecorded(p.State) == nil {
-		return nil
-	}
-	return do(events.RecordIdentity, nil, "note the cluster's name on its hosts, and their SSH keys in the cluster")
+	writable := p.Paused == nil && len(p.Cluster.Last.Alarms) == 0 && p.Via(nil) != nil
+	return do(events.RecordIdentity, nil, "note the cluster's name on its hosts, and their SSH keys in the cluster").If(p.Applying() && writable && drift.Unrecorded(p.State) != nil)
 }

@@ -10,7 +10,7 @@ import (
 
 // OutOfSpace reports whether etcd takes no writes for want of room, and this run is to repair that.
 func OutOfSpace(s *facts.State) bool {
-	return s.Applying() && slices.ContainsFunc(s.Cluster.Last.Alarms, facts.IsNoSpace) && !s.Waived("etcd-alarm", nil) && slices.ContainsFunc(s.Voters(), s.Concerns)
+	return s.Applying() && s.Cluster.Last.Full() && !s.Waived("etcd-alarm", nil) && slices.ContainsFunc(s.Voters(), s.Concerns)
 }
 
 // makeRoom defragments each member in turn, the leader last, and then disarms the alarm.

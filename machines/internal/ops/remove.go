@@ -35,15 +35,11 @@ func leave(p *plan, n *facts.Node) *steps.Task {
 		started := other.Step != nil || other.InTurn() && (other.Turn.Stage == facts.OutOfEtcd || !p.Unavailable(n) || p.Unavailable(other))
 		return other != n && other.IsPlane() && (started || p.Unavailable(other) && !p.Unavailable(n))
 	}
-	if n.IsPlane() && !n.InTurn() && slices.ContainsFunc(p.Condemned(), goesFirst) {
-		return hold
-	}
+	waits := n.IsPlane() && !n.InTurn() && slices.ContainsFunc(p.Condemned(), goesFirst)
 	awaited := slices.ContainsFunc(p.Listed(), func(next *facts.Node) bool { return p.Predecessor(next) == n })
 	ailing := n.IsPlane() && n.FailingPrograms() != nil // no control plane could join beside it
-	if n.InTurn() || p.Unavailable(n) || p.Superseded(n) || ailing || awaited || p.UnknownToCluster(n) {
-		return remove.begin(p, n)
-	}
-	return hold
+	broken := ailing || p.Unavailable(n) || p.Superseded(n) || p.UnknownToCluster(n)
+	return cmp.Or(remove.begin(p, n).If(!waits && (n.InTurn() || broken || awaited)), hold)
 }
 
 // sustain gives first aid to a control plane that is to be removed, since the cluster may have no quorum, or no API, without it.
@@ -54,53 +50,38 @@ func (p *plan) sustain(n *facts.Node) *steps.Task {
 	if t := p.recovery(n); t != nil && t.Step == events.RollBack && !p.Cluster.Last.API.OK && n.Last().Operation.Kind != events.Remove {
 		return t
 	}
-	if stopped := p.Stopped(n); stopped != "" {
-		return do(events.Restart, n, "%s", stopped)
-	}
-	return renewExpired(p, n)
+	return cmp.Or(do(events.Restart, n, "%s", p.Stopped(n)).If(p.Stopped(n) != ""), renewExpired(p, n))
 }
 
 func deleteUnusedServer(t turn) *steps.Task {
-	if !t.UnknownToCluster(t.n) || t.n.Server.ID == "" {
-		return nil
-	}
-	return do(events.DeleteServer, t.n, "delete server %s, which is in no cluster", t.n.Server.ID)
+	return do(events.DeleteServer, t.n, "delete server %s, which is in no cluster", t.n.Server.ID).If(t.n.Server.ID != "" && t.UnknownToCluster(t.n))
 }
 
 func moveSnapshots(t turn) *steps.Task {
-	if !t.StillThere(t.n) || !t.n.Last().Remains.Snapshots {
-		return nil
-	}
-	return t.do(events.MoveSnapshots, "move etcd's snapshots to a control plane that stays")
+	return t.do(events.MoveSnapshots, "move etcd's snapshots to a control plane that stays").If(t.StillThere(t.n) && t.n.Last().Remains.Snapshots)
 }
 
 // leaveBalancer is due if the balancer sends requests to the node, and has a healthy member that stays to take them over.
 func leaveBalancer(t turn) *steps.Task {
 	members := cmp.Or(t.Cloud.Last.Balancer, &events.Balancer{}).Members
+	healthy := facts.Filter(members, func(m events.Backend) bool { return m.Health.OK })
 	takesOver := func(p *facts.Node) bool {
-		return p.Consent == "" && p.ServesAPI() && slices.ContainsFunc(members, func(m events.Backend) bool { return m.Health.OK && drift.Backs(p)(m) })
+		return p.Consent == "" && p.ServesAPI() && slices.ContainsFunc(healthy, drift.Backend(p).Is)
 	}
-	if !t.n.IsPlane() || t.n.Ordered() || !slices.ContainsFunc(members, drift.Backs(t.n)) || !slices.ContainsFunc(t.Voters(), takesOver) {
-		return nil
-	}
-	return t.do(events.SetMembers, "take it out of the load balancer")
+	balanced := t.n.IsPlane() && !t.n.Ordered() && slices.ContainsFunc(members, drift.Backend(t.n).Is)
+	return t.do(events.SetMembers, "take it out of the load balancer").If(balanced && slices.ContainsFunc(t.Voters(), takesOver))
 }
 
 func leaveEtcd(t turn) *steps.Task {
-	if t.OwnsMember(t.n) && (t.n.Turn.Stage < facts.OutOfEtcd || t.Cluster.Fresh() && t.HasMember(t.n)) {
-		return t.do(events.LeaveEtcd, "hand over etcd's leadership, and remove its member")
-	}
-	return nil
+	mayBeListed := t.n.Turn.Stage < facts.OutOfEtcd || t.Cluster.Fresh() && t.HasMember(t.n)
+	return t.do(events.LeaveEtcd, "hand over etcd's leadership, and remove its member").If(mayBeListed && t.OwnsMember(t.n))
 }
 
 func wipe(t turn) *steps.Task {
-	switch n := t.n; {
-	case n.Pool != "" && n.Server.ID != "":
-		return in(t.operation, deleteServer(n))
-	case n.Pool == "" && t.StillThere(n):
-		return t.do(events.Reset, "delete the node's keys, configuration and data")
+	if t.n.Pool != "" {
+		return in(t.operation, deleteServer(t.n)).If(t.n.Server.ID != "")
 	}
-	return nil
+	return t.do(events.Reset, "delete the node's keys, configuration and data").If(t.StillThere(t.n))
 }
 
 func deleteServer(n *facts.Node) *steps.Task {

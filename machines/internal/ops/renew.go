@@ -27,9 +27,4 @@ func renewal(t turn) *steps.Task {
 	return t.do(events.RenewCertificates, "%s", reason)
 }
 
-func renewExpired(p *plan, n *facts.Node) *steps.Task {
-	if !p.Expired(n) {
-		return nil
-	}
-	return renew.begin(p, n)
-}
+func renewExpired(p *plan, n *facts.Node) *steps.Task { return renew.begin(p, n).If(p.Expired(n)) }

@@ -62,7 +62,7 @@ func (p *plan) recovery(n *facts.Node) *steps.Task {
 		}
 		return t.do(mark.Kind, "finish the %s that was cut short", mark.Kind)
 	case mark.Progress != events.Changed:
-	case current && drift.UpgradeParts[mark.Kind] != nil && n.State == events.Unhealthy:
+	case current && events.UpgradeParts[mark.Kind] != nil && n.State == events.Unhealthy:
 		return t.amend()
 	case !current && mark.Kind == events.Configure && p.Health(n) != nil:
 		return in(events.RollBack, do(events.RollBack, n, harmed))
@@ -74,7 +74,7 @@ func (p *plan) recovery(n *facts.Node) *steps.Task {
 // manifest no longer has. The old ones are not for the new version.
 func (t turn) amend() *steps.Task {
 	switch {
-	case !t.Applying() || drift.Differing(t.State, drift.UpgradeParts[t.operation], t.n.Last().Settings) == nil || drift.Unstored(t.State) != nil:
+	case !t.Applying() || drift.Differing(t.State, events.UpgradeParts[t.operation], t.n.Last().Settings) == nil || drift.Unstored(t.State) != nil:
 		return nil
 	case t.operation == events.UpgradePlane:
 		return in(events.Configure, do(events.Configure, t.n, harmed))

@@ -23,7 +23,7 @@ func reset(p *plan, n *facts.Node) *steps.Task {
 		return hold
 	case n.Pool != "":
 		return deleteServer(n)
-	case !n.Occupied():
+	case !n.Last().Occupied():
 		return do(events.Reset, n, "delete what pawl has kept on the host")
 	case n.IsPlane():
 		return do(events.Reset, n, "delete the node's keys, its configuration, its logs, and etcd's data with every copy on the host")
@@ -38,5 +38,5 @@ func NeedsReset(s *facts.State, n *facts.Node) bool {
 	}
 	h := n.Last()
 	keptData := (h.Remains.Snapshots || h.Remains.SetAside) && h.Cluster.Marked == s.Name
-	return n.Occupied() || h.Lineage != events.Lineage{} || keptData || h.Remains.Logins
+	return n.Last().Occupied() || h.Lineage != events.Lineage{} || keptData || h.Remains.Logins
 }

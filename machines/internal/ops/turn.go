@@ -16,15 +16,10 @@ func continueTurn(p *plan, n *facts.Node) *steps.Task {
 	}
 	r := rolloutOf(n.Turn.Operation)
 	underWay := n.Turn.Stage > facts.InService || n.Cordoned()
-	if unchanged(n) && underWay && r.needs(p.State, n) && !Needs(p.State, n, events.Fetch) {
+	if n.Last().Operation.Unchanged() && underWay && r.needs(p.State, n) && !Needs(p.State, n, events.Fetch) {
 		return r.begin(p, n)
 	}
 	return turn{p, n, r.name}.next(r.windUp)
-}
-
-func unchanged(n *facts.Node) bool {
-	progress := n.Last().Operation.Progress
-	return progress == "" || progress == events.Announced
 }
 
 // These wind up a turn: with no drain, and after one.
@@ -37,41 +32,25 @@ var (
 func (t turn) emptied() bool { return t.Alone() || t.n.Turn.Stage >= facts.Drained }
 
 func beforeDrain(t turn) *steps.Task {
-	if t.emptied() || t.Manifest.Rollout.BeforeDrain == nil || t.n.Last().Operation.Kind != "" || !t.StillThere(t.n) {
-		return nil
-	}
-	return t.do(events.BeforeDrain, "run the manifest's hook")
+	hasHook := t.Manifest.Rollout.BeforeDrain != nil && t.StillThere(t.n)
+	return t.do(events.BeforeDrain, "run the manifest's hook").If(hasHook && !t.emptied() && t.n.Last().Operation.Kind == "")
 }
 
 func drain(t turn) *steps.Task {
-	if t.emptied() {
-		return nil
-	}
-	return t.do(events.Drain, "cordon it and evict its pods")
+	return t.do(events.Drain, "cordon it and evict its pods").If(!t.emptied())
 }
 
 func uncordon(t turn) *steps.Task {
 	h := t.n.Last()
-	cordoned := h.Node != nil && h.Node.Cordoned != ""
+	cordoned := h.Node != nil && h.Node.Cordoned != "" && (h.Operation.Unchanged() || t.Verified(t.n))
 	// Where the cordon was the operator's, the step only ends the turn.
-	if cordoned && (unchanged(t.n) || t.Verified(t.n)) || t.n.Turn.Stage >= facts.Drained && h.Operation.Kind == "" {
-		return t.do(events.Uncordon, "let pods back onto it")
-	}
-	return nil
+	return t.do(events.Uncordon, "let pods back onto it").If(cordoned || t.n.Turn.Stage >= facts.Drained && h.Operation.Kind == "")
 }
 
-func verify(t turn) *steps.Task {
-	if t.Verified(t.n) {
-		return nil
-	}
-	return hold
-}
+func verify(t turn) *steps.Task { return hold.If(!t.Verified(t.n)) }
 
 func afterHealthy(t turn) *steps.Task {
-	if t.Manifest.Rollout.AfterHealthy == nil || t.Alone() {
-		return nil
-	}
-	return t.do(events.AfterHealthy, "run the manifest's hook")
+	return t.do(events.AfterHealthy, "run the manifest's hook").If(t.Manifest.Rollout.AfterHealthy != nil && !t.Alone())
 }
 
 func confirm(t turn) *steps.Task {

@@ -15,7 +15,7 @@ import (
 func (c check) addonConflicts() facts.Blockers {
 	options := &c.Run.Options
 	overwritten := facts.Each(c.Manifest.Addons, func(a desired.Addon) facts.Blockers {
-		live, foreign := drift.ForeignRelease(c.State, a.Name)
+		live, foreign := c.Cluster.Last.ForeignRelease(a.Name)
 		if !foreign || live.Fingerprint == a.Fingerprint || facts.NamesAddon(options.Replace, a.Name) {
 			return nil
 		}
@@ -29,7 +29,7 @@ func (c check) addonConflicts() facts.Blockers {
 	pruned := facts.Each(options.Prune, func(consent string) facts.Blockers {
 		name, isAddon := strings.CutPrefix(consent, events.AddonPrefix)
 		_, wanted := drift.WantedAddon(c.State, name)
-		_, applied := drift.AppliedAddon(c.State, name)
+		_, applied := c.Cluster.Last.Addon(name)
 		unknown := isAddon && !applied && !wanted && !c.Deleted[consent]
 		return facts.Block(facts.Conflict, nil, "prune", "the cluster has no add-on %q", name).Fix("use a name that pawl status shows").If(unknown && c.Cluster.Last.API.OK)
 	})

@@ -4,11 +4,17 @@ package preflight
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/events/fitness"
+	"github.com/pawl/pawl/machines/internal/drift"
 	"github.com/pawl/pawl/machines/internal/facts"
+	"github.com/pawl/pawl/machines/internal/guard"
+	"github.com/pawl/pawl/machines/internal/ops"
 )
 
 // A check is one look at the state.
@@ -63,7 +69,7 @@ func Check(s *facts.State, now time.Time) facts.Blockers {
 		return c.wrongName()
 	case s.PlanesOnly():
 		// Nothing that is wrong with the manifest or another host is a reason to go without a backup or new certificates.
-		return append(facts.Each(s.Planes(), c.foreign), c.unknownNames()...)
+		return append(facts.Each(s.Planes(), c.Foreign), c.unknownNames()...)
 	case s.Resetting():
 		return c.reset()
 	case c.missingText() != nil:
@@ -94,7 +100,7 @@ func Late(s *facts.State) facts.Blockers {
 func (c check) host(n *facts.Node) facts.Blockers {
 	switch {
 	case n.Consent != "":
-		return c.foreign(n)
+		return c.Foreign(n)
 	case c.awaitsServer(n), n.Last().Running != "":
 	case n.Answers():
 		return slices.Concat(c.contents(n), Fitness(c.State, n), c.secretConflicts(n))
@@ -105,15 +111,31 @@ func (c check) host(n *facts.Node) facts.Blockers {
 	return nil
 }
 
+// Fitness lists what keeps a host that holds no cluster from becoming a node, or a node from its upgrade.
+func Fitness(s *facts.State, n *facts.Node) facts.Blockers {
+	h := n.Last()
+	if h.Occupied() {
+		upgrades := !n.InTurn() && (ops.Needs(s, n, events.UpgradePlane) || ops.Needs(s, n, events.UpgradeKubelet))
+		return facts.About(facts.Unfit, n, fitness.ToUpgrade(h, &s.Manifest)...).If(upgrades)
+	}
+	site := fitness.Site{
+		Manifest: &s.Manifest, Host: n.Host, Plane: n.IsPlane(), Unprepared: n.State == events.Provisioned, Server: n.Server,
+		Flannel: s.CNI() == desired.Flannel, Network: func() events.PodNetwork { return drift.PodNetwork(s) }, NetworkConfig: drift.NetworkConfig(s),
+	}
+	found := facts.About(facts.Unfit, n, fitness.ToInstall(h, site)...)
+	if h.Node != nil && h.Node.IP != h.IP && s.Predecessor(n) == nil {
+		found = append(found, n.NameTaken()...)
+	}
+	return append(found, s.Unmatched(n, facts.Unfit)...)
+}
+
 func (c check) awaitsServer(n *facts.Node) bool {
 	return !c.Addressable(n) && (n.Pool == "" || n.Server.ID == "")
 }
 
 func (c check) contents(n *facts.Node) facts.Blockers {
-	return slices.Concat(c.foreign(n), c.Impostor(n).If(c.ToJoin(n)), c.leftovers(n), c.fixedSettings(n), c.runtimeEdits(n))
+	return slices.Concat(c.Foreign(n), c.Impostor(n).If(c.ToJoin(n)), c.leftovers(n), c.fixedSettings(n), c.runtimeEdits(n))
 }
-
-func (c check) foreign(n *facts.Node) facts.Blockers { return c.Foreign(n, c.ClusterCA()) }
 
 // wrongName refuses a manifest that calls the cluster on its control planes by another name.
 func (c check) wrongName() facts.Blockers {
@@ -151,7 +173,7 @@ func (c check) leftovers(n *facts.Node) facts.Blockers {
 	switch h := n.Last(); {
 	case c.Superseded(n):
 	case n.Among(c.Run.Options.Replace) && !c.Cluster.Last.API.OK: // the consent awaits the API
-	case n.CutRestore():
+	case n.Last().CutRestore():
 		if holder := c.Restored(); holder != nil && holder.Data.Unfinished == h.Lineage.Unfinished {
 			return facts.Block(facts.Unfit, n, check, "a restore was cut short on the host, and %s already holds the restored cluster", holder.Name()).
 				Fix("join this host to it: pawl apply --replace %s", n.Name())
@@ -200,4 +222,37 @@ func (c check) foundation() facts.Blockers {
 	}
 	// One that does not answer may be blank by now.
 	return append(facts.NoPlane(facts.Unfit), facts.Each(slices.DeleteFunc(joined, (*facts.Node).Answers), c.Unreachable)...)
+}
+
+// Request returns the manifest of a request, or what is wrong with either.
+func Request(s *facts.State, want events.Desired) (*desired.Cluster, desired.Problems) {
+	manifest, problems := want.Parse(s.Name)
+	if problems != nil {
+		return nil, problems
+	}
+	if problem := CloudConflict(s, manifest.Cloud); problem != "" {
+		return nil, desired.Problems{{Path: "cloud", Message: problem}}
+	}
+	return manifest, nil
+}
+
+// CloudConflict says why a manifest's cloud cannot follow the one in force, if it cannot.
+func CloudConflict(s *facts.State, next desired.Cloud) string {
+	moved := next.Provider() != s.Provider || next.ID != s.Manifest.Cloud.ID
+	switch {
+	case next.Managed() != s.Managed && slices.ContainsFunc(s.Nodes, (*facts.Node).Member):
+		return "a cluster cannot move between its own hosts and a provider's: give the new one another name"
+	case moved && !s.Managed && slices.ContainsFunc(s.Nodes, func(n *facts.Node) bool { return n.Pool != "" && n.Server.ID != "" }):
+		return fmt.Sprintf("the cluster owns servers in %s under the id %s, and would lose sight of them: put those back", s.Provider, s.Manifest.Cloud.ID)
+	}
+	return ""
+}
+
+// Takeover refuses a request that would end a run which began after its plan was made.
+func Takeover(s *facts.State, approval *events.Approval) facts.Blockers {
+	if approval == nil || !s.Run.Active() || s.Unasked > 0 || s.Run.Goal == events.GoalBackup {
+		return nil
+	}
+	return facts.Block(facts.Conflict, nil, guard.CheckApproval, "%s started run %s after the plan was made, and this would end it", s.Run.Actor, s.Run.ID).
+		Fix("wait for it to end, or approve a new plan").If(approval.Supersedes != s.Run.ID && approval.Supersedes != events.Any)
 }

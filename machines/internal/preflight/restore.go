@@ -7,20 +7,21 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/fitness"
 	"github.com/pawl/pawl/machines/internal/facts"
 	"github.com/pawl/pawl/machines/internal/guard"
 )
 
 // restore returns all that forbids a restore to touch anything.
 func (c check) restore(now time.Time) facts.Blockers {
-	found, ca := c.unknownNames(), c.ClusterCA()
+	found := c.unknownNames()
 	switch {
 	case !c.RestoringArchive():
 		found = append(found, c.rebuildConflicts(now)...)
 	case c.archiveConflicts() != nil:
 		return c.archiveConflicts()
 	default:
-		found, ca = append(found, facts.Each(c.Cluster.Last.Members, c.unlistedMember)...), c.Run.Archive.CA
+		found = append(found, facts.Each(c.Cluster.Last.Members, c.unlistedMember)...)
 	}
 	if n := facts.First(c.Nodes, func(n *facts.Node) bool { return n.Lost && n.IsPlane() && c.IsEndpoint(n) }); n != nil {
 		found = append(found, facts.Block(facts.Conflict, n, "lost", "the endpoint is its own address").Fix("put a host at that address")...)
@@ -31,7 +32,7 @@ func (c check) restore(now time.Time) facts.Blockers {
 		case !n.Answers() && n.IsPlane() && !c.LacksServer(n):
 			return c.missing(n)
 		case n.Answers() && n.Last().Running == "":
-			return append(c.Foreign(n, ca), Fitness(c.State, n)...)
+			return append(c.Foreign(n), Fitness(c.State, n)...)
 		}
 		return nil
 	}), c.duplicates())
@@ -44,7 +45,7 @@ func (c check) missing(n *facts.Node) facts.Blockers {
 	switch {
 	case n.Pool != "":
 		return b.Fix("wait for it; or, if it is lost: delete its server in the cloud, and give --lost %s", n.Name())
-	case !facts.Retriable(fault):
+	case !fault.Retriable():
 		b[0].Kind = facts.Unfit
 	}
 	return b.Fix("%s; or, if it was rebuilt or is gone: --lost %s", strings.TrimSuffix(cmp.Or(fault.Fix, "bring it back"), "."), n.Name())
@@ -52,25 +53,11 @@ func (c check) missing(n *facts.Node) facts.Blockers {
 
 // archiveConflicts refuses an archive that is not whole, or not of the manifest's cluster.
 func (c check) archiveConflicts() facts.Blockers {
-	a, m := &c.Run.Archive, &c.Manifest
-	switch ca := c.ClusterCA(); {
-	case c.ArchiveUnread():
-		return facts.Block(facts.Temporary, nil, "archive", "%s", cmp.Or(a.Fault, &events.Fault{Message: "it has not been read"}).Message).
+	if c.ArchiveUnread() {
+		return facts.Block(facts.Temporary, nil, "archive", "%s", cmp.Or(c.Run.Archive.Fault, &events.Fault{Message: "it has not been read"}).Message).
 			Fix("check that it can be read from where the probe runs")
-	case a.Fault != nil:
-		return facts.Block(facts.Conflict, nil, "archive", "%s", a.Fault.Message).Fix("%s", cmp.Or(a.Fault.Fix, "use another archive"))
-	case a.Cluster != m.Name:
-		return facts.Block(facts.Conflict, nil, "archive", "it is of another cluster, %s", a.Cluster).Fix("use an archive of %s", m.Name)
-	case ca != "" && ca != a.CA:
-		return facts.Block(facts.Conflict, nil, "archive", "it is of another cluster of this name: its CA is %.12s, and this cluster's is %.12s", a.CA, ca).
-			Fix("use an archive of this one; or, if the archive's is to take its place, first run pawl reset")
 	}
-	same := func(field, archived, wanted string) facts.Blockers {
-		return facts.Block(facts.Conflict, nil, field, "it is %s in the archive, and the manifest asks for %s", archived, wanted).
-			Fix("restore with %s", archived).If(archived != "" && wanted != "" && archived != wanted)
-	}
-	return slices.Concat(same("kubernetes", a.Kubernetes.String(), m.Kubernetes.String()), same("endpoint", a.Endpoint, m.Endpoint.Address()),
-		same("network.pods", a.Pods, m.Network.Pods), same("network.services", a.Services, m.Network.Services), same("network.domain", a.Domain, m.Network.Domain))
+	return facts.About(facts.Conflict, nil, fitness.ToRestore(&c.Run.Archive, &c.Manifest, c.ClusterCA())...)
 }
 
 // unlistedMember refuses to stop some of a cluster's control planes, and leave others running.

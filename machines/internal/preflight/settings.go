@@ -7,35 +7,10 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/events/fitness"
 	"github.com/pawl/pawl/machines/internal/drift"
 	"github.com/pawl/pawl/machines/internal/facts"
 )
-
-// fixedSettings lists where the manifest asks for what a running node cannot become.
-func (c check) fixedSettings(n *facts.Node) (found facts.Blockers) {
-	h, m := n.Last(), &c.Manifest
-	if !n.HoldsCluster() || h.Unfinished.Stage == events.ResetBegun {
-		return nil
-	}
-	fixed := func(field, live, wanted string) {
-		if live != "" && wanted != "" && live != wanted {
-			found = append(found, facts.Block(facts.Conflict, n, field, "it is %s in the running cluster, and the manifest asks for %s", live, wanted).
-				Fix("this cannot be changed in place: put %s back", live)...)
-		}
-	}
-	fixed("name", h.Name, n.Host.Name)
-	fixed("privateAddress", h.IP, n.Host.PrivateAddress)
-	if h.Plane != nil {
-		fixed("role", string(events.ControlPlane), string(n.Role))
-		fixed("network.pods", h.Plane.Pods, m.Network.Pods)
-		fixed("network.services", h.Plane.Services, m.Network.Services)
-		fixed("network.domain", h.Plane.Domain, m.Network.Domain)
-		fixed("endpoint", h.Plane.Endpoint, m.Endpoint.Address())
-	} else if !slices.Contains(h.Traces, "/etc/kubernetes/admin.conf") {
-		fixed("role", string(events.Worker), string(n.Role))
-	}
-	return found
-}
 
 // runtimeEdits refuses new settings for a containerd whose files someone else has written. They are replaced whole.
 func (c check) runtimeEdits(n *facts.Node) facts.Blockers {
@@ -129,4 +104,10 @@ func (c check) secretConflicts(n *facts.Node) (found facts.Blockers) {
 		}
 	}
 	return found
+}
+
+// fixedSettings refuses what a running node cannot become.
+func (c check) fixedSettings(n *facts.Node) facts.Blockers {
+	running := n.HoldsCluster() && n.Last().Unfinished.Stage != events.ResetBegun
+	return facts.About(facts.Conflict, n, fitness.Unchangeable(n.Last(), &c.Manifest, n.Host, n.Role)...).If(running)
 }

@@ -3,57 +3,30 @@ package preflight
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/events/fitness"
 	"github.com/pawl/pawl/machines/internal/drift"
 	"github.com/pawl/pawl/machines/internal/facts"
 	"github.com/pawl/pawl/machines/internal/guard"
 )
 
-var (
-	// Kubernetes 1.34 brings etcd 3.6, to which etcd allows an upgrade only from 3.5.26.
-	firstWithEtcd36 = desired.Version{Major: 1, Minor: 34}
-	etcdBefore36    = desired.Version{Major: 3, Minor: 5, Patch: 26}
-)
-
 // upgradePath refuses a version that the cluster cannot reach in one upgrade.
-func (c check) upgradePath() (found facts.Blockers) {
+func (c check) upgradePath() facts.Blockers {
 	target, running := c.Manifest.Kubernetes, c.RunningVersion()
-	if running.IsZero() {
-		return nil
+	ahead := func(n *facts.Node) bool {
+		return !n.Unlisted && n.Member() && facts.Older(target, n.Version()) && !drift.KubeletAhead(c.State, n)
 	}
-	for _, n := range c.Active() {
-		switch v, p := n.Version(), n.Last().Plane; {
-		case n.Unlisted:
-		case n.Member() && facts.Older(target, v) && !drift.KubeletAhead(c.State, n):
-			return facts.Block(facts.Conflict, n, "kubernetes", "it runs %s, and the manifest asks for the older %s", v, target).Fix("kubeadm cannot downgrade: put %s back", v)
-		case p != nil && facts.Older(v, firstWithEtcd36) && !facts.Older(target, firstWithEtcd36) && facts.Older(p.EtcdVersion, etcdBefore36):
-			found = append(found, facts.Block(facts.Conflict, n, "etcd-version", "Kubernetes %s brings etcd 3.6, which is safe only from etcd %s, and it runs %s", target, etcdBefore36, p.EtcdVersion).
-				Fix("first apply %s with etcd.imageTag: %s-0; then upgrade, with that line removed", running, etcdBefore36)...)
-		}
+	if n := facts.First(c.Active(), ahead); n != nil && !running.IsZero() {
+		return facts.Block(facts.Conflict, n, "kubernetes", "it runs %s, and the manifest asks for the older %s", n.Version(), target).Fix("kubeadm cannot downgrade: put %s back", n.Version())
 	}
-	return slices.Concat(guard.UpgradePath(running, target, c.OldestKubelet()), found, c.etcdPin())
-}
-
-// etcdPin refuses an image that would move etcd to another minor version, which only an upgrade does, behind its checks and its snapshot.
-func (c check) etcdPin() facts.Blockers {
-	release, _, _ := strings.Cut(c.Manifest.Etcd.ImageTag, "-")
-	pin, err := desired.ParseVersion(release)
-	if err != nil {
-		return nil // there is no pin, or it names no version
+	if found := guard.UpgradePath(running, target, c.OldestKubelet()); found != nil {
+		return found
 	}
-	if pin.Minor <= etcdBefore36.Minor && !facts.Older(c.Manifest.Kubernetes, firstWithEtcd36) {
-		return facts.Block(facts.Conflict, nil, "etcd.imageTag", "Kubernetes %s brings etcd 3.6, and the manifest pins %s", c.Manifest.Kubernetes, pin).
-			Fix("remove the pin together with the change of version")
-	}
-	for _, n := range c.Voters() {
-		if p := n.Last().Plane; p != nil && !p.EtcdVersion.IsZero() && p.EtcdVersion.Minor != pin.Minor {
-			return facts.Block(facts.Conflict, n, "etcd.imageTag", "it runs etcd %s, and the manifest pins %s", p.EtcdVersion, pin).Fix("pin a release of 3.%d, or none", p.EtcdVersion.Minor)
-		}
-	}
-	return nil
+	return facts.Each(c.Voters(), func(n *facts.Node) facts.Blockers {
+		return facts.About(facts.Conflict, n, fitness.Etcd(n.Last().Plane, &c.Manifest)...).If(!n.Unlisted)
+	})
 }
 
 // managed refuses a version that the provider cannot bring.
@@ -73,7 +46,7 @@ func (c check) managed() facts.Blockers {
 // to have begun. The hosts go on showing the old one until the first step of an upgrade is near its end.
 func Downgrade(s *facts.State, goal events.Goal, wanted desired.Version) facts.Blockers {
 	var upgrade desired.Version
-	installs := func(step events.Step) bool { return drift.UpgradeParts[step] != nil || step == events.UpdateMaster }
+	installs := func(step events.Step) bool { return events.UpgradeParts[step] != nil || step == events.UpdateMaster }
 	for attempt, tried := range cmp.Or(s.Run, &facts.Run{}).Attempts {
 		if installs(attempt.Step) && tried.Fault == nil && s.Run.Active() {
 			upgrade = s.Manifest.Kubernetes

@@ -77,7 +77,7 @@ func (d *decision) finish(in events.Event, st *facts.Step, end events.StepFinish
 		d.fire(n, facts.Leave, "its server is deleted, and it was in no cluster")
 	case end.Fault == nil && n != nil:
 		d.fire(n, steps.Event(d.State, st.Step), string(st.Step)+" succeeded")
-	case end.Fault == nil, facts.Retriable(end.Fault), st.Run != d.Run.ID, st.Step == events.Unlock: // what to do next is for a probe to show
+	case end.Fault == nil, end.Fault.Retriable(), st.Run != d.Run.ID, st.Step == events.Unlock: // what to do next is for a probe to show
 	case end.Fault.Kind == events.NotOwner:
 		d.end(events.LockedOut, events.OwnedByAnother, nil)
 	default:
@@ -130,7 +130,7 @@ func (d *decision) awaitEarlierSteps() (waiting bool) {
 	} else if waiting {
 		d.announce(jobs)
 		// The cluster is not looked at, since a running step may be changing it.
-		for _, part := range facts.Chunks(d.targets(doubts)) {
+		for _, part := range events.Chunks(d.targets(doubts)) {
 			request := d.Inquiry()
 			request.Targets = part
 			d.askProbe(request)

@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -25,7 +24,7 @@ func (d *decision) askCloud(urgent bool) {
 		return
 	}
 	request := events.CloudRequested{Cloud: d.Manifest.Cloud, Port: d.Manifest.Endpoint.Port, Destroying: d.Resetting()}
-	if d.Managed {
+	if d.Managed && !d.Run.Changed {
 		request.Drains = d.drainSurvey()
 	}
 	for _, n := range d.Nodes {
@@ -34,13 +33,7 @@ func (d *decision) askCloud(urgent bool) {
 		case n.Pool != "" && n.Server.ID != "":
 			request.Known = append(request.Known, n.Server.ID)
 		case n.Pool == "" && !n.Unlisted && !n.Host.OutsideCloud:
-			sought := events.Sought{Node: n.ID, Server: n.Host.Server}
-			for _, address := range []string{n.Host.Address, n.Host.PrivateAddress, n.Known.IP} {
-				if _, err := netip.ParseAddr(address); err == nil && !slices.Contains(sought.Addresses, address) {
-					sought.Addresses = append(sought.Addresses, address)
-				}
-			}
-			request.Hosts = append(request.Hosts, sought)
+			request.Hosts = append(request.Hosts, events.Seek(n.ID, n.Host, n.Known.IP))
 		}
 	}
 	d.say(nil, request)
@@ -62,10 +55,10 @@ func (d *decision) observeCloud(in events.Event, seen events.CloudObserved) {
 	if seen.Fault != nil || d.Managed {
 		return
 	}
-	for _, part := range facts.Chunks(assignments(d.State)) {
+	for _, part := range events.Chunks(assignments(d.State)) {
 		d.say(nil, events.ServersAssigned{Servers: part})
 	}
-	for _, part := range facts.Chunks(unaddressable(d.State, d.now)) {
+	for _, part := range events.Chunks(unaddressable(d.State, d.now)) {
 		d.say(nil, events.ServersMissing{Nodes: part})
 	}
 }
@@ -110,7 +103,7 @@ func (d *decision) newServers(servers []events.Server) (found []events.Declarati
 			if server.Role == events.ControlPlane {
 				role = server.Role
 			}
-			found = append(found, events.Declaration{ID: d.newID(facts.Place{Address: server.Name}), Role: role, Host: desired.Host{Name: server.Name}, Pool: server.Pool, Unlisted: true})
+			found = append(found, events.Declaration{ID: d.newID(events.Place{Address: server.Name}), Role: role, Host: desired.Host{Name: server.Name}, Pool: server.Pool, Unlisted: true})
 		}
 	}
 	return found
@@ -118,14 +111,14 @@ func (d *decision) newServers(servers []events.Server) (found []events.Declarati
 
 // newWorkers declares a provider's master, and each worker whose id is new.
 func (d *decision) newWorkers(m *events.Managed) (found []events.Declaration) {
-	if place := (facts.Place{Address: m.ID}); d.NodeAt(place) == nil {
+	if place := (events.Place{Address: m.ID}); d.NodeAt(place) == nil {
 		found = append(found, events.Declaration{ID: d.newID(place), Role: events.ControlPlane, Host: desired.Host{Server: m.ID, Name: facts.MasterName}, Pool: facts.MasterName})
 	}
 	departed := facts.Filter(d.Listed(), func(n *facts.Node) bool {
 		return n.InTurn() && !n.Replaced && !slices.ContainsFunc(m.Workers, func(w events.ManagedWorker) bool { return w.ID == n.Host.Server && !w.Leaving })
 	})
 	for _, w := range m.Workers {
-		place := facts.Place{Address: w.ID}
+		place := events.Place{Address: w.ID}
 		if d.NodeAt(place) != nil {
 			continue
 		}
@@ -145,7 +138,7 @@ func (d *decision) judgeWorkers() {
 	if m == nil {
 		return
 	}
-	vacant := facts.Vacancies(m)
+	vacant := m.Vacancies()
 	for _, n := range d.Listed() {
 		comingUp := n.State != events.Healthy && n.State != events.Unhealthy && (n.Successor || n.Changed) && !d.due(n.ChangedAt.Add(d.Run.Timeout))
 		switch {
@@ -156,32 +149,20 @@ func (d *decision) judgeWorkers() {
 		case n.Worker.Health.OK:
 			d.fire(n, facts.Pass, "the provider calls it healthy")
 		case !comingUp:
-			d.fire(n, facts.Fail, "ready: "+facts.Saw(n.Worker.Health))
+			d.fire(n, facts.Fail, "ready: "+n.Worker.Health.Why())
 		}
 	}
 }
 
 // balancerFindings is the cloud's view of an endpoint that fails.
-func (d *decision) balancerFindings(blockers facts.Blockers) (view facts.Blockers) {
-	balancer := d.Cloud.Last.Balancer
-	if balancer == nil || !blockers.Names("endpoint") {
+func (d *decision) balancerFindings(blockers facts.Blockers) facts.Blockers {
+	if d.Cloud.Last.Balancer == nil || !blockers.Names("endpoint") {
 		return nil
 	}
-	add := func(fix, format string, args ...any) {
-		view = append(view, facts.Block(facts.Unhealthy, nil, "balancer", format, args...).Fix("%s", fix).InCloud()...)
-	}
-	for _, f := range balancer.Findings {
-		add(f.Fix, "%s", f.Saw)
-	}
-	for _, m := range facts.Filter(balancer.Members, func(m events.Backend) bool { return !m.Health.OK }) {
-		name := cmp.Or(m.Address, m.Server)
-		if n := facts.First(d.Planes(), func(n *facts.Node) bool { return drift.Backs(n)(m) }); n != nil {
-			name = n.Name()
+	return facts.About(facts.Unhealthy, nil, d.Cloud.Last.Balancer.Diagnosis(func(m events.Backend) string {
+		if n := facts.First(d.Planes(), func(n *facts.Node) bool { return drift.Backend(n).Is(m) }); n != nil {
+			return n.Name()
 		}
-		add("let the balancer reach TCP port 6443 of "+name, "the cloud has its member %s down: %s", name, facts.Saw(m.Health))
-	}
-	if view == nil {
-		add("look between the hosts and the balancer", "the cloud shows no fault in %s (members: %d)", balancer.Address, len(balancer.Members))
-	}
-	return view
+		return cmp.Or(m.Address, m.Server)
+	})...).InCloud()
 }

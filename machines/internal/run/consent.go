@@ -28,7 +28,7 @@ func (d *decision) condemnNamed(name string, named []*facts.Node, consent events
 	listed := facts.First(named, func(n *facts.Node) bool { return !n.Unlisted })
 	pooled := facts.First(named, func(n *facts.Node) bool { return n.Pool != "" && n.State != events.Removed })
 	unlisted := facts.Filter(named, func(n *facts.Node) bool { return n.Unlisted })
-	seen := d.sighting(name)
+	seen := d.Cluster.Last.Sighting(name)
 	cloudAlone := pooled != nil && d.UnknownToCluster(pooled) && (!d.AwaitsAPI(pooled) || !pooled.Rejoined && pooled.Answers())
 	switch {
 	case !d.Cluster.Last.API.OK && !cloudAlone:
@@ -50,7 +50,7 @@ func (d *decision) condemnNamed(name string, named []*facts.Node, consent events
 	switch {
 	case n == nil && seen.IP != "":
 		host := desired.Host{Address: seen.IP, Name: seen.Name}
-		id := d.newID(facts.PlaceIn(&d.Manifest, host))
+		id := d.newID(events.PlaceIn(&d.Manifest, host))
 		d.declare(events.Declaration{ID: id, Role: seen.Role, Host: host, Unlisted: true})
 		n = d.Node(id)
 	case n == nil: // if the log knows the name, an earlier run finished the job
@@ -65,21 +65,6 @@ func (d *decision) succeedsElsewhere(listed *facts.Node, unlisted []*facts.Node,
 	return elsewhere && (listed.Answers() || slices.ContainsFunc(unlisted, (*facts.Node).Member))
 }
 
-// sighting is the Node of a name or address, or else the etcd member that has outlived its Node.
-func (d *decision) sighting(name string) events.Sighting {
-	for _, found := range d.Cluster.Last.Found {
-		if found.Name == name || found.IP == name {
-			return found
-		}
-	}
-	for _, m := range d.Cluster.Last.Members {
-		if m.Name == name || m.IP == name {
-			return events.Sighting{Name: cmp.Or(m.Name, name), IP: m.IP, Role: events.ControlPlane}
-		}
-	}
-	return events.Sighting{}
-}
-
 func (d *decision) condemnWithoutAPI(name string, listed *facts.Node, unlisted []*facts.Node, consent events.Consent) facts.Blockers {
 	voter := facts.First(unlisted, func(n *facts.Node) bool {
 		return n.IsPlane() && (n.Member() || n.State == events.Pending && n.Known.IP != "")
@@ -90,7 +75,7 @@ func (d *decision) condemnWithoutAPI(name string, listed *facts.Node, unlisted [
 	case listed != nil && consent == events.ByReplace && listed.Answers() && len(listed.Last().Traces)+len(d.Voters()) == 0:
 		return nil // there is no cluster, and its new key was all that needed consent
 	}
-	return facts.Block(facts.Unhealthy, nil, "api", "%s cannot be removed without the API: %s", name, facts.Saw(d.Cluster.Last.API)).Fix("bring a control plane's API server back")
+	return facts.Block(facts.Unhealthy, nil, "api", "%s cannot be removed without the API: %s", name, d.Cluster.Last.API.Why()).Fix("bring a control plane's API server back")
 }
 
 // condemnPooled spares a node that this run, or the one that it resumes, has given a new server already.
@@ -100,7 +85,7 @@ func (d *decision) condemnPooled(n *facts.Node, consent events.Consent, seen eve
 	switch {
 	case n.Rejoined && n.Answers() && !h.Lookup.OK && d.Cluster.Last.API.OK:
 		return facts.Awaiting(n) // it was seen while the API was down
-	case n.Rejoined && !spoilt, d.Run.Tried(events.CreateServer, n), n.Server.ID == "" && d.UnknownToCluster(n):
+	case n.Rejoined && !spoilt, n.Tried(events.CreateServer), n.Server.ID == "" && d.UnknownToCluster(n):
 		return nil
 	}
 	return d.condemn(n, consent, seen)
@@ -117,7 +102,7 @@ func (d *decision) condemn(n *facts.Node, consent events.Consent, seen events.Si
 	case n.Rekeyed && n.Member(): // it cannot go, so its new key is what the consent is for
 	case only:
 		fix := "first add another"
-		if n.Pool != "" && fault != nil && !facts.Retriable(fault) { // consent does not outrank the log's key of a pool's server
+		if n.Pool != "" && fault != nil && !fault.Retriable() { // consent does not outrank the log's key of a pool's server
 			fix += "; or, to trust a new key of its server, move the state folder aside and run the same command again"
 		}
 		return facts.Block(facts.Conflict, n, string(consent), "it is the only control plane, and has the only copy of etcd's data").Fix("%s", fix)
@@ -132,7 +117,7 @@ func (d *decision) condemn(n *facts.Node, consent events.Consent, seen events.Si
 func (d *decision) giveUpLost() {
 	for _, n := range facts.Filter(d.Nodes, func(n *facts.Node) bool { return n.State != events.Removed && n.Among(d.Run.Options.Lost) }) {
 		silent, listed := n.Unlisted || n.Fresh() && !n.Answers(), !n.Unlisted
-		serverGone := n.Absent && n.Server.ID != "" && !d.Run.Tried(events.CreateServer, n)
+		serverGone := n.Absent && n.Server.ID != "" && !n.Tried(events.CreateServer)
 		if silent && (n.Pool == "" || serverGone) && !n.Did(events.Restore, events.Rebuild) && !d.full() {
 			d.fire(n, facts.Leave, "the operator has named it as lost")
 			if listed && n.Pool != "" {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/machines/internal/facts"
+	"github.com/pawl/pawl/machines/internal/steps"
 )
 
 // maxBatch is the size past which a decision leaves the rest to the next.
@@ -154,5 +155,26 @@ func (d *decision) fire(n *facts.Node, event facts.Event, reason string) {
 func (d *decision) judge(n *facts.Node) {
 	if event, reason := d.Shown(n, d.now); event != "" {
 		d.fire(n, event, reason)
+	}
+}
+
+// format is that of the events which this package writes.
+const format = 2
+
+// Apply folds the next event of a log into the state.
+//
+// Format 1 left two things unsaid, which are filled in here: a step's effects, and
+// what followed from a cloud's answer. Its stored samples pin the result.
+func Apply(s *facts.State, e events.Event) {
+	if r, ok := e.Data.(events.StepRequested); ok && s.Run != nil && s.Run.Format < format && r.Effects == nil {
+		r.Effects = steps.Effects(s, &r)
+		e.Data = r
+	}
+	s.Apply(e)
+	if seen, ok := e.Data.(events.CloudObserved); ok && s.Run != nil && s.Run.Format < format && seen.Fault == nil && !s.Managed {
+		e.Data = events.ServersAssigned{Servers: assignments(s)}
+		s.Apply(e)
+		e.Data = events.ServersMissing{Nodes: unaddressable(s, e.Time)}
+		s.Apply(e)
 	}
 }

@@ -119,7 +119,7 @@ func (d *decision) lockFirst(tasks []steps.Task, contested bool) (free []steps.T
 // A task that is blocked anyway does not count, since the evidence for it may be out of date.
 func (d *decision) keepToPlan(tasks []steps.Task) (approved []steps.Task, blockers facts.Blockers) {
 	approved = facts.Filter(tasks, func(t steps.Task) bool {
-		if d.Run.Approval.Covers(steps.Unapproved(d.State, t), t.Node) {
+		if d.Run.Approval.Covers(steps.Unapproved(d.State, t), t.Node.PlannedAs()) {
 			return true
 		}
 		_, shut := d.check(new(d.draft(t)), t.Node, nil)

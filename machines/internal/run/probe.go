@@ -39,7 +39,7 @@ func (d *decision) probe(blockers facts.Blockers) {
 	targets := d.targets(hosts)
 	// The cluster's facts cost little more than a control plane's, and the guard wants both.
 	cluster = cluster || !d.Cluster.Pending() && slices.ContainsFunc(targets, func(t events.Target) bool { return t.Role == events.ControlPlane })
-	parts := facts.Chunks(targets)
+	parts := events.Chunks(targets)
 	if parts == nil && cluster {
 		parts = append(parts, nil)
 	}
@@ -112,11 +112,6 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 	return r
 }
 
-// drainSurvey returns what to ask about the pods before the first change, or nil if the run drains no node.
 func (d *decision) drainSurvey() *events.DrainSurvey {
-	reboots, o := d.Run.Goal == events.GoalReboot, &d.Run.Options
-	if d.Run.Changed || !d.Applying() && !reboots {
-		return nil
-	}
-	return &events.DrainSurvey{Always: reboots || len(o.Prune)+len(o.Replace) > 0, Version: d.Manifest.Kubernetes, Allowed: d.Manifest.Rollout.DeleteEmptyDirData}
+	return events.DrainSurveyFor(d.Run.Goal, &d.Run.Options, &d.Manifest)
 }

@@ -139,7 +139,7 @@ func codeOf(blockers facts.Blockers) events.Code {
 
 // announce logs what the run waits for, when that is news.
 func (d *decision) announce(blockers facts.Blockers) {
-	if list := blockers.Only(facts.Temporary, facts.Unhealthy).Publish(); !facts.SameBlockers(list, d.Run.Blockers) {
+	if list := blockers.Only(facts.Temporary, facts.Unhealthy).Publish(); !events.SameBlockers(list, d.Run.Blockers) {
 		d.say(nil, events.RunBlocked{Blockers: list})
 	}
 }
@@ -191,7 +191,7 @@ func (d *decision) wrapUp() {
 	}
 	result := *d.Run.Result
 	if len(d.Run.Failures) > 0 {
-		result.Failures = facts.Head(d.Run.Failures)
+		result.Failures = events.Head(d.Run.Failures)
 	}
 	d.say(nil, events.RunFinished{Result: result})
 }

@@ -2,8 +2,6 @@ package run
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"reflect"
 	"strings"
 	"time"
@@ -29,7 +27,7 @@ func (d *decision) request(in events.Event, want events.Desired) {
 	goal := cmp.Or(want.Goal, events.GoalApply)
 	manifest, problems := preflight.Request(d.State, want)
 	if problems != nil {
-		d.answer(in.ID, nil, refusal(want, problems))
+		d.answer(in.ID, nil, want.Refuse(problems))
 		return
 	}
 	for _, stop := range []events.Result{
@@ -37,7 +35,7 @@ func (d *decision) request(in events.Event, want events.Desired) {
 		{Blockers: preflight.Takeover(d.State, want.Approval).Publish(), Code: events.NotApproved},
 	} {
 		if stop.Blockers != nil {
-			d.answer(in.ID, nil, Refusal(want, stop))
+			d.answer(in.ID, nil, want.RefuseFor(stop))
 			return
 		}
 	}
@@ -59,7 +57,7 @@ func (d *decision) request(in events.Event, want events.Desired) {
 // works from the manifest that it was given, for its hosts and logins, and then puts the one in force back.
 func (d *decision) describe(goal events.Goal, want events.Desired, manifest *desired.Cluster) events.RunStarted {
 	start := events.RunStarted{
-		Goal: goal, Generation: d.Generation, Digest: facts.Digest(manifest), Manifest: *manifest, Timeout: cmp.Or(want.Timeout, defaultTimeout), Actor: want.Actor, Options: want.Options,
+		Goal: goal, Generation: d.Generation, Digest: events.Digest(manifest), Manifest: *manifest, Timeout: cmp.Or(want.Timeout, defaultTimeout), Actor: want.Actor, Options: want.Options,
 	}
 	start.Manifest.Workers, start.Temporary = nil, start.Digest != d.Digest && goal != events.GoalApply && goal != events.GoalRestore
 	if manifest.Cloud.Managed() {
@@ -70,7 +68,7 @@ func (d *decision) describe(goal events.Goal, want events.Desired, manifest *des
 	}
 	if d.Generation > 0 && !start.Temporary {
 		changes := desired.Diff(d.InForce(), manifest)
-		start.Changes = facts.Head(changes[:min(len(changes), maxChanges)])
+		start.Changes = events.Head(changes[:min(len(changes), maxChanges)])
 		start.MoreChanges = len(changes) - len(start.Changes)
 	}
 	return start
@@ -78,33 +76,12 @@ func (d *decision) describe(goal events.Goal, want events.Desired, manifest *des
 
 func (d *decision) start(cause string, start events.RunStarted) {
 	start.Format = format
-	d.emit(events.Event{Source: events.Controller, Run: facts.Digest(cause, d.now, d.Sequence), Cause: cause, Data: start}, nil)
-}
-
-func refusal(want events.Desired, problems desired.Problems) events.DesiredRefused {
-	return events.DesiredRefused{Digest: cmp.Or(want.Digest, fmt.Sprintf("%x", sha256.Sum256([]byte(want.Manifest)))), Problems: problems, Actor: want.Actor}
-}
-
-// Refusal refuses a request for what would have stopped its run.
-func Refusal(want events.Desired, result events.Result) events.DesiredRefused {
-	refused := refusal(want, Problems(result.Blockers))
-	if result.Code == events.NotApproved {
-		refused.Code = result.Code
-	}
-	return refused
-}
-
-// Problems words blockers as a manifest's problems.
-func Problems(blockers []events.Blocker) (problems desired.Problems) {
-	for _, b := range blockers {
-		problems = append(problems, desired.Problem{Path: strings.TrimPrefix(b.Node+": "+b.Check, ": "), Message: b.Saw + "; " + b.Fix})
-	}
-	return problems
+	d.emit(events.Event{Source: events.Controller, Run: events.Digest(cause, d.now, d.Sequence), Cause: cause, Data: start}, nil)
 }
 
 // enrol ties each host of the manifest to a node, and drops the other nodes.
 func (d *decision) enrol(manifest *desired.Cluster) {
-	known := map[facts.Place]*facts.Node{}
+	known := map[events.Place]*facts.Node{}
 	for _, n := range d.Nodes {
 		if n.State != events.Removed && (!n.Unlisted || known[n.Place] == nil) {
 			known[n.Place] = n
@@ -113,7 +90,7 @@ func (d *decision) enrol(manifest *desired.Cluster) {
 	var declared []events.Declaration
 	kept := map[*facts.Node]bool{}
 	for _, want := range events.DeclarationsOf(manifest) {
-		place := facts.PlaceIn(manifest, want.Host)
+		place := events.PlaceIn(manifest, want.Host)
 		switch n := known[place]; {
 		case n == nil:
 			want.ID = d.newID(place)
@@ -130,14 +107,14 @@ func (d *decision) enrol(manifest *desired.Cluster) {
 			dropped = append(dropped, n.ID)
 		}
 	}
-	for _, part := range facts.Chunks(dropped) {
+	for _, part := range events.Chunks(dropped) {
 		d.say(nil, events.NodesDropped{Nodes: part})
 	}
 	d.declare(declared...)
 }
 
 func (d *decision) declare(nodes ...events.Declaration) {
-	for _, part := range facts.Chunks(nodes) {
+	for _, part := range events.Chunks(nodes) {
 		d.say(nil, events.NodesDeclared{Nodes: part})
 	}
 }
@@ -148,10 +125,67 @@ func (d *decision) succeed(old *facts.Node) {
 }
 
 // newID returns an id that no node has had, though one stood in the same place.
-func (d *decision) newID(place facts.Place) string {
+func (d *decision) newID(place events.Place) string {
 	for life := 0; ; life++ {
-		if id := "n" + facts.Digest(d.Name, place, life); d.Node(id) == nil {
+		if id := "n" + events.Digest(d.Name, place, life); d.Node(id) == nil {
 			return id
 		}
+	}
+}
+
+// A pause is kept on the control planes, so that it holds runs from every store. Each
+// log and each control plane has the latest [events.PauseMark] that has reached it.
+// Probes and renewals carry marks between them, and the later mark always wins.
+
+// obey takes an operator's word to pause, resume or stop, or the refusal of a request.
+func (d *decision) obey(in events.Event) {
+	if d.AnsweredRequest(in.ID) {
+		return
+	}
+	switch word := in.Data.(type) {
+	case events.Paused:
+		// A long reason is no reason not to pause.
+		word.At, word.Reason = d.PauseMark.Stamp(d.now, word.At), strings.ToValidUTF8(word.Reason[:min(len(word.Reason), events.MaxNamed)], "")
+		in.Data = word
+	case events.Resumed:
+		word.At = d.PauseMark.Stamp(d.now, word.At)
+		in.Data = word
+	}
+	d.answer(in.ID, nil, in.Data)
+	if _, stop := in.Data.(events.Interrupted); stop && d.Run.Active() {
+		d.end(events.Halted, events.RunInterrupted, nil)
+	}
+}
+
+// heedPlanes logs a pause or resume that probes have found. It waits for the run's
+// first look at every control plane, since one may have missed a resume.
+func (d *decision) heedPlanes(observed *facts.Node) {
+	var latest events.PauseMark
+	for _, n := range d.Planes() {
+		seen := n.Seen.After(d.Run.Started.Sequence)
+		if !observed.IsPlane() || !seen && n.Seen.Round != "" {
+			return
+		}
+		if mark := d.PauseOn(n); seen && mark.Overrules(latest) {
+			latest = mark
+		}
+	}
+	d.heed(latest)
+}
+
+// Heed returns the event for a mark that a control plane has shown, if that is news.
+func Heed(s *facts.State, now time.Time, mark events.PauseMark) []events.Event {
+	d := &decision{State: s, now: now.UTC()}
+	d.heed(mark)
+	return d.batch
+}
+
+func (d *decision) heed(mark events.PauseMark) {
+	switch {
+	case !mark.Overrules(d.PauseMark):
+	case mark.Paused:
+		d.answer("", nil, events.Paused{Reason: mark.Reason, Actor: mark.Actor, At: mark.At})
+	case d.Paused != nil:
+		d.answer("", nil, events.Resumed{Actor: mark.Actor, At: mark.At})
 	}
 }

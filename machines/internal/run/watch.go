@@ -54,8 +54,8 @@ func Notice(s *facts.State, now time.Time, look Look) []events.Event {
 			}
 		}
 	}
-	found := events.Drifted{Steps: plan.Steps[:min(len(plan.Steps), maxChanges)], Blockers: facts.Head(cmp.Or(plan.Refusal, &events.Result{Blockers: plan.Blockers}).Blockers)}
-	if !slices.Equal(found.Steps, s.Drift.Steps) || !facts.SameBlockers(found.Blockers, s.Drift.Blockers) {
+	found := events.Drifted{Steps: plan.Steps[:min(len(plan.Steps), maxChanges)], Blockers: events.Head(cmp.Or(plan.Refusal, &events.Result{Blockers: plan.Blockers}).Blockers)}
+	if !slices.Equal(found.Steps, s.Drift.Steps) || !events.SameBlockers(found.Blockers, s.Drift.Blockers) {
 		d.answer("", nil, found)
 	}
 	policy, schedule := s.Manifest.Remediation, cmp.Or(s.Manifest.Backup, &desired.Backup{})

@@ -106,7 +106,7 @@ func lackedDefaults(s *facts.State) []string {
 	}
 	some := func(encrypting bool) bool {
 		return slices.ContainsFunc(s.Voters(), func(n *facts.Node) bool {
-			return n.Last().Plane != nil && (n.Encryption() == events.Encrypting) == encrypting
+			return n.Last().Plane != nil && (n.Last().Encryption() == events.Encrypting) == encrypting
 		})
 	}
 	return slices.Concat(
@@ -148,7 +148,7 @@ func addonWarnings(s *facts.State) (warnings []string) {
 		}
 	}
 	for _, in := range s.Inherited {
-		_, applied := drift.AppliedAddon(s, in.Name)
+		_, applied := s.Cluster.Last.Addon(in.Name)
 		if _, wanted := drift.WantedAddon(s, in.Name); !wanted {
 			warnings = append(warnings, fmt.Sprintf("%s installed %s: it runs on, and is yours to upgrade unless you list it under addons", in.From, in.Name))
 		} else if !applied {

@@ -51,7 +51,7 @@ var buildSteps = table{
 }
 
 func requestNode(r request) {
-	r.bring(r.s.Manifest.Kubernetes, drift.AllParts...)
+	r.bring(r.s.Manifest.Kubernetes, events.AllParts...)
 	r.Digest = drift.Blueprint(r.s, r.n)
 	if r.n.IsPlane() {
 		r.Lineage.Epoch = r.s.Epoch

@@ -20,7 +20,7 @@ type Forecast struct {
 
 	s *facts.State
 	// hosts are by place, so that a successor shows what its predecessor left.
-	hosts   map[facts.Place]*events.HostObserved
+	hosts   map[events.Place]*events.HostObserved
 	cluster events.ClusterObserved
 	cloud   events.CloudObserved
 	// usual is the version that a kubelet with no Node is taken to have.
@@ -39,9 +39,9 @@ var pass = events.Check{OK: true}
 
 // NewForecast returns one for a state that is a preview's own.
 func NewForecast(s *facts.State) *Forecast {
-	f := &Forecast{s: s, hosts: map[facts.Place]*events.HostObserved{}, cluster: s.Cluster.Last, cloud: copyCloud(s.Cloud.Last), usual: drift.ControllerVersion(s)}
+	f := &Forecast{s: s, hosts: map[events.Place]*events.HostObserved{}, cluster: s.Cluster.Last, cloud: s.Cloud.Last.Copy(), usual: drift.ControllerVersion(s)}
 	for _, n := range slices.Backward(s.InScope()) {
-		f.hosts[n.Place] = new(copyHost(*n.Last()))
+		f.hosts[n.Place] = new(n.Last().Copy())
 	}
 	return f
 }
@@ -51,7 +51,7 @@ func (f *Forecast) Respond(e events.Event) (said []events.Event) {
 	switch data := e.Data.(type) {
 	case events.ProbeRequested:
 		for _, t := range data.Targets {
-			answer := e.Answer(events.Probe, copyHost(*f.hostOf(f.s.Node(t.ID))))
+			answer := e.Answer(events.Probe, f.hostOf(f.s.Node(t.ID)).Copy())
 			answer.Node = t.ID
 			said = append(said, answer)
 		}
@@ -62,7 +62,7 @@ func (f *Forecast) Respond(e events.Event) (said []events.Event) {
 			said = append(said, e.Answer(events.Probe, cluster))
 		}
 	case events.CloudRequested:
-		cloud := copyCloud(f.cloud)
+		cloud := f.cloud.Copy()
 		for i, server := range cloud.Servers { // a successor has the server of the host that it shares with its predecessor
 			if old := f.s.Node(server.Node); old != nil && f.s.NodeAt(old.Place) != nil {
 				cloud.Servers[i].Node = f.s.NodeAt(old.Place).ID
@@ -192,27 +192,4 @@ func (o outcome) inForce(before events.Settings) events.Settings {
 		after[part] = o.r.Settings[part]
 	}
 	return after
-}
-
-func copyHost(h events.HostObserved) events.HostObserved {
-	h.Node, h.Plane = copyOf(h.Node), copyOf(h.Plane)
-	return h
-}
-
-func copyCloud(c events.CloudObserved) events.CloudObserved {
-	c.Servers, c.Balancer, c.Managed = slices.Clone(c.Servers), copyOf(c.Balancer), copyOf(c.Managed)
-	if c.Balancer != nil {
-		c.Balancer.Members = slices.Clone(c.Balancer.Members)
-	}
-	if c.Managed != nil {
-		c.Managed.Workers = slices.Clone(c.Managed.Workers)
-	}
-	return c
-}
-
-func copyOf[T any](p *T) *T {
-	if p == nil {
-		return nil
-	}
-	return new(*p)
 }

@@ -19,7 +19,7 @@ var recoverySteps = table{
 	events.SetAside: {
 		event: facts.Wipe, effects: does(events.ChangesHost, events.TakesOut, events.StopsPods, events.SetsAside), onPlane: stopsPlane,
 		// Outside a restore it is repair. In one, it may be clearing what the run's own try has left.
-		exempt: func(s *facts.State, t Task) bool { return !s.Restoring() || s.Run.Tried(events.Restore, t.Node) },
+		exempt: func(s *facts.State, t Task) bool { return !s.Restoring() || t.Node.Tried(events.Restore) },
 		request: func(r request) {
 			if r.s.Restoring() { // no host is emptied unless the executor can open the archive too
 				requestOrigin(r)

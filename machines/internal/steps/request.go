@@ -89,7 +89,7 @@ func (r request) bring(version desired.Version, parts ...events.Part) {
 	r.Version, r.Parts, r.NoProxy, r.Encryption = version, parts, s.Settings().NoProxy, drift.Encryption(s)
 	settings := maps.Clone(s.Settings().Digests)
 	// Joins and upgrades read the stored settings, which a narrowed run leaves behind the manifest's.
-	if (r.Step == events.Join || drift.UpgradeParts[r.Step] != nil) && s.Cluster.Last.API.OK {
+	if (r.Step == events.Join || events.UpgradeParts[r.Step] != nil) && s.Cluster.Last.API.OK {
 		for _, part := range drift.Unstored(s) {
 			settings[part] = unlikeAny
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/drift"
 	"github.com/pawl/pawl/machines/internal/facts"
 	"github.com/pawl/pawl/machines/internal/guard"
 )
@@ -21,6 +22,14 @@ type Task struct {
 	// Operation is the one that it is part of, and Addon the one that it is about, if any.
 	Operation events.Step
 	Addon     string
+}
+
+// If returns the task if it is due, and otherwise nil.
+func (t *Task) If(due bool) *Task {
+	if !due {
+		return nil
+	}
+	return t
 }
 
 // A declaration is all that the machines know of a kind of step.
@@ -44,7 +53,7 @@ type declaration struct {
 
 	// A plan must show it as work, which is by default the step or its operation on its node.
 	// One that is repair, or changes nothing in the cluster, is unlisted. For others, exempt may excuse the task in hand.
-	work     func(*facts.State, Task) []facts.Work
+	work     func(*facts.State, Task) []events.WorkItem
 	unlisted bool
 	exempt   func(*facts.State, Task) bool
 }
@@ -141,4 +150,62 @@ func Action(s *facts.State, known *facts.Evidence, r *events.StepRequested, n *f
 		a.Prepared = s.Preparation(n, a.Version)
 	}
 	return a
+}
+
+// Work returns what a task does or leads up to, as an approval names it.
+func Work(s *facts.State, t Task) []events.WorkItem {
+	switch d := declared(s, t.Step); {
+	case d.unlisted:
+		return nil
+	case d.work != nil && d.work(s, t) != nil:
+		return d.work(s, t)
+	case events.UpgradeParts[t.Operation] != nil: // an upgrade also brings settings
+		live := t.Node.Last().Settings
+		brought := events.SettingsWork(t.NodeName(), events.Configure, drift.Differing(s, events.UpgradeParts[t.Operation], live), live)
+		return append(brought, events.WorkItem{Node: t.NodeName(), Step: t.Operation})
+	}
+	return []events.WorkItem{{Node: t.NodeName(), Step: cmp.Or(t.Operation, t.Step), Item: t.Addon}}
+}
+
+// Unapproved returns the work of a task that the run's plan would have to have shown. It is none
+// if there is no plan, or if the task follows from a consent or from what the run has done.
+func Unapproved(s *facts.State, t Task) []events.WorkItem {
+	d, n := declared(s, t.Step), t.Node
+	switch {
+	case s.Run.Approval == nil, !d.describes(s, t):
+	case n != nil && n.Consent != "" && (t.Operation == events.Remove || d.effects.Has(events.DeletesServer)):
+	case n != nil && n.JoinedInRun() && !d.effects.Has(events.Stores, events.Deploys):
+	case d.exempt != nil && d.exempt(s, t):
+	case d.exempt == nil && inOpenTurn(t):
+	default:
+		return Work(s, t)
+	}
+	return nil
+}
+
+func inOpenTurn(t Task) bool { return t.Operation != "" && t.Operation == t.Node.Turn.Operation }
+
+// NodeName is empty for a task on the whole cluster.
+func (t Task) NodeName() string {
+	if t.Node == nil {
+		return ""
+	}
+	return t.Node.Name()
+}
+
+func joinWork(_ *facts.State, t Task) []events.WorkItem {
+	return []events.WorkItem{{Node: t.NodeName(), Step: events.Join}}
+}
+
+// foundingWork may be done on whichever control plane.
+func foundingWork(s *facts.State, t Task) []events.WorkItem {
+	return append(joinWork(s, t), events.WorkItem{Step: t.Step})
+}
+
+// rejoins: to join a node that was in the cluster is repair.
+func rejoins(s *facts.State, t Task) bool { return s.Returning(t.Node) }
+
+// registeredAgain: a kubelet that is started again may register a new Node, which lacks what the old one had.
+func registeredAgain(s *facts.State, t Task) bool {
+	return t.Node.Tried(events.Restart) || inOpenTurn(t)
 }

@@ -39,10 +39,13 @@ var turnSteps = table{
 	events.Configure: {
 		event: facts.Change, part: change, effects: does(events.ChangesHost, events.CallsAPI, events.Reconfigures), more: configureEffects,
 		request: requestConfigure, forecast: outcome.change,
-		work: func(s *facts.State, t Task) []facts.Work {
-			return SettingsWork(t.NodeName(), t.Step, drift.Outdated(s, t.Node), t.Node.Last().Settings)
+		work: func(s *facts.State, t Task) []events.WorkItem {
+			return events.SettingsWork(t.NodeName(), t.Step, drift.Outdated(s, t.Node), t.Node.Last().Settings)
 		},
-		exempt: func(_ *facts.State, t Task) bool { return t.Node.Changed }, // a turn that another run began may be for other parts
+		// It follows from the run's own change. A turn that another run began may be for other parts.
+		exempt: func(_ *facts.State, t Task) bool {
+			return t.Node.Tried(events.Configure, events.UpgradePlane, events.UpgradeKubelet)
+		},
 	},
 	events.RollBack: {event: facts.Change, part: change, effects: restarts(events.RollsBack), onPlane: stopsPlane, unlisted: true, forecast: outcome.change},
 	events.Reboot:   {event: facts.Change, part: change, effects: restarts(events.StopsPods), onPlane: stopsPlane, forecast: outcome.change},
@@ -71,9 +74,9 @@ var turnSteps = table{
 
 	events.Label: {
 		event: facts.Tend, effects: does(events.CallsAPI), exempt: registeredAgain, forecast: func(o outcome) { o.node().Drift = nil },
-		work: func(_ *facts.State, t Task) (work []facts.Work) {
+		work: func(_ *facts.State, t Task) (work []events.WorkItem) {
 			for _, item := range cmp.Or(t.Node.Last().Node, &events.NodeFacts{}).Drift {
-				work = append(work, facts.Work{Node: t.NodeName(), Step: t.Step, Item: item})
+				work = append(work, events.WorkItem{Node: t.NodeName(), Step: t.Step, Item: item})
 			}
 			return work
 		},
@@ -93,7 +96,7 @@ func requestDrain(r request) {
 	}
 }
 
-func requestUpgrade(r request) { r.bring(r.s.Manifest.Kubernetes, drift.UpgradeParts[r.Step]...) }
+func requestUpgrade(r request) { r.bring(r.s.Manifest.Kubernetes, events.UpgradeParts[r.Step]...) }
 
 func requestConfigure(r request) {
 	r.bring(r.n.Version(), drift.Outdated(r.s, r.n)...)

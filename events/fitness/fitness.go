@@ -1,4 +1,6 @@
-package preflight
+// Package fitness compares one observation, of a host or an archive, with what a manifest needs of it.
+// kubeadm, the kubelet or the pod network would otherwise find out only after pawl had changed the host.
+package fitness
 
 import (
 	"fmt"
@@ -8,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/machines/internal/facts"
+	"github.com/pawl/pawl/events/desired"
 )
 
 // The first two are kubeadm's.
@@ -21,18 +23,34 @@ const (
 
 var nodeName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
 
+// A Site is what a host is to be in its cluster.
+type Site struct {
+	Manifest *desired.Cluster
+	Host     desired.Host
+	Plane    bool
+	// Unprepared is set while it has yet to download anything.
+	Unprepared bool
+	// Flannel is set if the cluster's plugin is pawl's, and Network says how that is set up. It may have to look at every host.
+	Flannel bool
+	Network func() events.PodNetwork
+	// NetworkConfig names the file in /etc/cni/net.d that is to give pods their network, if that is known.
+	NetworkConfig string
+	// Server is its own in the cloud, if that is known.
+	Server events.Server
+}
+
 // An inspection collects what is wrong with one host.
 type inspection struct {
-	check
-	n     *facts.Node
+	Site
+	seen  *events.HostObserved
 	sys   *events.System
-	found facts.Blockers
+	found []events.Blocker
 }
 
 // refuse records a failed check without which pawl's own steps would fail.
 func (i *inspection) refuse(failed bool, check, fix, format string, args ...any) {
 	if failed {
-		i.found = append(i.found, facts.Block(facts.Unfit, i.n, check, format, args...).Fix("%s", fix)...)
+		i.found = append(i.found, blocker(check, fix, format, args...))
 	}
 }
 
@@ -43,42 +61,31 @@ func (i *inspection) advise(failed bool, check, fix, format string, args ...any)
 	}
 }
 
-// Fitness lists what keeps a host that holds no cluster from becoming a node, or a node from its upgrade.
-// kubeadm, the kubelet or the pod network would otherwise meet it only after pawl had changed the host.
-func Fitness(s *facts.State, n *facts.Node) facts.Blockers {
-	h := n.Last()
-	i := &inspection{check: check{s}, n: n, sys: &h.System}
-	if n.Occupied() {
-		i.upgradeObstacles()
-		return i.found
-	}
+// ToInstall lists what keeps a host that holds no cluster from becoming a node.
+func ToInstall(seen *events.HostObserved, site Site) []events.Blocker {
+	i := &inspection{Site: site, seen: seen, sys: &seen.System}
 	i.system()
-	if h.Node != nil && h.Node.IP != h.IP && s.Predecessor(n) == nil {
-		i.found = append(i.found, n.NameTaken()...)
-	}
 	i.installObstacles()
 	i.addresses()
-	if unmatched := s.Unmatched(n, facts.Unfit); unmatched != nil {
-		return append(i.found, unmatched...)
-	}
-	i.advise(s.Manifest.Cloud.External() && !n.Host.OutsideCloud && h.Name != strings.ToLower(n.Server.Name), "ServerName",
-		"set the host's name to the server's", "the node would be called %s, and its server is called %s", h.Name, n.Server.Name)
+	soughtByName := site.Manifest.Cloud.External() && !site.Host.OutsideCloud && site.Server.ID != ""
+	i.advise(soughtByName && seen.Name != strings.ToLower(site.Server.Name), "ServerName",
+		"set the host's name to the server's", "the node would be called %s, and its server is called %s", seen.Name, site.Server.Name)
 	return i.found
 }
 
 func (i *inspection) system() {
-	h, sys, plane := i.n.Last(), i.sys, i.n.IsPlane()
+	h, sys, plane := i.seen, i.sys, i.Plane
 	i.refuse(sys.Family == "", "OS", "use Debian, Ubuntu or a member of the RHEL family", "%s is not supported", sys.OS)
 	i.refuse(sys.Arch != "amd64" && sys.Arch != "arm64", "Arch", "use an amd64 or arm64 host", "%s is not supported", sys.Arch)
 	i.refuse(!sys.Systemd, "Systemd", "use a host that boots with systemd", "systemd is not running")
 	i.refuse(sys.MachineID == "", "MachineID", "run systemd-machine-id-setup on the host", "/etc/machine-id is empty")
 	i.refuse(len(h.Name) > 63 || !nodeName.MatchString(h.Name) || strings.HasPrefix(h.Name+".", "localhost."),
 		"Hostname", "give the host a name in the manifest", "the hostname %q cannot name a node", h.Name)
-	i.refuse(h.IP == "", "Address", "set privateAddress to one of those", "pawl cannot tell which address the node should use; it has %s", facts.Commas(sys.Addresses))
-	i.refuse(h.IP != "" && !slices.Contains(sys.Addresses, h.IP), "Address", "set privateAddress to one of those", "%s is not an address of the host; it has %s", h.IP, facts.Commas(sys.Addresses))
+	i.refuse(h.IP == "", "Address", "set privateAddress to one of those", "pawl cannot tell which address the node should use; it has %s", strings.Join(sys.Addresses, ", "))
+	i.refuse(h.IP != "" && !slices.Contains(sys.Addresses, h.IP), "Address", "set privateAddress to one of those", "%s is not an address of the host; it has %s", h.IP, strings.Join(sys.Addresses, ", "))
 	i.advise(sys.ClockOffset > maxClockOffset, "Clock", "synchronise the clocks with NTP", "the host's clock is %dm%02ds ahead of pawl's", sys.ClockOffset/60, sys.ClockOffset%60)
 	i.advise(-sys.ClockOffset > maxClockOffset, "Clock", "synchronise the clocks with NTP", "the host's clock is %dm%02ds behind pawl's", -sys.ClockOffset/60, -sys.ClockOffset%60)
-	i.advise(i.n.State == events.Provisioned && sys.FreeMiB < minFreeMiB, "DiskSpace", "make room", "/var/lib has %d MiB free, and needs %d", sys.FreeMiB, minFreeMiB)
+	i.advise(i.Unprepared && sys.FreeMiB < minFreeMiB, "DiskSpace", "make room", "/var/lib has %d MiB free, and needs %d", sys.FreeMiB, minFreeMiB)
 	for _, port := range sys.Ports {
 		i.advise(i.needsPort(port), fmt.Sprint("Port-", port), "stop what listens there", "port %d is in use", port)
 	}
@@ -88,7 +95,7 @@ func (i *inspection) system() {
 
 // needsPort reports whether one of the node's programs will listen on a port that the probe found in use.
 func (i *inspection) needsPort(port int) bool {
-	switch m := &i.Manifest; port {
+	switch m := i.Manifest; port {
 	case 10248, 10250:
 		return true
 	case 10249:
@@ -96,15 +103,15 @@ func (i *inspection) needsPort(port int) bool {
 	case 10256:
 		return !m.WithoutKubeProxy() && m.KubeProxy["healthzBindAddress"] == nil
 	case 2381:
-		return i.n.IsPlane() && m.Etcd.ExtraArgs["listen-metrics-urls"] == ""
+		return i.Plane && m.Etcd.ExtraArgs["listen-metrics-urls"] == ""
 	}
-	return i.n.IsPlane()
+	return i.Plane
 }
 
 // addresses covers those that the manifest leaves to be settled from the host.
 func (i *inspection) addresses() {
-	m := &i.Manifest
-	ip, err := netip.ParseAddr(i.n.Last().IP)
+	m := i.Manifest
+	ip, err := netip.ParseAddr(i.seen.IP)
 	if err != nil {
 		return
 	}
@@ -117,6 +124,6 @@ func (i *inspection) addresses() {
 		}
 	}
 	otherFamily := func(address string) bool { return strings.Contains(address, ":") == ip.Is4() }
-	i.refuse(m.Network.DualStack() && i.n.Host.SecondAddress == "" && !slices.ContainsFunc(i.sys.Addresses, otherFamily), "Address",
+	i.refuse(m.Network.DualStack() && i.Host.SecondAddress == "" && !slices.ContainsFunc(i.sys.Addresses, otherFamily), "Address",
 		"give the interface of "+ip.String()+" one of the other", "the cluster is dual stack, and the host has addresses of one family only")
 }

@@ -1,4 +1,4 @@
-package preflight
+package fitness
 
 import (
 	"slices"
@@ -7,9 +7,6 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
-	"github.com/pawl/pawl/machines/internal/drift"
-	"github.com/pawl/pawl/machines/internal/facts"
-	"github.com/pawl/pawl/machines/internal/ops"
 )
 
 const (
@@ -31,13 +28,13 @@ func (i *inspection) names(matters bool, kind events.ObstacleKind) (names []stri
 
 // report records a check that has failed if there are names, which take the place of {} in its texts.
 func report(record func(bool, string, string, string, ...any), names []string, check, saw, fix string) {
-	if names != nil {
-		record(true, check, strings.ReplaceAll(fix, "{}", facts.Commas(names)), "%s", strings.ReplaceAll(saw, "{}", facts.Commas(names)))
+	if len(names) > 0 {
+		record(true, check, strings.ReplaceAll(fix, "{}", strings.Join(names, ", ")), "%s", strings.ReplaceAll(saw, "{}", strings.Join(names, ", ")))
 	}
 }
 
 func (i *inspection) installObstacles() {
-	m, plane := &i.Manifest, i.n.IsPlane()
+	m, plane := i.Manifest, i.Plane
 	for _, path := range i.names(true, events.StaleManifest) {
 		i.advise(true, "FileAvailable-"+strings.ReplaceAll(path, "/", "-"), "remove it", "%s is left from an earlier control plane", path)
 	}
@@ -59,20 +56,20 @@ func (i *inspection) installObstacles() {
 
 	var files []string
 	for _, file := range i.sys.Networks {
-		if file < drift.NetworkConfig(i.State) {
+		if file < i.NetworkConfig {
 			files = append(files, "/etc/cni/net.d/"+file)
 		}
 	}
-	report(i.advise, files, "CNI", "the runtime would give pods their network by {}, and not by the cluster's "+drift.NetworkConfig(i.State), "remove {} from the host")
-	report(i.advise, i.names(i.CNI() == desired.Flannel, events.StaleInterface), "CNI",
+	report(i.advise, files, "CNI", "the runtime would give pods their network by {}, and not by the cluster's "+i.NetworkConfig, "remove {} from the host")
+	report(i.advise, i.names(i.Flannel, events.StaleInterface), "CNI",
 		"an earlier pod network has left the interface {}", "reboot the host, which also clears that network's rules")
 }
 
 // modules leaves out the RHEL family, on which prepare installs the package that has them.
 func (i *inspection) modules() {
-	missing := facts.Filter(i.names(i.sys.Family != "rhel", events.MissingModule), func(name string) bool {
-		network := drift.PodNetwork(i.State)
-		return name == "overlay" || name == "br_netfilter" || name == string(network.Backend) || name == "nft_queue" && network.Policy
+	missing := slices.DeleteFunc(i.names(i.sys.Family != "rhel", events.MissingModule), func(name string) bool {
+		unusedBackend := (name == "vxlan" || name == "wireguard") && name != string(i.Network().Backend)
+		return unusedBackend || name == "nft_queue" && !i.Network().Policy
 	})
 	record := i.advise
 	if slices.Contains(missing, "overlay") || slices.Contains(missing, "br_netfilter") {
@@ -83,7 +80,7 @@ func (i *inspection) modules() {
 
 // kernel repeats kubeadm's SystemVerification.
 func (i *inspection) kernel() {
-	m, minor := &i.Manifest, i.Manifest.Kubernetes.Minor
+	m, minor := i.Manifest, i.Manifest.Kubernetes.Minor
 	report(i.advise, i.names(true, events.MissingCgroup), systemVerification, "the cgroup controller {} is off", "enable it on the kernel's command line, as in cgroup_enable=memory, and reboot")
 	report(i.advise, i.names(true, events.MissingKernelOption), systemVerification, "the kernel was built without {}", "boot the distribution's usual kernel")
 	report(i.advise, i.names(true, events.MissingKernelConfig), systemVerification, "kubeadm would find no configuration of the kernel to verify", "put it at {}")
@@ -94,13 +91,12 @@ func (i *inspection) kernel() {
 		"boot with cgroup v2; or both set kubelet.failCgroupV1 to false and add "+systemVerification+" to kubeadm.ignorePreflightErrors", "the host has cgroup v1, which Kubernetes refuses from 1.35")
 }
 
-// upgradeObstacles lists what kubeadm would otherwise refuse only once the node was drained.
-func (i *inspection) upgradeObstacles() {
-	if i.n.InTurn() || !ops.Needs(i.State, i.n, events.UpgradePlane) && !ops.Needs(i.State, i.n, events.UpgradeKubelet) {
-		return
-	}
+// ToUpgrade lists what kubeadm would otherwise refuse only once the node was drained.
+func ToUpgrade(seen *events.HostObserved, m *desired.Cluster) []events.Blocker {
+	i := &inspection{Site: Site{Manifest: m}, seen: seen, sys: &seen.System}
 	if i.Manifest.Kubernetes.Minor >= firstVerifiedUpgrade {
 		i.kernel()
 	}
 	report(i.refuse, i.names(true, events.NoExecStaging), "Mounts", "{} is mounted noexec, and an upgrade runs the new kubeadm from /var/lib/pawl", allowPrograms)
+	return i.found
 }

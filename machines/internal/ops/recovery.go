@@ -28,12 +28,12 @@ func restore(p *plan, n *facts.Node) *steps.Task {
 	case n == founder && lacksRelease:
 		return do(events.Fetch, n, "download Kubernetes %s and its images, before anything is stopped", version)
 	case n != founder && !p.readyToFound(founder): // until then, the others keep what cluster there is
-	case n.Occupied():
+	case n.Last().Occupied():
 		return do(events.SetAside, n, "stop its control plane, and keep its data in another folder")
 	case n != founder:
 	case !p.preparedToFound(n):
 		return prepare(n, version)
-	case !slices.ContainsFunc(p.Planes(), func(other *facts.Node) bool { return other.Step != nil || !other.Fresh() || other.Occupied() }):
+	case !slices.ContainsFunc(p.Planes(), func(other *facts.Node) bool { return other.Step != nil || !other.Fresh() || other.Last().Occupied() }):
 		return do(events.Restore, n, "bring back the cluster as it was at %s", p.Run.Archive.Taken.UTC().Format(time.RFC3339))
 	}
 	return hold
@@ -44,8 +44,8 @@ func (p *plan) restorer() *facts.Node {
 	return cmp.Or(facts.First(p.Planes(),
 		p.IsEndpoint,
 		func(n *facts.Node) bool { return n.Step != nil && n.Step.Step != events.SetAside },
-		func(n *facts.Node) bool { return !n.Occupied() && p.preparedToFound(n) },
-		func(n *facts.Node) bool { return !n.Occupied() },
+		func(n *facts.Node) bool { return !n.Last().Occupied() && p.preparedToFound(n) },
+		func(n *facts.Node) bool { return !n.Last().Occupied() },
 		func(n *facts.Node) bool { return !n.ServesEtcd() }), p.Founder())
 }
 
@@ -54,8 +54,31 @@ func setAside(n *facts.Node) *steps.Task {
 }
 
 func finishRestore(p *plan) *steps.Task {
-	if n := p.Restored(); n != nil && p.Applying() && len(p.Run.Options.Only) == 0 {
-		return do(events.FinishRestore, n, "every node is back")
+	return do(events.FinishRestore, p.Restored(), "every node is back").If(p.Restored() != nil && p.Applying() && len(p.Run.Options.Only) == 0)
+}
+
+// backup asks nothing of the cluster but one member that serves, since a sick cluster needs its backup most.
+func backup(p *plan) {
+	p.closed = p.Run.Goal == events.GoalBackup
+	if !p.closed || p.Run.Done[events.Backup] || p.AnyInFlight(events.Backup) {
+		return
 	}
-	return nil
+	sources := facts.Filter(p.Voters(), func(n *facts.Node) bool { return n.Fresh() && n.Last().Running == "" })
+	calm := func(n *facts.Node) bool { return n.ServesEtcd() && n.ServesAPI() && !n.InTurn() }
+	if n := facts.First(sources, calm, (*facts.Node).ServesEtcd); n != nil {
+		p.first(do(events.Backup, n, "save etcd and the cluster's keys to %s", p.BackupDestination().To))
+		return
+	}
+	p.waits = facts.Each(p.Planes(), func(n *facts.Node) facts.Blockers {
+		if running := n.Last().Running; n.Fresh() && running != "" {
+			return n.StillRunning(running)
+		}
+		if !n.Member() && n.Fresh() && n.Answers() {
+			return nil
+		}
+		return p.NotServing(n, p.now)
+	})
+	if p.waits == nil {
+		p.waits = facts.Block(facts.Unfit, nil, "cluster", "no listed control plane holds a cluster").Fix("list its control planes")
+	}
 }

@@ -1,0 +1,63 @@
+package fitness
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
+)
+
+// Unchangeable lists where the manifest asks for what a running node cannot become.
+func Unchangeable(seen *events.HostObserved, m *desired.Cluster, host desired.Host, role events.Role) (found []events.Blocker) {
+	fixed := func(field, live, wanted string) {
+		if live != "" && wanted != "" && live != wanted {
+			found = append(found, blocker(field, "this cannot be changed in place: put "+live+" back", "it is %s in the running cluster, and the manifest asks for %s", live, wanted))
+		}
+	}
+	fixed("name", seen.Name, host.Name)
+	fixed("privateAddress", seen.IP, host.PrivateAddress)
+	if p := seen.Plane; p != nil {
+		fixed("role", string(events.ControlPlane), string(role))
+		fixed("network.pods", p.Pods, m.Network.Pods)
+		fixed("network.services", p.Services, m.Network.Services)
+		fixed("network.domain", p.Domain, m.Network.Domain)
+		fixed("endpoint", p.Endpoint, m.Endpoint.Address())
+	} else if !slices.Contains(seen.Traces, "/etc/kubernetes/admin.conf") {
+		fixed("role", string(events.Worker), string(role))
+	}
+	return found
+}
+
+var (
+	// Kubernetes 1.34 brings etcd 3.6, to which etcd allows an upgrade only from 3.5.26.
+	firstWithEtcd36 = desired.Version{Major: 1, Minor: 34}
+	etcdBefore36    = desired.Version{Major: 3, Minor: 5, Patch: 26}
+)
+
+// Etcd lists what keeps a control plane's etcd from the version that the manifest brings or pins. A pin must
+// not move it to another minor version, which only an upgrade does, behind its checks and its snapshot.
+func Etcd(p *events.PlaneFacts, m *desired.Cluster) (found []events.Blocker) {
+	if p == nil || p.EtcdVersion.IsZero() {
+		return nil
+	}
+	brings36 := m.Kubernetes.Compare(firstWithEtcd36) >= 0
+	if brings36 && p.Version.Compare(firstWithEtcd36) < 0 && p.EtcdVersion.Compare(etcdBefore36) < 0 {
+		found = append(found, blocker("etcd-version", fmt.Sprintf("first apply %s with etcd.imageTag: %s-0; then upgrade, with that line removed", p.Version, etcdBefore36),
+			"Kubernetes %s brings etcd 3.6, which is safe only from etcd %s, and it runs %s", m.Kubernetes, etcdBefore36, p.EtcdVersion))
+	}
+	release, _, _ := strings.Cut(m.Etcd.ImageTag, "-")
+	switch pin, err := desired.ParseVersion(release); {
+	case err != nil: // there is no pin, or it names no version
+	case brings36 && pin.Minor <= etcdBefore36.Minor:
+		found = append(found, blocker("etcd.imageTag", "remove the pin together with the change of version", "Kubernetes %s brings etcd 3.6, and the manifest pins %s", m.Kubernetes, pin))
+	case pin.Minor != p.EtcdVersion.Minor:
+		found = append(found, blocker("etcd.imageTag", fmt.Sprintf("pin a release of 3.%d, or none", p.EtcdVersion.Minor), "it runs etcd %s, and the manifest pins %s", p.EtcdVersion, pin))
+	}
+	return found
+}
+
+func blocker(check, fix, format string, args ...any) events.Blocker {
+	return events.Blocker{Check: check, Saw: fmt.Sprintf(format, args...), Fix: fix}
+}
