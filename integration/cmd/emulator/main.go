@@ -1,5 +1,5 @@
 // Command emulator serves a cloud's API, hands out hosts as its servers, and is
-// its load balancer. docs/cloud-servers.md describes it.
+// its load balancer. docs/lab.md describes it.
 package main
 
 import (
