@@ -57,11 +57,16 @@ func (l letter) open() (events.Event, error) {
 			return e, fmt.Errorf("written out, it is larger than %d KiB", maxReport>>10)
 		}
 	}
-	if len(e.ID) > maxText || len(e.Cause) > maxText || e.Cluster != cluster ||
-		!e.Data.Type().ReportedBy(e.Source) || l.subject != events.ReportSubject(cluster, e.Source) {
+	if len(e.ID) > maxText || len(e.Cause) > maxText || !l.mayCarry(e, cluster) {
 		return e, fmt.Errorf("%.80q from %.80q does not belong here", e.Data.Type(), e.Source)
 	}
 	return e, nil
+}
+
+// mayCarry reports whether e is about the cluster, is of a type that its source
+// may report, and arrived on that source's subject.
+func (l letter) mayCarry(e events.Event, cluster string) bool {
+	return e.Cluster == cluster && e.Data.Type().ReportedBy(e.Source) && l.subject == events.ReportSubject(cluster, e.Source)
 }
 
 // wish reads an operator's message. One that makes no sense becomes an

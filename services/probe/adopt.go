@@ -117,7 +117,8 @@ func (s survey) has(part events.Part) bool {
 	case events.PartRuntime:
 		// KubeOne gives its CAs to the control plane's pods, and to no runtime.
 		_, kubeOne := s.files[kubeOneFile]
-		return s.hasRuntime() && (kubeOne || s.trusts()) && hasProxy(s.words("containerd", "environ"), s.m.Proxy)
+		hasCAs := kubeOne || s.trusts()
+		return s.hasRuntime() && hasCAs && hasProxy(s.words("containerd", "environ"), s.m.Proxy)
 	case events.PartKubelet:
 		flags := kube.ParseArgs(s.words("kubelet", "cmdline"))
 		return hasFields(decode(s.files[kubeletConfig]), flags, s.m.Kubelet, s.m.FeatureGates) && hasProxy(s.words("kubelet", "environ"), s.m.Proxy)
@@ -192,11 +193,15 @@ func (s survey) hasRuntime() bool {
 		runtime, pause = images, at(images, "sandbox_image")
 	}
 	sandbox, _ := pause.(string)
-	return (want.SandboxImage == "" && s.fromRepository(sandbox) || want.SandboxImage != "" && sandbox == want.SandboxImage) &&
-		(!want.DeviceOwnership || at(runtime, "device_ownership_from_security_context") == true) &&
-		(want.MaxConcurrentDownloads == 0 || covers(at(images, "max_concurrent_downloads"), want.MaxConcurrentDownloads)) &&
-		(want.ExtraConfig == "" || covers(config, decodeTOML([]byte(want.ExtraConfig)))) &&
-		all(kube.Registries(s.m), func(r kube.Registry) bool { return s.hasRegistry(at(images, "registry"), r) })
+	hasSandbox := sandbox == want.SandboxImage
+	if want.SandboxImage == "" {
+		hasSandbox = s.fromRepository(sandbox)
+	}
+	hasOwnership := !want.DeviceOwnership || at(runtime, "device_ownership_from_security_context") == true
+	hasDownloads := want.MaxConcurrentDownloads == 0 || covers(at(images, "max_concurrent_downloads"), want.MaxConcurrentDownloads)
+	hasExtra := want.ExtraConfig == "" || covers(config, decodeTOML([]byte(want.ExtraConfig)))
+	hasOptions := hasOwnership && hasDownloads && hasExtra
+	return hasSandbox && hasOptions && all(kube.Registries(s.m), func(r kube.Registry) bool { return s.hasRegistry(at(images, "registry"), r) })
 }
 
 // hasRegistry takes hosts.toml, or the tables of config.toml that came before it.
@@ -219,11 +224,14 @@ func (s survey) hasRegistry(tables any, r kube.Registry) bool {
 	}
 	insecure := anyConfig("tls", "insecure_skip_verify") || listed["http://"+r.Server()] != nil ||
 		slices.ContainsFunc(slices.Collect(maps.Values(hosts)), func(entry any) bool { return at(entry, "skip_verify") == true })
-	return (r.Login == "" || anyConfig("auth")) && (!r.Insecure || insecure) && all(r.Endpoints, func(url string) bool {
+	hasLogin := r.Login == "" || anyConfig("auth")
+	hasInsecure := !r.Insecure || insecure
+	return hasLogin && hasInsecure && all(r.Endpoints, func(url string) bool {
 		url = bare(url, "https")
 		// containerd tries the registry itself unasked.
 		itself := url == r.Server() || r.Insecure && url == "http://"+r.Server()
-		return (itself || listed[url] != nil) && (!r.OverridePath || at(listed[url], "override_path") == true)
+		hasOverride := !r.OverridePath || at(listed[url], "override_path") == true
+		return (itself || listed[url] != nil) && hasOverride
 	})
 }
 

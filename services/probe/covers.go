@@ -48,7 +48,8 @@ func covers(have, want any) bool {
 	a, b := fmt.Sprint(have), fmt.Sprint(want)
 	x, errX := time.ParseDuration(a)
 	y, errY := time.ParseDuration(b)
-	return a == b || errX == nil && errY == nil && x == y
+	sameDuration := errX == nil && errY == nil && x == y
+	return a == b || sameDuration
 }
 
 // hasFields looks at a component's configuration, and at the flags that override it.
@@ -105,9 +106,9 @@ func hasProxy(env []string, want desired.Proxy) bool {
 		values[strings.ToLower(name)] = strings.TrimSuffix(value, "#kubeone")
 	}
 	direct := strings.FieldsFunc(strings.ToLower(values["no_proxy"]), func(r rune) bool { return r == ',' || r == ' ' })
-	return (want.HTTP == "" || bare(values["http_proxy"], "http") == bare(want.HTTP, "http")) &&
-		(want.HTTPS == "" || bare(values["https_proxy"], "http") == bare(want.HTTPS, "http")) &&
-		all(want.NoProxy, func(entry string) bool { return slices.Contains(direct, entry) })
+	hasHTTP := want.HTTP == "" || bare(values["http_proxy"], "http") == bare(want.HTTP, "http")
+	hasHTTPS := want.HTTPS == "" || bare(values["https_proxy"], "http") == bare(want.HTTPS, "http")
+	return hasHTTP && hasHTTPS && all(want.NoProxy, func(entry string) bool { return slices.Contains(direct, entry) })
 }
 
 // bare spells a URL one way, and without the scheme that its reader assumes.

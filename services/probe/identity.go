@@ -22,7 +22,8 @@ import (
 func (in *inspection) clusterName() events.ClusterName {
 	found := events.ClusterName{Installed: in.get("installed") != ""}
 	name, ca, _ := strings.Cut(in.get("cluster"), " ")
-	if held := in.ca(); held == "" || held == ca || ca == "" && in.mark().Stage != "" {
+	markedBeforeCA := ca == "" && in.mark().Stage != ""
+	if held := in.ca(); held == "" || held == ca || markedBeforeCA {
 		found.Marked = name
 	}
 	// kubeadm names the cluster of every kubeconfig that it writes.

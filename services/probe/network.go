@@ -55,7 +55,8 @@ func isNetwork(set appsv1.DaemonSet) bool {
 	configures := pod.HostNetwork && slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
 		return v.HostPath != nil && path.Clean(v.HostPath.Path) == "/etc/cni/net.d"
 	})
-	return networkPlugins.MatchString(set.Name) || configures && set.Name != kube.Flannel && !chainedPlugins.MatchString(set.Name)
+	otherPlugin := configures && set.Name != kube.Flannel && !chainedPlugins.MatchString(set.Name)
+	return networkPlugins.MatchString(set.Name) || otherPlugin
 }
 
 // flannelBackend is empty if the cluster was never given pawl's flannel.
@@ -76,7 +77,8 @@ func (in *inspection) privateNetworks() (networks []string) {
 	for _, line := range in.values["address"] {
 		text, device, _ := strings.Cut(line, " ")
 		ip, err := netip.ParseAddr(text)
-		if err != nil || !ip.Is4() || events.IsPublic(text) || localDevices.MatchString(device) || len(networks) == maxListed {
+		privateIPv4 := err == nil && ip.Is4() && !events.IsPublic(text)
+		if !privateIPv4 || localDevices.MatchString(device) || len(networks) == maxListed {
 			continue
 		}
 		// A cloud may give a host a /32, and a route to the rest of its network.

@@ -119,7 +119,9 @@ func (p *project) Reconcile(ctx context.Context, want fleet.Members) (string, er
 
 func is(target hcloud.LoadBalancerTarget, member events.Backend) bool {
 	b := backend(target)
-	return b.Server != "" && b.Server == member.Server || b.Address != "" && b.Address == member.Address
+	sameServer := b.Server != "" && b.Server == member.Server
+	sameAddress := b.Address != "" && b.Address == member.Address
+	return sameServer || sameAddress
 }
 
 // finish sees a change to its end. One that met another's is left to the next look.

@@ -68,8 +68,9 @@ func (p *project) checkFirewalls(ctx context.Context, lb *hcloud.LoadBalancer, i
 }
 
 func admits(rule hcloud.FirewallRule, source net.IP) bool {
-	return rule.Direction == hcloud.FirewallRuleDirectionIn && rule.Protocol == hcloud.FirewallRuleProtocolTCP &&
-		(rule.Port == nil || covers(*rule.Port, fleet.APIPort)) &&
+	inboundTCP := rule.Direction == hcloud.FirewallRuleDirectionIn && rule.Protocol == hcloud.FirewallRuleProtocolTCP
+	coversAPIPort := rule.Port == nil || covers(*rule.Port, fleet.APIPort)
+	return inboundTCP && coversAPIPort &&
 		slices.ContainsFunc(rule.SourceIPs, func(n net.IPNet) bool { return n.Contains(source) })
 }
 

@@ -49,10 +49,18 @@ func readAccount(secrets service.Secrets, _ desired.Cloud) (fleet.Account, error
 	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, fleet.Stop(a.fix(), "%s holds no Hetzner Cloud token", a.source)
 	}
-	if u, err := url.Parse(a.endpoint); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
+	if !isHTTPURL(a.endpoint) {
 		return nil, fleet.Stop("unset it, or give one such as "+hcloud.Endpoint, "%s is no URL", secrets.Where(endpointVariable))
 	}
 	return a, nil
+}
+
+func isHTTPURL(text string) bool {
+	u, err := url.Parse(text)
+	if err != nil {
+		return false
+	}
+	return u.Host != "" && (u.Scheme == "https" || u.Scheme == "http")
 }
 
 func (a account) fix() string {

@@ -65,13 +65,15 @@ func (c cluster) v2(question string) string {
 }
 
 func (c cluster) updating() bool {
-	return !failed(c.State) && (c.Version.pending() || c.State == "updating" || c.State == "deploying")
+	inProgress := c.Version.pending() || c.State == "updating" || c.State == "deploying"
+	return inProgress && !failed(c.State)
 }
 
 func (c cluster) health() events.Check {
 	state, health := c.State, c.Health
 	// A version out of support must not shut the gate on the update that cures it.
-	if (health == "normal" || health == "unsupported") && !failed(state) && state != "deleting" {
+	acceptable := health == "normal" || health == "unsupported"
+	if acceptable && !failed(state) && state != "deleting" {
 		return events.Check{OK: true}
 	}
 	return events.Check{Saw: report(state, health, c.Status)}

@@ -33,7 +33,10 @@ func statusOf(err error) int {
 // was turned away. A conflict may be with an earlier copy, so it proves nothing.
 func notTaken(err error) bool {
 	call, sent := errors.AsType[*callError](err)
-	return err != nil && (!sent || call.status/100 == 4 && call.status != http.StatusConflict && call.status != http.StatusRequestTimeout)
+	if !sent {
+		return err != nil
+	}
+	return call.status/100 == 4 && call.status != http.StatusConflict && call.status != http.StatusRequestTimeout
 }
 
 func transient(format string, args ...any) *events.Fault {

@@ -53,10 +53,15 @@ func endpoint(secrets service.Secrets, name, usual string) (string, error) {
 		return "", err
 	}
 	value = strings.TrimRight(cmp.Or(value, usual), "/")
-	if u, err := url.Parse(value); err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && isLoopback(u.Hostname())) {
+	if u, err := url.Parse(value); err == nil && u.Host != "" && isSecure(u) {
 		return value, nil
 	}
 	return "", &events.Fault{Kind: events.Permanent, Message: secrets.Where(name) + " is not an https URL", Fix: "correct it, or remove it to use " + usual}
+}
+
+// isSecure reports whether requests to u are encrypted, or stay on this machine.
+func isSecure(u *url.URL) bool {
+	return u.Scheme == "https" || u.Scheme == "http" && isLoopback(u.Hostname())
 }
 
 func isLoopback(host string) bool {

@@ -90,8 +90,8 @@ func either(id, name string) (string, string) {
 
 // lacks names what a settled auth needs before it is worth a call.
 func (a auth) lacks() string {
-	switch u, err := url.Parse(a.URL); {
-	case err != nil || u.Host == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http":
+	switch {
+	case !isAuthURL(a.URL):
 		return "the URL of Keystone (auth_url, OS_AUTH_URL)"
 	case a.Password == "" && a.CredentialSecret == "":
 		return "a secret (password, OS_PASSWORD; or application_credential_secret, OS_APPLICATION_CREDENTIAL_SECRET)"
@@ -103,6 +103,16 @@ func (a auth) lacks() string {
 		return "a project (project_name, OS_PROJECT_NAME)"
 	}
 	return ""
+}
+
+// isAuthURL reports whether text is an HTTP or HTTPS URL with a host and no login.
+func isAuthURL(text string) bool {
+	u, err := url.Parse(text)
+	if err != nil {
+		return false
+	}
+	isHTTP := u.Scheme == "https" || u.Scheme == "http"
+	return isHTTP && u.Host != "" && u.User == nil
 }
 
 func (a auth) options() *gophercloud.AuthOptions {

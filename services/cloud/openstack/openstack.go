@@ -106,7 +106,8 @@ func offers(provider *gophercloud.ProviderClient, kind string, where gophercloud
 	catalog, err := login.ExtractServiceCatalog()
 	return err == nil && slices.ContainsFunc(catalog.Entries, func(entry tokens.CatalogEntry) bool {
 		return entry.Type == kind && slices.ContainsFunc(entry.Endpoints, func(e tokens.Endpoint) bool {
-			return e.Interface == string(where.Availability) && (where.Region == "" || e.Region == where.Region || e.RegionID == where.Region)
+			inRegion := where.Region == "" || e.Region == where.Region || e.RegionID == where.Region
+			return inRegion && e.Interface == string(where.Availability)
 		})
 	})
 }

@@ -49,7 +49,7 @@ func openBucket(store secrets.Store, path string) (place, error) {
 	}
 	// For Amazon, the client finds the region's own address.
 	server, err := url.Parse(cmp.Or(endpoint, "https://s3.amazonaws.com"))
-	if err != nil || server.Scheme != "https" && server.Scheme != "http" || server.Host == "" || server.User != nil || strings.Trim(server.Path, "/") != "" {
+	if err != nil || !isServerURL(server) {
 		return nil, refuse("spell it like https://s3.example.com, with no bucket or login", "AWS_ENDPOINT_URL is not a server's URL")
 	}
 	client, err := minio.New(server.Host, &minio.Options{
@@ -57,6 +57,13 @@ func openBucket(store secrets.Store, path string) (place, error) {
 	})
 	name, prefix, _ := strings.Cut(strings.TrimSuffix(path, "/")+"/", "/")
 	return bucket{client, name, prefix}, err
+}
+
+// isServerURL reports whether u is an HTTP or HTTPS URL with a host, and no login or path.
+func isServerURL(u *url.URL) bool {
+	isHTTP := u.Scheme == "https" || u.Scheme == "http"
+	hostOnly := u.Host != "" && u.User == nil && strings.Trim(u.Path, "/") == ""
+	return isHTTP && hostOnly
 }
 
 func (b bucket) put(ctx context.Context, name string, file *os.File, size int64) error {
@@ -89,9 +96,10 @@ func (b bucket) locate(name string) string { return bucketScheme + b.name + "/" 
 // passing tells that a server was not reached, hung up or asks for another try.
 func passing(err error) bool {
 	answer, _ := errors.AsType[minio.ErrorResponse](err)
-	return errors.As(err, new(*url.Error)) && !errors.As(err, new(*tls.CertificateVerificationError)) ||
-		errors.As(err, new(*net.OpError)) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		slices.Contains([]int{
-			http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
-		}, answer.StatusCode)
+	unreachable := errors.As(err, new(*url.Error)) && !errors.As(err, new(*tls.CertificateVerificationError))
+	disconnected := errors.As(err, new(*net.OpError)) || errors.Is(err, io.ErrUnexpectedEOF)
+	retryable := slices.Contains([]int{
+		http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+	}, answer.StatusCode)
+	return unreachable || disconnected || retryable
 }

@@ -158,7 +158,8 @@ func (u *unpacker) snapshot(to io.Writer) error {
 func (c *Contents) take(name string, data []byte) error {
 	if c.Format == format {
 		file, ok := strings.CutPrefix(name, filesName)
-		if !ok || !path.IsAbs(file) || path.Clean(file) != file || strings.Contains(file, "\n") {
+		validPath := path.IsAbs(file) && path.Clean(file) == file && !strings.Contains(file, "\n")
+		if !ok || !validPath {
 			return errNotPawls
 		}
 		c.Files[file] = data

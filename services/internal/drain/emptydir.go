@@ -57,7 +57,8 @@ func losesData(pod *corev1.Pod, allowed desired.Namespaces) bool {
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	stays := static || owner != nil && owner.Kind == "DaemonSet"
 	over := pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	if stays || over || allowed.Has(pod.Namespace) || pod.Annotations[safeToEvict] == "true" {
+	disposable := allowed.Has(pod.Namespace) || pod.Annotations[safeToEvict] == "true"
+	if stays || over || disposable {
 		return false
 	}
 	safe := strings.Fields(strings.ReplaceAll(pod.Annotations[safeVolumes], ",", " "))
@@ -91,10 +92,15 @@ func (e Eviction) protectData(ctx context.Context, pods []corev1.Pod) error {
 			losing = append(losing, &pods[i])
 		}
 	}
-	if losing == nil || slices.Contains(e.Waived, events.CheckEmptyDir) || e.Wiped && e.notReady(ctx) {
+	if losing == nil || e.mayDeleteData(ctx) {
 		return nil
 	}
 	return emptyDirs(e.Node, losing).Refusal(e.Rollout.DeleteEmptyDirData)
+}
+
+// mayDeleteData reports whether the check is waived, or the Node is out of service and about to be wiped.
+func (e Eviction) mayDeleteData(ctx context.Context) bool {
+	return slices.Contains(e.Waived, events.CheckEmptyDir) || e.Wiped && e.notReady(ctx)
 }
 
 // notReady tells that the Node is known to be out of service. Its pods' data must not keep it from being replaced.

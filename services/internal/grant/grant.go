@@ -41,7 +41,8 @@ type Step struct {
 // and the secrets that this names. What saves or removes a cluster never waits for them.
 func (s *Step) NeedsSettings() bool {
 	goal := s.Run.Goal
-	return !s.Attached && s.Step != events.Unlock && goal != events.GoalBackup && goal != events.GoalRenew && goal != events.GoalReset
+	exempt := goal == events.GoalBackup || goal == events.GoalRenew || goal == events.GoalReset
+	return !s.Attached && s.Step != events.Unlock && !exempt
 }
 
 // A Taker takes one service's requests for steps.

@@ -85,7 +85,9 @@ func credentials(kubeconfig []byte) (*rest.Config, error) {
 	}
 	if current := file.Contexts[file.CurrentContext]; current != nil {
 		cluster, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]
-		if cluster != nil && user != nil && len(cluster.CertificateAuthorityData) > 0 && len(user.ClientKeyData) > 0 {
+		hasCA := cluster != nil && len(cluster.CertificateAuthorityData) > 0
+		hasKey := user != nil && len(user.ClientKeyData) > 0
+		if hasCA && hasKey {
 			return &rest.Config{Host: cluster.Server, TLSClientConfig: rest.TLSClientConfig{
 				CAData: cluster.CertificateAuthorityData, CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
 			}}, nil

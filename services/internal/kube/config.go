@@ -26,7 +26,8 @@ type bounded struct {
 
 func (b bounded) RoundTrip(r *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(r.Context())
-	if context.AfterFunc(b.ctx, cancel); b.ctx.Err() != nil {
+	context.AfterFunc(b.ctx, cancel)
+	if b.ctx.Err() != nil {
 		cancel() // at once, before anything is sent
 	}
 	return b.next.RoundTrip(r.WithContext(ctx))

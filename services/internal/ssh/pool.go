@@ -205,7 +205,7 @@ func (p *Pool) dial(h *hop, attempt string) (*link, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err != nil {
-		if e := (*Error)(nil); errors.As(err, &e) && e.Hop == h.name && (e.Kind == Auth || e.Kind == HostKey) {
+		if h.refusedLogin(err) {
 			p.refusals[attempt] = err
 			time.AfterFunc(p.timeouts.refusal, func() {
 				p.mu.Lock()
@@ -224,6 +224,16 @@ func (p *Pool) dial(h *hop, attempt string) (*link, error) {
 		}
 	})
 	return l, nil
+}
+
+// refusedLogin reports whether err is a failure of authentication or of the host
+// key at this hop itself, and not at a bastion before it.
+func (h *hop) refusedLogin(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	if !ok || e.Hop != h.name {
+		return false
+	}
+	return e.Kind == Auth || e.Kind == HostKey
 }
 
 func (p *Pool) server(h *hop) *server {

@@ -87,7 +87,7 @@ func (w *work) nameTaken() error {
 func (w *work) booted(ctx context.Context, listing []Server, id string) (string, error) {
 	awaited := "server " + w.order.Name + " to run"
 	s, err := w.find(ctx, listing, id)
-	if err == nil && s != nil && (s.Status == events.ServerStopped || s.Status == events.ServerRunning && s.Outside) {
+	if err == nil && s != nil && s.stoppedOrDetached() {
 		// It may be between two of the cloud's jobs, or the last may just have ended.
 		if busy, err := w.Busy(ctx, id); busy || err != nil {
 			return awaited, err
@@ -108,6 +108,11 @@ func (w *work) booted(ctx context.Context, listing []Server, id string) (string,
 		return "", Stop(fix, "server %s (%s) is not in the manifest's network", s.Name, id)
 	}
 	return "", nil
+}
+
+// stoppedOrDetached reports whether the server is off, or runs outside the manifest's network.
+func (s Server) stoppedOrDetached() bool {
+	return s.Status == events.ServerStopped || s.Status == events.ServerRunning && s.Outside
 }
 
 func (s Server) trouble() string {

@@ -46,7 +46,8 @@ func (p *project) observe(ctx context.Context, ask events.CloudRequested) (seen 
 func (p *project) gather(ctx context.Context, ask events.CloudRequested) ([]Server, error) {
 	owner, expected := p.settings.ID, slices.Clone(ask.Known)
 	for _, host := range ask.Hosts {
-		if owner = ""; host.Server != "" {
+		owner = "" // a static host's server has no owner label, so list them all
+		if host.Server != "" {
 			expected = append(expected, host.Server)
 		}
 	}

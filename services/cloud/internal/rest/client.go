@@ -37,7 +37,8 @@ func NewClient(config *tls.Config, secrets ...string) *http.Client {
 // checkRedirect keeps tokens and passwords at the API's own address, and a change from turning into a GET.
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	first := via[0]
-	if first.Method == http.MethodGet && next.URL.Scheme == first.URL.Scheme && next.URL.Host == first.URL.Host && len(via) < maxRedirects {
+	sameOrigin := next.URL.Scheme == first.URL.Scheme && next.URL.Host == first.URL.Host
+	if first.Method == http.MethodGet && sameOrigin && len(via) < maxRedirects {
 		return nil
 	}
 	return &events.Fault{

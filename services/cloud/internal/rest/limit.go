@@ -99,7 +99,8 @@ func (l *limit) learn(resp *http.Response) {
 // plenty. RateLimit-Reset is when it will be full, not when a call may go.
 func refill(h http.Header) time.Duration {
 	size, left, full := number(h, "RateLimit-Limit"), number(h, "RateLimit-Remaining"), number(h, "RateLimit-Reset")
-	if size <= 0 || left < 0 || full < 0 || float64(left) >= reserve*float64(size) {
+	headersMissing := size <= 0 || left < 0 || full < 0
+	if headersMissing || float64(left) >= reserve*float64(size) {
 		return 0
 	}
 	return min(max(time.Until(time.Unix(full, 0))/time.Duration(size-left), 0), maxGap)

@@ -252,7 +252,10 @@ func isMisfit(err error) bool {
 
 func lacksNamespace(err error) bool {
 	refusal, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && apierrors.IsNotFound(err) && refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Kind == "namespaces"
+	if !ok {
+		return false
+	}
+	return apierrors.IsNotFound(err) && refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Kind == "namespaces"
 }
 
 func mistake(err error) *events.Fault {

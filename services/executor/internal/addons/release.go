@@ -135,9 +135,12 @@ func runs(r *release.Release, c *chart.Chart, values map[string]any) bool {
 		}
 		return texts
 	}
-	return r.Info.Status == common.StatusDeployed && r.Chart != nil && r.Chart.Metadata != nil &&
-		r.Chart.Name() == c.Name() && r.Chart.Metadata.Version == c.Metadata.Version && maps.Equal(contents(r.Chart), contents(c)) &&
-		(len(r.Config)+len(values) == 0 || reflect.DeepEqual(r.Config, values))
+	if r.Info.Status != common.StatusDeployed || r.Chart == nil || r.Chart.Metadata == nil {
+		return false
+	}
+	sameChart := r.Chart.Name() == c.Name() && r.Chart.Metadata.Version == c.Metadata.Version && maps.Equal(contents(r.Chart), contents(c))
+	sameValues := len(r.Config)+len(values) == 0 || reflect.DeepEqual(r.Config, values)
+	return sameChart && sameValues
 }
 
 // recoverRelease returns the last revision of a release that can be upgraded, or
@@ -189,9 +192,16 @@ func helmFault(err error) error {
 		return err
 	}
 	fault := mistake(errors.New(aboutSecret.ReplaceAllString(err.Error(), "$1: the API refused it")))
-	if errors.As(err, new(*url.Error)) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) ||
-		apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err) || apierrors.IsInternalError(err) && !isMisfit(err) {
+	if isTransient(err) {
 		fault.Kind, fault.Fix = events.Transient, "see pawl status"
 	}
 	return fault
+}
+
+// isTransient reports whether the API was unreachable, overloaded or briefly broken.
+func isTransient(err error) bool {
+	unavailable := errors.As(err, new(*url.Error)) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err)
+	timedOut := apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err)
+	internal := apierrors.IsInternalError(err) && !isMisfit(err)
+	return unavailable || timedOut || internal
 }

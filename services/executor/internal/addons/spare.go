@@ -76,7 +76,9 @@ func needed(ref kube.Ref, object *unstructured.Unstructured, held []kube.Ref) st
 		return "it is the cluster's own"
 	}
 	for _, other := range held {
-		if other == ref || isNamespace && other.Namespace == ref.Name || kindOf(ref) == definitionKind && kindOf(other) == defined(object) {
+		containsOther := isNamespace && other.Namespace == ref.Name
+		definesOther := kindOf(ref) == definitionKind && kindOf(other) == defined(object)
+		if other == ref || containsOther || definesOther {
 			return "an add-on still has " + other.String()
 		}
 	}
@@ -122,7 +124,8 @@ func (s *session) firstOther(ctx context.Context, resource schema.GroupVersionRe
 	err = pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		o := item.(*unstructured.Unstructured)
 		ref := kube.Ref{Group: resource.Group, Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
-		if other.Name == "" && !incidental(ref, o) && (!slices.Contains(going, ref) || holdsData(kindOf(ref)) && !created(o)) {
+		mustStay := !slices.Contains(going, ref) || holdsData(kindOf(ref)) && !created(o)
+		if other.Name == "" && mustStay && !incidental(ref, o) {
 			other = ref
 		}
 		return nil
@@ -138,8 +141,22 @@ func incidental(ref kube.Ref, o *unstructured.Unstructured) bool {
 	case kindOf(ref) == claimKind:
 		return false
 	}
-	return len(o.GetOwnerReferences()) > 0 || o.GetAnnotations()["helm.sh/hook"] != "" ||
-		slices.Contains([]string{"Event", "Endpoints", "Lease"}, ref.Kind) ||
-		ref.Kind == "ServiceAccount" && ref.Name == "default" || ref.Kind == "ConfigMap" && ref.Name == "kube-root-ca.crt" ||
-		ref.Kind == "Secret" && o.GetLabels()["owner"] == "helm" && slices.Contains([]string{"superseded", "failed", "uninstalling"}, o.GetLabels()["status"])
+	owned := len(o.GetOwnerReferences()) > 0 || o.GetAnnotations()["helm.sh/hook"] != ""
+	return owned || isGenerated(ref, o)
+}
+
+// isGenerated reports whether Kubernetes makes such an object by itself, or it is
+// Helm's record of a revision that is no longer deployed.
+func isGenerated(ref kube.Ref, o *unstructured.Unstructured) bool {
+	switch ref.Kind {
+	case "Event", "Endpoints", "Lease":
+		return true
+	case "ServiceAccount":
+		return ref.Name == "default"
+	case "ConfigMap":
+		return ref.Name == "kube-root-ca.crt"
+	case "Secret":
+		return o.GetLabels()["owner"] == "helm" && slices.Contains([]string{"superseded", "failed", "uninstalling"}, o.GetLabels()["status"])
+	}
+	return false
 }

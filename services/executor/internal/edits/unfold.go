@@ -61,8 +61,9 @@ func fold(value any) any {
 	folded := object{}
 	for key, v := range mapping {
 		inner, isObject := v.(object)
+		isEmpty := isObject && len(inner) == 0
 		switch {
-		case v == nil, isObject && len(inner) == 0 && (key == "annotations" || key == "featureGates"):
+		case v == nil, isEmpty && (key == "annotations" || key == "featureGates"):
 		case key == "image" && isObject:
 			folded[key] = fmt.Sprint(inner["repository"], inner["tag"])
 		case key == "command" && listKey(v, nil) != "":

@@ -34,8 +34,9 @@ func Prepare(ctx context.Context, w *step.Work) error {
 		job.Vars["swap"] = "keep"
 	}
 	job.Vars["flannel"], job.Vars["flannel_config"] = "false", events.FlannelConfig
-	// A running cluster may have another network, and no way to pull this one.
-	if m.Network.CNI == desired.Flannel || m.Network.CNI == desired.Auto && w.Via == nil && w.Origin == nil {
+	// A running cluster may use another network plugin, and have no way to pull flannel's images.
+	newCluster := w.Via == nil && w.Origin == nil
+	if m.Network.CNI == desired.Flannel || m.Network.CNI == desired.Auto && newCluster {
 		job.Vars["flannel"] = "true"
 		job.Vars["images"] += " " + strings.Join(addons.NetworkImages(w.PodNetwork), " ")
 	}

@@ -36,9 +36,12 @@ var (
 func sharedEdits(live, stored kube.Program, ip string) (added kube.Program) {
 	ownAddress := regexp.MustCompile(`(^|[^\d.])` + regexp.QuoteMeta(ip) + `($|\D)`)
 	shared := func(a kube.Arg) bool { return !ownAddress.MatchString(a.Value) && !kube.Within(a.Value, kube.FilesDir) }
+	byHand := func(a kube.Arg) bool {
+		return !kubeadmFlags.MatchString(a.Name+"="+a.Value) && !slices.Contains(stored.Args, a)
+	}
 	for _, arg := range live.Args {
 		edited := slices.ContainsFunc(live.Args, func(a kube.Arg) bool {
-			return a.Name == arg.Name && shared(a) && !kubeadmFlags.MatchString(a.Name+"="+a.Value) && !slices.Contains(stored.Args, a)
+			return a.Name == arg.Name && shared(a) && byHand(a)
 		})
 		if edited && shared(arg) {
 			added.Args = append(added.Args, arg)

@@ -150,6 +150,7 @@ func Ask[T any](ctx context.Context, w *Work, call func(context.Context) (T, err
 }
 
 func final(err error) bool {
-	return errors.As(err, new(*events.Fault)) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) ||
-		apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+	denied := apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)
+	malformed := apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+	return denied || malformed || errors.As(err, new(*events.Fault))
 }
