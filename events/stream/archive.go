@@ -95,7 +95,8 @@ func (c *Client) Import(ctx context.Context, log []Record) (added int, err error
 		for i, r := range batch {
 			msgs[i] = &nats.Msg{Subject: r.LogSubject(), Data: r.Raw, Header: nats.Header{contentType: {events.ContentType}, importedHeader: {"true"}}}
 		}
-		if head, err = c.commit(ctx, cluster, head, msgs, batch[len(batch)-1].Head); err != nil {
+		head, err = c.commit(ctx, cluster, head, msgs, batch[len(batch)-1].Head)
+		if err != nil {
 			return added, err
 		}
 		added, rest = added+len(batch), rest[len(batch):]

@@ -92,7 +92,8 @@ func (q Question[In, Out]) Ask(ctx context.Context, c *Client, cluster string, i
 	var r reply[Out]
 	if want, ok := any(&in).(*events.Desired); ok {
 		var err error
-		if *want, err = c.shrink(ctx, cluster, *want); err != nil {
+		*want, err = c.shrink(ctx, cluster, *want)
+		if err != nil {
 			return r.Answer, err
 		}
 	}
@@ -102,7 +103,8 @@ func (q Question[In, Out]) Ask(ctx context.Context, c *Client, cluster string, i
 	}
 	var body []byte
 	for range maxAsks {
-		if body, err = c.put(ctx, q.subject(cluster), request); !errors.Is(err, errSilent) && !errors.Is(err, errStopping) {
+		body, err = c.put(ctx, q.subject(cluster), request)
+		if !errors.Is(err, errSilent) && !errors.Is(err, errStopping) {
 			break
 		}
 	}
@@ -249,7 +251,8 @@ func (t *tally) add(key string, n int) int {
 	if t.counts == nil {
 		t.counts = map[string]int{}
 	}
-	if t.counts[key] += n; t.counts[key] == 0 {
+	t.counts[key] += n
+	if t.counts[key] == 0 {
 		delete(t.counts, key)
 	}
 	return t.counts[key]

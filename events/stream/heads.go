@@ -46,7 +46,8 @@ func (c *Client) anchor(ctx context.Context, cluster string, head Head) error {
 	writing, cancel := context.WithTimeout(ctx, appendTimeout)
 	defer cancel()
 	_, err := c.js.Publish(writing, headSubject(cluster), value)
-	if err = wrote(ctx, headsBucket, err); err != nil {
+	err = wrote(ctx, headsBucket, err)
+	if err != nil {
 		return fmt.Errorf("noting the head of %s: %w", cluster, err)
 	}
 	return nil

@@ -100,8 +100,10 @@ func (b *inbox) read(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		// It would come again later, when a newer manifest may have overtaken it.
-		if delivered++; meta.Sequence.Consumer > delivered {
+		delivered++
+		// A gap means that a delivery was lost. NATS would send it again later, by
+		// when a newer manifest may have overtaken it.
+		if meta.Sequence.Consumer > delivered {
 			return errMissed
 		}
 		position := meta.Sequence.Stream
@@ -110,7 +112,8 @@ func (b *inbox) read(ctx context.Context) error {
 		}
 		in := Input{box: b, position: position}
 		id := fmt.Sprintf("inbox-%d-%x", position, meta.Timestamp.UnixMilli())
-		if in.Event, err = (letter{msg.Subject(), msg.Headers(), msg.Data(), id, b.TrustNames}).open(); err != nil {
+		in.Event, err = (letter{msg.Subject(), msg.Headers(), msg.Data(), id, b.TrustNames}).open()
+		if err != nil {
 			b.Log.Warn("dropping a message from the inbox", "subject", msg.Subject(), "error", err)
 			return in.Ack()
 		}

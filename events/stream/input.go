@@ -166,7 +166,8 @@ func (l letter) plain(id *string) (events.Desired, error) {
 			problems = append(problems, errors.New("the header Pawl-Waive must be CHECK:NODE, such as ready:w1"))
 		}
 	}
-	if *id = cmp.Or(*id, l.id); len(problems) > 0 {
+	*id = cmp.Or(*id, l.id)
+	if len(problems) > 0 {
 		return want, problems[0]
 	}
 	return want, nil

@@ -99,7 +99,8 @@ func (c *Client) Append(ctx context.Context, head Head, batch []events.Event) (H
 			return head, fmt.Errorf("event %d of %s cannot follow event %d of %s", e.Sequence, e.Cluster, next.Sequence, cluster)
 		}
 		e.Previous = next.Hash
-		if msgs[i], err = message(e.LogSubject(), e); err != nil {
+		msgs[i], err = message(e.LogSubject(), e)
+		if err != nil {
 			return head, err
 		}
 		if size := int64(len(msgs[i].Data)); size > min(maxEvent, c.conn.MaxPayload())-headerRoom {
@@ -131,7 +132,8 @@ func (c *Client) commit(ctx context.Context, cluster string, head Head, msgs []*
 	msgs[0].Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(head.position, 10))
 	msgs[0].Header.Set(jetstream.ExpectedLastSubjSeqSubjHeader, events.LogSubjects(cluster))
 	ack, err := c.publishBatch(ctx, msgs)
-	if err = wrote(ctx, logStream, err); err != nil {
+	err = wrote(ctx, logStream, err)
+	if err != nil {
 		return head, fmt.Errorf("appending to the log of %s: %w", cluster, err)
 	}
 	next.position = ack.Sequence

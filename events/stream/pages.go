@@ -45,7 +45,8 @@ func (c *Client) pages(ctx context.Context, cluster string, after, end uint64) i
 			defer close(ahead)
 			for after < end {
 				var page []stored
-				if page, err = c.fullPage(ctx, cluster, after+1); err != nil {
+				page, err = c.fullPage(ctx, cluster, after+1)
+				if err != nil {
 					return
 				}
 				after = page[len(page)-1].Position

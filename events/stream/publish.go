@@ -75,7 +75,8 @@ func (c *Client) publish(ctx context.Context, subject string, e events.Event, ke
 		if ctx.Err() != nil && err != nil && cause != nil {
 			return nil, err // the attempt before this one says more
 		}
-		if cause = wrote(ctx, inboxStream, err); errors.Is(cause, nats.ErrMaxPayload) || c.conn.IsClosed() {
+		cause = wrote(ctx, inboxStream, err)
+		if errors.Is(cause, nats.ErrMaxPayload) || c.conn.IsClosed() {
 			return ack, backoff.Permanent(cause)
 		}
 		return ack, cause

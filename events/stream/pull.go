@@ -31,7 +31,8 @@ func (c *Client) drain(ctx context.Context, consumer jetstream.Consumer, handle 
 		switch {
 		case errors.Is(err, jetstream.ErrNoHeartbeat):
 			// Silence is an outage, which passes, or a consumer that is gone.
-			if err = gone(ctx, consumer); err != nil {
+			err = gone(ctx, consumer)
+			if err != nil {
 				return err
 			}
 		case err != nil:

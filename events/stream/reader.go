@@ -48,7 +48,8 @@ type direct struct{ *Client }
 
 func (d direct) extent(ctx context.Context, cluster string) (x extent, err error) {
 	// In this order, the anchor is never past the end of a whole log.
-	if x.Anchor, err = d.noted(ctx, cluster); err != nil {
+	x.Anchor, err = d.noted(ctx, cluster)
+	if err != nil {
 		return x, err
 	}
 	end, err := d.last(ctx, logStream, events.LogSubjects(cluster))

@@ -74,7 +74,8 @@ func (c *Client) walk(ctx context.Context, cluster string, x extent, head *Head,
 			if r.Sequence == x.Anchor.Sequence && r.Head.Hash != x.Anchor.Hash {
 				return &DamageError{cluster, r.Sequence, "its hash is not the one noted when it was written"}
 			}
-			if *head = r.Head; !visit(r) {
+			*head = r.Head
+			if !visit(r) {
 				return errEnough
 			}
 		}
@@ -150,7 +151,8 @@ func keepUp(ctx context.Context, sub *nats.Subscription, cluster string, head *H
 		if err != nil {
 			return err
 		}
-		if *head = r.Head; !visit(r) {
+		*head = r.Head
+		if !visit(r) {
 			return errEnough
 		}
 	}

@@ -142,7 +142,8 @@ func (d *driver) drive(ctx context.Context) (err error) {
 func (s *shift) takeUp(ctx context.Context) (err error) {
 	var turned, last time.Time // a decision's events share their time
 	s.head, err = s.stream.ReplayUnsealed(ctx, s.cluster, func(r stream.Record) {
-		if last = r.Time; startsOrStops(r.Event) {
+		last = r.Time
+		if startsOrStops(r.Event) {
 			turned = last
 		}
 		s.state.Apply(r.Event)
@@ -215,7 +216,8 @@ func (s *shift) store(ctx context.Context, batch []events.Event) (err error) {
 		return nil
 	}
 	began := time.Now()
-	if s.head, err = s.stream.Append(ctx, s.head, batch); err != nil {
+	s.head, err = s.stream.Append(ctx, s.head, batch)
+	if err != nil {
 		return err
 	}
 	s.metrics.stored(batch, time.Since(began), s.state)

@@ -61,7 +61,8 @@ func (c *controller) sharePause(ctx context.Context, cluster string, want events
 	var asking sync.WaitGroup
 	for i, host := range r.Hosts {
 		asking.Go(func() {
-			if answers[i] = c.renewOn(ctx, cluster, r, host); answers[i].Pause.Paused && answers[i].Rival != "" {
+			answers[i] = c.renewOn(ctx, cluster, r, host)
+			if answers[i].Pause.Paused && answers[i].Rival != "" {
 				c.awaitRival(ctx, cluster, host, answers[i].Rival)
 			}
 		})

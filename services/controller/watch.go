@@ -43,7 +43,8 @@ func (s *shift) begin(ctx context.Context, preview *machines.Preview, wish strin
 
 func (d *driver) foresee(ctx context.Context, preview *machines.Preview) (err error) {
 	defer contain(&err)
-	if err = d.survey(ctx, d.cluster, preview); err == nil {
+	err = d.survey(ctx, d.cluster, preview)
+	if err == nil {
 		preview.Plan() // it can take long, and is kept
 	}
 	return err
@@ -96,7 +97,8 @@ func (s *shift) vet(ctx context.Context, wish events.Event, interrupted bool) (i
 		s.looking.cancel()
 		s.looking = nil
 	}
-	if want, err = s.stream.Resolve(ctx, s.cluster, want); err != nil {
+	want, err = s.stream.Resolve(ctx, s.cluster, want)
+	if err != nil {
 		return wish, false, err
 	}
 	if wish.ID == s.oversized {
@@ -109,8 +111,9 @@ func (s *shift) vet(ctx context.Context, wish events.Event, interrupted bool) (i
 	}
 	wish.Data = want
 	if l := s.tried; l != nil && l.wish == wish.ID {
-		// If nobody could look, the run's own preflight will.
-		if s.tried = nil; l.err == nil {
+		s.tried = nil
+		// If the hosts could not be probed, the run's own preflight checks them.
+		if l.err == nil {
 			wish.Data = l.Vet(want)
 		}
 		return wish, true, nil

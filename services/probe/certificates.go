@@ -91,7 +91,8 @@ func (in *inspection) blame(err error, names ...string) error {
 	)
 	for _, c := range in.certificates {
 		if slices.Contains(names, c.Name) && c.Expired(in.received) {
-			if expired = append(expired, c.Name); first.IsZero() || c.NotAfter.Before(first) {
+			expired = append(expired, c.Name)
+			if first.IsZero() || c.NotAfter.Before(first) {
 				first = c.NotAfter
 			}
 		}

@@ -96,7 +96,8 @@ func readyThrough(ctx context.Context, endpoint string, kubeconfig []byte, dial 
 	}
 	defer client.Close()
 	err = within(ctx, client.Ready)
-	switch ready = check(err); {
+	ready = check(err)
+	switch {
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		ready.Fix = "what answers there has no valid certificate of this cluster for that name: have the endpoint pass TCP through, to this cluster's control planes alone"
 		return ready, true

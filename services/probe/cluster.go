@@ -42,7 +42,8 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 		return err
 	}
 	facts.Tokens = len(tokens)
-	if facts.Flannel, err = r.flannel(); err != nil {
+	facts.Flannel, err = r.flannel()
+	if err != nil {
 		return err
 	}
 	stored, err := api.client.Configuration(ctx)
@@ -73,7 +74,8 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 		return err
 	}
 	if r.ask.Census {
-		if facts.Inherited, err = inherited(ctx, api.client); err != nil {
+		facts.Inherited, err = inherited(ctx, api.client)
+		if err != nil {
 			return err
 		}
 	}
@@ -170,7 +172,8 @@ func (r *round) viewEtcd(ctx context.Context, pl *plane) (v etcdView) {
 			return err
 		}
 		v.version, v.database = version(status.Version), status.Database
-		if v.members, v.id, err = client.Members(ctx); err != nil {
+		v.members, v.id, err = client.Members(ctx)
+		if err != nil {
 			return err
 		}
 		v.alarms, err = client.Alarms(ctx)

@@ -188,7 +188,8 @@ func (d *description) network(r *round, facts *events.PlaneFacts) error {
 		return fmt.Errorf("the server in %s: %w", kube.AdminConf, err)
 	}
 	m.Endpoint.Host = host
-	if m.Endpoint.Port, err = strconv.Atoi(port); err != nil {
+	m.Endpoint.Port, err = strconv.Atoi(port)
+	if err != nil {
 		return fmt.Errorf("the server in %s: %w", kube.AdminConf, err)
 	}
 	if facts.Domain != m.Network.DNSDomain() {

@@ -83,7 +83,8 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 			h.Plane.Encryption, h.Plane.PawlKeyFile = encryption, kube.PawlKeyFile(in.files[apiManifest])
 		})
 	}
-	if looks.Wait(); h.Fault != nil {
+	looks.Wait()
+	if h.Fault != nil {
 		return events.HostObserved{Fault: h.Fault} // nothing that a stranger says counts
 	}
 	in.explainCrashes(ctx, &h)

@@ -133,10 +133,12 @@ func (in *inspection) facts(t events.Target) events.HostObserved {
 	}
 	name, ip := in.registered()
 	h.Name = cmp.Or(name, t.Host.Name, strings.ToLower(in.get("hostname")))
-	if h.IP = cmp.Or(ip, t.Host.PrivateAddress); h.IP == "" {
+	h.IP = cmp.Or(ip, t.Host.PrivateAddress)
+	if h.IP == "" {
 		h.IP = in.likelyIP(t.Host.Address)
 		// A kubelet that was given no address has taken the default route's.
-		if h.FollowsPeer = events.IsPublic(h.IP) && (!h.Enrolled || h.Unfinished.Stage != ""); h.FollowsPeer {
+		h.FollowsPeer = events.IsPublic(h.IP) && (!h.Enrolled || h.Unfinished.Stage != "")
+		if h.FollowsPeer {
 			h.IP = cmp.Or(h.System.AddressToward(in.peer), h.IP)
 		}
 	}

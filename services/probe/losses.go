@@ -17,7 +17,8 @@ import (
 // losses finds what the run would delete or overwrite that pawl did not write. The Nodes must be in facts already.
 func (r *round) losses(ctx context.Context, api *kube.Client, inventory kube.Inventory, facts *events.ClusterObserved) (err error) {
 	if d := r.ask.Drains; d != nil && (d.Always || facts.Oldest.Version.Compare(d.Version) < 0) {
-		if facts.EmptyDirs, err = drain.Survey(ctx, api, d.Allowed); err != nil {
+		facts.EmptyDirs, err = drain.Survey(ctx, api, d.Allowed)
+		if err != nil {
 			return fmt.Errorf("listing the pods: %w", err)
 		}
 	}

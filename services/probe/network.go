@@ -44,7 +44,8 @@ func podNetwork(ctx context.Context, api *kube.Client, facts *events.ClusterObse
 		live.Policy = live.Policy || set.Namespace == metav1.NamespaceSystem && set.Name == kube.NetworkPolicy
 		live.OtherPolicy = live.OtherPolicy || policyEngines.MatchString(set.Name)
 	}
-	if live.Backend, err = flannelBackend(ctx, api); err == nil {
+	live.Backend, err = flannelBackend(ctx, api)
+	if err == nil {
 		facts.PodNetwork = &live
 	}
 	return err

@@ -32,7 +32,8 @@ func (in *inspection) obstacles(endpoint string) []events.Obstacle {
 			continue
 		}
 		// A folder with many files must not crowd out the other kinds.
-		if counts[kind]++; counts[kind] <= maxListed/4 && len(found) < maxListed && !slices.Contains(found, o) {
+		counts[kind]++
+		if counts[kind] <= maxListed/4 && len(found) < maxListed && !slices.Contains(found, o) {
 			found = append(found, o)
 		}
 	}

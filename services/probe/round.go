@@ -128,7 +128,8 @@ func (r *round) enter(ctx context.Context, pl *plane) entry {
 		return entry{err: err}
 	}
 	e := entry{kubeconfig: in.files[kube.AdminConf], ca: in.ca()}
-	if e.client, e.err = kube.Open(e.kubeconfig, net.JoinHostPort(in.facts(pl.target).IP, kube.APIPort), in.host.Dial); e.err != nil {
+	e.client, e.err = kube.Open(e.kubeconfig, net.JoinHostPort(in.facts(pl.target).IP, kube.APIPort), in.host.Dial)
+	if e.err != nil {
 		return entry{err: e.err}
 	}
 	e.err = within(ctx, func(ctx context.Context) error {

@@ -24,7 +24,8 @@ func (p *project) Balancer(ctx context.Context, port int, servers []fleet.Server
 		return nil, err
 	}
 	b := &events.Balancer{Findings: checkService(lb, port)}
-	if b.Address, err = p.addressOf(ctx, lb); err != nil {
+	b.Address, err = p.addressOf(ctx, lb)
+	if err != nil {
 		return nil, err
 	}
 	for _, target := range targets(lb) {

@@ -50,7 +50,8 @@ func (c *client) call(ctx context.Context, method, path string, payload any) (re
 	}
 	var body []byte
 	if payload != nil {
-		if body, err = json.Marshal(payload); err != nil {
+		body, err = json.Marshal(payload)
+		if err != nil {
 			return nil, err
 		}
 	}

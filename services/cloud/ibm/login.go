@@ -28,7 +28,8 @@ type login struct {
 
 func readLogin(secrets service.Secrets) (l login, err error) {
 	for _, name := range []string{keyVariable, shortKeyVariable} {
-		if l.key, err = secrets.Value(name); err != nil {
+		l.key, err = secrets.Value(name)
+		if err != nil {
 			return l, err
 		}
 		if l.key != "" {
@@ -39,7 +40,8 @@ func readLogin(secrets service.Secrets) (l login, err error) {
 	if l.key == "" {
 		return l, &events.Fault{Kind: events.Permanent, Message: "there is no IBM Cloud API key", Fix: "put one in " + secrets.Where(keyVariable)}
 	}
-	if l.iam, err = endpoint(secrets, iamVariable, "https://iam.cloud.ibm.com"); err != nil {
+	l.iam, err = endpoint(secrets, iamVariable, "https://iam.cloud.ibm.com")
+	if err != nil {
 		return l, err
 	}
 	l.containers, err = endpoint(secrets, containersVariable, "https://containers.cloud.ibm.com/global")

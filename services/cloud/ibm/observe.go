@@ -25,10 +25,12 @@ func (c *client) observe(ctx context.Context, ask events.CloudRequested) (*event
 		InPlace: cluster.classic(),
 		Master:  events.Master{Version: cluster.Version.version(), Updating: cluster.updating(), Health: cluster.health()},
 	}
-	if seen.Master.Offered, err = c.offered(ctx); err != nil {
+	seen.Master.Offered, err = c.offered(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if seen.Pools, seen.Unbalanced, err = cluster.pools(ctx); err != nil {
+	seen.Pools, seen.Unbalanced, err = cluster.pools(ctx)
+	if err != nil {
 		return nil, err
 	}
 	workers, err := cluster.workers(ctx, ask.Known...)
@@ -42,7 +44,8 @@ func (c *client) observe(ctx context.Context, ask events.CloudRequested) (*event
 			return err
 		})
 	}
-	if seen.API.OK = err == nil; err != nil {
+	seen.API.OK = err == nil
+	if err != nil {
 		seen.API.Saw = remote.Line(err.Error())
 	}
 	for _, w := range workers {

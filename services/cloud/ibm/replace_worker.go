@@ -125,7 +125,8 @@ func (r *replacement) await(ctx context.Context, deadline time.Time) (err error)
 			missed, r.pool = 0, w.Pool
 			return w.busy() != "" || w.leaving() || w.current(), nil
 		}
-		if missed++; missed < absences {
+		missed++
+		if missed < absences {
 			return false, transient("IBM Cloud does not show worker %s", id)
 		}
 		return true, nil

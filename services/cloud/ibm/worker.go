@@ -73,7 +73,8 @@ func (c cluster) worker(ctx context.Context, id string) (worker, error) {
 
 // find asks for one worker, and believes a 404 only if the listing agrees.
 func (c cluster) find(ctx context.Context, id string) (w worker, found bool, err error) {
-	if w, err = c.worker(ctx, id); statusOf(err) != http.StatusNotFound {
+	w, err = c.worker(ctx, id)
+	if statusOf(err) != http.StatusNotFound {
 		return w, err == nil, err
 	}
 	listed, err := c.workers(ctx)

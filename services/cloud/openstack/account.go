@@ -52,7 +52,8 @@ func (a auth) settle() auth {
 	s := auth{URL: a.URL}
 	if a.CredentialSecret != "" {
 		s.CredentialSecret = a.CredentialSecret
-		if s.CredentialID, s.Credential = either(a.CredentialID, a.Credential); s.CredentialID != "" {
+		s.CredentialID, s.Credential = either(a.CredentialID, a.Credential)
+		if s.CredentialID != "" {
 			return s
 		}
 	}
@@ -65,14 +66,16 @@ func (a auth) settle() auth {
 		}
 		return either(id, name)
 	}
-	if s.UserID, s.User = either(a.UserID, a.User); s.User != "" {
+	s.UserID, s.User = either(a.UserID, a.User)
+	if s.User != "" {
 		s.UserDomainID, s.UserDomain = domain(a.UserDomainID, a.UserDomain)
 	}
 	if a.CredentialSecret != "" {
 		return s // it has its project in it
 	}
 	s.Password = a.Password
-	if s.ProjectID, s.Project = either(a.ProjectID, a.Project); s.Project != "" {
+	s.ProjectID, s.Project = either(a.ProjectID, a.Project)
+	if s.Project != "" {
 		if a.ProjectDomainID+a.ProjectDomain+a.DomainID+a.Domain == "" {
 			a.ProjectDomainID, a.ProjectDomain = a.UserDomainID, a.UserDomain
 		}
@@ -133,7 +136,8 @@ func (a account) insecure() bool { return a.Verify != nil && !*a.Verify }
 func (a account) tlsConfig() (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: a.insecure()}
 	if a.CA != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(a.CA)) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(a.CA)) {
 			return nil, errors.New("the CA file holds no certificate")
 		}
 	}

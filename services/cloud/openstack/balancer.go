@@ -61,7 +61,8 @@ func (p *project) Balancer(ctx context.Context, port int, servers []fleet.Server
 		return nil, err
 	}
 	seen := &events.Balancer{Findings: b.check()}
-	if seen.Address, err = b.address(ctx); err != nil {
+	seen.Address, err = b.address(ctx)
+	if err != nil {
 		return nil, err
 	}
 	guard := newGuard(b)

@@ -24,7 +24,8 @@ func (p *project) Reconcile(ctx context.Context, want fleet.Members) (string, er
 	if strings.HasPrefix(b.ProvisioningStatus, "PENDING_") {
 		return awaited, nil
 	}
-	if want.Add, err = p.withAddresses(ctx, want.Add); err != nil {
+	want.Add, err = p.withAddresses(ctx, want.Add)
+	if err != nil {
 		return "", err
 	}
 	add, remove := b.next(want)

@@ -121,8 +121,9 @@ func (s server) describe(network string) fleet.Server {
 		}
 	}
 	d.Address, d.PrivateAddress = cmp.Or(floating, routable), private
+	d.Outside = network != "" && private == ""
 	// Nova may list a new server's addresses a moment after it calls it active.
-	if d.Outside = network != "" && private == ""; len(s.Addresses) == 0 && d.Status == events.ServerRunning {
+	if len(s.Addresses) == 0 && d.Status == events.ServerRunning {
 		d.Status = events.ServerStarting
 	}
 	return d
@@ -155,10 +156,12 @@ func (p *project) Prepare(ctx context.Context, spec fleet.Spec) (func(context.Co
 		Name: spec.Name, Metadata: spec.Labels, AvailabilityZone: spec.Zone,
 		Networks: []servers.Network{{UUID: network.ID}}, SecurityGroups: p.settings.SecurityGroups,
 	}
-	if opts.FlavorRef, err = p.flavor(ctx, s, spec.Pool.Type); err != nil {
+	opts.FlavorRef, err = p.flavor(ctx, s, spec.Pool.Type)
+	if err != nil {
 		return nil, err
 	}
-	if opts.ImageRef, err = p.image(ctx, s, spec.Pool.Image); err != nil {
+	opts.ImageRef, err = p.image(ctx, s, spec.Pool.Image)
+	if err != nil {
 		return nil, err
 	}
 	if spec.Pool.UserData != "" {

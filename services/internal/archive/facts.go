@@ -35,7 +35,8 @@ func (c *Contents) facts() (f events.ArchiveFacts, err error) {
 		kube.Configuration
 		Networking struct{ PodSubnet, ServiceSubnet, DNSDomain string }
 	}
-	if err = c.Decode(&stored); err == nil {
+	err = c.Decode(&stored)
+	if err == nil {
 		f.Kubernetes, err = desired.ParseVersion(stored.KubernetesVersion)
 	}
 	if err != nil {

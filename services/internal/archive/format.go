@@ -115,7 +115,8 @@ type unpacker struct {
 
 // contents reads up to the snapshot.
 func (u *unpacker) contents(plain io.Reader) (c *Contents, err error) {
-	if u.zipped, err = gzip.NewReader(plain); errors.Is(err, gzip.ErrHeader) {
+	u.zipped, err = gzip.NewReader(plain)
+	if errors.Is(err, gzip.ErrHeader) {
 		return nil, errNotPawls
 	} else if err != nil {
 		return nil, err
@@ -129,12 +130,14 @@ func (u *unpacker) contents(plain io.Reader) (c *Contents, err error) {
 			return nil, err
 		}
 		if c.Format == format && entry.Name == snapshotName {
-			if c.SnapshotSize = entry.Size; entry.Size > maxSnapshot {
+			c.SnapshotSize = entry.Size
+			if entry.Size > maxSnapshot {
 				return nil, fmt.Errorf("its snapshot is larger than %d GiB", maxSnapshot>>30)
 			}
 			return c, nil
 		}
-		if room -= entry.Size; room < 0 || len(c.Files) >= maxFiles {
+		room -= entry.Size
+		if room < 0 || len(c.Files) >= maxFiles {
 			return nil, errTooMany
 		}
 		data, err := io.ReadAll(u.entries)

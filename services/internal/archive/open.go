@@ -76,11 +76,13 @@ func (s Store) open(ctx context.Context, origin events.Origin, whole bool) (*Arc
 	defer file.Close()
 
 	a := &Archive{}
-	if a.dir, err = scratch.New(); err != nil {
+	a.dir, err = scratch.New()
+	if err != nil {
 		return nil, err
 	}
 	source := &watched{ctx: ctx, source: file}
-	if err = a.read(source, identities, whole); err == nil {
+	err = a.read(source, identities, whole)
+	if err == nil {
 		return a, nil
 	}
 	a.Close()
@@ -113,7 +115,8 @@ func (a *Archive) read(source io.Reader, identities []age.Identity, whole bool) 
 	a.Snapshot = a.dir.Path(snapshotName)
 	decrypted := &watched{ctx: context.Background(), source: plain}
 	var u unpacker
-	if a.Contents, err = u.contents(decrypted); err == nil && whole {
+	a.Contents, err = u.contents(decrypted)
+	if err == nil && whole {
 		err = fill(a.Snapshot, u.snapshot)
 	}
 	if decrypted.failure != nil || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -121,7 +124,8 @@ func (a *Archive) read(source io.Reader, identities []age.Identity, whole bool) 
 	} else if err != nil {
 		return err
 	}
-	if a.Facts, err = a.facts(); err != nil || !whole {
+	a.Facts, err = a.facts()
+	if err != nil || !whole {
 		return err
 	}
 	a.Facts.Digest = hex.EncodeToString(hash.Sum(nil))
@@ -140,7 +144,8 @@ type watched struct {
 }
 
 func (w *watched) Read(p []byte) (n int, err error) {
-	if err = w.ctx.Err(); err == nil {
+	err = w.ctx.Err()
+	if err == nil {
 		n, err = w.source.Read(p)
 	}
 	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure

@@ -63,7 +63,8 @@ func (s Store) Save(ctx context.Context, to desired.Backup, c Contents, snapshot
 	if err := fill(dir.Path(snapshotName), snapshot); err != nil {
 		return Saved{}, err
 	}
-	if saved.Revision, err = etcddata.Verify(dir.Path(snapshotName)); err != nil {
+	saved.Revision, err = etcddata.Verify(dir.Path(snapshotName))
+	if err != nil {
 		return Saved{}, err
 	}
 	if err := fill(dir.Path("archive"), func(w io.Writer) error { return write(w, recipients, c, dir.Path(snapshotName)) }); err != nil {
@@ -77,7 +78,8 @@ func (s Store) Save(ctx context.Context, to desired.Backup, c Contents, snapshot
 	}
 	name += nameEnd
 	saved.Location = place.locate(name)
-	if saved.Size, err = upload(ctx, place, name, dir.Path("archive")); err != nil {
+	saved.Size, err = upload(ctx, place, name, dir.Path("archive"))
+	if err != nil {
 		return Saved{}, unreached(err, "storing "+saved.Location)
 	}
 	if to.Keep > 0 {

@@ -89,7 +89,8 @@ func (e Eviction) Run(parent context.Context) error {
 
 		select {
 		case refusal = <-attempt:
-			if attempt = nil; refusal != nil && ctx.Err() == nil {
+			attempt = nil
+			if refusal != nil && ctx.Err() == nil {
 				<-ticker.C
 			}
 		case <-ticker.C:

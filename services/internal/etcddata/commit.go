@@ -16,7 +16,8 @@ func CommitAll(dir string) (entries uint64, err error) {
 	log := filepath.Join(dir, Log)
 	err = guard(func() (err error) {
 		// A power cut can tear the last record, which then was never acknowledged.
-		if entries, err = commitAll(log); errors.Is(err, io.ErrUnexpectedEOF) && wal.Repair(quiet, log) {
+		entries, err = commitAll(log)
+		if errors.Is(err, io.ErrUnexpectedEOF) && wal.Repair(quiet, log) {
 			entries, err = commitAll(log)
 		}
 		return err

@@ -126,7 +126,8 @@ func (c *Client) inventory(ctx context.Context) (_ Inventory, resourceVersion st
 	var stored struct {
 		Addons Inventory `json:"addons"`
 	}
-	if resourceVersion, err = c.stored(ctx, inventoryName, inventoryKey, &stored); err != nil && !apierrors.IsNotFound(err) {
+	resourceVersion, err = c.stored(ctx, inventoryName, inventoryKey, &stored)
+	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, "", err
 	}
 	if stored.Addons == nil {

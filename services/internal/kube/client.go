@@ -69,7 +69,8 @@ func Open(kubeconfig []byte, address string, dial Dialer) (*Client, error) {
 	// client-go would cache a transport of its own for ever, and obey HTTPS_PROXY.
 	c := &Client{transport: &http.Transport{DialContext: dial, TLSClientConfig: tls, ForceAttemptHTTP2: true, MaxConnsPerHost: 1}}
 	client := &http.Client{Transport: c.transport}
-	if c.Interface, err = kubernetes.NewForConfigAndClient(cfg, client); err != nil {
+	c.Interface, err = kubernetes.NewForConfigAndClient(cfg, client)
+	if err != nil {
 		return nil, err
 	}
 	c.Dynamic, err = dynamic.NewForConfigAndClient(cfg, client)

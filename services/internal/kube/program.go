@@ -67,7 +67,8 @@ func ParseArgs(words []string) (args Args) {
 		}
 		name, value, joined := strings.Cut(flag, "=")
 		if !joined {
-			if value = "true"; i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+			value = "true"
+			if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
 				value = words[i+1]
 			}
 		}

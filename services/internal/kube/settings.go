@@ -59,7 +59,8 @@ func (c *Client) Has(ctx context.Context, w Workload) (bool, error) {
 // Record reads the cluster's record, which is empty if there is none.
 func (c *Client) Record(ctx context.Context) (record Record, err error) {
 	record = Record{Digests: events.Settings{}, Keys: map[events.Part][]string{}}
-	if record.resourceVersion, err = c.stored(ctx, recordName, recordKey, &record); !apierrors.IsNotFound(err) {
+	record.resourceVersion, err = c.stored(ctx, recordName, recordKey, &record)
+	if !apierrors.IsNotFound(err) {
 		return record, err
 	}
 	return record, nil

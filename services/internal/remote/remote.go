@@ -45,7 +45,8 @@ func DecodeFiles(lines []string) (Files, error) {
 			continue
 		}
 		var err error
-		if files[path], err = base64.StdEncoding.DecodeString(encoded); err != nil {
+		files[path], err = base64.StdEncoding.DecodeString(encoded)
+		if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", path, err)
 		}
 	}

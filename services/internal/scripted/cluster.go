@@ -178,7 +178,8 @@ func (c *Cluster) listen(handler http.Handler, config *tls.Config) string {
 	server := httptest.NewUnstartedServer(handler)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0) // probes hang up in mid-handshake
 	c.t.Cleanup(server.Close)
-	if server.TLS, server.EnableHTTP2 = config, true; config == nil {
+	server.TLS, server.EnableHTTP2 = config, true
+	if config == nil {
 		server.Start()
 	} else {
 		server.StartTLS()

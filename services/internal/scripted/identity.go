@@ -33,7 +33,8 @@ func (c *Cluster) patchHostKeys(r *http.Request) (any, bool) {
 	data := map[string]string{}
 	maps.Copy(data, c.configMaps[kube.HostKeysName].Data)
 	for key, value := range patch.Data {
-		if delete(data, key); value != nil {
+		delete(data, key)
+		if value != nil {
 			data[key] = *value
 		}
 	}

@@ -90,7 +90,8 @@ func (h *Host) enrol(plane bool) {
 		keys = append(keys, "/etc/kubernetes/pki/"+name)
 	}
 	for _, path := range keys {
-		if h.files[path] = c.cert; strings.HasSuffix(path, ".key") {
+		h.files[path] = c.cert
+		if strings.HasSuffix(path, ".key") {
 			h.files[path] = c.key
 		}
 	}

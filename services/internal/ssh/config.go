@@ -77,7 +77,8 @@ func parseConfig(home, path string, depth int) (sshConfig, error) {
 		}
 		d := directive{where: fmt.Sprintf("%s:%d", path, i+1), keyword: strings.ToLower(m[1]), args: words(m[2])}
 		if d.keyword == "include" {
-			if d.included, err = parseIncludes(home, d.args, depth+1); err != nil {
+			d.included, err = parseIncludes(home, d.args, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -91,7 +92,8 @@ func parseConfig(home, path string, depth int) (sshConfig, error) {
 func parseIncludes(home string, globs []string, depth int) ([]sshConfig, error) {
 	var configs []sshConfig
 	for _, glob := range globs {
-		if glob = expandHome(home, glob); !filepath.IsAbs(glob) {
+		glob = expandHome(home, glob)
+		if !filepath.IsAbs(glob) {
 			glob = filepath.Join(home, ".ssh", glob)
 		}
 		paths, _ := filepath.Glob(glob) // a bad pattern matches nothing, as in ssh

@@ -110,7 +110,8 @@ func (h *Host) lane(ctx context.Context, l *link) (lane *link, leave func(), err
 	vacate := func() { l.lanes[n].Store(false); l.relays.Release(1) }
 	further := *h.hop
 	further.id += fmt.Sprint(" lane ", n)
-	if lane, err = h.pool.link(ctx, &further); err != nil {
+	lane, err = h.pool.link(ctx, &further)
+	if err != nil {
 		vacate()
 		return nil, nil, err
 	}

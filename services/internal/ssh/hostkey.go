@@ -99,7 +99,8 @@ func (c *keyCheck) loadExpected() (err error) {
 		c.expected, c.vouched = []listedKey{{key, h.field + ".hostKey in the manifest"}}, true
 		return nil
 	}
-	if c.listing, err = readKnownHosts(h); err != nil {
+	c.listing, err = readKnownHosts(h)
+	if err != nil {
 		return h.fail(Config, "Make the file readable, or pin the key in "+h.field+".hostKey.", "%w", err)
 	}
 	if h.instance != "" && !h.strict {

@@ -95,8 +95,11 @@ func (l *link) watch(conn *heardConn) {
 	for range ticks(l.ctx, l.timeouts.keepalive) {
 		if conn.heard.Swap(false) {
 			silent = 0
-		} else if silent += l.timeouts.keepalive; silent >= limit {
-			l.close(l.dropped(fmt.Errorf("no answer for %v", limit)))
+		} else {
+			silent += l.timeouts.keepalive
+			if silent >= limit {
+				l.close(l.dropped(fmt.Errorf("no answer for %v", limit)))
+			}
 		}
 		l.closeIfIdle()
 	}

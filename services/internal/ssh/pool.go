@@ -165,7 +165,8 @@ func (p *Pool) link(ctx context.Context, h *hop) (*link, error) {
 			if r.Err != nil {
 				return nil, r.Err
 			}
-			if l = r.Val.(*link); !l.hold() {
+			l = r.Val.(*link)
+			if !l.hold() {
 				return nil, l.broken(Unreachable, context.Cause(l.ctx))
 			}
 		}

@@ -85,18 +85,21 @@ func (r *router) hop(in desired.Bastion, jumps []desired.Bastion, host *hop) (*h
 	if err != nil {
 		return nil, err
 	}
-	if r.hops++; r.hops > maxHops {
+	r.hops++
+	if r.hops > maxHops {
 		return nil, h.fail(Config, "Give the bastion `ProxyJump none` in the ssh config.", "ProxyJump loops, or has more than %d hops", maxHops)
 	}
 	if len(jumps) == 0 {
 		h.skippedProxy = entry.skippedProxy
-		if jumps, err = entry.jumps(); err != nil {
+		jumps, err = entry.jumps()
+		if err != nil {
 			return nil, h.fail(Config, "Use ProxyJump [user@]host[:port], or set ssh.bastion (its address may be none).", "%w", err)
 		}
 	}
 	h.path, h.id, h.known = h.addr+h.instance, fmt.Sprintf("%#v", h.settings), r.target.Known[h.addr]
 	if last := len(jumps) - 1; last >= 0 && jumps[last].Address != "none" {
-		if h.via, err = r.hop(jumps[last], jumps[:last], cmp.Or(host, h)); err != nil {
+		h.via, err = r.hop(jumps[last], jumps[:last], cmp.Or(host, h))
+		if err != nil {
 			return nil, err
 		}
 		h.path, h.id = h.via.path+" "+h.path, h.via.id+" "+h.id

@@ -23,9 +23,11 @@ func (w *work) await(ctx context.Context, look func() (awaited string, err error
 	began, failures := time.Now(), 0
 	for delay := firstPause; ; delay = min(delay*3/2, lastPause) {
 		awaited, err := look()
-		switch err = w.Explain(err); {
+		err = w.Explain(err)
+		switch {
 		case err != nil:
-			if failures++; !transient(err) || failures == maxFailures {
+			failures++
+			if !transient(err) || failures == maxFailures {
 				return err
 			}
 			w.say("trying again: " + err.Error())
@@ -51,7 +53,8 @@ func (w *work) watch(ctx context.Context, look func([]Server) (awaited string, e
 		servers, err := w.census.Since(ctx, last, func(ctx context.Context) ([]Server, error) {
 			return w.list(ctx, w.settings.ID)
 		})
-		if last = time.Now(); err != nil {
+		last = time.Now()
+		if err != nil {
 			return "", err
 		}
 		return look(servers)

@@ -84,7 +84,8 @@ type Server struct {
 
 // AddAddress adds to Addresses, and ignores the zero address.
 func (s *Server) AddAddress(addr netip.Addr) {
-	if addr = addr.Unmap(); addr.IsValid() {
+	addr = addr.Unmap()
+	if addr.IsValid() {
 		s.Addresses = append(s.Addresses, netip.PrefixFrom(addr, addr.BitLen()))
 	}
 }

@@ -65,14 +65,17 @@ func (w *work) create(ctx context.Context, pool desired.Pool) (string, error) {
 		return "", err
 	}
 	id, err := create(ctx)
-	switch err = w.Explain(err); {
+	err = w.Explain(err)
+	switch {
 	case errors.Is(err, ErrNameTaken):
-		if id, err = w.adopt(ctx, 0); id == "" && err == nil {
+		id, err = w.adopt(ctx, 0)
+		if id == "" && err == nil {
 			err = w.nameTaken()
 		}
 	case transient(err):
 		lost := &events.Fault{Kind: events.Uncertain, Message: fmt.Sprintf("creating %s: %v", w.order.Name, err), Fix: "apply again, which looks for the server first"}
-		if id, err = w.adopt(ctx, straggle); id == "" && (err == nil || transient(err)) {
+		id, err = w.adopt(ctx, straggle)
+		if id == "" && (err == nil || transient(err)) {
 			err = lost
 		}
 	}

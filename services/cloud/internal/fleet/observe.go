@@ -28,15 +28,17 @@ func (p *project) observe(ctx context.Context, ask events.CloudRequested) (seen 
 	var nodes map[string]string
 	nodes, seen.Unmatched = match(ask.Hosts, servers)
 	for _, s := range servers {
-		// To leave out a known server would say that it is gone, when it has only lost its labels.
-		if s.Node = nodes[s.ID]; p.owns(s) || s.Node != "" || slices.Contains(ask.Known, s.ID) {
+		s.Node = nodes[s.ID]
+		// A known server that has lost its labels is still reported, or it would count as deleted.
+		if p.owns(s) || s.Node != "" || slices.Contains(ask.Known, s.ID) {
 			seen.Servers = append(seen.Servers, s.Server)
 		}
 	}
 	if p.settings.HasBalancer() {
 		seen.Balancer, err = p.balancer(ctx, cmp.Or(ask.Port, APIPort), servers)
 	}
-	if err = needed(err); err == nil && p.settings.Controller == desired.InstallController {
+	err = needed(err)
+	if err == nil && p.settings.Controller == desired.InstallController {
 		seen.Controller, err = p.controllerStamp(ctx)
 	}
 	return seen, err

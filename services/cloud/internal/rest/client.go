@@ -89,7 +89,8 @@ func (t *transport) send(req *http.Request) (*http.Response, error) {
 	req = req.Clone(ctx)
 	if req.GetBody != nil {
 		var err error
-		if req.Body, err = req.GetBody(); err != nil {
+		req.Body, err = req.GetBody()
+		if err != nil {
 			return nil, err
 		}
 	}

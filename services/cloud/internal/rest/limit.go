@@ -67,7 +67,8 @@ func (l *limit) wait(ctx context.Context) error {
 func (l *limit) take() (pause time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if pause = time.Until(l.next); pause <= 0 {
+	pause = time.Until(l.next)
+	if pause <= 0 {
 		l.next = time.Now().Add(l.gap)
 	}
 	return pause

@@ -204,7 +204,8 @@ func (s *session) put(ctx context.Context, p placed, settled time.Time) error {
 	}
 	err := takeOver(ctx, s.client(p.mapping, p.ref), p.object)
 	misfit := isMisfit(err)
-	switch err = censor(err, p.ref.Kind); {
+	err = censor(err, p.ref.Kind)
+	switch {
 	case misfit && time.Now().Before(settled):
 		return errors.New(err.Error()) // of no kind, so that it is tried again
 	case misfit, lacksNamespace(err):
@@ -238,7 +239,8 @@ func takeOver(ctx context.Context, client dynamic.ResourceInterface, object *uns
 	if patch == nil {
 		return err
 	}
-	if _, err = client.Patch(ctx, object.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{}); err == nil {
+	_, err = client.Patch(ctx, object.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{})
+	if err == nil {
 		_, err = client.Apply(ctx, object.GetName(), object, options)
 	}
 	return err

@@ -114,7 +114,8 @@ func controllerObjects(ctx context.Context, w *step.Work) ([]*unstructured.Unstr
 	objects := make([]*unstructured.Unstructured, len(documents))
 	for i, document := range documents {
 		// The decoder's error would quote the document, and with it any credential.
-		if objects[i] = new(unstructured.Unstructured); objects[i].UnmarshalJSON(document) != nil {
+		objects[i] = new(unstructured.Unstructured)
+		if objects[i].UnmarshalJSON(document) != nil {
 			return nil, fmt.Errorf("document %d from the %s service is not a Kubernetes object", i+1, provider)
 		}
 	}

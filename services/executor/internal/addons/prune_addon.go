@@ -94,7 +94,8 @@ func (s *session) remove(ctx context.Context, ref kube.Ref, held []kube.Ref) (ty
 	}
 	reason := "it is not the one that pawl applied"
 	if appliedByPawl(live) {
-		if reason, err = s.spared(ctx, ref, live, held, nil); err != nil {
+		reason, err = s.spared(ctx, ref, live, held, nil)
+		if err != nil {
 			return "", err
 		}
 	}

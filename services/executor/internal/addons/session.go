@@ -78,7 +78,8 @@ func enter(ctx context.Context, w *step.Work, hidden []string, work func(context
 	s.discovery = memory.NewMemCacheClient(direct)
 	s.mapper = restmapper.NewDeferredDiscoveryRESTMapper(s.discovery)
 
-	if err = work(ctx, s); err == nil {
+	err = work(ctx, s)
+	if err == nil {
 		return nil
 	}
 	err = cmp.Or(context.Cause(ctx), err)
@@ -144,7 +145,8 @@ func (s *session) get(ctx context.Context, ref kube.Ref) (live *unstructured.Uns
 		if mapping == nil {
 			return err
 		}
-		if live, err = s.client(mapping, ref).Get(ctx, ref.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		live, err = s.client(mapping, ref).Get(ctx, ref.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
 			return nil
 		}
 		return err

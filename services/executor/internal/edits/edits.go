@@ -65,7 +65,8 @@ func Carry(v Versions, rules Rules) (Patch, error) {
 	}
 	unedited := make([]any, len(v.Unedited))
 	for i, text := range v.Unedited {
-		if unedited[i], err = parse(text); err != nil {
+		unedited[i], err = parse(text)
+		if err != nil {
 			return Patch{}, err
 		}
 	}
@@ -88,7 +89,8 @@ func Carry(v Versions, rules Rules) (Patch, error) {
 		return Patch{Result: before}, err
 	}
 	patch := Patch{Type: "strategic", Kept: m.kept, Result: after}
-	if patch.JSON = strategicPatch(next, before, after); patch.JSON == nil {
+	patch.JSON = strategicPatch(next, before, after)
+	if patch.JSON == nil {
 		patch.Type = "merge"
 		patch.JSON, err = jsonmergepatch.CreateThreeWayJSONMergePatch(before, after, before)
 	}

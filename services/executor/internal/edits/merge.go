@@ -51,7 +51,8 @@ func (m *merger) mergeObjects(path string, live, next object, unedited []any) ob
 	maps.Copy(merged, live)
 	for _, key := range slices.Sorted(maps.Keys(merged)) {
 		at := func(doc any) any { return child(doc, key) }
-		if merged[key] = m.merge(join(path, key), live[key], next[key], each(unedited, at)); merged[key] == nil {
+		merged[key] = m.merge(join(path, key), live[key], next[key], each(unedited, at))
+		if merged[key] == nil {
 			delete(merged, key)
 		}
 	}

@@ -112,7 +112,8 @@ func unfoldCommand(words []any) []any {
 		word := fmt.Sprint(item)
 		name, value, joined := strings.Cut(word, "=")
 		if strings.HasPrefix(word, "-") {
-			if flag, _ = find(flags, "name", name).(object); flag == nil {
+			flag, _ = find(flags, "name", name).(object)
+			if flag == nil {
 				flag = object{"name": name}
 				flags = append(flags, flag)
 			}

@@ -78,7 +78,8 @@ func imageSources(ctx context.Context, w *step.Work) (map[string]string, error) 
 			return nil, err
 		}
 		defer plane.API.Close()
-		if stored, err = step.Ask(ctx, w, plane.API.Configuration); err != nil {
+		stored, err = step.Ask(ctx, w, plane.API.Configuration)
+		if err != nil {
 			return nil, err
 		}
 	}

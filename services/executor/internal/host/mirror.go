@@ -60,8 +60,11 @@ func (m mirror) get(ctx context.Context, url string, limit int64, into io.Writer
 		defer response.Body.Close()
 		if response.StatusCode == http.StatusOK {
 			_, err = io.Copy(into, io.LimitReader(response.Body, limit))
-		} else if err = errors.New(response.Status); response.StatusCode < http.StatusInternalServerError {
-			fault.Kind = events.Permanent
+		} else {
+			err = errors.New(response.Status)
+			if response.StatusCode < http.StatusInternalServerError {
+				fault.Kind = events.Permanent
+			}
 		}
 	}
 	if err == nil {
@@ -151,7 +154,8 @@ func (it *item) open(fill func(io.Writer) error) (*os.File, error) {
 func (it *item) release() {
 	it.turn <- struct{}{}
 	defer func() { <-it.turn }()
-	if it.readers--; it.expiry == nil {
+	it.readers--
+	if it.expiry == nil {
 		it.expiry = time.AfterFunc(keepFor, it.expire)
 	}
 	it.expiry.Reset(keepFor)

@@ -48,7 +48,8 @@ func settleSecondAddress(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	settled := *w.Target
-	if settled.Host.SecondAddress = secondAddress(all, settled.Host.PrivateAddress); settled.Host.SecondAddress == "" {
+	settled.Host.SecondAddress = secondAddress(all, settled.Host.PrivateAddress)
+	if settled.Host.SecondAddress == "" {
 		return &events.Fault{
 			Kind:    events.Permanent,
 			Message: "the cluster is dual stack, and the interface of " + settled.Host.PrivateAddress + " has no address of the other family",

@@ -47,10 +47,12 @@ func Backup(ctx context.Context, w *step.Work) error {
 		stored kube.Documents
 	)
 	err = w.Retry(ctx, func(ctx context.Context) (err error) {
-		if member, err = etcd.Open(ctx, h, w.Target.Host.PrivateAddress, files); err != nil {
+		member, err = etcd.Open(ctx, h, w.Target.Host.PrivateAddress, files)
+		if err != nil {
 			return err
 		}
-		if stored, err = storedDocuments(ctx, w, h, member, files); err != nil {
+		stored, err = storedDocuments(ctx, w, h, member, files)
+		if err != nil {
 			member.Close()
 		}
 		return err

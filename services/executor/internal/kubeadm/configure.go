@@ -46,12 +46,14 @@ func Configure(ctx context.Context, w *step.Work) error {
 		}
 		maps.Copy(job.Files, pods)
 		bring(job.Files, wantedFiles(w.Manifest))
-		if o.cluster, err = planeConfig(ctx, w, plane.API); err != nil {
+		o.cluster, err = planeConfig(ctx, w, plane.API)
+		if err != nil {
 			return err
 		}
 		node := initDocument(w)
 		node.Patches = jobPatches
-		if job.Files[configFile], err = documents(node, o.cluster); err != nil {
+		job.Files[configFile], err = documents(node, o.cluster)
+		if err != nil {
 			return err
 		}
 	}
@@ -83,7 +85,8 @@ func planeConfig(ctx context.Context, w *step.Work, api *kube.Client) (desired.F
 	}
 	c, err := effective(ctx, w, api)
 	if err == nil && slices.Contains(w.Parts, events.PartEncryption) {
-		if err = shareKeys(ctx, w, api); err == nil {
+		err = shareKeys(ctx, w, api)
+		if err == nil {
 			err = encrypt(c.cluster, w.Encryption)
 		}
 	}

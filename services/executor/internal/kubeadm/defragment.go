@@ -43,15 +43,18 @@ func Defragment(ctx context.Context, w *step.Work) error {
 
 // enterMember connects to the target's own member, once that votes in a quorum. It asks no API server.
 func enterMember(ctx context.Context, w *step.Work) (plane *step.Plane, member *etcd.Client, err error) {
-	if plane, err = w.Enter(ctx, w.Target, append(etcd.Credentials(), etcd.Manifest)...); err != nil {
+	plane, err = w.Enter(ctx, w.Target, append(etcd.Credentials(), etcd.Manifest)...)
+	if err != nil {
 		return nil, nil, err
 	}
 	plane.API.Close()
 	err = w.Retry(ctx, func(ctx context.Context) (err error) {
-		if member, err = etcd.Open(ctx, plane.Host, plane.IP, plane.Files); err != nil {
+		member, err = etcd.Open(ctx, plane.Host, plane.IP, plane.Files)
+		if err != nil {
 			return err
 		}
-		if _, _, err = member.Members(ctx); err != nil {
+		_, _, err = member.Members(ctx)
+		if err != nil {
 			member.Close()
 		}
 		return err

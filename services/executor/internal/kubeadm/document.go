@@ -29,7 +29,8 @@ func edit[T any](doc desired.Fields, change func(*T), keys ...string) error {
 	}
 	change(&value)
 	raw, err := json.Marshal(value)
-	if doc[keys[0]] = raw; slices.Contains([]string{"null", "{}", "[]", `""`}, string(raw)) {
+	doc[keys[0]] = raw
+	if slices.Contains([]string{"null", "{}", "[]", `""`}, string(raw)) {
 		delete(doc, keys[0])
 	}
 	return err

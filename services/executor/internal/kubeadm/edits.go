@@ -101,7 +101,8 @@ func storeEdits(ctx context.Context, w *step.Work, api *kube.Client, t *events.T
 		for part, added := range all {
 			added = narrow(added)
 			added.Args = slices.DeleteFunc(added.Args, func(a kube.Arg) bool { return kube.Want(w.Manifest, part).Args.Has(a.Name) })
-			if all[part] = added; len(added.Args)+len(added.Volumes) == 0 {
+			all[part] = added
+			if len(added.Args)+len(added.Volumes) == 0 {
 				delete(all, part)
 			}
 		}

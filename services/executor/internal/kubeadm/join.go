@@ -63,11 +63,13 @@ func Join(ctx context.Context, w *step.Work) error {
 			return err
 		}
 		bring(files, named)
-		if config.Patches, err = reuseEtcdFolder(ctx, w, files); err != nil {
+		config.Patches, err = reuseEtcdFolder(ctx, w, files)
+		if err != nil {
 			return err
 		}
 	}
-	if files[configFile], err = documents(config); err != nil {
+	files[configFile], err = documents(config)
+	if err != nil {
 		return err
 	}
 

@@ -33,7 +33,8 @@ func LeaveEtcd(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	defer survivor.API.Close()
-	if err = leave(ctx, w, survivor); err == nil || ctx.Err() != nil {
+	err = leave(ctx, w, survivor)
+	if err == nil || ctx.Err() != nil {
 		return err
 	}
 	if undo := stay(ctx, w); undo != nil {
@@ -125,7 +126,8 @@ func removeMember(ctx context.Context, w *step.Work, survivor *step.Plane) error
 	if err := client.Remove(ctx, *member); err != nil {
 		return err
 	}
-	if members, _, err = client.Members(ctx); slices.ContainsFunc(members, func(m events.Member) bool { return m.IP == ip }) {
+	members, _, err = client.Members(ctx)
+	if slices.ContainsFunc(members, func(m events.Member) bool { return m.IP == ip }) {
 		return errors.New("etcd still lists the member")
 	}
 	return err

@@ -57,10 +57,12 @@ func (o *overwrite) carryEdits(ctx context.Context, files map[string][]byte) (er
 	for _, part := range o.parts {
 		paths = append(paths, kube.FileOf(part))
 	}
-	if o.live, err = o.w.Read(ctx, o.w.Target, paths...); err != nil {
+	o.live, err = o.w.Read(ctx, o.w.Target, paths...)
+	if err != nil {
 		return err
 	}
-	if o.history, err = step.Ask(ctx, o.w, o.api.Remember); err != nil {
+	o.history, err = step.Ask(ctx, o.w, o.api.Remember)
+	if err != nil {
 		return err
 	}
 	unedited, err := o.generate(ctx)

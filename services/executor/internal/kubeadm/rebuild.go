@@ -56,13 +56,15 @@ func Rebuild(ctx context.Context, w *step.Work) error {
 	// The member may have lagged, and watchers have seen revisions that it would use again.
 	w.Say("moving etcd's revision on, so that watchers start afresh")
 	vars := map[string]string{"lineage": lineage(w), "api": localAPI(w), "name": w.Target.Host.Name}
-	if vars["fetched"], err = fetchData(ctx, w, data, etcddata.Database); err != nil {
+	vars["fetched"], err = fetchData(ctx, w, data, etcddata.Database)
+	if err != nil {
 		return err
 	}
 	if err := etcddata.Bump(data, time.Now()); err != nil {
 		return err
 	}
-	if vars["sent"], err = sendData(ctx, w, data, etcddata.Database); err != nil {
+	vars["sent"], err = sendData(ctx, w, data, etcddata.Database)
+	if err != nil {
 		return err
 	}
 	return w.Run(ctx, step.Job{Script: library + dataLibrary + rebuildScript, Vars: vars})
@@ -123,7 +125,8 @@ func commitLog(ctx context.Context, w *step.Work, data string) (fetched, sent st
 	if len(before) == 0 {
 		return "", "", &events.Fault{Kind: events.Permanent, Message: "etcd's data has no write-ahead log", Fix: "name another member, or restore from an archive"}
 	}
-	if fetched, err = fetchData(ctx, w, data, before...); err != nil {
+	fetched, err = fetchData(ctx, w, data, before...)
+	if err != nil {
 		return "", "", err
 	}
 	entries, err := etcddata.CommitAll(data)

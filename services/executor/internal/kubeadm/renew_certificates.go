@@ -54,16 +54,19 @@ func RenewCertificates(ctx context.Context, w *step.Work) error {
 	}
 
 	job := step.Job{Script: library + undoLibrary + renewScript, Files: map[string][]byte{}}
-	if job.Vars, err = renewals(held, time.Now()); err != nil {
+	job.Vars, err = renewals(held, time.Now())
+	if err != nil {
 		return err
 	}
 	job.Vars["operation"] = string(w.Operation)
-	if job.Files[configFile], err = documents(initDocument(w), signingPolicy(ctx, w, h, files[kube.AdminConf])); err != nil {
+	job.Files[configFile], err = documents(initDocument(w), signingPolicy(ctx, w, h, files[kube.AdminConf]))
+	if err != nil {
 		return err
 	}
 	for _, pod := range pods {
 		if manifest := files[kube.PodFile(pod)]; manifest != nil {
-			if job.Files[string(pod)+".yaml"], err = annotate(manifest, w.ID); err != nil {
+			job.Files[string(pod)+".yaml"], err = annotate(manifest, w.ID)
+			if err != nil {
 				return fmt.Errorf("%s: %w", kube.PodFile(pod), err)
 			}
 		}

@@ -99,7 +99,8 @@ func restoredFiles(ctx context.Context, w *step.Work, c *archive.Contents) (map[
 	bring(files, named)
 
 	node := initDocument(w)
-	if node.Patches, err = reuseEtcdFolder(ctx, w, files); err != nil {
+	node.Patches, err = reuseEtcdFolder(ctx, w, files)
+	if err != nil {
 		return nil, err
 	}
 	// An etcd that looked anywhere else would start empty.

@@ -48,7 +48,8 @@ func rewriteAll(ctx context.Context, w *step.Work, plane *step.Plane) error {
 		if err != nil || page.Continue == "" {
 			return err
 		}
-		if next, done = page.Continue, done+len(page.Items); done%(10*secretsPerPage) == 0 {
+		next, done = page.Continue, done+len(page.Items)
+		if done%(10*secretsPerPage) == 0 {
 			w.Say(fmt.Sprintf("%d Secrets rewritten", done))
 		}
 	}

@@ -194,7 +194,8 @@ func effective(ctx context.Context, w *step.Work, api *kube.Client) (c configura
 	var record kube.Record
 	err = w.Retry(ctx, func(ctx context.Context) (err error) {
 		c = configuration{}
-		if record, err = api.Record(ctx); err != nil {
+		record, err = api.Record(ctx)
+		if err != nil {
 			return err
 		}
 		// A cluster may do without kube-proxy, and still have its ConfigMap.
@@ -255,7 +256,8 @@ func withRecord(ctx context.Context, w *step.Work, api *kube.Client, store func(
 		return err
 	}
 	return update(func(r *kube.Record, part events.Part) {
-		if r.Digests[part], r.Keys[part] = w.Settings[part], keys[part]; w.Settings[part] == "" {
+		r.Digests[part], r.Keys[part] = w.Settings[part], keys[part]
+		if w.Settings[part] == "" {
 			delete(r.Digests, part)
 			delete(r.Keys, part)
 		}

@@ -44,7 +44,8 @@ func UpgradePlane(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	o := overwrite{w: w, api: plane.API, parts: append([]events.Part{events.PartKubelet}, podParts...)}
-	if o.addons, err = describeStored(ctx, w, plane.API, job); err != nil {
+	o.addons, err = describeStored(ctx, w, plane.API, job)
+	if err != nil {
 		return err
 	}
 	if err := o.carryEdits(ctx, job.Files); err != nil {

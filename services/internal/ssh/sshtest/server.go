@@ -130,7 +130,8 @@ func NewKey(t testing.TB) (signer ssh.Signer, file string) {
 	if err := os.WriteFile(file, pem.EncodeToMemory(block), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if signer, err = ssh.NewSignerFromKey(key); err != nil {
+	signer, err = ssh.NewSignerFromKey(key)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return signer, file

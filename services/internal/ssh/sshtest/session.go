@@ -63,7 +63,8 @@ func unquote(quoted string) (value string, ok bool) {
 			return "", false
 		}
 		value, err = expand.Literal(&expand.Config{NoUnset: true}, word)
-		if ok = err == nil; !ok {
+		ok = err == nil
+		if !ok {
 			break
 		}
 	}
