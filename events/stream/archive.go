@@ -40,7 +40,7 @@ func ReadExport(export io.Reader, visit func(Record)) (Head, error) {
 		if head.Sequence == 0 && (first.UnmarshalJSON(raw) != nil || !desired.ValidName(first.Cluster)) {
 			return head, errors.New("it is not an exported log: its first line is not an event of pawl's")
 		}
-		r, err := head.next(first.Cluster, stored{Data: raw}.decode())
+		r, err := head.next(first.Cluster, storedMessage{Data: raw}.decode())
 		if err != nil {
 			return head, err
 		}
@@ -75,18 +75,18 @@ func (c *Client) Import(ctx context.Context, log []Record) (added int, err error
 	}
 	var head Head
 	switch err := c.walk(ctx, cluster, x, &head, func(r Record) bool { return !differs(r.Head) }); {
-	case errors.Is(err, errEnough):
+	case errors.Is(err, errStopReading):
 		return 0, fmt.Errorf("the store has another history of %s, from event %d on", cluster, head.Sequence)
 	case err != nil:
 		return 0, err
-	case differs(x.Anchor) || x.Anchor.Sequence > max(head.Sequence, end.Sequence):
-		return 0, fmt.Errorf("the store's log of %s once reached an event %d that the file does not have", cluster, x.Anchor.Sequence)
+	case differs(x.Checkpoint) || x.Checkpoint.Sequence > max(head.Sequence, end.Sequence):
+		return 0, fmt.Errorf("the store's log of %s once reached an event %d that the file does not have", cluster, x.Checkpoint.Sequence)
 	case head.Sequence >= end.Sequence:
 		return 0, nil
 	}
 	// Until the log reaches its noted head it counts as damaged, which keeps a
 	// controller from taking up some old run in the middle of its history.
-	if err := c.anchor(ctx, cluster, end); err != nil {
+	if err := c.writeCheckpoint(ctx, cluster, end); err != nil {
 		return 0, err
 	}
 	for rest := log[head.Sequence:]; len(rest) > 0; {

@@ -57,16 +57,16 @@ const (
 	// startupWait is how long a question waits for its service to appear.
 	startupWait = 5 * time.Second
 
-	// againHeader marks the reply of a replica that is stopping.
-	againHeader = "Pawl-Again"
+	// retryHeader marks the reply of a replica that is stopping.
+	retryHeader = "Pawl-Again"
 
-	// pulseHeader asks for an empty message every pulseEvery, until the answer.
-	pulseHeader = "Pawl-Pulse"
-	pulseEvery  = 2 * time.Second
+	// heartbeatHeader asks for an empty message every heartbeatInterval, until the answer.
+	heartbeatHeader   = "Pawl-Pulse"
+	heartbeatInterval = 2 * time.Second
 	// maxSilence is how long it takes to give up a replica that died or froze with
-	// the question. maxAsks outlasts the time for which NATS offers a frozen one more.
-	maxSilence = 3 * pulseEvery
-	maxAsks    = 8
+	// the question. maxAttempts outlasts the time for which NATS offers a frozen one more.
+	maxSilence  = 3 * heartbeatInterval
+	maxAttempts = 8
 )
 
 // After either of these, the question is put again.
@@ -92,7 +92,7 @@ func (q Question[In, Out]) Ask(ctx context.Context, c *Client, cluster string, i
 	var r reply[Out]
 	if want, ok := any(&in).(*events.Desired); ok {
 		var err error
-		*want, err = c.shrink(ctx, cluster, *want)
+		*want, err = c.uploadLargeManifest(ctx, cluster, *want)
 		if err != nil {
 			return r.Answer, err
 		}
@@ -102,8 +102,8 @@ func (q Question[In, Out]) Ask(ctx context.Context, c *Client, cluster string, i
 		return r.Answer, err
 	}
 	var body []byte
-	for range maxAsks {
-		body, err = c.put(ctx, q.subject(cluster), request)
+	for range maxAttempts {
+		body, err = c.exchangeWhenReady(ctx, q.subject(cluster), request)
 		if !errors.Is(err, errSilent) && !errors.Is(err, errStopping) {
 			break
 		}
@@ -124,22 +124,22 @@ func (q Question[In, Out]) Ask(ctx context.Context, c *Client, cluster string, i
 	return r.Answer, nil
 }
 
-// askBriefly is for a question that takes no longer than a call to NATS.
-func (q Question[In, Out]) askBriefly(ctx context.Context, c *Client, cluster string, in In) (Out, error) {
+// askWithTimeout is for a question that takes no longer than a call to NATS.
+func (q Question[In, Out]) askWithTimeout(ctx context.Context, c *Client, cluster string, in In) (Out, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	return q.Ask(ctx, c, cluster, in)
 }
 
-// put is [Client.exchange] with a service that may be about to start.
-func (c *Client) put(ctx context.Context, subject string, request []byte) ([]byte, error) {
+// exchangeWhenReady is [Client.exchange] with a service that may be about to start.
+func (c *Client) exchangeWhenReady(ctx context.Context, subject string, request []byte) ([]byte, error) {
 	return backoff.Retry(ctx, func() ([]byte, error) {
 		body, err := c.exchange(ctx, subject, request)
 		if err != nil && !errors.Is(err, nats.ErrNoResponders) {
 			err = backoff.Permanent(err)
 		}
 		return body, err
-	}, backoff.WithBackOff(briskly()), backoff.WithMaxElapsedTime(startupWait))
+	}, backoff.WithBackOff(fastBackOff()), backoff.WithMaxElapsedTime(startupWait))
 }
 
 func (c *Client) exchange(ctx context.Context, subject string, request []byte) ([]byte, error) {
@@ -162,10 +162,10 @@ func (c *Client) exchange(ctx context.Context, subject string, request []byte) (
 		} else if err != nil {
 			return nil, err
 		}
-		if part.Header.Get(againHeader) != "" {
+		if part.Header.Get(retryHeader) != "" {
 			return nil, errStopping
 		}
-		asker.hear(part.Header)
+		asker.reportProgress(part.Header)
 		body = append(body, part.Data...)
 		if size, _ := strconv.Atoi(part.Header.Get(sizeHeader)); len(part.Data) > 0 && len(body) >= size {
 			return body, nil
@@ -191,7 +191,7 @@ func (q Question[In, Out]) serve(ctx context.Context, c *Client, about string, a
 	}
 	var (
 		handlers sync.WaitGroup
-		open     tally
+		open     keyedCounter
 	)
 	defer handlers.Wait()
 	defer unsubscribe(sub)
@@ -206,7 +206,7 @@ func (q Question[In, Out]) serve(ctx context.Context, c *Client, about string, a
 			continue // an asker must not borrow this service's right to publish
 		}
 		handlers.Go(func() {
-			asker, stop := pulse(msg)
+			asker, stop := startHeartbeat(msg)
 			defer stop()
 			var (
 				in  In
@@ -220,7 +220,7 @@ func (q Question[In, Out]) serve(ctx context.Context, c *Client, about string, a
 				err = json.Unmarshal(msg.Data, &in)
 			}
 			if err == nil {
-				err = contain(func() (err error) {
+				err = recoverPanic(func() (err error) {
 					r.Answer, err = answer(WithAsker(ctx, asker), cluster, in)
 					return err
 				})
@@ -228,7 +228,7 @@ func (q Question[In, Out]) serve(ctx context.Context, c *Client, about string, a
 			open.add(cluster, -1)
 			header := nats.Header{}
 			if err != nil && ctx.Err() != nil {
-				err, header = errStopping, nats.Header{againHeader: {"true"}}
+				err, header = errStopping, nats.Header{retryHeader: {"true"}}
 			}
 			if err != nil && !errors.As(err, &r.Problems) && !errors.As(err, &r.Damage) {
 				r.Error = err.Error()
@@ -239,13 +239,13 @@ func (q Question[In, Out]) serve(ctx context.Context, c *Client, about string, a
 	}
 }
 
-// A tally counts by key. It is safe for concurrent use.
-type tally struct {
+// A keyedCounter counts by key. It is safe for concurrent use.
+type keyedCounter struct {
 	mu     sync.Mutex
 	counts map[string]int
 }
 
-func (t *tally) add(key string, n int) int {
+func (t *keyedCounter) add(key string, n int) int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.counts == nil {

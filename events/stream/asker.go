@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// withinHeader says how soon a question's answer is wanted. It is a duration,
+	// timeoutHeader says how soon a question's answer is wanted. It is a duration,
 	// since the two sides' clocks may differ.
-	withinHeader = "Pawl-Within"
+	timeoutHeader = "Pawl-Within"
 	// progressHeader is on a pulse, as DONE/TOTAL.
 	progressHeader = "Pawl-Progress"
 )
@@ -44,28 +44,28 @@ func AskerOf(ctx context.Context) Asker {
 
 // header is that of a's question.
 func (a Asker) header() nats.Header {
-	header := nats.Header{pulseHeader: {"true"}}
+	header := nats.Header{heartbeatHeader: {"true"}}
 	if !a.Deadline.IsZero() {
-		header.Set(withinHeader, time.Until(a.Deadline).String())
+		header.Set(timeoutHeader, time.Until(a.Deadline).String())
 	}
 	return header
 }
 
-// hear passes on the progress that a pulse shows.
-func (a Asker) hear(pulse nats.Header) {
+// reportProgress passes on the progress that a pulse shows.
+func (a Asker) reportProgress(heartbeat nats.Header) {
 	var done, total int
-	if _, err := fmt.Sscanf(pulse.Get(progressHeader), "%d/%d", &done, &total); err == nil {
+	if _, err := fmt.Sscanf(heartbeat.Get(progressHeader), "%d/%d", &done, &total); err == nil {
 		a.Progress(done, total)
 	}
 }
 
-// pulse returns the asker of a question. If that wants it, it is shown that the
+// startHeartbeat returns the asker of a question. If that wants it, it is shown that the
 // question is in hand, and how far along, until stop is called.
-func pulse(question *nats.Msg) (a Asker, stop func()) {
-	if within, err := time.ParseDuration(question.Header.Get(withinHeader)); err == nil {
+func startHeartbeat(question *nats.Msg) (a Asker, stop func()) {
+	if within, err := time.ParseDuration(question.Header.Get(timeoutHeader)); err == nil {
 		a.Deadline = time.Now().Add(within)
 	}
-	if question.Header.Get(pulseHeader) == "" {
+	if question.Header.Get(heartbeatHeader) == "" {
 		return a, func() {}
 	}
 	var latest atomic.Pointer[nats.Header]
@@ -75,7 +75,7 @@ func pulse(question *nats.Msg) (a Asker, stop func()) {
 	}
 	stopped := make(chan struct{})
 	go func() {
-		for ticks := time.Tick(pulseEvery); ; {
+		for ticks := time.Tick(heartbeatInterval); ; {
 			select {
 			case <-stopped:
 				return

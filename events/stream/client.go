@@ -153,7 +153,7 @@ func Open(ctx context.Context, conn *nats.Conn) (*Client, error) {
 	if cfg.Metadata[formatKey] != format {
 		return nil, fmt.Errorf("the log has format %q, and this pawl reads format %s: %w", cfg.Metadata[formatKey], format, ErrFormat)
 	}
-	c.reader, c.store, c.replicas = direct{c}, cfg.Metadata[storeKey], cfg.Replicas
+	c.reader, c.store, c.replicas = directReader{c}, cfg.Metadata[storeKey], cfg.Replicas
 	return c, nil
 }
 
@@ -166,7 +166,7 @@ func Visit(conn *nats.Conn) *Client {
 		appends: semaphore.NewWeighted(maxAppends), publishes: semaphore.NewWeighted(maxPublishes),
 		pageReads: semaphore.NewWeighted(maxPageReads), lastReads: semaphore.NewWeighted(maxLastReads),
 	}
-	c.reader = asking{c}
+	c.reader = controllerReader{c}
 	return c
 }
 
@@ -184,29 +184,29 @@ func message(subject string, e events.Event) (*nats.Msg, error) {
 }
 
 func (c *Client) stream(ctx context.Context, name string) (jetstream.Stream, error) {
-	return insist(ctx, func(ctx context.Context) (jetstream.Stream, error) { return c.js.Stream(ctx, name) })
+	return hedgedRead(ctx, func(ctx context.Context) (jetstream.Stream, error) { return c.js.Stream(ctx, name) })
 }
 
 func (c *Client) bucket(ctx context.Context, name string) (jetstream.KeyValue, error) {
-	return insist(ctx, func(ctx context.Context) (jetstream.KeyValue, error) { return c.js.KeyValue(ctx, name) })
+	return hedgedRead(ctx, func(ctx context.Context) (jetstream.KeyValue, error) { return c.js.KeyValue(ctx, name) })
 }
 
 // last returns a subject's last message, or nil. Unlike a direct read, it comes
 // from the stream's leader, and never from a replica that lags.
-func (c *Client) last(ctx context.Context, stream, subject string) (*stored, error) {
+func (c *Client) last(ctx context.Context, stream, subject string) (*storedMessage, error) {
 	if err := c.lastReads.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer c.lastReads.Release(1)
 	request, _ := json.Marshal(map[string]string{"last_by_subj": subject}) // plain data
-	msg, err := insist(ctx, func(ctx context.Context) (*nats.Msg, error) {
+	msg, err := hedgedRead(ctx, func(ctx context.Context) (*nats.Msg, error) {
 		return c.conn.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+stream, request)
 	})
 	if err != nil {
 		return nil, err
 	}
 	var reply struct {
-		Message *stored             `json:"message"`
+		Message *storedMessage      `json:"message"`
 		Error   *jetstream.APIError `json:"error"`
 	}
 	if err := json.Unmarshal(msg.Data, &reply); err != nil {

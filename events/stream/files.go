@@ -52,8 +52,8 @@ func (c *Client) Download(ctx context.Context, cluster, digest string, limit int
 	return file, nil
 }
 
-// shrink sends a large manifest ahead, as a file.
-func (c *Client) shrink(ctx context.Context, cluster string, want events.Desired) (events.Desired, error) {
+// uploadLargeManifest sends a large manifest ahead, as a file.
+func (c *Client) uploadLargeManifest(ctx context.Context, cluster string, want events.Desired) (events.Desired, error) {
 	if len(want.Manifest) <= maxInline {
 		return want, nil
 	}

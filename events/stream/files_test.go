@@ -37,7 +37,7 @@ func TestAManifestOfAnySizeReachesTheController(t *testing.T) {
 
 func TestADigestResolvesOnlyToItsOwnText(t *testing.T) {
 	ctx, c := open(t)
-	stored, err := c.shrink(ctx, "prod", events.Desired{Manifest: strings.Repeat("x", maxInline+1)})
+	stored, err := c.uploadLargeManifest(ctx, "prod", events.Desired{Manifest: strings.Repeat("x", maxInline+1)})
 	check(t, err)
 	_, err = c.js.Publish(ctx, partSubject("prod", hash([]byte("promised")), "0"), []byte("swapped"))
 	check(t, err)

@@ -43,8 +43,8 @@ func (in Input) Same(other Input) bool { return in.position == other.position }
 
 // Ack removes the input from the inbox.
 func (in Input) Ack() error {
-	reply, held := in.box.held.LoadAndDelete(in.position)
-	if !held {
+	reply, pending := in.box.unacked.LoadAndDelete(in.position)
+	if !pending {
 		return nil
 	}
 	return in.box.conn.Publish(reply.(string), []byte(ackDone))
@@ -53,36 +53,36 @@ func (in Input) Ack() error {
 type inbox struct {
 	*Client
 	InboxOptions
-	take func(Input)
-	// held has the latest reply subject of each input that is not yet acknowledged, by position.
-	held sync.Map
+	handle func(Input)
+	// unacked has the latest reply subject of each input that is not yet acknowledged, by position.
+	unacked sync.Map
 }
 
-var errMissed = errors.New("a delivery was lost")
+var errDeliveryLost = errors.New("a delivery was lost")
 
 // Inbox passes each input to take, in order, until ctx ends. Only the holder of
 // the lease may call it. A report that is not an event for its subject is dropped.
-func (c *Client) Inbox(ctx context.Context, options InboxOptions, take func(Input)) error {
-	box := &inbox{Client: c, InboxOptions: options, take: take}
+func (c *Client) Inbox(ctx context.Context, options InboxOptions, handle func(Input)) error {
+	box := &inbox{Client: c, InboxOptions: options, handle: handle}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go box.keepHeld(ctx)
+	go box.extendAckDeadlines(ctx)
 	for {
-		if err := box.read(ctx); !errors.Is(err, errMissed) {
+		if err := box.read(ctx); !errors.Is(err, errDeliveryLost) {
 			return fmt.Errorf("reading the inbox: %w", err)
 		}
 	}
 }
 
-// keepHeld stops NATS from sending again what is only waiting its turn. Those
+// extendAckDeadlines stops NATS from sending again what is only waiting its turn. Those
 // copies go out first, so a large backlog would keep every new input back.
-func (b *inbox) keepHeld(ctx context.Context) {
+func (b *inbox) extendAckDeadlines(ctx context.Context) {
 	for ticks := time.Tick(inboxWait / 3); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			for _, reply := range b.held.Range {
+			for _, reply := range b.unacked.Range {
 				_ = b.conn.Publish(reply.(string), []byte(ackInProgress)) // if it is lost, a copy comes
 			}
 		}
@@ -90,12 +90,12 @@ func (b *inbox) keepHeld(ctx context.Context) {
 }
 
 func (b *inbox) read(ctx context.Context) error {
-	consumer, err := b.takeOver(ctx)
+	consumer, err := b.replaceConsumer(ctx)
 	if err != nil {
 		return err
 	}
 	var delivered uint64
-	return b.drain(ctx, consumer, func(msg jetstream.Msg) error {
+	return b.consume(ctx, consumer, func(msg jetstream.Msg) error {
 		meta, err := msg.Metadata()
 		if err != nil {
 			return err
@@ -104,28 +104,28 @@ func (b *inbox) read(ctx context.Context) error {
 		// A gap means that a delivery was lost. NATS would send it again later, by
 		// when a newer manifest may have overtaken it.
 		if meta.Sequence.Consumer > delivered {
-			return errMissed
+			return errDeliveryLost
 		}
 		position := meta.Sequence.Stream
-		if _, again := b.held.Swap(position, msg.Reply()); again {
+		if _, again := b.unacked.Swap(position, msg.Reply()); again {
 			return nil
 		}
 		in := Input{box: b, position: position}
 		id := fmt.Sprintf("inbox-%d-%x", position, meta.Timestamp.UnixMilli())
-		in.Event, err = (letter{msg.Subject(), msg.Headers(), msg.Data(), id, b.TrustNames}).open()
+		in.Event, err = (inboxMessage{msg.Subject(), msg.Headers(), msg.Data(), id, b.TrustNames}).decode()
 		if err != nil {
 			b.Log.Warn("dropping a message from the inbox", "subject", msg.Subject(), "error", err)
 			return in.Ack()
 		}
-		b.take(in)
+		b.handle(in)
 		return nil
 	})
 }
 
-// takeOver replaces the inbox's consumer. The new one gets what was left
+// replaceConsumer replaces the inbox's consumer. The new one gets what was left
 // unacknowledged at once and in order, and has a name that a frozen controller
 // cannot pull from when it wakes.
-func (b *inbox) takeOver(ctx context.Context) (jetstream.Consumer, error) {
+func (b *inbox) replaceConsumer(ctx context.Context) (jetstream.Consumer, error) {
 	stream, err := b.stream(ctx, inboxStream)
 	if err != nil {
 		return nil, err

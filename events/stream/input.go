@@ -24,40 +24,40 @@ const (
 	headerPrefix = "pawl-"
 )
 
-// A letter is a message in the inbox.
-type letter struct {
+// A inboxMessage is a message in the inbox.
+type inboxMessage struct {
 	subject string
 	header  nats.Header
 	body    []byte
 	// id stands in where the publisher gave none.
 	id string
-	// vouched tells that NATS permissions guard the name in the subject.
-	vouched bool
+	// trustName tells that NATS permissions guard the name in the subject.
+	trustName bool
 }
 
-// open trusts the subject, which NATS permissions guard, over the body.
-func (l letter) open() (events.Event, error) {
-	cluster := clusterOf(l.subject)
+// decode trusts the subject, which NATS permissions guard, over the body.
+func (m inboxMessage) decode() (events.Event, error) {
+	cluster := clusterOf(m.subject)
 	if !desired.ValidName(cluster) {
 		return events.Event{}, errors.New("no cluster can have that name")
 	}
-	if strings.HasPrefix(l.subject, events.DesiredSubject("")) {
-		return l.wish(cluster), nil
+	if strings.HasPrefix(m.subject, events.DesiredSubject("")) {
+		return m.decodeRequest(cluster), nil
 	}
 	var e events.Event
-	if len(l.body) > maxReport {
+	if len(m.body) > maxReport {
 		return e, fmt.Errorf("it is larger than %d KiB", maxReport>>10)
 	}
-	if err := e.UnmarshalJSON(l.body); err != nil {
+	if err := e.UnmarshalJSON(m.body); err != nil {
 		return e, err
 	}
 	// The log may spell in six bytes what came in one.
-	if len(l.body) > maxReport/6 {
-		if again, err := e.MarshalJSON(); err != nil || len(again) > maxReport {
+	if len(m.body) > maxReport/6 {
+		if encoded, err := e.MarshalJSON(); err != nil || len(encoded) > maxReport {
 			return e, fmt.Errorf("written out, it is larger than %d KiB", maxReport>>10)
 		}
 	}
-	if len(e.ID) > maxText || len(e.Cause) > maxText || !l.mayCarry(e, cluster) {
+	if len(e.ID) > maxText || len(e.Cause) > maxText || !m.mayCarry(e, cluster) {
 		return e, fmt.Errorf("%.80q from %.80q does not belong here", e.Data.Type(), e.Source)
 	}
 	return e, nil
@@ -65,45 +65,45 @@ func (l letter) open() (events.Event, error) {
 
 // mayCarry reports whether e is about the cluster, is of a type that its source
 // may report, and arrived on that source's subject.
-func (l letter) mayCarry(e events.Event, cluster string) bool {
-	return e.Cluster == cluster && e.Data.Type().ReportedBy(e.Source) && l.subject == events.ReportSubject(cluster, e.Source)
+func (m inboxMessage) mayCarry(e events.Event, cluster string) bool {
+	return e.Cluster == cluster && e.Data.Type().ReportedBy(e.Source) && m.subject == events.ReportSubject(cluster, e.Source)
 }
 
-// wish reads an operator's message. One that makes no sense becomes an
+// decodeRequest reads an operator's message. One that makes no sense becomes an
 // [events.DesiredRefused], so that its publisher finds an answer in the log.
-func (l letter) wish(cluster string) events.Event {
-	e := events.Event{ID: l.id, Source: events.CLI, Cluster: cluster}
+func (m inboxMessage) decodeRequest(cluster string) events.Event {
+	e := events.Event{ID: m.id, Source: events.CLI, Cluster: cluster}
 	var (
-		marks struct{ SpecVersion, ID string }
-		err   error
+		envelope struct{ SpecVersion, ID string }
+		err      error
 	)
-	if json.Unmarshal(l.body, &marks) == nil && marks.SpecVersion != "" {
-		e.ID = cmp.Or(marks.ID, e.ID)
-		e.Data, err = l.cloudEvent(cluster)
+	if json.Unmarshal(m.body, &envelope) == nil && envelope.SpecVersion != "" {
+		e.ID = cmp.Or(envelope.ID, e.ID)
+		e.Data, err = m.decodeCloudEvent(cluster)
 	} else {
-		e.Data, err = l.plain(&e.ID)
+		e.Data, err = m.plainManifest(&e.ID)
 	}
 	if len(e.ID) > maxText {
-		e.ID, err = l.id, fmt.Errorf("its id is longer than %d bytes", maxText)
+		e.ID, err = m.id, fmt.Errorf("its id is longer than %d bytes", maxText)
 	}
 	if err != nil {
 		want, _ := e.Data.(events.Desired)
-		e.Data = events.DesiredRefused{Digest: hash(l.body), Problems: desired.Problems{{Message: err.Error()}}, Actor: want.Actor}
+		e.Data = events.DesiredRefused{Digest: hash(m.body), Problems: desired.Problems{{Message: err.Error()}}, Actor: want.Actor}
 	}
-	e.Data = l.sign(e.Data)
+	e.Data = m.withActor(e.Data)
 	return e
 }
 
-func (l letter) cloudEvent(cluster string) (events.Data, error) {
+func (m inboxMessage) decodeCloudEvent(cluster string) (events.Data, error) {
 	var e events.Event
-	err := e.UnmarshalJSON(l.body)
+	err := e.UnmarshalJSON(m.body)
 	switch want, _ := e.Data.(events.Desired); {
 	case err != nil:
 		// The decoder's own words may quote the message, which may hold anything.
 		return nil, errors.New(`it is not a valid event: it needs specversion "1.0", id, source, type, and data as the type's schema has it`)
 	case e.Cluster != cluster && e.Cluster != "":
 		return nil, fmt.Errorf("it is about another cluster than %s, to which it was sent", cluster)
-	case slices.ContainsFunc(slices.Collect(maps.Keys(l.header)), isOption):
+	case slices.ContainsFunc(slices.Collect(maps.Keys(m.header)), isOption):
 		return nil, errors.New("an event takes no option as a header: those go in its data")
 	case want.Only != nil && len(want.Only) == 0:
 		return nil, errors.New("only names no node: leave it out to mean all")
@@ -119,9 +119,9 @@ func isOption(header string) bool {
 	return ours && !slices.Contains([]string{"request", "user", "job", "commit"}, name)
 }
 
-// plain reads a bare manifest, whose options come as headers.
-func (l letter) plain(id *string) (events.Desired, error) {
-	want := events.Desired{Manifest: string(l.body)}
+// plainManifest reads a bare manifest, whose options come as headers.
+func (m inboxMessage) plainManifest(id *string) (events.Desired, error) {
+	want := events.Desired{Manifest: string(m.body)}
 	text := func(field *string) func(string) error {
 		return func(value string) error { *field = value; return nil }
 	}
@@ -150,12 +150,12 @@ func (l letter) plain(id *string) (events.Desired, error) {
 		"goal": func(value string) error { want.Goal = events.Goal(strings.ToLower(value)); return nil },
 	}
 	var problems []error
-	for _, header := range slices.Sorted(maps.Keys(l.header)) {
+	for _, header := range slices.Sorted(maps.Keys(m.header)) {
 		name, ours := strings.CutPrefix(strings.ToLower(header), headerPrefix)
 		if set := setters[name]; ours && set == nil {
 			problems = append(problems, fmt.Errorf("there is no header %.40q: after Pawl- comes one of %s", header, strings.Join(slices.Sorted(maps.Keys(setters)), ", ")))
 		} else if ours {
-			if err := set(strings.TrimSpace(strings.Join(l.header[header], ","))); err != nil {
+			if err := set(strings.TrimSpace(strings.Join(m.header[header], ","))); err != nil {
 				problems = append(problems, fmt.Errorf("the header %s %w", header, err))
 			}
 		}
@@ -166,18 +166,18 @@ func (l letter) plain(id *string) (events.Desired, error) {
 			problems = append(problems, errors.New("the header Pawl-Waive must be CHECK:NODE, such as ready:w1"))
 		}
 	}
-	*id = cmp.Or(*id, l.id)
+	*id = cmp.Or(*id, m.id)
 	if len(problems) > 0 {
 		return want, problems[0]
 	}
 	return want, nil
 }
 
-// sign gives a wish the actor that the log may record.
-func (l letter) sign(wish events.Data) events.Data {
-	sign := func(a *events.Actor) {
+// withActor gives a wish the actor that the log may record.
+func (m inboxMessage) withActor(request events.Data) events.Data {
+	setActor := func(a *events.Actor) {
 		a.Authenticated = ""
-		if name := strings.Join(strings.Split(l.subject, ".")[3:], "."); l.vouched {
+		if name := strings.Join(strings.Split(m.subject, ".")[3:], "."); m.trustName {
 			a.Authenticated = name
 		} else {
 			a.User = cmp.Or(a.User, name)
@@ -186,25 +186,25 @@ func (l letter) sign(wish events.Data) events.Data {
 			*field = strings.ToValidUTF8((*field)[:min(len(*field), maxText)], "")
 		}
 	}
-	switch data := wish.(type) {
+	switch data := request.(type) {
 	case events.Desired:
-		sign(&data.Actor)
+		setActor(&data.Actor)
 		if !digestPattern.MatchString(data.Digest) || data.Manifest != "" {
 			data.Digest = ""
 		}
 		return data
 	case events.DesiredRefused:
-		sign(&data.Actor)
+		setActor(&data.Actor)
 		return data
 	case events.Paused:
-		sign(&data.Actor)
+		setActor(&data.Actor)
 		return data
 	case events.Resumed:
-		sign(&data.Actor)
+		setActor(&data.Actor)
 		return data
 	case events.Interrupted:
-		sign(&data.Actor)
+		setActor(&data.Actor)
 		return data
 	}
-	return wish
+	return request
 }

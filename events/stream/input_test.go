@@ -16,7 +16,7 @@ func TestANarrowedRunIsNeverWidened(t *testing.T) {
 		{event, "Pawl-Only", "w1", "takes no option as a header"},
 		{strings.Replace(event, `"goal"`, `"only":[],"goal"`, 1), "Pawl-User", "ada", "only names no node"},
 	} {
-		e, err := letter{subject: events.DesiredSubject("prod"), header: nats.Header{c.header: {c.value}}, body: []byte(c.body)}.open()
+		e, err := inboxMessage{subject: events.DesiredSubject("prod"), header: nats.Header{c.header: {c.value}}, body: []byte(c.body)}.decode()
 		if refusal, ok := e.Data.(events.DesiredRefused); err != nil || !ok || !strings.Contains(refusal.Problems[0].Message, c.want) {
 			t.Errorf("got %+v and %v, want %q", e.Data, err, c.want)
 		}

@@ -35,7 +35,7 @@ func (c *Client) Lead(ctx context.Context, name string, lead func(context.Contex
 	ticker := time.NewTicker(leaseRenew)
 	defer ticker.Stop()
 	for {
-		switch err := l.take(ctx); {
+		switch err := l.acquire(ctx); {
 		case err == nil:
 			if err := l.hold(ctx, ticker.C, lead); err != nil {
 				return err
@@ -71,18 +71,18 @@ func (l *lease) release(ctx context.Context) {
 	}
 }
 
-func (l *lease) take(ctx context.Context) error {
+func (l *lease) acquire(ctx context.Context) error {
 	taking, cancel := context.WithTimeout(ctx, leaseRenew)
 	defer cancel()
 	entry, err := l.leases.Get(taking, leaseKey)
 	switch {
 	case errors.Is(err, jetstream.ErrKeyNotFound):
 		l.revision, err = l.leases.Create(taking, leaseKey, []byte(l.name))
-		return wrote(ctx, leaseBucket, err)
+		return recordWrite(ctx, leaseBucket, err)
 	case err != nil:
 		return err
 	case string(entry.Value()) != l.name:
-		_ = wrote(ctx, leaseBucket, nil) // the holder's write shows that the bucket takes them
+		_ = recordWrite(ctx, leaseBucket, nil) // the holder's write shows that the bucket takes them
 		return errLeaseHeld
 	}
 	l.revision = entry.Revision()
@@ -93,7 +93,7 @@ func (l *lease) renew(ctx context.Context) (err error) {
 	renewing, cancel := context.WithTimeout(ctx, leaseTTL-leaseRenew)
 	defer cancel()
 	l.revision, err = l.leases.Update(renewing, leaseKey, []byte(l.name), l.revision)
-	return wrote(ctx, leaseBucket, err)
+	return recordWrite(ctx, leaseBucket, err)
 }
 
 // hold runs lead and renews the lease. It returns nil if the lease was lost.

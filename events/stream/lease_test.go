@@ -25,7 +25,7 @@ func TestALapsedLeaseIsTakenOverAndItsHolderResigns(t *testing.T) {
 	first, _ := lead(ctx, t, c, "first")
 	leases, err := c.js.KeyValue(ctx, leaseBucket)
 	check(t, err)
-	if err := (&lease{leases: leases, name: "second"}).take(ctx); err == nil {
+	if err := (&lease{leases: leases, name: "second"}).acquire(ctx); err == nil {
 		t.Fatal("a lease that is held was taken")
 	}
 
@@ -49,7 +49,7 @@ func TestARestartedControllerTakesItsOwnLeaseWithoutWaiting(t *testing.T) {
 
 	leases, err := c.js.KeyValue(ctx, leaseBucket)
 	check(t, err)
-	if err := (&lease{leases: leases, name: "local"}).take(ctx); err != nil {
+	if err := (&lease{leases: leases, name: "local"}).acquire(ctx); err != nil {
 		t.Errorf("its first try: %v", err)
 	}
 }

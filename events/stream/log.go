@@ -62,7 +62,7 @@ func (e *DamageError) Error() string {
 }
 
 // next checks that l is the event that follows h.
-func (h Head) next(cluster string, l link) (Record, error) {
+func (h Head) next(cluster string, l decodedMessage) (Record, error) {
 	r := Record{Event: l.event, Raw: l.Data}
 	want := h.Sequence + 1
 	switch {
@@ -113,11 +113,11 @@ func (c *Client) Append(ctx context.Context, head Head, batch []events.Event) (H
 	}
 	// A command stops as soon as it sees its last event, which can be before the
 	// acknowledgement arrives here. The head must be noted all the same.
-	ctx, cancel := linger(ctx)
+	ctx, cancel := withShutdownGrace(ctx)
 	defer cancel()
 	next, err = c.commit(ctx, cluster, head, msgs, next)
-	if err == nil && slices.ContainsFunc(batch, milestone) {
-		err = c.anchor(ctx, cluster, next)
+	if err == nil && slices.ContainsFunc(batch, needsCheckpoint) {
+		err = c.writeCheckpoint(ctx, cluster, next)
 	}
 	return next, err
 }
@@ -132,7 +132,7 @@ func (c *Client) commit(ctx context.Context, cluster string, head Head, msgs []*
 	msgs[0].Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(head.position, 10))
 	msgs[0].Header.Set(jetstream.ExpectedLastSubjSeqSubjHeader, events.LogSubjects(cluster))
 	ack, err := c.publishBatch(ctx, msgs)
-	err = wrote(ctx, logStream, err)
+	err = recordWrite(ctx, logStream, err)
 	if err != nil {
 		return head, fmt.Errorf("appending to the log of %s: %w", cluster, err)
 	}

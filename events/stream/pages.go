@@ -14,16 +14,16 @@ import (
 // readAhead is how many pages may be fetched and decoded ahead of their reader.
 const readAhead = 4
 
-// A link is a stored message, with all the work done on it that needs no other.
-type link struct {
-	stored
+// A decodedMessage is a stored message, with all the work done on it that needs no other.
+type decodedMessage struct {
+	storedMessage
 	event events.Event
 	hash  string
 	err   error
 }
 
-func (s stored) decode() link {
-	l := link{stored: s, hash: hash(s.Data)}
+func (s storedMessage) decode() decodedMessage {
+	l := decodedMessage{storedMessage: s, hash: hash(s.Data)}
 	l.err = l.event.UnmarshalJSON(s.Data)
 	return l
 }
@@ -31,11 +31,11 @@ func (s stored) decode() link {
 // pages yields a cluster's messages after one position, up to another or beyond.
 // Decoding is most of a replay's work, so pages are decoded side by side while
 // the next is fetched.
-func (c *Client) pages(ctx context.Context, cluster string, after, end uint64) iter.Seq2[[]link, error] {
-	return func(yield func([]link, error) bool) {
+func (c *Client) pages(ctx context.Context, cluster string, after, end uint64) iter.Seq2[[]decodedMessage, error] {
+	return func(yield func([]decodedMessage, error) bool) {
 		var (
 			workers sync.WaitGroup
-			ahead   = make(chan chan []link, readAhead)
+			ahead   = make(chan chan []decodedMessage, readAhead)
 			err     error
 		)
 		defer workers.Wait()
@@ -44,13 +44,13 @@ func (c *Client) pages(ctx context.Context, cluster string, after, end uint64) i
 		workers.Go(func() {
 			defer close(ahead)
 			for after < end {
-				var page []stored
-				page, err = c.fullPage(ctx, cluster, after+1)
+				var page []storedMessage
+				page, err = c.nonEmptyPage(ctx, cluster, after+1)
 				if err != nil {
 					return
 				}
 				after = page[len(page)-1].Position
-				decoded := make(chan []link, 1)
+				decoded := make(chan []decodedMessage, 1)
 				select {
 				case ahead <- decoded:
 					workers.Go(func() { decoded <- decodeAll(page) })
@@ -71,21 +71,21 @@ func (c *Client) pages(ctx context.Context, cluster string, after, end uint64) i
 	}
 }
 
-func decodeAll(page []stored) []link {
-	links := make([]link, len(page))
+func decodeAll(page []storedMessage) []decodedMessage {
+	links := make([]decodedMessage, len(page))
 	for i, s := range page {
 		links[i] = s.decode()
 	}
 	return links
 }
 
-// fullPage reads where there is known to be more, waiting out a replica that lags.
-func (c *Client) fullPage(ctx context.Context, cluster string, from uint64) ([]stored, error) {
-	return backoff.Retry(ctx, func() ([]stored, error) {
+// nonEmptyPage reads where there is known to be more, waiting out a replica that lags.
+func (c *Client) nonEmptyPage(ctx context.Context, cluster string, from uint64) ([]storedMessage, error) {
+	return backoff.Retry(ctx, func() ([]storedMessage, error) {
 		page, err := c.reader.page(ctx, cluster, from)
 		if err == nil && len(page) == 0 {
 			return nil, errors.New("no server has the events that the stream's leader has")
 		}
 		return page, backoff.Permanent(err)
-	}, backoff.WithBackOff(briskly()), backoff.WithMaxElapsedTime(callTimeout))
+	}, backoff.WithBackOff(fastBackOff()), backoff.WithMaxElapsedTime(callTimeout))
 }

@@ -18,7 +18,7 @@ const ackTimeout = 5 * time.Second
 
 // Desire asks for a run, and returns the id that its first event gives as cause.
 func (c *Client) Desire(ctx context.Context, cluster string, want events.Desired) (string, error) {
-	want, err := c.shrink(ctx, cluster, want)
+	want, err := c.uploadLargeManifest(ctx, cluster, want)
 	if err != nil {
 		return "", err
 	}
@@ -27,14 +27,14 @@ func (c *Client) Desire(ctx context.Context, cluster string, want events.Desired
 
 // Wish publishes an operator's event, such as [events.Paused], and returns the
 // id that the log gives as cause.
-func (c *Client) Wish(ctx context.Context, cluster string, wish events.Data) (string, error) {
+func (c *Client) Wish(ctx context.Context, cluster string, request events.Data) (string, error) {
 	id := newID()
-	return id, c.WishAs(ctx, cluster, id, wish)
+	return id, c.WishAs(ctx, cluster, id, request)
 }
 
 // WishAs is [Client.Wish] under an id of the caller's. However often it is published, it is logged once.
-func (c *Client) WishAs(ctx context.Context, cluster, id string, wish events.Data) error {
-	e := events.Event{ID: id, Source: events.CLI, Cluster: cluster, Data: wish}
+func (c *Client) WishAs(ctx context.Context, cluster, id string, request events.Data) error {
+	e := events.Event{ID: id, Source: events.CLI, Cluster: cluster, Data: request}
 	subject := events.DesiredSubject(cluster)
 	if c.As != "" {
 		subject += "." + c.As
@@ -75,12 +75,12 @@ func (c *Client) publish(ctx context.Context, subject string, e events.Event, ke
 		if ctx.Err() != nil && err != nil && cause != nil {
 			return nil, err // the attempt before this one says more
 		}
-		cause = wrote(ctx, inboxStream, err)
+		cause = recordWrite(ctx, inboxStream, err)
 		if errors.Is(cause, nats.ErrMaxPayload) || c.conn.IsClosed() {
 			return ack, backoff.Permanent(cause)
 		}
 		return ack, cause
-	}, backoff.WithBackOff(briskly()), backoff.WithMaxElapsedTime(0))
+	}, backoff.WithBackOff(fastBackOff()), backoff.WithMaxElapsedTime(0))
 	if err != nil {
 		return fmt.Errorf("publishing %s: %w", e.Data.Type(), cause)
 	}

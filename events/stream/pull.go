@@ -9,19 +9,19 @@ import (
 )
 
 const (
-	// pullFor is how long a pull stays open, and so how soon one that a server lost is made again.
-	pullFor = 5 * time.Second
+	// pullExpiry is how long a pull stays open, and so how soon one that a server lost is made again.
+	pullExpiry = 5 * time.Second
 	// pullBytes is the most that one pull fetches, unless a single message may be
 	// larger. NATS drops a client as a slow consumer once 64 MiB are waiting for it.
 	pullBytes = 8 << 20
-	// pullRoom allows for a message's subjects, which count against a pull.
-	pullRoom = 64 << 10
+	// pullOverhead allows for a message's subjects, which count against a pull.
+	pullOverhead = 64 << 10
 )
 
-// drain passes a consumer's messages to handle until that fails or ctx ends.
-func (c *Client) drain(ctx context.Context, consumer jetstream.Consumer, handle func(jetstream.Msg) error) error {
-	limit := jetstream.PullMaxMessagesWithBytesLimit(jetstream.DefaultMaxMessages, int(max(pullBytes, c.conn.MaxPayload()))+pullRoom)
-	msgs, err := consumer.Messages(limit, jetstream.PullExpiry(pullFor), jetstream.PullHeartbeat(pullFor/2))
+// consume passes a consumer's messages to handle until that fails or ctx ends.
+func (c *Client) consume(ctx context.Context, consumer jetstream.Consumer, handle func(jetstream.Msg) error) error {
+	limit := jetstream.PullMaxMessagesWithBytesLimit(jetstream.DefaultMaxMessages, int(max(pullBytes, c.conn.MaxPayload()))+pullOverhead)
+	msgs, err := consumer.Messages(limit, jetstream.PullExpiry(pullExpiry), jetstream.PullHeartbeat(pullExpiry/2))
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (c *Client) drain(ctx context.Context, consumer jetstream.Consumer, handle 
 		switch {
 		case errors.Is(err, jetstream.ErrNoHeartbeat):
 			// Silence is an outage, which passes, or a consumer that is gone.
-			err = gone(ctx, consumer)
+			err = checkConsumerExists(ctx, consumer)
 			if err != nil {
 				return err
 			}
@@ -45,8 +45,8 @@ func (c *Client) drain(ctx context.Context, consumer jetstream.Consumer, handle 
 	}
 }
 
-func gone(ctx context.Context, consumer jetstream.Consumer) error {
-	ctx, cancel := context.WithTimeout(ctx, pullFor)
+func checkConsumerExists(ctx context.Context, consumer jetstream.Consumer) error {
+	ctx, cancel := context.WithTimeout(ctx, pullExpiry)
 	defer cancel()
 	if _, err := consumer.Info(ctx); errors.Is(err, jetstream.ErrConsumerNotFound) || errors.Is(err, jetstream.ErrStreamNotFound) {
 		return err

@@ -21,12 +21,12 @@ const pageSize = 2000
 type reader interface {
 	extent(ctx context.Context, cluster string) (extent, error)
 	// page returns some of the cluster's messages from a position on.
-	page(ctx context.Context, cluster string, from uint64) ([]stored, error)
+	page(ctx context.Context, cluster string, from uint64) ([]storedMessage, error)
 	clusters(ctx context.Context) ([]string, error)
 }
 
-// stored is a message and its place in the stream, as the JetStream API names them.
-type stored struct {
+// storedMessage is a message and its place in the stream, as the JetStream API names them.
+type storedMessage struct {
 	Position uint64 `json:"seq"`
 	Data     []byte `json:"data,omitempty"`
 	// Stray marks a message that is no part of the log.
@@ -39,16 +39,16 @@ type stored struct {
 type extent struct {
 	// End is the position of its last message.
 	End uint64 `json:"end"`
-	// Anchor is a head that it had at some time, noted outside it.
-	Anchor Head `json:"anchor"`
+	// Checkpoint is a head that it had at some time, noted outside it.
+	Checkpoint Head `json:"anchor"`
 }
 
-// direct reads through the JetStream API.
-type direct struct{ *Client }
+// directReader reads through the JetStream API.
+type directReader struct{ *Client }
 
-func (d direct) extent(ctx context.Context, cluster string) (x extent, err error) {
+func (d directReader) extent(ctx context.Context, cluster string) (x extent, err error) {
 	// In this order, the anchor is never past the end of a whole log.
-	x.Anchor, err = d.noted(ctx, cluster)
+	x.Checkpoint, err = d.readCheckpoint(ctx, cluster)
 	if err != nil {
 		return x, err
 	}
@@ -59,15 +59,15 @@ func (d direct) extent(ctx context.Context, cluster string) (x extent, err error
 	return x, err
 }
 
-func (d direct) page(ctx context.Context, cluster string, from uint64) ([]stored, error) {
+func (d directReader) page(ctx context.Context, cluster string, from uint64) ([]storedMessage, error) {
 	if err := d.pageReads.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer d.pageReads.Release(1)
-	return insist(ctx, func(ctx context.Context) ([]stored, error) { return d.batch(ctx, cluster, from) })
+	return hedgedRead(ctx, func(ctx context.Context) ([]storedMessage, error) { return d.batch(ctx, cluster, from) })
 }
 
-func (d direct) batch(ctx context.Context, cluster string, from uint64) (page []stored, err error) {
+func (d directReader) batch(ctx context.Context, cluster string, from uint64) (page []storedMessage, err error) {
 	msgs, err := jetstreamext.GetBatch(ctx, d.js, logStream, pageSize, jetstreamext.GetBatchSeq(from),
 		jetstreamext.GetBatchSubject(events.LogSubjects(cluster)), jetstreamext.GetBatchMaxBytes(8*maxPart))
 	if err != nil {
@@ -84,12 +84,12 @@ func (d direct) batch(ctx context.Context, cluster string, from uint64) (page []
 		// can land in the log. Nothing that was ever an event passes for one.
 		stray := msg.Header.Get(contentType) == "" && json.Unmarshal(msg.Data, new(events.Event)) != nil
 		midBatch := msg.Header.Get(jetstreamext.BatchIDHeader) != "" && msg.Header.Get(jetstreamext.BatchCommitHeader) == ""
-		page = append(page, stored{msg.Sequence, msg.Data, stray, midBatch})
+		page = append(page, storedMessage{msg.Sequence, msg.Data, stray, midBatch})
 	}
 	return page, ctx.Err()
 }
 
-func (d direct) clusters(ctx context.Context) (names []string, err error) {
+func (d directReader) clusters(ctx context.Context) (names []string, err error) {
 	for stream, subjects := range map[string]string{logStream: events.LogSubjects(events.Any), "KV_" + headsBucket: headSubject(events.Any)} {
 		s, err := d.stream(ctx, stream)
 		if err != nil {
@@ -107,28 +107,28 @@ func (d direct) clusters(ctx context.Context) (names []string, err error) {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !desired.ValidName(name) }), nil
 }
 
-// asking reads through a controller.
-type asking struct{ *Client }
+// controllerReader reads through a controller.
+type controllerReader struct{ *Client }
 
 var (
 	askExtent   = Question[struct{}, extent]{"log.extent"}
-	askPage     = Question[uint64, []stored]{"log.page"}
+	askPage     = Question[uint64, []storedMessage]{"log.page"}
 	askClusters = Question[struct{}, []string]{"clusters"}
 )
 
-// fleet stands in a subject for all clusters. It is no cluster's name.
-const fleet = "_fleet"
+// allClusters stands in a subject for all clusters. It is no cluster's name.
+const allClusters = "_fleet"
 
-func (a asking) extent(ctx context.Context, cluster string) (extent, error) {
-	return askExtent.askBriefly(ctx, a.Client, cluster, struct{}{})
+func (a controllerReader) extent(ctx context.Context, cluster string) (extent, error) {
+	return askExtent.askWithTimeout(ctx, a.Client, cluster, struct{}{})
 }
 
-func (a asking) page(ctx context.Context, cluster string, from uint64) ([]stored, error) {
-	return askPage.askBriefly(ctx, a.Client, cluster, from)
+func (a controllerReader) page(ctx context.Context, cluster string, from uint64) ([]storedMessage, error) {
+	return askPage.askWithTimeout(ctx, a.Client, cluster, from)
 }
 
-func (a asking) clusters(ctx context.Context) ([]string, error) {
-	return askClusters.askBriefly(ctx, a.Client, fleet, struct{}{})
+func (a controllerReader) clusters(ctx context.Context) ([]string, error) {
+	return askClusters.askWithTimeout(ctx, a.Client, allClusters, struct{}{})
 }
 
 // ServeLog reads the log for the clients of [Visit], until ctx ends.
@@ -141,7 +141,7 @@ func (c *Client) ServeLog(ctx context.Context) error {
 		})
 	})
 	g.Go(func() error {
-		return askClusters.serve(ctx, c, fleet, func(ctx context.Context, _ string, _ struct{}) ([]string, error) {
+		return askClusters.serve(ctx, c, allClusters, func(ctx context.Context, _ string, _ struct{}) ([]string, error) {
 			return c.reader.clusters(ctx)
 		})
 	})

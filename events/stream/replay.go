@@ -14,8 +14,8 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-// followCheck is how long a follower trusts silence before it reads the log.
-const followCheck = 2 * time.Second
+// followPollInterval is how long a follower trusts silence before it reads the log.
+const followPollInterval = 2 * time.Second
 
 // Clusters lists, in order, the clusters that have or once had a log.
 func (c *Client) Clusters(ctx context.Context) ([]string, error) {
@@ -38,8 +38,8 @@ func (c *Client) Replay(ctx context.Context, cluster string, visit func(Record))
 	return head, err
 }
 
-// errEnough stops a reading whose visitor wants no more.
-var errEnough = errors.New("enough")
+// errStopReading stops a reading whose visitor wants no more.
+var errStopReading = errors.New("enough")
 
 // catchUp moves head to where the log ended when it was called, or beyond.
 func (c *Client) catchUp(ctx context.Context, cluster string, head *Head, visit func(Record) bool) error {
@@ -50,8 +50,8 @@ func (c *Client) catchUp(ctx context.Context, cluster string, head *Head, visit 
 	if err := c.walk(ctx, cluster, x, head, visit); err != nil {
 		return err
 	}
-	if head.Sequence < x.Anchor.Sequence {
-		return &DamageError{cluster, head.Sequence + 1, fmt.Sprintf("the log ends here, and it once reached event %d", x.Anchor.Sequence)}
+	if head.Sequence < x.Checkpoint.Sequence {
+		return &DamageError{cluster, head.Sequence + 1, fmt.Sprintf("the log ends here, and it once reached event %d", x.Checkpoint.Sequence)}
 	}
 	return nil
 }
@@ -71,19 +71,19 @@ func (c *Client) walk(ctx context.Context, cluster string, x extent, head *Head,
 			if err != nil {
 				return err
 			}
-			if r.Sequence == x.Anchor.Sequence && r.Head.Hash != x.Anchor.Hash {
+			if r.Sequence == x.Checkpoint.Sequence && r.Head.Hash != x.Checkpoint.Hash {
 				return &DamageError{cluster, r.Sequence, "its hash is not the one noted when it was written"}
 			}
 			*head = r.Head
 			if !visit(r) {
-				return errEnough
+				return errStopReading
 			}
 		}
 	}
 	return nil
 }
 
-func briskly() backoff.BackOff {
+func fastBackOff() backoff.BackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
 }
 
@@ -106,11 +106,11 @@ func (c *Client) Follow(ctx context.Context, cluster string, head Head, visit fu
 		if errors.As(err, new(*DamageError)) {
 			return err
 		}
-		if !errors.Is(err, errEnough) {
-			err = keepUp(ctx, sub, cluster, &head, visit)
+		if !errors.Is(err, errStopReading) {
+			err = followLive(ctx, sub, cluster, &head, visit)
 		}
 		switch {
-		case errors.Is(err, errEnough):
+		case errors.Is(err, errStopReading):
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -124,7 +124,7 @@ func (c *Client) Follow(ctx context.Context, cluster string, head Head, visit fu
 func (c *Client) locate(ctx context.Context, cluster string, head *Head) error {
 	var found Head
 	err := c.catchUp(ctx, cluster, &found, func(r Record) bool { return r.Sequence < head.Sequence })
-	if err != nil && !errors.Is(err, errEnough) {
+	if err != nil && !errors.Is(err, errStopReading) {
 		return err
 	}
 	if found.Hash != head.Hash {
@@ -134,10 +134,10 @@ func (c *Client) locate(ctx context.Context, cluster string, head *Head) error {
 	return nil
 }
 
-// keepUp takes events from NATS's copies for as long as they come in order.
-func keepUp(ctx context.Context, sub *nats.Subscription, cluster string, head *Head, visit func(Record) bool) error {
+// followLive takes events from NATS's copies for as long as they come in order.
+func followLive(ctx context.Context, sub *nats.Subscription, cluster string, head *Head, visit func(Record) bool) error {
 	for {
-		waiting, cancel := context.WithTimeout(ctx, followCheck)
+		waiting, cancel := context.WithTimeout(ctx, followPollInterval)
 		msg, err := sub.NextMsgWithContext(waiting)
 		cancel()
 		if err != nil {
@@ -147,13 +147,13 @@ func keepUp(ctx context.Context, sub *nats.Subscription, cluster string, head *H
 		if position <= head.position {
 			continue
 		}
-		r, err := head.next(cluster, stored{Position: position, Data: msg.Data}.decode())
+		r, err := head.next(cluster, storedMessage{Position: position, Data: msg.Data}.decode())
 		if err != nil {
 			return err
 		}
 		*head = r.Head
 		if !visit(r) {
-			return errEnough
+			return errStopReading
 		}
 	}
 }

@@ -46,7 +46,7 @@ func (c *Client) Requests(ctx context.Context, log *slog.Logger, cluster string,
 	defer handlers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	return c.drain(ctx, consumer, func(msg jetstream.Msg) error {
+	return c.consume(ctx, consumer, func(msg jetstream.Msg) error {
 		var e events.Event
 		err := e.UnmarshalJSON(msg.Data())
 		if err == nil && e.Cluster != clusterOf(msg.Subject()) {
@@ -59,7 +59,7 @@ func (c *Client) Requests(ctx context.Context, log *slog.Logger, cluster string,
 			return msg.Ack()
 		}
 		handlers.Go(func() {
-			if err := hold(msg, func() error { return handle(ctx, e) }); err != nil && ctx.Err() == nil && !errors.Is(err, ErrHeld) {
+			if err := handleWithKeepAlive(msg, func() error { return handle(ctx, e) }); err != nil && ctx.Err() == nil && !errors.Is(err, ErrHeld) {
 				log.Warn("a request will be delivered again", "cluster", e.Cluster, "event", e.Sequence, "error", err)
 			}
 		})
@@ -67,10 +67,10 @@ func (c *Client) Requests(ctx context.Context, log *slog.Logger, cluster string,
 	})
 }
 
-// hold keeps msg from other replicas while work runs, and then settles it.
-func hold(msg jetstream.Msg, work func() error) error {
+// handleWithKeepAlive keeps msg from other replicas while work runs, and then settles it.
+func handleWithKeepAlive(msg jetstream.Msg, work func() error) error {
 	done := make(chan error, 1)
-	go func() { done <- contain(work) }()
+	go func() { done <- recoverPanic(work) }()
 	ticker := time.NewTicker(ackWait / 3)
 	defer ticker.Stop()
 	for {

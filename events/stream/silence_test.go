@@ -40,7 +40,7 @@ func TestASlowAnswerIsAskedForOnce(t *testing.T) {
 	background(ctx, t, func(ctx context.Context) error {
 		return Kubeconfig.Serve(ctx, c, func(ctx context.Context, _ string, _ events.Desired) (string, error) {
 			asked.Add(1)
-			for range maxSilence/pulseEvery + 1 {
+			for range maxSilence/heartbeatInterval + 1 {
 				if _, err := replies.NextMsgWithContext(ctx); err != nil {
 					return "", err
 				}
@@ -87,7 +87,7 @@ func TestInsistHearsASlowServerAndGivesUpOnADeadOne(t *testing.T) {
 	for delay, want := range map[time.Duration]error{callTimeout - time.Second: nil, time.Hour: context.DeadlineExceeded} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
-			_, err := insist(t.Context(), func(ctx context.Context) (struct{}, error) {
+			_, err := hedgedRead(t.Context(), func(ctx context.Context) (struct{}, error) {
 				select {
 				case <-time.After(delay):
 					return struct{}{}, nil
@@ -112,7 +112,7 @@ func TestReplaysWaitTheirTurnAtASilentServer(t *testing.T) {
 	var readers sync.WaitGroup
 	defer readers.Wait()
 	defer cancel()
-	d := direct{Visit(bare)}
+	d := directReader{Visit(bare)}
 	for i := range 100 {
 		readers.Go(func() { _, _ = d.page(ctx, fmt.Sprint("c", i), 1) }) // none is answered
 	}

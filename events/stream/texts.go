@@ -22,7 +22,7 @@ func (c *Client) seal(ctx context.Context, batch []events.Event) ([]events.Event
 		have, err := c.text(ctx, cluster, digest)
 		if err == nil && have == "" {
 			_, err = c.js.Publish(ctx, textSubject(cluster, digest), []byte(text))
-			err = wrote(ctx, textsStream, err)
+			err = recordWrite(ctx, textsStream, err)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("storing the manifest's text: %w", err)

@@ -11,9 +11,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// failureLife is how long a failed write counts. It is longer than any service
+// failureTTL is how long a failed write counts. It is longer than any service
 // takes to try again.
-const failureLife = 30 * time.Second
+const failureTTL = 30 * time.Second
 
 // JetStream's codes for a server that has reached max_file_store, and for an
 // account that has reached its own limit.
@@ -44,16 +44,16 @@ func (w *Writes) Watch(ctx context.Context) context.Context {
 // Err names the streams whose latest write has recently failed.
 func (w *Writes) Err() (err error) {
 	for stream, value := range w.failures.Range {
-		if f := value.(failure); time.Since(f.time) < failureLife {
+		if f := value.(failure); time.Since(f.time) < failureTTL {
 			err = errors.Join(err, fmt.Errorf("NATS does not store writes to %s: %w", stream, f.err))
 		}
 	}
 	return err
 }
 
-// wrote records how a write to a stream ended, and returns its error with the
+// recordWrite records how a write to a stream ended, and returns its error with the
 // likely cause. ctx is the caller's, without the write's own timeout.
-func wrote(ctx context.Context, stream string, err error) error {
+func recordWrite(ctx context.Context, stream string, err error) error {
 	refusal, refused := errors.AsType[*jetstream.APIError](err)
 	switch {
 	case ctx.Err() != nil:

@@ -88,7 +88,7 @@ func (c *controller) lead(ctx context.Context) error {
 	g.Go(func() error {
 		return c.stream.Inbox(ctx, stream.InboxOptions{Log: c.Log, TrustNames: c.TrustNames}, func(in stream.Input) {
 			if d := t.driver(ctx, in.Cluster); d != nil {
-				d.offer(in)
+				d.add(in)
 			}
 		})
 	})

@@ -63,36 +63,36 @@ func (d *driver) run(ctx context.Context) {
 	}
 }
 
-// A shift lasts from one replay of a cluster's log to the next error.
-type shift struct {
+// A session lasts from one replay of a cluster's log to the next error.
+type session struct {
 	*driver
 	state     *machines.State
 	head      stream.Head
 	retention retention
-	// errands are the questions that are out. One look at the hosts is out at a
+	// pendingCalls are the questions that are out. One look at the hosts is out at a
 	// time, and comes back on looked.
-	errands sync.WaitGroup
-	looked  chan *look
-	looking *look
-	// tried is the look that the first wish was waiting for.
-	tried *look
-	// marks has the pauses and resumes that renewals find on the control planes.
-	marks chan events.PauseMark
+	pendingCalls sync.WaitGroup
+	surveyDone   chan *survey
+	activeSurvey *survey
+	// finishedSurvey is the look that the first wish was waiting for.
+	finishedSurvey *survey
+	// pauseMarks has the pauses and resumes that renewals find on the control planes.
+	pauseMarks chan events.PauseMark
 }
 
 func (d *driver) drive(ctx context.Context) (err error) {
-	defer contain(&err)
-	s := &shift{driver: d, state: machines.New(d.cluster), looked: make(chan *look), marks: make(chan events.PauseMark)}
-	if err := s.takeUp(ctx); err != nil {
+	defer recoverPanic(&err)
+	s := &session{driver: d, state: machines.New(d.cluster), surveyDone: make(chan *survey), pauseMarks: make(chan events.PauseMark)}
+	if err := s.restore(ctx); err != nil {
 		return err
 	}
 	defer func() {
 		if errors.Is(err, context.Canceled) {
 			// A command that is stopped in mid-run leaves the log's end noted too.
-			err = errors.Join(err, s.stream.NoteHead(ctx, s.cluster, s.head))
+			err = errors.Join(err, s.stream.Checkpoint(ctx, s.cluster, s.head))
 		}
 	}()
-	defer s.errands.Wait()
+	defer s.pendingCalls.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
@@ -107,7 +107,7 @@ func (d *driver) drive(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		s.sweep(ctx)
+		s.deleteUnused(ctx)
 		var alarm <-chan time.Time
 		if !wake.IsZero() {
 			alarm = time.After(time.Until(wake))
@@ -121,7 +121,7 @@ func (d *driver) drive(ctx context.Context) (err error) {
 			if r := s.state.Renewal(); r != nil {
 				s.renew(ctx, *r)
 			}
-		case mark := <-s.marks:
+		case mark := <-s.pauseMarks:
 			if err := s.store(ctx, s.state.Heed(time.Now(), mark)); err != nil {
 				return err
 			}
@@ -129,36 +129,36 @@ func (d *driver) drive(ctx context.Context) (err error) {
 			watch = time.After(d.Watch)
 			s.watch(ctx)
 			s.renew(ctx, s.state.PauseRenewal()) // for a control plane that was off
-		case l := <-s.looked:
-			if err := s.conclude(ctx, l); err != nil {
+		case sv := <-s.surveyDone:
+			if err := s.finishSurvey(ctx, sv); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-// takeUp replays the log, and ends a run whose start or stop was stored only in part.
+// restore replays the log, and ends a run whose start or stop was stored only in part.
 // It may lack some of its hosts. What other decisions leave unsaid, a probe brings back.
-func (s *shift) takeUp(ctx context.Context) (err error) {
-	var turned, last time.Time // a decision's events share their time
+func (s *session) restore(ctx context.Context) (err error) {
+	var lastStartOrStop, last time.Time // a decision's events share their time
 	s.head, err = s.stream.ReplayUnsealed(ctx, s.cluster, func(r stream.Record) {
 		last = r.Time
 		if startsOrStops(r.Event) {
-			turned = last
+			lastStartOrStop = last
 		}
 		s.state.Apply(r.Event)
-		s.retention.note(r.Event)
+		s.retention.record(r.Event)
 	})
-	s.retention.due = time.Now().Add(sweepEvery) // the inbox may not have been read yet
+	s.retention.due = time.Now().Add(cleanupInterval) // the inbox may not have been read yet
 	if err != nil {
 		return err
 	}
-	s.metrics.describe(s.state.Status())
+	s.metrics.setStatus(s.state.Status())
 	// The last controller may have died between an append and its note.
-	if err := s.stream.NoteHead(ctx, s.cluster, s.head); err != nil {
+	if err := s.stream.Checkpoint(ctx, s.cluster, s.head); err != nil {
 		return err
 	}
-	if !s.head.Torn() || !turned.Equal(last) {
+	if !s.head.Torn() || !lastStartOrStop.Equal(last) {
 		return nil
 	}
 	stop := events.Interrupted{Actor: events.Actor{User: "the controller, since a full store cut a decision short"}}
@@ -174,27 +174,27 @@ func startsOrStops(e events.Event) bool {
 	return false
 }
 
-// contain turns a panic into an error, so that a bug which one cluster meets stops no other.
-func contain(err *error) {
+// recoverPanic turns a panic into an error, so that a bug which one cluster meets stops no other.
+func recoverPanic(err *error) {
 	if p := recover(); p != nil {
 		*err = fmt.Errorf("a bug in pawl: %v\n%s", p, debug.Stack())
 	}
 }
 
 // decide makes one decision on what is waiting, and returns when the next is due.
-func (s *shift) decide(ctx context.Context) (wake time.Time, err error) {
-	wish, taken := s.next(s.state.Answered)
+func (s *session) decide(ctx context.Context) (wake time.Time, err error) {
+	request, taken := s.next(s.state.Answered)
 	inputs := make([]events.Event, len(taken))
 	for i, in := range taken {
 		inputs[i] = in.Event
 	}
-	if wish != nil {
-		e, ready, err := s.vet(ctx, wish.Event, wish.interrupted)
+	if request != nil {
+		e, ready, err := s.validateRequest(ctx, request.Event, request.interrupted)
 		if err != nil {
 			return wake, err
 		}
 		if ready {
-			taken, inputs = []stream.Input{wish.Input}, []events.Event{e}
+			taken, inputs = []stream.Input{request.Input}, []events.Event{e}
 		}
 	}
 	if err := s.stream.Announce(s.state.Recall(time.Now(), inputs...)); err != nil {
@@ -207,11 +207,11 @@ func (s *shift) decide(ctx context.Context) (wake time.Time, err error) {
 		}
 		return wake, err
 	}
-	s.settle(taken)
+	s.ack(taken)
 	return wake, nil
 }
 
-func (s *shift) store(ctx context.Context, batch []events.Event) (err error) {
+func (s *session) store(ctx context.Context, batch []events.Event) (err error) {
 	if len(batch) == 0 {
 		return nil
 	}
@@ -222,7 +222,7 @@ func (s *shift) store(ctx context.Context, batch []events.Event) (err error) {
 	}
 	s.metrics.stored(batch, time.Since(began), s.state)
 	for _, e := range batch {
-		s.retention.note(e)
+		s.retention.record(e)
 		switch data := e.Data.(type) {
 		case events.DesiredRefused:
 			s.log.Info("manifest refused", "request", e.Cause, "problems", len(data.Problems))

@@ -18,8 +18,8 @@ type Metrics struct {
 
 	events, runs, steps, rejections *prometheus.CounterVec
 	// These describe clusters as they are, and go when another controller leads.
-	nodes, blockers, drift, running, damage, looked *prometheus.GaugeVec
-	care                                            careMetrics
+	nodes, blockers, drift, running, damage, lastWatched *prometheus.GaugeVec
+	health                                               healthMetrics
 }
 
 // NewMetrics returns a collector, to be registered once.
@@ -36,24 +36,24 @@ func NewMetrics() *Metrics {
 		return g
 	}
 	m := &Metrics{
-		leader:     gauge("pawl_leader", "1 on the active controller.").WithLabelValues(),
-		appends:    prometheus.NewHistogram(prometheus.HistogramOpts{Name: "pawl_append_seconds", Help: "Time to store one decision."}),
-		events:     counter("pawl_events_total", "Events appended.", "type"),
-		runs:       counter("pawl_runs_total", "Runs finished.", "cluster", "outcome"),
-		steps:      counter("pawl_steps_total", "Steps finished: ok, or with a kind of fault.", "step", "result"),
-		rejections: counter("pawl_rejections_total", "Claims rejected.", "code"),
-		nodes:      gauge("pawl_nodes", "Nodes in each state.", "cluster", "state"),
-		blockers:   gauge("pawl_blockers", "What the latest run waits for or halted on, or a run would now wait for.", "cluster"),
-		drift:      gauge("pawl_drift_steps", "Steps that a run would take, as last seen between runs.", "cluster"),
-		running:    gauge("pawl_run_active", "1 while a run is in progress.", "cluster"),
-		damage:     gauge("pawl_log_damaged", "1 if the log is damaged, so that nothing is changed.", "cluster"),
-		looked:     gauge("pawl_watched_timestamp_seconds", "When the cluster was last looked at between runs.", "cluster"),
+		leader:      gauge("pawl_leader", "1 on the active controller.").WithLabelValues(),
+		appends:     prometheus.NewHistogram(prometheus.HistogramOpts{Name: "pawl_append_seconds", Help: "Time to store one decision."}),
+		events:      counter("pawl_events_total", "Events appended.", "type"),
+		runs:        counter("pawl_runs_total", "Runs finished.", "cluster", "outcome"),
+		steps:       counter("pawl_steps_total", "Steps finished: ok, or with a kind of fault.", "step", "result"),
+		rejections:  counter("pawl_rejections_total", "Claims rejected.", "code"),
+		nodes:       gauge("pawl_nodes", "Nodes in each state.", "cluster", "state"),
+		blockers:    gauge("pawl_blockers", "What the latest run waits for or halted on, or a run would now wait for.", "cluster"),
+		drift:       gauge("pawl_drift_steps", "Steps that a run would take, as last seen between runs.", "cluster"),
+		running:     gauge("pawl_run_active", "1 while a run is in progress.", "cluster"),
+		damage:      gauge("pawl_log_damaged", "1 if the log is damaged, so that nothing is changed.", "cluster"),
+		lastWatched: gauge("pawl_watched_timestamp_seconds", "When the cluster was last looked at between runs.", "cluster"),
 	}
 	m.Collector = prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		for _, c := range append(all, m.appends) {
 			c.Collect(out)
 		}
-		m.care.collect(out)
+		m.health.collect(out)
 	})
 	return m
 }
@@ -62,8 +62,8 @@ func (m *Metrics) lead() (resign func()) {
 	m.leader.Set(1)
 	return func() {
 		m.leader.Set(0)
-		m.care.reset()
-		for _, g := range []*prometheus.GaugeVec{m.nodes, m.blockers, m.drift, m.running, m.damage, m.looked} {
+		m.health.reset()
+		for _, g := range []*prometheus.GaugeVec{m.nodes, m.blockers, m.drift, m.running, m.damage, m.lastWatched} {
 			g.Reset()
 		}
 	}
@@ -71,11 +71,11 @@ func (m *Metrics) lead() (resign func()) {
 
 func (m *Metrics) damaged(cluster string) { m.damage.WithLabelValues(cluster).Set(1) }
 
-func (m *Metrics) watched(cluster string) { m.looked.WithLabelValues(cluster).SetToCurrentTime() }
+func (m *Metrics) watched(cluster string) { m.lastWatched.WithLabelValues(cluster).SetToCurrentTime() }
 
 func (m *Metrics) stored(batch []events.Event, took time.Duration, state *machines.State) {
 	m.appends.Observe(took.Seconds())
-	var news bool
+	var statusChanged bool
 	for _, e := range batch {
 		m.events.WithLabelValues(e.Data.Type().Name()).Inc()
 		switch data := e.Data.(type) {
@@ -96,18 +96,18 @@ func (m *Metrics) stored(batch []events.Event, took time.Duration, state *machin
 			m.blockers.WithLabelValues(e.Cluster).Set(float64(len(data.Blockers)))
 		case events.RunFinished:
 			m.runs.WithLabelValues(e.Cluster, string(data.Outcome)).Inc()
-			news = true
+			statusChanged = true
 		case events.RunStarted, events.NodesDeclared, events.Drifted:
-			news = true
+			statusChanged = true
 		}
 	}
 	// A status takes a walk over all nodes, which not every batch can afford.
-	if news {
-		m.describe(state.Status())
+	if statusChanged {
+		m.setStatus(state.Status())
 	}
 }
 
-func (m *Metrics) describe(status events.Status) {
+func (m *Metrics) setStatus(status events.Status) {
 	counts := map[events.NodeState]float64{
 		events.Pending: 0, events.Provisioned: 0, events.Initialized: 0, events.Partial: 0,
 		events.Joined: 0, events.Healthy: 0, events.Upgraded: 0, events.Unhealthy: 0,

@@ -28,7 +28,7 @@ func (c *controller) plan(ctx context.Context, cluster string, want events.Desir
 	defer cancel()
 	preview, err := c.preview(ctx, cluster, want)
 	if err == nil {
-		err = c.survey(ctx, cluster, preview)
+		err = c.probeAll(ctx, cluster, preview)
 	}
 	if err != nil {
 		return events.Plan{}, err
@@ -36,19 +36,19 @@ func (c *controller) plan(ctx context.Context, cluster string, want events.Desir
 	return preview.Plan(), nil
 }
 
-// survey gets a preview all the answers that it needs.
-func (c *controller) survey(ctx context.Context, cluster string, preview *machines.Preview) error {
+// probeAll gets a preview all the answers that it needs.
+func (c *controller) probeAll(ctx context.Context, cluster string, preview *machines.Preview) error {
 	for len(preview.Probes) > 0 {
-		if err := c.round(ctx, cluster, preview); err != nil {
+		if err := c.probeRound(ctx, cluster, preview); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *controller) round(ctx context.Context, cluster string, preview *machines.Preview) error {
+func (c *controller) probeRound(ctx context.Context, cluster string, preview *machines.Preview) error {
 	answers := make([][]events.Event, len(preview.Probes))
-	askers := share(stream.AskerOf(ctx), len(preview.Probes))
+	askers := splitProgress(stream.AskerOf(ctx), len(preview.Probes))
 	g, ctx := errgroup.WithContext(ctx)
 	for i, request := range preview.Probes {
 		g.Go(func() (err error) {
@@ -64,8 +64,8 @@ func (c *controller) round(ctx context.Context, cluster string, preview *machine
 	return nil
 }
 
-// share returns askers for n questions, whose progress adds up to that of whole.
-func share(whole stream.Asker, n int) []stream.Asker {
+// splitProgress returns askers for n questions, whose progress adds up to that of whole.
+func splitProgress(whole stream.Asker, n int) []stream.Asker {
 	var (
 		mu          sync.Mutex
 		done, total int
@@ -91,7 +91,7 @@ func (c *controller) kubeconfig(ctx context.Context, cluster string, want events
 	defer cancel()
 	preview, err := c.preview(ctx, cluster, want)
 	if err == nil && len(preview.Planes().Planes) == 0 {
-		err = c.round(ctx, cluster, preview) // only the cloud knows where they are
+		err = c.probeRound(ctx, cluster, preview) // only the cloud knows where they are
 	}
 	if err != nil {
 		return "", err

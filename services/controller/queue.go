@@ -13,15 +13,15 @@ import (
 // and reports each keep their order, and a manifest that is being tried on the
 // hosts holds up no report, pause or interrupt.
 type queue struct {
-	mu              sync.Mutex
-	wishes, reports []stream.Input
+	mu                sync.Mutex
+	requests, reports []stream.Input
 	// stops are the pauses and interrupts among the wishes.
 	stops   []stream.Input
 	arrived chan struct{}
 }
 
-// A turn is the wish to decide on next.
-type turn struct {
+// A nextRequest is the wish to decide on next.
+type nextRequest struct {
 	stream.Input
 	// interrupted tells that an interrupt was sent after it, and is waiting.
 	interrupted bool
@@ -32,21 +32,21 @@ func is[T events.Data](in stream.Input) bool {
 	return ok
 }
 
-func (q *queue) offer(in stream.Input) {
+func (q *queue) add(in stream.Input) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if in.Source == events.CLI {
-		q.wishes = append(q.wishes, in)
+		q.requests = append(q.requests, in)
 	} else {
 		q.reports = append(q.reports, in)
 	}
 	if is[events.Paused](in) || is[events.Interrupted](in) {
 		q.stops = append(q.stops, in)
 	}
-	q.ring()
+	q.notify()
 }
 
-func (q *queue) ring() {
+func (q *queue) notify() {
 	select {
 	case q.arrived <- struct{}{}:
 	default:
@@ -55,30 +55,30 @@ func (q *queue) ring() {
 
 // next returns the wish whose turn it is, if there is one, and the reports for one
 // decision. A stop that the log has answered is a copy, and hurries nothing.
-func (q *queue) next(answered func(id string) bool) (wish *turn, reports []stream.Input) {
+func (q *queue) next(answered func(id string) bool) (request *nextRequest, reports []stream.Input) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	reports = slices.Clone(q.reports[:min(len(q.reports), machines.MaxInputs)])
-	if len(q.wishes) == 0 {
+	if len(q.requests) == 0 {
 		return nil, reports
 	}
-	wish = &turn{Input: q.wishes[0]}
+	request = &nextRequest{Input: q.requests[0]}
 	for _, stop := range q.stops {
 		switch {
 		case answered(stop.ID):
 		case is[events.Paused](stop):
 			// A pause overtakes manifests. It must not overtake a resume, which would then undo it.
-			first := slices.IndexFunc(q.wishes, func(in stream.Input) bool { return is[events.Paused](in) || is[events.Resumed](in) })
-			return &turn{Input: q.wishes[first]}, reports
+			first := slices.IndexFunc(q.requests, func(in stream.Input) bool { return is[events.Paused](in) || is[events.Resumed](in) })
+			return &nextRequest{Input: q.requests[first]}, reports
 		default:
-			wish.interrupted = true
+			request.interrupted = true
 		}
 	}
-	return wish, reports
+	return request, reports
 }
 
-// settle acknowledges inputs from [queue.next], of one kind or the other.
-func (q *queue) settle(inputs []stream.Input) {
+// ack acknowledges inputs from [queue.next], of one kind or the other.
+func (q *queue) ack(inputs []stream.Input) {
 	if len(inputs) == 0 {
 		return
 	}
@@ -89,13 +89,13 @@ func (q *queue) settle(inputs []stream.Input) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if inputs[0].Source == events.CLI {
-		q.wishes, q.stops = without(q.wishes, inputs[0]), without(q.stops, inputs[0])
+		q.requests, q.stops = without(q.requests, inputs[0]), without(q.stops, inputs[0])
 	} else {
 		clear(q.reports[:len(inputs)])
 		q.reports = q.reports[len(inputs):]
 	}
-	if len(q.wishes)+len(q.reports) > 0 {
-		q.ring()
+	if len(q.requests)+len(q.reports) > 0 {
+		q.notify()
 	}
 }
 

@@ -13,23 +13,23 @@ import (
 const (
 	// renewTimeout is past the executor's own limit for one host.
 	renewTimeout = 25 * time.Second
-	// rivalWait is how long a pause waits for another store's run to renew its lock, and so to see it.
-	rivalWait = 3 * machines.RenewEvery
-	rivalPoll = 500 * time.Millisecond
+	// otherRunWait is how long a pause waits for another store's run to renew its lock, and so to see it.
+	otherRunWait = 3 * machines.RenewEvery
+	otherRunPoll = 500 * time.Millisecond
 )
 
 // renew shows other stores that the run is alive, and brings back the control planes'
 // pause. It comes from here so that the lock lapses when the run's controller stops or freezes.
-func (s *shift) renew(ctx context.Context, r events.Renewal) {
+func (s *session) renew(ctx context.Context, r events.Renewal) {
 	for _, host := range r.Hosts {
-		s.errands.Go(func() {
+		s.pendingCalls.Go(func() {
 			answer := s.renewOn(ctx, s.cluster, r, host)
 			if answer.Fault != nil {
 				s.log.Debug("a control plane missed a renewal", "node", host.Name(), "error", answer.Fault)
 			}
 			if answer.Pause.Overrules(r.Pause) {
 				select {
-				case s.marks <- answer.Pause:
+				case s.pauseMarks <- answer.Pause:
 				case <-ctx.Done():
 				}
 			}
@@ -53,7 +53,7 @@ func (c *controller) renewOn(ctx context.Context, cluster string, r events.Renew
 func (c *controller) sharePause(ctx context.Context, cluster string, want events.Desired) (events.PauseShared, error) {
 	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
-	r, silent, err := c.pauseRenewal(ctx, cluster, want)
+	r, unreachable, err := c.pauseRenewal(ctx, cluster, want)
 	if err != nil {
 		return events.PauseShared{}, err
 	}
@@ -63,13 +63,13 @@ func (c *controller) sharePause(ctx context.Context, cluster string, want events
 		asking.Go(func() {
 			answers[i] = c.renewOn(ctx, cluster, r, host)
 			if answers[i].Pause.Paused && answers[i].Rival != "" {
-				c.awaitRival(ctx, cluster, host, answers[i].Rival)
+				c.awaitOtherRun(ctx, cluster, host, answers[i].Rival)
 			}
 		})
 	}
 	asking.Wait()
 
-	shared := events.PauseShared{Latest: r.Pause, Missed: silent}
+	shared := events.PauseShared{Latest: r.Pause, Missed: unreachable}
 	for i, answer := range answers {
 		name, fault := r.Hosts[i].Name(), answer.Fault
 		if fault == nil && r.Pause.Overrules(answer.Pause) {
@@ -96,7 +96,7 @@ func (c *controller) pauseRenewal(ctx context.Context, cluster string, want even
 	// Of all goals, this one looks at the control planes alone, and refuses only those of another cluster.
 	preview, err := c.preview(ctx, cluster, events.Desired{Manifest: want.Manifest, Digest: want.Digest, Goal: events.GoalRenew})
 	if err == nil {
-		err = c.survey(ctx, cluster, preview)
+		err = c.probeAll(ctx, cluster, preview)
 	}
 	if err != nil {
 		return events.Renewal{}, nil, err
@@ -104,12 +104,12 @@ func (c *controller) pauseRenewal(ctx context.Context, cluster string, want even
 	return preview.PauseRenewal()
 }
 
-// awaitRival waits until another store's lock on a host has changed. Its run has
+// awaitOtherRun waits until another store's lock on a host has changed. Its run has
 // then read the host's pause, or ended. A run that has died never changes it.
-func (c *controller) awaitRival(ctx context.Context, cluster string, host events.Target, lock string) {
-	ctx, cancel := context.WithTimeout(ctx, rivalWait)
+func (c *controller) awaitOtherRun(ctx context.Context, cluster string, host events.Target, lock string) {
+	ctx, cancel := context.WithTimeout(ctx, otherRunWait)
 	defer cancel()
-	for poll := time.Tick(rivalPoll); c.renewOn(ctx, cluster, events.Renewal{}, host).Rival == lock; {
+	for poll := time.Tick(otherRunPoll); c.renewOn(ctx, cluster, events.Renewal{}, host).Rival == lock; {
 		select {
 		case <-poll:
 		case <-ctx.Done():

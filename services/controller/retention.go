@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// sweepEvery is how often a cluster's store is cleared of what no run has used.
-	sweepEvery = 10 * time.Minute
-	// sweepTimeout keeps a sweep from holding up a run. The next goes on where it ended.
-	sweepTimeout = 5 * time.Second
+	// cleanupInterval is how often a cluster's store is cleared of what no run has used.
+	cleanupInterval = 10 * time.Minute
+	// cleanupTimeout keeps a sweep from holding up a run. The next goes on where it ended.
+	cleanupTimeout = 5 * time.Second
 	// uploadGrace is how long an uploaded file waits for its manifest.
 	uploadGrace = time.Hour
 )
@@ -28,7 +28,7 @@ type retention struct {
 	due time.Time
 }
 
-func (r *retention) note(e events.Event) {
+func (r *retention) record(e events.Event) {
 	switch data := e.Data.(type) {
 	case events.RunStarted:
 		r.latest, r.previous, r.started, r.due = data.Manifest, r.started, e.Time, e.Time
@@ -40,9 +40,9 @@ func (r *retention) note(e events.Event) {
 	}
 }
 
-// sweep deletes what is not in force, if that is due. It holds off while a manifest
+// deleteUnused deletes what is not in force, if that is due. It holds off while a manifest
 // waits its turn, since the files of that one are in no run yet.
-func (s *shift) sweep(ctx context.Context) {
+func (s *session) deleteUnused(ctx context.Context) {
 	r, now := &s.retention, time.Now()
 	if now.Before(r.due) {
 		return
@@ -50,14 +50,14 @@ func (s *shift) sweep(ctx context.Context) {
 	if waiting, _ := s.next(s.state.Answered); waiting != nil {
 		return
 	}
-	r.due = now.Add(sweepEvery)
+	r.due = now.Add(cleanupInterval)
 	since := now.Add(-uploadGrace)
 	if r.previous.After(since) {
 		since = r.previous
 	}
-	sweeping, cancel := context.WithTimeout(ctx, sweepTimeout)
+	cleanupCtx, cancel := context.WithTimeout(ctx, cleanupTimeout)
 	defer cancel()
-	if err := s.stream.Sweep(sweeping, s.cluster, since, r.applied, r.latest); err != nil && ctx.Err() == nil {
+	if err := s.stream.DeleteUnused(cleanupCtx, s.cluster, since, r.applied, r.latest); err != nil && ctx.Err() == nil {
 		s.log.Warn("bundles that are not in force were not deleted", "error", err)
 	}
 }

@@ -11,39 +11,39 @@ import (
 	"github.com/pawl/pawl/machines"
 )
 
-// lookTimeout bounds a look that nobody is waiting at a terminal for.
-const lookTimeout = 3 * time.Minute
+// surveyTimeout bounds a look that nobody is waiting at a terminal for.
+const surveyTimeout = 3 * time.Minute
 
-// A look is a preview whose probes are made beside the driver's work.
-type look struct {
+// A survey is a preview whose probes are made beside the driver's work.
+type survey struct {
 	*machines.Preview
-	// wish is the id of the manifest being tried, or empty for a look between runs.
-	wish   string
-	cancel context.CancelFunc
-	err    error
+	// requestID is the id of the manifest being tried, or empty for a look between runs.
+	requestID string
+	cancel    context.CancelFunc
+	err       error
 }
 
-// begin sends a look out, in place of any that is.
-func (s *shift) begin(ctx context.Context, preview *machines.Preview, wish string) {
-	if s.looking != nil {
-		s.looking.cancel()
+// startSurvey sends a look out, in place of any that is.
+func (s *session) startSurvey(ctx context.Context, preview *machines.Preview, request string) {
+	if s.activeSurvey != nil {
+		s.activeSurvey.cancel()
 	}
-	probing, cancel := context.WithTimeout(ctx, lookTimeout)
-	l := &look{Preview: preview, wish: wish, cancel: cancel}
-	s.looking = l
-	s.errands.Go(func() {
+	probing, cancel := context.WithTimeout(ctx, surveyTimeout)
+	sv := &survey{Preview: preview, requestID: request, cancel: cancel}
+	s.activeSurvey = sv
+	s.pendingCalls.Go(func() {
 		defer cancel()
-		l.err = s.foresee(probing, preview)
+		sv.err = s.probeAndPlan(probing, preview)
 		select {
-		case s.looked <- l:
+		case s.surveyDone <- sv:
 		case <-ctx.Done():
 		}
 	})
 }
 
-func (d *driver) foresee(ctx context.Context, preview *machines.Preview) (err error) {
-	defer contain(&err)
-	err = d.survey(ctx, d.cluster, preview)
+func (d *driver) probeAndPlan(ctx context.Context, preview *machines.Preview) (err error) {
+	defer recoverPanic(&err)
+	err = d.probeAll(ctx, d.cluster, preview)
 	if err == nil {
 		preview.Plan() // it can take long, and is kept
 	}
@@ -51,80 +51,80 @@ func (d *driver) foresee(ctx context.Context, preview *machines.Preview) (err er
 }
 
 // watch looks at a cluster that no run is looking at.
-func (s *shift) watch(ctx context.Context) {
-	if s.looking != nil {
+func (s *session) watch(ctx context.Context) {
+	if s.activeSurvey != nil {
 		return
 	}
 	if preview := s.state.Watch(time.Now()); preview != nil {
-		s.begin(ctx, preview, "")
+		s.startSurvey(ctx, preview, "")
 	}
 }
 
-// conclude takes a look that has come back.
-func (s *shift) conclude(ctx context.Context, l *look) error {
-	if l != s.looking {
+// finishSurvey takes a look that has come back.
+func (s *session) finishSurvey(ctx context.Context, sv *survey) error {
+	if sv != s.activeSurvey {
 		return nil
 	}
-	s.looking = nil
+	s.activeSurvey = nil
 	switch {
-	case l.wish != "":
-		s.tried = l
-	case l.err != nil:
-		s.log.Warn("the cluster was not looked at", "error", l.err)
+	case sv.requestID != "":
+		s.finishedSurvey = sv
+	case sv.err != nil:
+		s.log.Warn("the cluster was not looked at", "error", sv.err)
 	default:
-		s.metrics.care.saw(l.Plan().Status)
+		s.metrics.health.update(sv.Plan().Status)
 		s.metrics.watched(s.cluster)
-		return s.store(ctx, s.state.Notice(time.Now(), l.Preview))
+		return s.store(ctx, s.state.Notice(time.Now(), sv.Preview))
 	}
 	return nil
 }
 
-// vet returns the input that a wish amounts to, once that is known. A manifest
+// validateRequest returns the input that a wish amounts to, once that is known. A manifest
 // that the hosts would refuse must not displace a good one, or end its run.
 //
 // An interrupt does not wait for that. It cannot overtake the manifests before it,
 // whose runs it is meant to stop, so those are refused untried.
-func (s *shift) vet(ctx context.Context, wish events.Event, interrupted bool) (input events.Event, ready bool, err error) {
-	want, ok := wish.Data.(events.Desired)
+func (s *session) validateRequest(ctx context.Context, request events.Event, interrupted bool) (input events.Event, ready bool, err error) {
+	want, ok := request.Data.(events.Desired)
 	if !ok {
-		return wish, true, nil
+		return request, true, nil
 	}
-	tries := s.Watch > 0 && s.head.Sequence > 0
-	if s.looking != nil && s.looking.wish == wish.ID {
+	validatesOnHosts := s.Watch > 0 && s.head.Sequence > 0
+	if s.activeSurvey != nil && s.activeSurvey.requestID == request.ID {
 		if !interrupted {
-			return wish, false, nil
+			return request, false, nil
 		}
-		s.looking.cancel()
-		s.looking = nil
+		s.activeSurvey.cancel()
+		s.activeSurvey = nil
 	}
 	want, err = s.stream.Resolve(ctx, s.cluster, want)
 	if err != nil {
-		return wish, false, err
+		return request, false, err
 	}
-	if wish.ID == s.oversized {
-		wish.Data = refusal(want, "what the log would record of it is larger than an event may be")
-		return wish, true, nil
+	if request.ID == s.oversized {
+		request.Data = refusal(want, "what the log would record of it is larger than an event may be")
+		return request, true, nil
 	}
-	if tries && interrupted {
-		wish.Data = refusal(want, "an interrupt came before its run had started: send it again if it is still wanted")
-		return wish, true, nil
+	if validatesOnHosts && interrupted {
+		request.Data = refusal(want, "an interrupt came before its run had started: send it again if it is still wanted")
+		return request, true, nil
 	}
-	wish.Data = want
-	if l := s.tried; l != nil && l.wish == wish.ID {
-		s.tried = nil
+	request.Data = want
+	if sv := s.finishedSurvey; sv != nil && sv.requestID == request.ID {
+		s.finishedSurvey = nil
 		// If the hosts could not be probed, the run's own preflight checks them.
-		if l.err == nil {
-			wish.Data = l.Vet(want)
+		if sv.err == nil {
+			request.Data = sv.Vet(want)
 		}
-		return wish, true, nil
+		return request, true, nil
 	}
-	if tries {
+	if validatesOnHosts {
 		if preview, err := s.state.Preview(time.Now(), want); err == nil {
-			s.begin(ctx, preview, wish.ID)
-			return wish, false, nil
+			s.startSurvey(ctx, preview, request.ID)
+			return request, false, nil
 		}
 	}
-	return wish, true, nil
+	return request, true, nil
 }
 
 func refusal(want events.Desired, why string) events.DesiredRefused {

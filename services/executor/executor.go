@@ -132,14 +132,14 @@ func Run(ctx context.Context, cfg Config) error {
 		backups: cfg.BackupsDir,
 	}
 	defer x.pools.Close()
-	taker := &grant.Taker{Stream: client, Log: cmp.Or(cfg.Log, slog.Default()), Do: x.do}
+	handler := &grant.Handler{Stream: client, Log: cmp.Or(cfg.Log, slog.Default()), Do: x.do}
 
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return stream.Fingerprints.Serve(ctx, client, x.fingerprints) })
 	g.Go(func() error { return stream.Renew.Serve(ctx, client, x.renew) })
 	if !cfg.NoSteps {
 		g.Go(func() error {
-			return client.Requests(ctx, taker.Log, cmp.Or(cfg.Only, events.Any), events.Executor, taker.Take)
+			return client.Requests(ctx, handler.Log, cmp.Or(cfg.Only, events.Any), events.Executor, handler.Handle)
 		})
 	}
 	return g.Wait()
@@ -156,10 +156,10 @@ func (x *executor) do(ctx context.Context, granted *grant.Step) error {
 	w := &step.Work{
 		StepRequested: granted.StepRequested,
 		Manifest:      &granted.Run.Manifest,
-		Written:       &granted.Run.Manifest,
+		Unexpanded:    &granted.Run.Manifest,
 		Owner:         step.Owner{Store: x.store, Run: granted.Owner, Who: granted.Run.Actor.String()},
 		Pool:          x.pools.For(granted.Cluster),
-		Patience:      time.Duration(granted.Run.Timeout),
+		Timeout:       time.Duration(granted.Run.Timeout),
 		Say:           granted.Say,
 		Secret:        x.secrets.For(granted.Cluster).Require,
 		Archives:      archive.Store{Secrets: x.secrets.For(granted.Cluster), Dir: x.backups},
@@ -178,7 +178,7 @@ func (x *executor) do(ctx context.Context, granted *grant.Step) error {
 	if err := w.UseSecrets(x.secrets.For(granted.Cluster)); err != nil && granted.NeedsSettings() {
 		return err
 	}
-	output, err := w.Conclude(do(ctx, w))
+	output, err := w.RedactedResult(do(ctx, w))
 	granted.Locked, granted.Unlockable, granted.Output = w.Locked, w.Unlockable, output
 	return err
 }

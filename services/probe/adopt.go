@@ -50,15 +50,15 @@ func (r *round) unrecorded(among []events.Part, recorded events.Settings) []even
 	})
 }
 
-// A survey is a node's live settings, to hold against the manifest. Its files may hold secrets.
-type survey struct {
+// A liveSettings is a node's live settings, to hold against the manifest. Its files may hold secrets.
+type liveSettings struct {
 	*inspection
 	m     *desired.Cluster
 	files remote.Files
 }
 
-func (r *round) survey(ctx context.Context, in *inspection) (survey, error) {
-	s := survey{inspection: in, m: &r.ask.Wanted.Manifest}
+func (r *round) readLiveSettings(ctx context.Context, in *inspection) (liveSettings, error) {
+	s := liveSettings{inspection: in, m: &r.ask.Wanted.Manifest}
 	paths := []string{kubeletConfig, runtimeConfig, apiCert, s.proc("kubelet", "cmdline"), s.proc("kubelet", "environ"), s.proc("containerd", "environ")}
 	for _, part := range podParts {
 		paths = append(paths, kube.PodFile(part))
@@ -83,11 +83,11 @@ func (r *round) survey(ctx context.Context, in *inspection) (survey, error) {
 	return s, err
 }
 
-func (s survey) proc(program, file string) string {
+func (s liveSettings) proc(program, file string) string {
 	return path.Join("/proc", strconv.Itoa(s.number("pid."+program)), file)
 }
 
-func (s survey) words(program, file string) []string {
+func (s liveSettings) words(program, file string) []string {
 	return strings.Split(string(s.files[s.proc(program, file)]), "\x00")
 }
 
@@ -98,12 +98,12 @@ func (r *round) adoptHost(ctx context.Context, in *inspection, role events.Role,
 		among = planeParts
 	}
 	// A change that was cut short may have written a file that nothing has read.
-	cut := h.Unfinished.Stage != "" || h.Operation.Kind == events.Configure && h.Operation.Progress == events.Begun
+	interrupted := h.Unfinished.Stage != "" || h.Operation.Kind == events.Configure && h.Operation.Progress == events.Begun
 	parts := r.unrecorded(among, h.Settings)
-	if len(parts) == 0 || !h.Enrolled || cut {
+	if len(parts) == 0 || !h.Enrolled || interrupted {
 		return nil
 	}
-	s, err := r.survey(ctx, in)
+	s, err := r.readLiveSettings(ctx, in)
 	for _, part := range parts {
 		if err == nil && s.has(part) {
 			h.Settings[part], h.Unrecorded = r.ask.Wanted.Settings[part], append(h.Unrecorded, part)
@@ -112,7 +112,7 @@ func (r *round) adoptHost(ctx context.Context, in *inspection, role events.Role,
 	return err
 }
 
-func (s survey) has(part events.Part) bool {
+func (s liveSettings) has(part events.Part) bool {
 	switch part {
 	case events.PartRuntime:
 		// KubeOne gives its CAs to the control plane's pods, and to no runtime.
@@ -143,7 +143,7 @@ func (s survey) has(part events.Part) bool {
 }
 
 // hasProgram lets a flag name any file that has the manifest's text.
-func (s survey) hasProgram(part events.Part, p kube.Program) bool {
+func (s liveSettings) hasProgram(part events.Part, p kube.Program) bool {
 	want := kube.Want(s.m, part)
 	flags := all(want.Args, func(arg kube.Arg) bool {
 		if text, named := want.Files[arg.Value]; named {
@@ -164,13 +164,13 @@ func (s survey) hasProgram(part events.Part, p kube.Program) bool {
 	return flags && hasGates(p.Args.Gates(), s.m.FeatureGates) && s.trusts()
 }
 
-func (s survey) fromRepository(image string) bool {
+func (s liveSettings) fromRepository(image string) bool {
 	repository := s.m.Kubeadm.ImageRepository
 	return repository == "" || path.Dir(image) == repository
 }
 
 // trusts tells that the host has all of the manifest's CAs. kubeadm mounts its store in the pods.
-func (s survey) trusts() bool {
+func (s liveSettings) trusts() bool {
 	if s.m.TrustedCAs == "" {
 		return true
 	}
@@ -183,7 +183,7 @@ func (s survey) trusts() bool {
 	return err == nil && all(want, func(ca *x509.Certificate) bool { return slices.ContainsFunc(have, ca.Equal) })
 }
 
-func (s survey) hasRuntime() bool {
+func (s liveSettings) hasRuntime() bool {
 	config, want := decodeTOML(s.files[runtimeConfig]), s.m.Containerd
 	// containerd 2 has moved these settings.
 	images, runtime := at(config, "plugins", "io.containerd.cri.v1.images"), at(config, "plugins", "io.containerd.cri.v1.runtime")
@@ -206,15 +206,15 @@ func (s survey) hasRuntime() bool {
 
 // hasRegistry takes hosts.toml, or the tables of config.toml that came before it.
 // A login only has to be there, since the probe reads no secret.
-func (s survey) hasRegistry(tables any, r kube.Registry) bool {
+func (s liveSettings) hasRegistry(tables any, r kube.Registry) bool {
 	listed := map[string]any{}
 	legacy, _ := at(tables, "mirrors", r.Host, "endpoint").([]any)
 	for _, url := range legacy {
-		listed[bare(fmt.Sprint(url), "https")] = true
+		listed[normalizeURL(fmt.Sprint(url), "https")] = true
 	}
 	hosts, _ := at(decodeTOML(s.files[r.File]), "host").(map[string]any)
 	for url, entry := range hosts {
-		listed[bare(url, "https")] = entry
+		listed[normalizeURL(url, "https")] = entry
 	}
 	anyConfig := func(keys ...string) bool {
 		return slices.ContainsFunc(append([]string{r.Host}, r.LoginHosts...), func(host string) bool {
@@ -227,7 +227,7 @@ func (s survey) hasRegistry(tables any, r kube.Registry) bool {
 	hasLogin := r.Login == "" || anyConfig("auth")
 	hasInsecure := !r.Insecure || insecure
 	return hasLogin && hasInsecure && all(r.Endpoints, func(url string) bool {
-		url = bare(url, "https")
+		url = normalizeURL(url, "https")
 		// containerd tries the registry itself unasked.
 		itself := url == r.Server() || r.Insecure && url == "http://"+r.Server()
 		hasOverride := !r.OverridePath || at(listed[url], "override_path") == true

@@ -64,7 +64,7 @@ func TestAPartIsInStepIfTheHostHasAllThatTheManifestSays(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got := (survey{in, m, files}).has(tt.part); got != want {
+			if got := (liveSettings{in, m, files}).has(tt.part); got != want {
 				t.Errorf("%s is in step: %v, for %s", tt.part, got, sections)
 			}
 		}
@@ -72,7 +72,7 @@ func TestAPartIsInStepIfTheHostHasAllThatTheManifestSays(t *testing.T) {
 }
 
 func TestKubeOnesWorkersNeedNotHaveItsCAs(t *testing.T) {
-	s := survey{&inspection{}, &desired.Cluster{TrustedCAs: "some"}, remote.Files{}}
+	s := liveSettings{&inspection{}, &desired.Cluster{TrustedCAs: "some"}, remote.Files{}}
 	if s.has(events.PartRuntime) {
 		t.Error("a host without the CAs is in step")
 	}

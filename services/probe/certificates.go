@@ -29,11 +29,11 @@ var (
 // expiries says when each of the host's certificates ends, in its file or as it is served.
 func (in *inspection) expiries(ctx context.Context, ip string) []events.Certificate {
 	var (
-		list  = make([]events.Certificate, len(in.certificates))
-		looks sync.WaitGroup
+		list = make([]events.Certificate, len(in.certificates))
+		wg   sync.WaitGroup
 	)
 	for i, c := range in.certificates {
-		looks.Go(func() {
+		wg.Go(func() {
 			var served *x509.Certificate
 			if port := servedOn[c.Name]; port != "" {
 				served = in.served(ctx, net.JoinHostPort(ip, port))
@@ -41,7 +41,7 @@ func (in *inspection) expiries(ctx context.Context, ip string) []events.Certific
 			list[i] = expiry(c, served, in.received)
 		})
 	}
-	looks.Wait()
+	wg.Wait()
 	return list
 }
 
@@ -79,9 +79,9 @@ func (in *inspection) served(ctx context.Context, address string) (leaf *x509.Ce
 	return leaf
 }
 
-// blame gives expiry as the cause of a failure, if any of the named certificates has expired.
+// explainExpiry gives expiry as the cause of a failure, if any of the named certificates has expired.
 // What TLS itself says is often no more than a closed connection.
-func (in *inspection) blame(err error, names ...string) error {
+func (in *inspection) explainExpiry(err error, names ...string) error {
 	if err == nil {
 		return nil
 	}

@@ -98,10 +98,10 @@ func TestAFailingCheckNamesWhatHasExpired(t *testing.T) {
 	in := certified(t, map[string]*tls.Certificate{"ca": ca, "etcd/server": issue(t, ca, 2001), "etcd/peer": issue(t, ca, 2002)}, nil)
 	_, unverified := issue(t, ca, 2001).Leaf.Verify(x509.VerifyOptions{Roots: x509.NewCertPool()})
 	for want, err := range map[string]error{
-		"":    in.blame(nil, etcdNeeds...),
-		"EOF": in.blame(io.EOF, "ca"),
-		"the certificate etcd-server has expired (2001-01-01T00:00:00Z)":                           in.blame(io.EOF, apiNeeds...),
-		"the certificates etcd-peer, etcd-server have expired (the first at 2001-01-01T00:00:00Z)": in.blame(io.EOF, etcdNeeds...),
+		"":    in.explainExpiry(nil, etcdNeeds...),
+		"EOF": in.explainExpiry(io.EOF, "ca"),
+		"the certificate etcd-server has expired (2001-01-01T00:00:00Z)":                           in.explainExpiry(io.EOF, apiNeeds...),
+		"the certificates etcd-peer, etcd-server have expired (the first at 2001-01-01T00:00:00Z)": in.explainExpiry(io.EOF, etcdNeeds...),
 		"the certificate of some has expired (2001-01-01T00:00:00Z)":                               unverified,
 	} {
 		if got := check(err).Saw; got != want {

@@ -20,7 +20,7 @@ import (
 // checkTimeout bounds one check. A check that is slower than this has failed.
 const checkTimeout = 5 * time.Second
 
-func within(ctx context.Context, do func(context.Context) error) error {
+func withCheckTimeout(ctx context.Context, do func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	return do(ctx)
@@ -45,8 +45,8 @@ func check(err error) events.Check {
 	return events.Check{Saw: remote.Line(err.Error())}
 }
 
-// peek makes an anonymous request from a host, to a server that it cannot verify.
-func peek(ctx context.Context, h *ssh.Host, address string) (status int, header http.Header, err error) {
+// anonymousGet makes an anonymous request from a host, to a server that it cannot verify.
+func anonymousGet(ctx context.Context, h *ssh.Host, address string) (status int, header http.Header, err error) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
@@ -66,7 +66,7 @@ func peek(ctx context.Context, h *ssh.Host, address string) (status int, header 
 }
 
 func healthz(ctx context.Context, h *ssh.Host, address string) error {
-	status, _, err := peek(ctx, h, address)
+	status, _, err := anonymousGet(ctx, h, address)
 	if err == nil && status != http.StatusOK {
 		return fmt.Errorf("%s answers %d", address, status)
 	}
@@ -76,10 +76,10 @@ func healthz(ctx context.Context, h *ssh.Host, address string) error {
 // endpoint asks /readyz through the endpoint from a host. Before there is a CA
 // to verify against, it can only tell whether some API server is there.
 func (r *round) endpoint(ctx context.Context, in *inspection, t events.Target) (ready events.Check, answers bool) {
-	kubeconfig := r.entry().kubeconfig
+	kubeconfig := r.api().kubeconfig
 	if kubeconfig == nil {
 		if t.Role == events.ControlPlane {
-			status, header, _ := peek(ctx, in.host, "https://"+r.ask.Endpoint+"/readyz")
+			status, header, _ := anonymousGet(ctx, in.host, "https://"+r.ask.Endpoint+"/readyz")
 			// A proxy's error page is silence. An API server gives every answer an audit id.
 			answers = header.Get("Audit-Id") != "" || status == http.StatusOK
 		}
@@ -95,7 +95,7 @@ func readyThrough(ctx context.Context, endpoint string, kubeconfig []byte, dial 
 		return check(err), false
 	}
 	defer client.Close()
-	err = within(ctx, client.Ready)
+	err = withCheckTimeout(ctx, client.Ready)
 	ready = check(err)
 	switch {
 	case errors.As(err, new(*tls.CertificateVerificationError)):

@@ -21,17 +21,17 @@ import (
 func (r *round) cluster(ctx context.Context) events.ClusterObserved {
 	var (
 		facts events.ClusterObserved
-		looks sync.WaitGroup
+		wg    sync.WaitGroup
 	)
-	looks.Go(func() { facts.API = check(r.objects(ctx, &facts)) })
-	view, err := firstGood(r, func(pl *plane) (etcdView, error) { return pl.etcd(), pl.etcd().err })
+	wg.Go(func() { facts.API = check(r.objects(ctx, &facts)) })
+	view, err := firstSuccess(r, func(pl *plane) (etcdView, error) { return pl.etcd(), pl.etcd().err })
 	facts.Etcd, facts.EtcdID, facts.Members, facts.Alarms = check(err), view.id, view.members, view.alarms
-	looks.Wait()
+	wg.Wait()
 	return facts
 }
 
 func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) error {
-	api := r.entry()
+	api := r.api()
 	if api.err != nil {
 		return api.err
 	}
@@ -74,7 +74,7 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 		return err
 	}
 	if r.ask.Census {
-		facts.Inherited, err = inherited(ctx, api.client)
+		facts.Inherited, err = kubeOneAddons(ctx, api.client)
 		if err != nil {
 			return err
 		}
@@ -84,7 +84,7 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 	if err := r.nodes(ctx, api.client, facts); err != nil {
 		return err
 	}
-	return r.losses(ctx, api.client, inventory, facts)
+	return r.findAtRisk(ctx, api.client, inventory, facts)
 }
 
 // hasAll tells that there are some workloads, and that each exists.
@@ -136,8 +136,8 @@ const maxNotReady = 2000
 
 // findFlannel looks for the DaemonSet, which is the last object to be applied.
 func (r *round) findFlannel(ctx context.Context) (bool, error) {
-	err := within(ctx, func(ctx context.Context) error {
-		_, err := r.entry().client.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, kube.Flannel, metav1.GetOptions{})
+	err := withCheckTimeout(ctx, func(ctx context.Context) error {
+		_, err := r.api().client.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, kube.Flannel, metav1.GetOptions{})
 		return err
 	})
 	if apierrors.IsNotFound(err) {
@@ -157,11 +157,11 @@ type etcdView struct {
 }
 
 func (r *round) viewEtcd(ctx context.Context, pl *plane) (v etcdView) {
-	in, err := r.holder(pl)
+	in, err := r.inspectMember(pl)
 	if err != nil {
 		return etcdView{err: err}
 	}
-	v.err = within(ctx, func(ctx context.Context) error {
+	v.err = withCheckTimeout(ctx, func(ctx context.Context) error {
 		client, err := etcd.Open(ctx, in.host, in.facts(pl.target).IP, in.files)
 		if err != nil {
 			return err
@@ -179,6 +179,6 @@ func (r *round) viewEtcd(ctx context.Context, pl *plane) (v etcdView) {
 		v.alarms, err = client.Alarms(ctx)
 		return err
 	})
-	v.err = in.blame(v.err, etcdNeeds...)
+	v.err = in.explainExpiry(v.err, etcdNeeds...)
 	return v
 }

@@ -28,7 +28,7 @@ func (in *inspection) explainCrashes(ctx context.Context, h *events.HostObserved
 	crashes, _ := crash.Explain(ctx, in.host, slices.Sorted(maps.Keys(failing))...) // without the logs, the checks still stand
 	for program, c := range failing {
 		if found, ok := crashes[program]; ok {
-			c.Saw, c.Fix = remote.Line("the log says: "+found.Cause+" ("+c.Saw+")"), found.Cure
+			c.Saw, c.Fix = remote.Line("the log says: "+found.Cause+" ("+c.Saw+")"), found.Fix
 		}
 	}
 }

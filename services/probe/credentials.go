@@ -11,10 +11,10 @@ import (
 // credentials returns admin.conf from a control plane of the cluster. It needs
 // no API server, so it works when the kubeconfig is needed most.
 func (p *prober) credentials(ctx context.Context, cluster string, ask events.ProbeRequested) (string, error) {
-	r := p.begin(ctx, cluster, ask)
-	defer r.end()
-	return firstGood(r, func(pl *plane) (string, error) {
-		in, err := r.holder(pl)
+	r := p.newRound(ctx, cluster, ask)
+	defer r.close()
+	return firstSuccess(r, func(pl *plane) (string, error) {
+		in, err := r.inspectMember(pl)
 		if err != nil {
 			return "", err
 		}

@@ -28,8 +28,8 @@ const machineOwner = "machine-controller/owned-by"
 // describe writes the manifest of the cluster that a control plane holds.
 func (p *prober) describe(ctx context.Context, cluster string, t events.Target) (stream.Description, error) {
 	t.Role = events.ControlPlane
-	r := p.begin(ctx, cluster, events.ProbeRequested{Planes: []events.Target{t}})
-	defer r.end()
+	r := p.newRound(ctx, cluster, events.ProbeRequested{Planes: []events.Target{t}})
+	defer r.close()
 	pl := r.planes[t.ID]
 	in, err := pl.inspect()
 	if err != nil {
@@ -111,7 +111,7 @@ func (d *description) hosts(nodes []corev1.Node, first string, reached desired.H
 		if version(node.Status.NodeInfo.KubeletVersion) != m.Kubernetes {
 			behind = append(behind, node.Name)
 		}
-		kube.Described(&node, &h)
+		kube.CopyManagedMetadata(&node, &h)
 		taint := desired.ControlPlaneTaint()
 		if _, plane := node.Labels[taint.Key]; !plane && node.Name != first {
 			m.Workers = append(m.Workers, h)

@@ -48,42 +48,42 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 		return events.HostObserved{Fault: inspectFault(err)}
 	}
 
-	var looks sync.WaitGroup
-	looks.Go(func() {
+	var wg sync.WaitGroup
+	wg.Go(func() {
 		h.KeyTrust, h.Fault = r.hostKeys().checkKey(t, in.host)
 		h.StaleKeys = r.hostKeys().stale(in)
 	})
-	looks.Go(func() { h.Endpoint, h.EndpointAnswers = r.endpoint(ctx, in, t) })
-	looks.Go(func() {
+	wg.Go(func() { h.Endpoint, h.EndpointAnswers = r.endpoint(ctx, in, t) })
+	wg.Go(func() {
 		node, err := r.node(ctx, in, h.Name, t)
 		if node != nil && err == nil {
 			node.StaticPods, err = r.staticPods(ctx, in, h.Name)
 		}
 		if node != nil && err == nil && r.restoring() {
-			err = r.sinceRestore(ctx, in, h.Name, node)
+			err = r.refreshAfterRestore(ctx, in, h.Name, node)
 		}
 		if node != nil && err == nil && in.asksForCertificate() {
-			err = r.sortRequests(node, desired.Host{Name: h.Name, Address: t.Host.Address}, h.System.Addresses)
+			err = r.countCertificateRequests(node, desired.Host{Name: h.Name, Address: t.Host.Address}, h.System.Addresses)
 		}
 		if node != nil && !node.Ready.OK {
-			node.Ready = check(in.blame(errors.New(node.Ready.Saw), pki.Kubelet))
+			node.Ready = check(in.explainExpiry(errors.New(node.Ready.Saw), pki.Kubelet))
 		}
 		h.Node, h.Lookup = node, check(err)
 	})
 	if r.ask.Overrides {
-		looks.Go(func() { h.Overridden = r.overridden(ctx, in) })
+		wg.Go(func() { h.Overridden = r.overridden(ctx, in) })
 	}
 	if len(h.Traces) > 0 {
-		looks.Go(func() { h.Kubelet = check(in.blame(kubelet(ctx, in), pki.Kubelet)) })
-		looks.Go(func() { h.Certificates = in.expiries(ctx, h.IP) })
+		wg.Go(func() { h.Kubelet = check(in.explainExpiry(kubelet(ctx, in), pki.Kubelet)) })
+		wg.Go(func() { h.Certificates = in.expiries(ctx, h.IP) })
 	}
 	if in.has(apiManifest) || in.has(etcdManifest) {
-		looks.Go(func() {
+		wg.Go(func() {
 			h.Plane = planeFacts(ctx, in, pl)
 			h.Plane.Encryption, h.Plane.PawlKeyFile = encryption, kube.PawlKeyFile(in.files[apiManifest])
 		})
 	}
-	looks.Wait()
+	wg.Wait()
 	if h.Fault != nil {
 		return events.HostObserved{Fault: h.Fault} // nothing that a stranger says counts
 	}
@@ -91,10 +91,10 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	return h
 }
 
-func (r *round) sortRequests(node *events.NodeFacts, host desired.Host, shown []string) error {
+func (r *round) countCertificateRequests(node *events.NodeFacts, host desired.Host, shown []string) error {
 	pending, err := r.requests()
-	fit, misfit := kube.SortRequests(pending, host, shown)
-	node.Requests, node.Misfit = len(fit), remote.Line(misfit)
+	valid, problem := kube.FilterRequests(pending, host, shown)
+	node.Requests, node.Misfit = len(valid), remote.Line(problem)
 	return err
 }
 
@@ -122,15 +122,15 @@ func ranges(flag string) string {
 	return strings.Join(list, ",")
 }
 
-// steadyAfter is for how many seconds a kubelet must have run before it can verify a change.
-const steadyAfter = 4
+// minKubeletUptime is for how many seconds a kubelet must have run before it can verify a change.
+const minKubeletUptime = 4
 
 func kubelet(ctx context.Context, in *inspection) error {
 	if err := healthz(ctx, in.host, "http://127.0.0.1:10248/healthz"); err != nil {
 		return err
 	}
-	if in.operation().Progress == events.Changed && in.number("kubelet-age") < steadyAfter {
-		return fmt.Errorf("it has not yet stayed up for %d seconds", steadyAfter)
+	if in.operation().Progress == events.Changed && in.number("kubelet-age") < minKubeletUptime {
+		return fmt.Errorf("it has not yet stayed up for %d seconds", minKubeletUptime)
 	}
 	return nil
 }
@@ -158,18 +158,18 @@ func planeFacts(ctx context.Context, in *inspection, pl *plane) *events.PlaneFac
 	if pl == nil {
 		return facts
 	}
-	var looks sync.WaitGroup
-	looks.Go(func() { facts.API, facts.Version = check(pl.api().err), cmp.Or(pl.api().version, facts.Version) })
-	looks.Go(func() {
+	var wg sync.WaitGroup
+	wg.Go(func() { facts.API, facts.Version = check(pl.api().err), cmp.Or(pl.api().version, facts.Version) })
+	wg.Go(func() {
 		facts.Etcd, facts.EtcdVersion, facts.Database = check(pl.etcd().err), pl.etcd().version, pl.etcd().database
 	})
-	looks.Go(func() {
-		facts.ControllerManager = check(in.blame(healthz(ctx, in.host, "https://127.0.0.1:10257/healthz"), pki.ControllerManager))
+	wg.Go(func() {
+		facts.ControllerManager = check(in.explainExpiry(healthz(ctx, in.host, "https://127.0.0.1:10257/healthz"), pki.ControllerManager))
 	})
-	looks.Go(func() {
-		facts.Scheduler = check(in.blame(healthz(ctx, in.host, "https://127.0.0.1:10259/healthz"), pki.Scheduler))
+	wg.Go(func() {
+		facts.Scheduler = check(in.explainExpiry(healthz(ctx, in.host, "https://127.0.0.1:10259/healthz"), pki.Scheduler))
 	})
-	looks.Wait()
+	wg.Wait()
 	facts.Oldest = facts.Version
 	for _, component := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 		if v := version(in.get(component + ".version")); !v.IsZero() && (facts.Oldest.IsZero() || v.Compare(facts.Oldest) < 0) {
@@ -188,7 +188,7 @@ func version(text string) desired.Version {
 
 // node returns nil, and no error, only if the API says that there is no such Node.
 func (r *round) node(ctx context.Context, in *inspection, name string, t events.Target) (*events.NodeFacts, error) {
-	api := r.entry()
+	api := r.api()
 	if api.err != nil {
 		return nil, api.err
 	}
@@ -209,7 +209,7 @@ func (r *round) node(ctx context.Context, in *inspection, name string, t events.
 		Ready:       events.Check{OK: true},
 
 		ProviderID:    node.Spec.ProviderID,
-		Placed:        kube.Placed(node),
+		Placed:        kube.HasTopology(node),
 		Uninitialized: kube.Uninitialized(node),
 		Retainted:     kube.Retainted(node),
 	}

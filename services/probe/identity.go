@@ -63,13 +63,13 @@ type keyRecord struct {
 func (r *round) readHostKeys(ctx context.Context) keyRecord {
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
-	if api := r.entry(); api.err == nil {
+	if api := r.api(); api.err == nil {
 		if keys, err := api.client.HostKeys(ctx); err == nil {
 			return keyRecord{keys, fmt.Sprintf("%x", sha256.Sum256(keys.Copy(api.ca)))}
 		}
 	}
-	keys, _ := firstGood(r, func(pl *plane) (kube.HostKeys, error) { // with no copy, no key is on record
-		in, err := r.holder(pl)
+	keys, _ := firstSuccess(r, func(pl *plane) (kube.HostKeys, error) { // with no copy, no key is on record
+		in, err := r.inspectMember(pl)
 		if err != nil || in.get("host-keys") == "" {
 			return nil, errNoCluster
 		}
@@ -82,12 +82,12 @@ func (r *round) readHostKeys(ctx context.Context) keyRecord {
 // checkKey compares the key that a host showed with the record. As with a key that
 // the log has, a pin or known_hosts outranks it.
 func (k keyRecord) checkKey(t events.Target, h *ssh.Host) (events.KeyTrust, *events.Fault) {
-	key, vouched := h.Key()
+	key, trusted := h.Key()
 	shown, recorded := cryptossh.FingerprintSHA256(key), k.keys.Fingerprints(t)
 	switch {
 	case slices.Contains(recorded, shown):
 		return events.KeyRecorded, nil
-	case vouched:
+	case trusted:
 		return events.KeyVouched, nil
 	case len(recorded) == 0:
 		return "", nil

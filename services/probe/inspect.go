@@ -105,7 +105,7 @@ func (in *inspection) number(key string) int {
 
 func (in *inspection) has(trace string) bool { return slices.Contains(in.values["trace"], trace) }
 
-func (in *inspection) ca() string { return kube.Identity(in.files[kube.CACert]) }
+func (in *inspection) ca() string { return kube.CAHash(in.files[kube.CACert]) }
 
 // facts is all that the host's files and settings show, without a connection to anything.
 func (in *inspection) facts(t events.Target) events.HostObserved {
@@ -135,7 +135,7 @@ func (in *inspection) facts(t events.Target) events.HostObserved {
 	h.Name = cmp.Or(name, t.Host.Name, strings.ToLower(in.get("hostname")))
 	h.IP = cmp.Or(ip, t.Host.PrivateAddress)
 	if h.IP == "" {
-		h.IP = in.likelyIP(t.Host.Address)
+		h.IP = in.guessIP(t.Host.Address)
 		// A kubelet that was given no address has taken the default route's.
 		h.FollowsPeer = events.IsPublic(h.IP) && (!h.Enrolled || h.Unfinished.Stage != "")
 		if h.FollowsPeer {
@@ -164,9 +164,9 @@ func (in *inspection) registered() (name, ip string) {
 	return name, ip
 }
 
-// likelyIP picks the node's address where the manifest gives none: the one that
+// guessIP picks the node's address where the manifest gives none: the one that
 // SSH uses, or that of the default route, or the only one.
-func (in *inspection) likelyIP(sshAddress string) string {
+func (in *inspection) guessIP(sshAddress string) string {
 	route := strings.Fields(in.get("route"))
 	var all, routed []string
 	for _, line := range in.values["address"] {

@@ -23,18 +23,18 @@ import (
 func operatorChecks(ctx context.Context, api *kube.Client, checks []desired.Check) map[string]events.Check {
 	var (
 		mu      sync.Mutex
-		looks   sync.WaitGroup
+		wg      sync.WaitGroup
 		results = map[string]events.Check{}
 	)
 	for _, c := range checks {
-		looks.Go(func() {
-			result := check(within(ctx, func(ctx context.Context) error { return operatorCheck(ctx, api, c) }))
+		wg.Go(func() {
+			result := check(withCheckTimeout(ctx, func(ctx context.Context) error { return operatorCheck(ctx, api, c) }))
 			mu.Lock()
 			defer mu.Unlock()
 			results[c.Name] = result
 		})
 	}
-	looks.Wait()
+	wg.Wait()
 	return results
 }
 

@@ -42,7 +42,7 @@ func (r *round) overridden(ctx context.Context, in *inspection) (found []string)
 }
 
 func (r *round) readDocuments(ctx context.Context) (kube.Documents, error) {
-	api := r.entry()
+	api := r.api()
 	if api.err != nil {
 		return kube.Documents{}, api.err
 	}

@@ -25,7 +25,7 @@ func (r *round) flannelOn(ctx context.Context, node string) (events.Check, error
 	if installed, err := r.flannel(); err != nil || !installed {
 		return events.Check{OK: err == nil}, err
 	}
-	pods, err := r.entry().client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{
+	pods, err := r.api().client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{
 		LabelSelector: fmt.Sprintf("app in (%s, %s)", kube.Flannel, kube.NetworkPolicy),
 		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(),
 	})
@@ -33,16 +33,16 @@ func (r *round) flannelOn(ctx context.Context, node string) (events.Check, error
 		return events.Check{}, err
 	}
 	// Of two pods of one app, one is on its way out.
-	complaints := map[string]string{kube.Flannel: "the node has no flannel pod"}
+	reasons := map[string]string{kube.Flannel: "the node has no flannel pod"}
 	for _, pod := range pods.Items {
-		if saw, seen := complaints[pod.Labels["app"]]; saw != "" || !seen {
-			complaints[pod.Labels["app"]] = complaint(&pod)
+		if saw, seen := reasons[pod.Labels["app"]]; saw != "" || !seen {
+			reasons[pod.Labels["app"]] = notReadyReason(&pod)
 		}
 	}
-	if saw := complaints[kube.Flannel]; saw != "" {
+	if saw := reasons[kube.Flannel]; saw != "" {
 		return events.Check{Saw: saw}, nil
 	}
-	if saw := complaints[kube.NetworkPolicy]; saw != "" {
+	if saw := reasons[kube.NetworkPolicy]; saw != "" {
 		return events.Check{Saw: saw, Fix: "see kubectl -n kube-system describe pods -l app=" + kube.NetworkPolicy}, nil
 	}
 	return events.Check{OK: true}, nil
@@ -63,21 +63,21 @@ func (r *round) staticPods(ctx context.Context, in *inspection, node string) (st
 			return remote.Line(file + " is not a Pod: " + err.Error()), nil
 		}
 		name := placed.Name + "-" + node
-		mirror, err := r.entry().client.CoreV1().Pods(cmp.Or(placed.Namespace, metav1.NamespaceDefault)).Get(ctx, name, metav1.GetOptions{})
+		mirror, err := r.api().client.CoreV1().Pods(cmp.Or(placed.Namespace, metav1.NamespaceDefault)).Get(ctx, name, metav1.GetOptions{})
 		switch {
 		case err != nil && !apierrors.IsNotFound(err):
 			return "", err
 		case err != nil || mirror.Annotations[kube.StaticPodDigest] != placed.Annotations[kube.StaticPodDigest]:
 			return remote.Line("pod " + name + " has not started from its manifest"), nil
-		case complaint(mirror) != "":
-			return complaint(mirror), nil
+		case notReadyReason(mirror) != "":
+			return notReadyReason(mirror), nil
 		}
 	}
 	return "", nil
 }
 
-// complaint says why a pod is not ready, or nothing if it is.
-func complaint(pod *corev1.Pod) string {
+// notReadyReason says why a pod is not ready, or nothing if it is.
+func notReadyReason(pod *corev1.Pod) string {
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
 			return ""

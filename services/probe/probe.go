@@ -51,12 +51,12 @@ type prober struct {
 	slots   sync.Map
 
 	archives func(cluster string) archive.Store
-	// reading has the archives being checked, which goes on for the probe's life.
-	reading singleflight.Group
-	life    context.Context
+	// archiveReads has the archives being checked, which goes on for the probe's life.
+	archiveReads singleflight.Group
+	serviceCtx   context.Context
 }
 
-const maxLooks = 256
+const maxConcurrentHosts = 256
 
 // Run serves until ctx ends or NATS fails it.
 func Run(ctx context.Context, cfg Config) error {
@@ -66,10 +66,10 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	source := secrets.Source{Dir: cfg.SecretsDir, Home: cfg.Home, Getenv: cfg.Getenv}
 	p := &prober{
-		stream:  client,
-		pools:   &remote.Pools{Operator: ssh.Options{Home: cfg.Home, AgentSocket: cfg.AgentSocket, User: cfg.User}, SecretsDir: cfg.SecretsDir},
-		secrets: source,
-		life:    ctx,
+		stream:     client,
+		pools:      &remote.Pools{Operator: ssh.Options{Home: cfg.Home, AgentSocket: cfg.AgentSocket, User: cfg.User}, SecretsDir: cfg.SecretsDir},
+		secrets:    source,
+		serviceCtx: ctx,
 		archives: func(cluster string) archive.Store {
 			return archive.Store{Secrets: source.For(cluster), Dir: cfg.BackupsDir}
 		},
@@ -99,7 +99,7 @@ func (p *prober) report(ctx context.Context, request events.Event) error {
 	if err != nil {
 		return err
 	}
-	return p.look(ctx, request, func(e events.Event) error { return p.stream.Report(ctx, e) })
+	return p.probe(ctx, request, func(e events.Event) error { return p.stream.Report(ctx, e) })
 }
 
 // answer answers a request that is not in any log.
@@ -109,7 +109,7 @@ func (p *prober) answer(ctx context.Context, cluster string, request events.Even
 		mu      sync.Mutex
 		answers []events.Event
 	)
-	err := p.look(ctx, request, func(e events.Event) error {
+	err := p.probe(ctx, request, func(e events.Event) error {
 		mu.Lock()
 		defer mu.Unlock()
 		e.ID = rand.Text()
@@ -119,28 +119,28 @@ func (p *prober) answer(ctx context.Context, cluster string, request events.Even
 	return answers, err
 }
 
-func (p *prober) look(ctx context.Context, request events.Event, say func(events.Event) error) error {
+func (p *prober) probe(ctx context.Context, request events.Event, emit func(events.Event) error) error {
 	ask, ok := request.Data.(events.ProbeRequested)
 	if !ok {
 		return nil // from a later version, for a later probe
 	}
-	asker, looking := stream.AskerOf(ctx), ctx
+	asker, probeCtx := stream.AskerOf(ctx), ctx
 	if !asker.Deadline.IsZero() {
 		var cancel context.CancelFunc
-		looking, cancel = context.WithDeadline(ctx, asker.Deadline)
+		probeCtx, cancel = context.WithDeadline(ctx, asker.Deadline)
 		defer cancel()
 	}
-	r := p.begin(looking, request.Cluster, p.expand(request.Cluster, ask))
-	defer r.end()
+	r := p.newRound(probeCtx, request.Cluster, p.expand(request.Cluster, ask))
+	defer r.close()
 
-	tell := func(node string, facts events.Data) error {
+	emitFacts := func(node string, facts events.Data) error {
 		// What a probe saw while it was being stopped says nothing about the host.
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		e := request.Answer(events.Probe, facts)
 		e.Node = node
-		return say(e)
+		return emit(e)
 	}
 	var g errgroup.Group
 	if ask.Cluster {
@@ -149,9 +149,9 @@ func (p *prober) look(ctx context.Context, request events.Event, say func(events
 			if ask.Origin != nil && ask.Origin.Archive != "" {
 				archive = p.checkArchive(ctx, request.Cluster, *ask.Origin)
 			}
-			facts := r.cluster(looking)
+			facts := r.cluster(probeCtx)
 			facts.Archive = archive
-			return tell("", facts)
+			return emitFacts("", facts)
 		})
 	}
 	var done atomic.Int32
@@ -159,29 +159,29 @@ func (p *prober) look(ctx context.Context, request events.Event, say func(events
 	asker.Progress(0, len(ask.Targets))
 	for _, t := range ask.Targets {
 		report := func(facts events.HostObserved) error {
-			if looking.Err() != nil {
-				facts = events.HostObserved{Fault: errOutOfTime}
+			if probeCtx.Err() != nil {
+				facts = events.HostObserved{Fault: errTimedOut}
 			}
 			asker.Progress(int(done.Add(1)), len(ask.Targets))
-			return tell(t.ID, facts)
+			return emitFacts(t.ID, facts)
 		}
-		if slots.Acquire(looking, 1) != nil {
+		if slots.Acquire(probeCtx, 1) != nil {
 			g.Go(func() error { return report(events.HostObserved{}) })
 			continue
 		}
 		g.Go(func() error {
 			defer slots.Release(1)
-			return report(r.host(looking, t))
+			return report(r.host(probeCtx, t))
 		})
 	}
 	return g.Wait()
 }
 
-var errOutOfTime = &events.Fault{Kind: events.Transient, Message: "it had not answered when --timeout ran out", Fix: "check that the host is up, or raise --timeout"}
+var errTimedOut = &events.Fault{Kind: events.Transient, Message: "it had not answered when --timeout ran out", Fix: "check that the host is up, or raise --timeout"}
 
 // slotsOf bounds a cluster's hosts that are being looked at, over all its rounds.
 // Each has its own, so that one with many silent hosts slows no other.
 func (p *prober) slotsOf(cluster string) *semaphore.Weighted {
-	slots, _ := p.slots.LoadOrStore(cluster, semaphore.NewWeighted(maxLooks))
+	slots, _ := p.slots.LoadOrStore(cluster, semaphore.NewWeighted(maxConcurrentHosts))
 	return slots.(*semaphore.Weighted)
 }

@@ -21,8 +21,8 @@ const archiveTimeout = 45 * time.Minute
 // checkArchive joins a reading that is under way. That outlives the round which
 // began it, since a large archive may take longer than one round is awaited.
 func (p *prober) checkArchive(ctx context.Context, cluster string, origin events.Origin) *events.ArchiveFacts {
-	read := p.reading.DoChan(strings.Join([]string{cluster, origin.Archive, origin.Identity}, "\x00"), func() (any, error) {
-		ctx, cancel := context.WithTimeout(p.life, archiveTimeout)
+	read := p.archiveReads.DoChan(strings.Join([]string{cluster, origin.Archive, origin.Identity}, "\x00"), func() (any, error) {
+		ctx, cancel := context.WithTimeout(p.serviceCtx, archiveTimeout)
 		defer cancel()
 		a, err := p.archives(cluster).Open(ctx, origin)
 		if err != nil {
@@ -56,7 +56,7 @@ func (r *round) lineage(in *inspection, t events.Target) events.Lineage {
 
 // restoredEtcd asks only those control planes whose own note has the latest lineage.
 func (r *round) restoredEtcd() etcdView {
-	view, _ := firstGood(r, func(pl *plane) (etcdView, error) { // with no answer it has no members
+	view, _ := firstSuccess(r, func(pl *plane) (etcdView, error) { // with no answer it has no members
 		if in, err := pl.inspect(); err != nil || in.lineage().Epoch < r.ask.Epoch {
 			return etcdView{}, errNoCluster
 		}
@@ -65,8 +65,8 @@ func (r *round) restoredEtcd() etcdView {
 	return view
 }
 
-// stragglerWait is how long a control plane may take beyond the one that is the entry.
-const stragglerWait = 3 * time.Second
+// slowPlaneWait is how long a control plane may take beyond the one that is the entry.
+const slowPlaneWait = 3 * time.Second
 
 // restoreUnfinished tells that the API may still show nodes as an archive had them.
 // Only the control plane that began the restore says so, and it need not be the entry.
@@ -75,9 +75,9 @@ func (r *round) restoreUnfinished() bool {
 		return false
 	}
 	unfinished := make(chan bool, 1)
-	r.looking.Go(func() {
-		_, err := firstGood(r, func(pl *plane) (struct{}, error) {
-			in, err := r.holder(pl)
+	r.running.Go(func() {
+		_, err := firstSuccess(r, func(pl *plane) (struct{}, error) {
+			in, err := r.inspectMember(pl)
 			if err == nil && in.lineage().Unfinished == "" {
 				err = errNoCluster
 			}
@@ -88,7 +88,7 @@ func (r *round) restoreUnfinished() bool {
 	select {
 	case answer := <-unfinished:
 		return answer
-	case <-time.After(stragglerWait):
+	case <-time.After(slowPlaneWait):
 		return false
 	}
 }
@@ -97,12 +97,12 @@ const kubeletVersionScript = `program=/proc/$(systemctl show -p MainPID --value 
 [[ -x $program ]] || program=kubelet
 "$program" --version || true`
 
-// sinceRestore replaces what a Node says of itself with what holds now. A restore
+// refreshAfterRestore replaces what a Node says of itself with what holds now. A restore
 // deletes every Lease, so one that exists is from a kubelet that has been back since.
-func (r *round) sinceRestore(ctx context.Context, in *inspection, name string, node *events.NodeFacts) error {
+func (r *round) refreshAfterRestore(ctx context.Context, in *inspection, name string, node *events.NodeFacts) error {
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
-	_, err := r.entry().client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, name, metav1.GetOptions{})
+	_, err := r.api().client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		node.Ready, node.LacksNetwork = events.Check{Saw: "its kubelet has not been heard from since the restore"}, false
 	} else if err != nil {

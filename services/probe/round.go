@@ -19,12 +19,12 @@ type round struct {
 	pool   *ssh.Pool
 	ask    events.ProbeRequested
 	planes map[string]*plane
-	// entry is the control plane through which the API is read.
-	entry   func() entry
+	// api is the control plane through which the API is read.
+	api     func() apiAccess
 	flannel func() (bool, error)
 	// documents are the settings that the cluster has stored.
 	documents func() (kube.Documents, error)
-	secrets   comparer
+	secrets   secretComparer
 	// hostKeys is the cluster's record of SSH keys.
 	hostKeys func() keyRecord
 	// requests are the pending ones for kubelets' serving certificates.
@@ -34,19 +34,19 @@ type round struct {
 	restoring func() bool
 
 	cancel  context.CancelFunc
-	looking sync.WaitGroup
+	running sync.WaitGroup
 }
 
 // A plane is one control plane's part in a round.
 type plane struct {
 	target  events.Target
 	inspect func() (*inspection, error)
-	api     func() entry
+	api     func() apiAccess
 	etcd    func() etcdView
 }
 
-// An entry is a way into the API. With an error, what is set is still of use.
-type entry struct {
+// An apiAccess is a way into the API. With an error, what is set is still of use.
+type apiAccess struct {
 	// kubeconfig has the cluster's CA and the administrator's credentials.
 	kubeconfig []byte
 	ca         string
@@ -55,17 +55,17 @@ type entry struct {
 	err        error
 }
 
-func (p *prober) begin(ctx context.Context, cluster string, ask events.ProbeRequested) *round {
+func (p *prober) newRound(ctx context.Context, cluster string, ask events.ProbeRequested) *round {
 	r := &round{pool: p.pools.For(cluster), ask: ask, planes: map[string]*plane{}}
 	ctx, r.cancel = context.WithCancel(ctx)
 	for _, t := range ask.Planes {
 		pl := &plane{target: t, inspect: sync.OnceValues(func() (*inspection, error) { return r.inspect(ctx, t) })}
-		pl.api = sync.OnceValue(func() entry { return r.enter(ctx, pl) })
+		pl.api = sync.OnceValue(func() apiAccess { return r.openAPI(ctx, pl) })
 		pl.etcd = sync.OnceValue(func() etcdView { return r.viewEtcd(ctx, pl) })
 		r.planes[t.ID] = pl
 	}
-	r.entry = sync.OnceValue(func() entry {
-		e, err := firstGood(r, func(pl *plane) (entry, error) { return pl.api(), pl.api().err })
+	r.api = sync.OnceValue(func() apiAccess {
+		e, err := firstSuccess(r, func(pl *plane) (apiAccess, error) { return pl.api(), pl.api().err })
 		e.err = err
 		return e
 	})
@@ -77,14 +77,14 @@ func (p *prober) begin(ctx context.Context, cluster string, ask events.ProbeRequ
 	r.requests = sync.OnceValues(func() ([]kube.Request, error) {
 		ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 		defer cancel()
-		return r.entry().client.PendingRequests(ctx)
+		return r.api().client.PendingRequests(ctx)
 	})
 	return r
 }
 
-func (r *round) end() {
+func (r *round) close() {
 	r.cancel()
-	r.looking.Wait()
+	r.running.Wait()
 	for _, pl := range r.planes {
 		if client := pl.api().client; client != nil {
 			client.Close()
@@ -92,18 +92,18 @@ func (r *round) end() {
 	}
 }
 
-// firstGood asks every control plane at once and returns the first success, so
+// firstSuccess asks every control plane at once and returns the first success, so
 // that a dead one delays nothing. If all fail, it prefers the failure of one
 // that holds the cluster.
-func firstGood[T any](r *round, look func(*plane) (T, error)) (T, error) {
+func firstSuccess[T any](r *round, try func(*plane) (T, error)) (T, error) {
 	type answer struct {
 		value T
 		err   error
 	}
 	answers := make(chan answer, len(r.planes))
 	for _, pl := range r.planes {
-		r.looking.Go(func() {
-			value, err := look(pl)
+		r.running.Go(func() {
+			value, err := try(pl)
 			answers <- answer{value, err}
 		})
 	}
@@ -121,18 +121,18 @@ func firstGood[T any](r *round, look func(*plane) (T, error)) (T, error) {
 
 var errNoCluster = errors.New("no control plane that answers holds the cluster")
 
-// enter tries a control plane's own API server.
-func (r *round) enter(ctx context.Context, pl *plane) entry {
-	in, err := r.holder(pl)
+// openAPI tries a control plane's own API server.
+func (r *round) openAPI(ctx context.Context, pl *plane) apiAccess {
+	in, err := r.inspectMember(pl)
 	if err != nil {
-		return entry{err: err}
+		return apiAccess{err: err}
 	}
-	e := entry{kubeconfig: in.files[kube.AdminConf], ca: in.ca()}
+	e := apiAccess{kubeconfig: in.files[kube.AdminConf], ca: in.ca()}
 	e.client, e.err = kube.Open(e.kubeconfig, net.JoinHostPort(in.facts(pl.target).IP, kube.APIPort), in.host.Dial)
 	if e.err != nil {
-		return entry{err: e.err}
+		return apiAccess{err: e.err}
 	}
-	e.err = within(ctx, func(ctx context.Context) error {
+	e.err = withCheckTimeout(ctx, func(ctx context.Context) error {
 		if err := e.client.Ready(ctx); err != nil {
 			return err
 		}
@@ -141,13 +141,13 @@ func (r *round) enter(ctx context.Context, pl *plane) entry {
 		return err
 	})
 	if e.err != nil {
-		e.err = fmt.Errorf("the API server on %s is not ready: %w", pl.target.Name(), in.blame(e.err, apiNeeds...))
+		e.err = fmt.Errorf("the API server on %s is not ready: %w", pl.target.Name(), in.explainExpiry(e.err, apiNeeds...))
 	}
 	return e
 }
 
-// holder returns the inspection of a control plane that holds the cluster.
-func (r *round) holder(pl *plane) (*inspection, error) {
+// inspectMember returns the inspection of a control plane that holds the cluster.
+func (r *round) inspectMember(pl *plane) (*inspection, error) {
 	in, err := pl.inspect()
 	switch {
 	case err != nil:

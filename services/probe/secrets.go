@@ -22,22 +22,22 @@ import (
 // fingerprints are the keyed digests of secrets, by name.
 type fingerprints = map[string]stream.Fingerprint
 
-// A comparer holds what hosts have against the secrets that the manifest names.
-type comparer struct {
+// A secretComparer holds what hosts have against the secrets that the manifest names.
+type secretComparer struct {
 	events.NamedSecrets
 	// nonce is the key for what is compared within the round.
 	nonce string
-	// under returns the fingerprints of all the secrets under a key.
-	under func(key string) fingerprints
+	// fingerprintsFor returns the fingerprints of all the secrets under a key.
+	fingerprintsFor func(key string) fingerprints
 }
 
-func (p *prober) compare(ctx context.Context, cluster string, named events.NamedSecrets) comparer {
+func (p *prober) compare(ctx context.Context, cluster string, named events.NamedSecrets) secretComparer {
 	names := named.InText()
 	for _, r := range named.Registries {
 		names = append(names, r.Login)
 	}
 	var answers sync.Map
-	return comparer{named, rand.Text(), func(key string) fingerprints {
+	return secretComparer{named, rand.Text(), func(key string) fingerprints {
 		if len(names) == 0 && named.Encryption == "" {
 			return nil
 		}
@@ -72,7 +72,7 @@ func (p *prober) fingerprints(ctx context.Context, cluster string, ask stream.Fi
 
 // unstamp leaves in recorded settings only their digests, or [events.StaleSecret].
 // It returns the fingerprints that it could not get.
-func (c comparer) unstamp(settings events.Settings, except ...events.Part) fingerprints {
+func (c secretComparer) unstamp(settings events.Settings, except ...events.Part) fingerprints {
 	unknown := fingerprints{}
 	for part, recorded := range settings {
 		digest := secrets.Unstamp(recorded)
@@ -80,8 +80,8 @@ func (c comparer) unstamp(settings events.Settings, except ...events.Part) finge
 		if len(c.Parts[part]) == 0 || slices.Contains(except, part) {
 			continue
 		}
-		if stamp, known := secrets.Stamp(digest, c.Parts[part], c.under(digest)); !known {
-			maps.Copy(unknown, c.under(digest))
+		if stamp, known := secrets.Stamp(digest, c.Parts[part], c.fingerprintsFor(digest)); !known {
+			maps.Copy(unknown, c.fingerprintsFor(digest))
 		} else if stamp != recorded {
 			settings[part] = events.StaleSecret
 		}
@@ -90,9 +90,9 @@ func (c comparer) unstamp(settings events.Settings, except ...events.Part) finge
 }
 
 // host adds to a node's facts how its secrets differ from those named.
-func (c comparer) host(ctx context.Context, in *inspection, h *events.HostObserved) error {
+func (c secretComparer) host(ctx context.Context, in *inspection, h *events.HostObserved) error {
 	prints := c.unstamp(h.Settings, h.Unrecorded...)
-	for name, fingerprint := range c.under(c.nonce) {
+	for name, fingerprint := range c.fingerprintsFor(c.nonce) {
 		if prints[name].Fault == nil {
 			prints[name] = fingerprint
 		}
@@ -117,8 +117,8 @@ func (c comparer) host(ctx context.Context, in *inspection, h *events.HostObserv
 		h.OtherEncryption = keys
 	}
 	// A change that was cut short may have written a login that containerd has not read.
-	cut := h.Operation.Kind == events.Configure && h.Operation.Progress == events.Begun && len(h.Secrets) == 0
-	if logins && (cut || c.staleLogin(files[runtimeConfig])) {
+	interrupted := h.Operation.Kind == events.Configure && h.Operation.Progress == events.Begun && len(h.Secrets) == 0
+	if logins && (interrupted || c.staleLogin(files[runtimeConfig])) {
 		h.Settings[events.PartRuntime] = events.StaleSecret
 		h.Unrecorded = slices.DeleteFunc(h.Unrecorded, func(part events.Part) bool { return part == events.PartRuntime })
 	}
@@ -126,13 +126,13 @@ func (c comparer) host(ctx context.Context, in *inspection, h *events.HostObserv
 }
 
 // differs tells that a secret is known, and is not what the host has.
-func (c comparer) differs(name, live string) bool {
-	want := c.under(c.nonce)[name].Digest
+func (c secretComparer) differs(name, live string) bool {
+	want := c.fingerprintsFor(c.nonce)[name].Digest
 	return want != "" && want != secrets.Digest(c.nonce, live)
 }
 
 // keyFile returns the host's EncryptionConfiguration, if there is one to compare it with.
-func (c comparer) keyFile(in *inspection) string {
+func (c secretComparer) keyFile(in *inspection) string {
 	api := kube.ReadPod(in.files[apiManifest])
 	if c.Encryption == "" || !api.Args.Has(kube.EncryptionFlag) {
 		return ""
@@ -146,7 +146,7 @@ func (c comparer) keyFile(in *inspection) string {
 }
 
 // staleLogin tells that containerd's config.toml lacks a login, or has another.
-func (c comparer) staleLogin(file []byte) bool {
+func (c secretComparer) staleLogin(file []byte) bool {
 	plugins := at(decodeTOML(file), "plugins")
 	login := func(host string) string {
 		for _, plugin := range []string{"io.containerd.cri.v1.images", "io.containerd.grpc.v1.cri"} {

@@ -15,7 +15,7 @@ import (
 )
 
 func (p *project) loadBalancer(ctx context.Context) (*hcloud.LoadBalancer, error) {
-	return named(ctx, "load balancer", p.settings.LoadBalancer, p.api.LoadBalancer.Get)
+	return getByName(ctx, "load balancer", p.settings.LoadBalancer, p.api.LoadBalancer.Get)
 }
 
 func (p *project) Balancer(ctx context.Context, port int, servers []fleet.Server) (*events.Balancer, error) {
@@ -103,35 +103,35 @@ func (p *project) Reconcile(ctx context.Context, want fleet.Members) (string, er
 		return "", err
 	}
 	for _, member := range want.Add {
-		if !slices.ContainsFunc(targets(lb), func(t hcloud.LoadBalancerTarget) bool { return is(t, member) }) {
+		if !slices.ContainsFunc(targets(lb), func(t hcloud.LoadBalancerTarget) bool { return matchesBackend(t, member) }) {
 			action, _, err := p.addTarget(ctx, lb, member)
-			return p.finish(ctx, action, err)
+			return p.awaitAction(ctx, action, err)
 		}
 	}
 	for _, target := range lb.Targets {
-		same := func(member events.Backend) bool { return is(target, member) }
+		same := func(member events.Backend) bool { return matchesBackend(target, member) }
 		if slices.ContainsFunc(want.Remove, same) && !slices.ContainsFunc(want.Add, same) {
 			action, _, err := p.removeTarget(ctx, lb, target)
-			return p.finish(ctx, action, err)
+			return p.awaitAction(ctx, action, err)
 		}
 	}
 	return "", nil
 }
 
-func is(target hcloud.LoadBalancerTarget, member events.Backend) bool {
+func matchesBackend(target hcloud.LoadBalancerTarget, member events.Backend) bool {
 	b := backend(target)
 	sameServer := b.Server != "" && b.Server == member.Server
 	sameAddress := b.Address != "" && b.Address == member.Address
 	return sameServer || sameAddress
 }
 
-// finish sees a change to its end. One that met another's is left to the next look.
-func (p *project) finish(ctx context.Context, action *hcloud.Action, err error) (string, error) {
+// awaitAction sees a change to its end. One that met another's is left to the next look.
+func (p *project) awaitAction(ctx context.Context, action *hcloud.Action, err error) (string, error) {
 	if err == nil {
 		err = p.api.Action.WaitFor(ctx, action)
 	}
 	if errors.As(err, new(hcloud.ActionError)) {
-		err = fleet.Stop("see the load balancer in Hetzner's console", "%s failed: %v", action.Command, err)
+		err = fleet.Permanent("see the load balancer in Hetzner's console", "%s failed: %v", action.Command, err)
 	}
 	if hcloud.IsError(err, hcloud.ErrorCodeLocked, hcloud.ErrorCodeConflict, hcloud.ErrorCodeTargetAlreadyDefined, hcloud.ErrorCodeNotFound) {
 		err = nil
@@ -144,9 +144,9 @@ func (p *project) addTarget(ctx context.Context, lb *hcloud.LoadBalancer, member
 		ip := net.ParseIP(member.Address)
 		return p.api.LoadBalancer.AddIPTarget(ctx, lb, hcloud.LoadBalancerAddIPTargetOpts{IP: ip})
 	}
-	server, _, err := p.api.Server.GetByID(ctx, number(member.Server))
+	server, _, err := p.api.Server.GetByID(ctx, parseID(member.Server))
 	if err == nil && server == nil {
-		err = fleet.Stop("apply again", "server %s is gone, and cannot join the load balancer", member.Server)
+		err = fleet.Permanent("apply again", "server %s is gone, and cannot join the load balancer", member.Server)
 	}
 	if err != nil {
 		return nil, nil, err

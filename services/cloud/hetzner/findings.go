@@ -53,7 +53,7 @@ func (p *project) checkFirewalls(ctx context.Context, lb *hcloud.LoadBalancer, i
 	var names []string
 	for _, applied := range server.PublicNet.Firewalls {
 		firewall, _, err := p.api.Firewall.GetByID(ctx, applied.Firewall.ID)
-		if firewall == nil || slices.ContainsFunc(firewall.Rules, func(r hcloud.FirewallRule) bool { return admits(r, source) }) {
+		if firewall == nil || slices.ContainsFunc(firewall.Rules, func(r hcloud.FirewallRule) bool { return allowsAPIPort(r, source) }) {
 			return nil, err
 		}
 		names = append(names, firewall.Name)
@@ -67,18 +67,18 @@ func (p *project) checkFirewalls(ctx context.Context, lb *hcloud.LoadBalancer, i
 	}}, nil
 }
 
-func admits(rule hcloud.FirewallRule, source net.IP) bool {
+func allowsAPIPort(rule hcloud.FirewallRule, source net.IP) bool {
 	inboundTCP := rule.Direction == hcloud.FirewallRuleDirectionIn && rule.Protocol == hcloud.FirewallRuleProtocolTCP
-	coversAPIPort := rule.Port == nil || covers(*rule.Port, fleet.APIPort)
+	coversAPIPort := rule.Port == nil || includesPort(*rule.Port, fleet.APIPort)
 	return inboundTCP && coversAPIPort &&
 		slices.ContainsFunc(rule.SourceIPs, func(n net.IPNet) bool { return n.Contains(source) })
 }
 
-// covers reads a rule's ports: "any", "6443" or "6000-7000".
-func covers(ports string, port int) bool {
+// includesPort reads a rule's ports: "any", "6443" or "6000-7000".
+func includesPort(ports string, port int) bool {
 	first, last, isRange := strings.Cut(ports, "-")
 	if !isRange {
 		return ports == "any" || ports == strconv.Itoa(port)
 	}
-	return number(first) <= int64(port) && int64(port) <= number(last)
+	return parseID(first) <= int64(port) && int64(port) <= parseID(last)
 }

@@ -43,14 +43,14 @@ func readAccount(secrets service.Secrets, _ desired.Cloud) (fleet.Account, error
 	token, tokenErr := secrets.Value(tokenVariable)
 	endpoint, endpointErr := secrets.Value(endpointVariable)
 	if err := cmp.Or(tokenErr, endpointErr); err != nil {
-		return nil, fleet.Stop("make it readable", "reading the credentials: %v", err)
+		return nil, fleet.Permanent("make it readable", "reading the credentials: %v", err)
 	}
 	a := account{token, cmp.Or(endpoint, hcloud.Endpoint), secrets.Where(tokenVariable)}
 	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, fleet.Stop(a.fix(), "%s holds no Hetzner Cloud token", a.source)
+		return nil, fleet.Permanent(a.fix(), "%s holds no Hetzner Cloud token", a.source)
 	}
 	if !isHTTPURL(a.endpoint) {
-		return nil, fleet.Stop("unset it, or give one such as "+hcloud.Endpoint, "%s is no URL", secrets.Where(endpointVariable))
+		return nil, fleet.Permanent("unset it, or give one such as "+hcloud.Endpoint, "%s is no URL", secrets.Where(endpointVariable))
 	}
 	return a, nil
 }
@@ -69,11 +69,11 @@ func (a account) fix() string {
 
 // A project is a [fleet.Cloud].
 type project struct {
-	account  account
-	settings desired.Hetzner
-	api      *hcloud.Client
-	network  fleet.Shared[*hcloud.Network]
-	fittings fleet.Shared[hcloud.ServerCreateOpts]
+	account     account
+	settings    desired.Hetzner
+	api         *hcloud.Client
+	network     fleet.Cached[*hcloud.Network]
+	baseOptions fleet.Cached[hcloud.ServerCreateOpts]
 }
 
 func (a account) Open(settings desired.Cloud) (fleet.Cloud, error) {
@@ -101,34 +101,34 @@ func (p *project) Controller(context.Context, desired.Cluster) (ccm.Manager, err
 func (p *project) Explain(err error) error {
 	refusal, ok := errors.AsType[hcloud.Error](err)
 	if errors.Is(err, hcloud.ErrStatusCode) {
-		return fleet.Stop("check the token, "+endpointVariable+" and any proxy on the way", "%v", err)
+		return fleet.Permanent("check the token, "+endpointVariable+" and any proxy on the way", "%v", err)
 	} else if !ok {
 		return err
 	}
-	said := "Hetzner Cloud refused: " + err.Error()
+	message := "Hetzner Cloud refused: " + err.Error()
 	if invalid, ok := refusal.Details.(hcloud.ErrorDetailsInvalidInput); ok {
 		for _, field := range invalid.Fields {
-			said += fmt.Sprintf("; %s: %s", field.Name, strings.Join(field.Messages, ", "))
+			message += fmt.Sprintf("; %s: %s", field.Name, strings.Join(field.Messages, ", "))
 		}
 	}
 	switch refusal.Code {
 	case hcloud.ErrorCodeConflict, hcloud.ErrorCodeLocked, hcloud.ErrorCodeMaintenance, hcloud.ErrorCodeRobotUnavailable:
-		return fleet.Later("%s", said)
+		return fleet.Transient("%s", message)
 	case hcloud.ErrorCodeUnauthorized, hcloud.ErrorCodeForbidden, "token_readonly":
-		return fleet.Stop(p.account.fix(), "%s", said)
+		return fleet.Permanent(p.account.fix(), "%s", message)
 	case hcloud.ErrorCodeResourceLimitExceeded:
-		return fleet.Stop("have the project's limit raised, or ask for fewer servers", "%s", said)
+		return fleet.Permanent("have the project's limit raised, or ask for fewer servers", "%s", message)
 	case hcloud.ErrorCodeResourceUnavailable, hcloud.ErrorCodePlacementError:
-		return fleet.Stop("choose another type or zone, or apply again later", "%s", said)
+		return fleet.Permanent("choose another type or zone, or apply again later", "%s", message)
 	case hcloud.ErrorCodeProtected:
-		return fleet.Stop("lift the server's delete protection", "%s", said)
+		return fleet.Permanent("lift the server's delete protection", "%s", message)
 	default:
-		return fleet.Stop("correct the manifest, or what it names in the project", "%s", said)
+		return fleet.Permanent("correct the manifest, or what it names in the project", "%s", message)
 	}
 }
 
-// named looks up something that the manifest names, by name or id.
-func named[T any](ctx context.Context, kind, name string, get func(context.Context, string) (*T, *hcloud.Response, error)) (*T, error) {
+// getByName looks up something that the manifest names, by name or id.
+func getByName[T any](ctx context.Context, kind, name string, get func(context.Context, string) (*T, *hcloud.Response, error)) (*T, error) {
 	found, _, err := get(ctx, name)
 	if err == nil && found == nil {
 		err = fleet.Missing(kind, name)

@@ -35,10 +35,10 @@ func (p *project) List(ctx context.Context, owner string) ([]fleet.Server, error
 
 func (p *project) Get(ctx context.Context, id string) (*fleet.Server, error) {
 	network, err := p.networkIfAny(ctx)
-	if err != nil || number(id) == 0 {
+	if err != nil || parseID(id) == 0 {
 		return nil, err
 	}
-	s, _, err := p.api.Server.GetByID(ctx, number(id))
+	s, _, err := p.api.Server.GetByID(ctx, parseID(id))
 	if s == nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (p *project) privateNetwork(ctx context.Context) (*hcloud.Network, error) {
 		return nil, nil
 	}
 	return p.network.Recent(ctx, func(ctx context.Context) (*hcloud.Network, error) {
-		return named(ctx, "network", p.settings.Network, p.api.Network.Get)
+		return getByName(ctx, "network", p.settings.Network, p.api.Network.Get)
 	})
 }
 
@@ -111,14 +111,14 @@ func status(s *hcloud.Server) events.ServerStatus {
 }
 
 func (p *project) Prepare(ctx context.Context, spec fleet.Spec) (func(context.Context) (string, error), error) {
-	opts, err := p.fittings.Recent(ctx, p.lookUpFittings)
+	opts, err := p.baseOptions.Recent(ctx, p.lookUpBaseOptions)
 	if err != nil {
 		return nil, err
 	}
 	opts.Name, opts.Labels, opts.UserData = spec.Name, spec.Labels, spec.Pool.UserData
 	// The SDK sends the id if there is one, and otherwise the name.
-	opts.ServerType = &hcloud.ServerType{ID: number(spec.Pool.Type), Name: spec.Pool.Type}
-	opts.Image = &hcloud.Image{ID: number(spec.Pool.Image), Name: spec.Pool.Image}
+	opts.ServerType = &hcloud.ServerType{ID: parseID(spec.Pool.Type), Name: spec.Pool.Type}
+	opts.Image = &hcloud.Image{ID: parseID(spec.Pool.Image), Name: spec.Pool.Image}
 	if spec.Zone != "" {
 		opts.Location = &hcloud.Location{Name: spec.Zone}
 	}
@@ -133,8 +133,8 @@ func (p *project) Prepare(ctx context.Context, spec fleet.Spec) (func(context.Co
 	}, nil
 }
 
-// lookUpFittings finds what every server gets, and the API takes only by id.
-func (p *project) lookUpFittings(ctx context.Context) (opts hcloud.ServerCreateOpts, err error) {
+// lookUpBaseOptions finds what every server gets, and the API takes only by id.
+func (p *project) lookUpBaseOptions(ctx context.Context) (opts hcloud.ServerCreateOpts, err error) {
 	network, err := p.privateNetwork(ctx)
 	if err != nil {
 		return opts, err
@@ -143,14 +143,14 @@ func (p *project) lookUpFittings(ctx context.Context) (opts hcloud.ServerCreateO
 		opts.Networks = []*hcloud.Network{network}
 	}
 	for _, name := range p.settings.SSHKeys {
-		key, err := named(ctx, "SSH key", name, p.api.SSHKey.Get)
+		key, err := getByName(ctx, "SSH key", name, p.api.SSHKey.Get)
 		if err != nil {
 			return opts, err
 		}
 		opts.SSHKeys = append(opts.SSHKeys, key)
 	}
 	for _, name := range p.settings.Firewalls {
-		firewall, err := named(ctx, "firewall", name, p.api.Firewall.Get)
+		firewall, err := getByName(ctx, "firewall", name, p.api.Firewall.Get)
 		if err != nil {
 			return opts, err
 		}
@@ -161,29 +161,29 @@ func (p *project) lookUpFittings(ctx context.Context) (opts hcloud.ServerCreateO
 
 // Busy reads the server's actions: a new one is off until its start_server has run.
 func (p *project) Busy(ctx context.Context, id string) (bool, error) {
-	actions, _, err := p.api.Server.Action.ListFor(ctx, &hcloud.Server{ID: number(id)}, hcloud.ActionListOpts{Sort: []string{"id:desc"}})
+	actions, _, err := p.api.Server.Action.ListFor(ctx, &hcloud.Server{ID: parseID(id)}, hcloud.ActionListOpts{Sort: []string{"id:desc"}})
 	switch {
 	case err != nil:
 		return false, err
 	case slices.ContainsFunc(actions, func(a *hcloud.Action) bool { return a.Status == hcloud.ActionStatusRunning }):
 		return true, nil
 	case len(actions) > 0 && actions[0].Status == hcloud.ActionStatusError:
-		return false, fleet.Stop("delete the server or name it in --replace", "%s failed on server %s: %v", actions[0].Command, id, actions[0].Error())
+		return false, fleet.Permanent("delete the server or name it in --replace", "%s failed on server %s: %v", actions[0].Command, id, actions[0].Error())
 	}
 	return false, nil
 }
 
 // Delete also takes the primary IPs that came with the server.
 func (p *project) Delete(ctx context.Context, id string) error {
-	_, _, err := p.api.Server.DeleteWithResult(ctx, &hcloud.Server{ID: number(id)})
+	_, _, err := p.api.Server.DeleteWithResult(ctx, &hcloud.Server{ID: parseID(id)})
 	if hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
 		return nil
 	}
 	return err
 }
 
-// number is 0 for what is no id.
-func number(id string) int64 {
+// parseID is 0 for what is no id.
+func parseID(id string) int64 {
 	n, err := strconv.ParseInt(id, 10, 64)
 	if err != nil {
 		return 0

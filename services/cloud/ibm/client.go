@@ -17,17 +17,17 @@ import (
 const (
 	callTimeout = 30 * time.Second
 	maxReply    = 32 << 20
-	// maxQuiet caps the silence that a 429 may ask for.
-	maxQuiet = 2 * time.Minute
+	// maxRetryAfter caps the silence that a 429 may ask for.
+	maxRetryAfter = 2 * time.Minute
 )
 
 // A client speaks for one cluster with one key.
 type client struct {
 	login
-	section    desired.IBM
-	token      cached[token]
-	kubeconfig cached[kubeconfig]
-	quietUntil atomic.Pointer[time.Time]
+	section          desired.IBM
+	token            cached[token]
+	kubeconfig       cached[kubeconfig]
+	rateLimitedUntil atomic.Pointer[time.Time]
 }
 
 // get decodes the container service's answer to a question.
@@ -45,7 +45,7 @@ func get[T any](ctx context.Context, c *client, path string) (T, error) {
 
 // call makes one request of the container service. It repeats only one whose token was refused.
 func (c *client) call(ctx context.Context, method, path string, payload any) (reply []byte, err error) {
-	if until := c.quietUntil.Load(); until != nil && time.Now().Before(*until) {
+	if until := c.rateLimitedUntil.Load(); until != nil && time.Now().Before(*until) {
 		return nil, transient("IBM Cloud answered 429 Too Many Requests, and pawl is waiting as it asked")
 	}
 	var body []byte
@@ -84,19 +84,19 @@ func (c *client) send(ctx context.Context, method, path, bearer string, body []b
 	}
 	switch {
 	case err != nil:
-		return nil, &callError{fault: transient("IBM Cloud did not answer %s: %s", name, silence(ctx, err))}
+		return nil, &callError{fault: transient("IBM Cloud did not answer %s: %s", name, networkErrorText(ctx, err))}
 	case response.StatusCode/100 == 2:
 		return body, nil
 	case response.StatusCode == http.StatusTooManyRequests:
-		c.slowDown(response.Header)
+		c.applyRetryAfter(response.Header)
 	}
 	return nil, c.refused(name, response.StatusCode, redact(reasonIn(body), bearer))
 }
 
-func (c *client) slowDown(header http.Header) {
+func (c *client) applyRetryAfter(header http.Header) {
 	// Where it asks for no time, each caller's own pauses must do.
-	if quiet := rest.RetryAfter(header); quiet > 0 {
-		c.quietUntil.Store(new(time.Now().Add(min(quiet, maxQuiet))))
+	if delay := rest.RetryAfter(header); delay > 0 {
+		c.rateLimitedUntil.Store(new(time.Now().Add(min(delay, maxRetryAfter))))
 	}
 }
 

@@ -76,13 +76,13 @@ func (c cluster) health() events.Check {
 	if acceptable && !failed(state) && state != "deleting" {
 		return events.Check{OK: true}
 	}
-	return events.Check{Saw: report(state, health, c.Status)}
+	return events.Check{Saw: describeState(state, health, c.Status)}
 }
 
 func failed(state string) bool { return strings.HasSuffix(state, "_failed") }
 
-// report words the provider's view of a master or a worker.
-func report(state, health, message string) string {
+// describeState words the provider's view of a master or a worker.
+func describeState(state, health, message string) string {
 	text := fmt.Sprintf("IBM Cloud shows it %s, with health %s", cmp.Or(state, "in no state"), cmp.Or(health, "unknown"))
 	if message != "" {
 		text += ": " + message

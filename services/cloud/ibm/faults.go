@@ -29,9 +29,9 @@ func statusOf(err error) int {
 	return 0
 }
 
-// notTaken tells that a request certainly changed nothing: it was never sent, or
+// notAccepted tells that a request certainly changed nothing: it was never sent, or
 // was turned away. A conflict may be with an earlier copy, so it proves nothing.
-func notTaken(err error) bool {
+func notAccepted(err error) bool {
 	call, sent := errors.AsType[*callError](err)
 	if !sent {
 		return err != nil
@@ -57,7 +57,7 @@ func (c *client) refused(call string, status int, reason string) error {
 		fault.Fix = "if this lasts, check cloud.ibm.cluster and cloud.ibm.resourceGroup, and that the key is of that account"
 	case reason == "":
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		fault.Kind, fault.Fix = events.Permanent, "give the key in "+c.keyPlace+" the Administrator role on the cluster, and apply again"
+		fault.Kind, fault.Fix = events.Permanent, "give the key in "+c.keySource+" the Administrator role on the cluster, and apply again"
 	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
 		fault.Kind, fault.Fix = events.Permanent, "remove what makes IBM Cloud refuse it, and apply again"
 	}
@@ -81,8 +81,8 @@ func describe(status int, reason string) string {
 	return text
 }
 
-// silence says why no answer came, without the URL.
-func silence(ctx context.Context, err error) string {
+// networkErrorText says why no answer came, without the URL.
+func networkErrorText(ctx context.Context, err error) string {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return "timed out"
 	}

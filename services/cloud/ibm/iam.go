@@ -19,7 +19,7 @@ type token struct {
 	renewAt time.Time
 }
 
-var errTokenOld = errors.New("the token is about to expire")
+var errTokenExpiring = errors.New("the token is about to expire")
 
 // withToken calls f with a token, and again with a new one if the service refuses that.
 func (c *client) withToken(ctx context.Context, f func(bearer string) error) error {
@@ -28,10 +28,12 @@ func (c *client) withToken(ctx context.Context, f func(bearer string) error) err
 		fresh = true
 		return c.requestToken(ctx)
 	}
-	refused := func(err error) bool { return errors.Is(err, errTokenOld) || statusOf(err) == http.StatusUnauthorized }
+	refused := func(err error) bool {
+		return errors.Is(err, errTokenExpiring) || statusOf(err) == http.StatusUnauthorized
+	}
 	return c.token.use(ctx, fetch, refused, func(t token) error {
 		if !fresh && time.Now().After(t.renewAt) {
-			return errTokenOld
+			return errTokenExpiring
 		}
 		return f(t.bearer)
 	})
@@ -49,7 +51,7 @@ func (c *client) requestToken(ctx context.Context) (token, error) {
 		return token{}, c.iamRefused(refusal)
 	}
 	if err != nil {
-		return token{}, transient("IBM Cloud IAM did not answer: %s", silence(ctx, err))
+		return token{}, transient("IBM Cloud IAM did not answer: %s", networkErrorText(ctx, err))
 	}
 	if reply.AccessToken == "" {
 		return token{}, transient("IBM Cloud IAM answered with no token")
@@ -64,18 +66,18 @@ func (c *client) iamRefused(refusal *core.AuthenticationError) error {
 	if reply.Result != nil { // otherwise the summary is a whole page
 		reason = redact(refusal.Summary, c.key)
 	}
-	said := describe(reply.StatusCode, reason)
+	message := describe(reply.StatusCode, reason)
 	switch reply.StatusCode {
 	case http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden:
 		if reply.Result != nil { // IAM's own verdict, and not that of something in front of it
 			return &events.Fault{
 				Kind:    events.Permanent,
-				Message: "IBM Cloud IAM refuses the API key: " + said,
-				Fix:     "put a valid key in " + c.keyPlace + ", and apply again",
+				Message: "IBM Cloud IAM refuses the API key: " + message,
+				Fix:     "put a valid key in " + c.keySource + ", and apply again",
 			}
 		}
 	case http.StatusTooManyRequests:
-		c.slowDown(reply.Headers)
+		c.applyRetryAfter(reply.Headers)
 	}
-	return transient("IBM Cloud IAM answered %s", said)
+	return transient("IBM Cloud IAM answered %s", message)
 }

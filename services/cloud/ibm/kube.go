@@ -24,7 +24,7 @@ const (
 func (c cluster) withAPI(ctx context.Context, f func(*kube.Client) error) error {
 	err := c.kubeconfig.use(ctx, c.fetchKubeconfig, outOfDate, func(held kubeconfig) error {
 		if held.cluster != c.ID {
-			return errNamesake
+			return errOtherCluster
 		}
 		api, err := kube.Open(held.text, kube.Endpoint(held.text), new(net.Dialer).DialContext)
 		if err != nil {
@@ -42,8 +42,8 @@ func (c cluster) withAPI(ctx context.Context, f func(*kube.Client) error) error 
 	return transient("the cluster's API: %v", err)
 }
 
-// askAPI is withAPI for a call or two.
-func (c cluster) askAPI(ctx context.Context, f func(context.Context, *kube.Client) error) error {
+// withAPITimeout is withAPI for a call or two.
+func (c cluster) withAPITimeout(ctx context.Context, f func(context.Context, *kube.Client) error) error {
 	return c.withAPI(ctx, func(api *kube.Client) error {
 		ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 		defer cancel()
@@ -51,12 +51,12 @@ func (c cluster) askAPI(ctx context.Context, f func(context.Context, *kube.Clien
 	})
 }
 
-var errNamesake = errors.New("the kubeconfig is that of an earlier cluster of the name")
+var errOtherCluster = errors.New("the kubeconfig is that of an earlier cluster of the name")
 
 // outOfDate tells that a kubeconfig is another cluster's, or that the API no longer
 // takes its certificate, or has another CA.
 func outOfDate(err error) bool {
-	return errors.Is(err, errNamesake) || apierrors.IsUnauthorized(err) || errors.As(err, new(*tls.CertificateVerificationError))
+	return errors.Is(err, errOtherCluster) || apierrors.IsUnauthorized(err) || errors.As(err, new(*tls.CertificateVerificationError))
 }
 
 // belongsTo tells a worker's Node from that of another which had, or now has, its address.
@@ -71,7 +71,7 @@ func (w work) editNode(ctx context.Context, c cluster, edit func(*corev1.Node) (
 		return nil
 	}
 	return w.retry(ctx, func() error {
-		return c.askAPI(ctx, func(ctx context.Context, api *kube.Client) error {
+		return c.withAPITimeout(ctx, func(ctx context.Context, api *kube.Client) error {
 			err := api.EditNode(ctx, w.Order.Name, func(node *corev1.Node) bool { return belongsTo(node, w.Order.Server) && edit(node) })
 			if apierrors.IsNotFound(err) {
 				return nil

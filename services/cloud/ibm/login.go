@@ -21,8 +21,8 @@ const (
 // A login is an API key, and the services to which it and its tokens go.
 type login struct {
 	key string
-	// keyPlace tells an operator where the key came from.
-	keyPlace        string
+	// keySource tells an operator where the key came from.
+	keySource       string
 	iam, containers string
 }
 
@@ -33,7 +33,7 @@ func readLogin(secrets service.Secrets) (l login, err error) {
 			return l, err
 		}
 		if l.key != "" {
-			l.keyPlace = secrets.Where(name)
+			l.keySource = secrets.Where(name)
 			break
 		}
 	}

@@ -28,13 +28,13 @@ func unmark(node *corev1.Node) (changed bool) {
 	return changed
 }
 
-// graceEnds is when the provider would have shown the request, had it been made.
+// visibleBy is when the provider would have shown the request, had it been made.
 // The clock that wrote the mark may be ahead, which must not prolong the wait.
-func (m mark) graceEnds() time.Time {
+func (m mark) visibleBy() time.Time {
 	if now := time.Now(); m.After(now) {
-		return now.Add(grace)
+		return now.Add(visibilityTimeout)
 	}
-	return m.Add(grace)
+	return m.Add(visibilityTimeout)
 }
 
-func (m mark) recent() bool { return time.Since(m.Time) < grace }
+func (m mark) recent() bool { return time.Since(m.Time) < visibilityTimeout }

@@ -38,8 +38,8 @@ func (c *client) observe(ctx context.Context, ask events.CloudRequested) (*event
 		return nil, err
 	}
 	nodes, err := cluster.nodes(ctx)
-	if err == nil && ask.Drains != nil && slices.ContainsFunc(workers, dueAt(ask.Drains.Version)) {
-		err = cluster.askAPI(ctx, func(ctx context.Context, api *kube.Client) (err error) {
+	if err == nil && ask.Drains != nil && slices.ContainsFunc(workers, needsUpdateTo(ask.Drains.Version)) {
+		err = cluster.withAPITimeout(ctx, func(ctx context.Context, api *kube.Client) (err error) {
 			seen.EmptyDirs, err = drain.Survey(ctx, api, ask.Drains.Allowed)
 			return err
 		})
@@ -58,14 +58,14 @@ func (c *client) observe(ctx context.Context, ask events.CloudRequested) (*event
 	return seen, nil
 }
 
-// dueAt tells the workers that are to be updated, once the master has a version.
-func dueAt(version desired.Version) func(worker) bool {
+// needsUpdateTo tells the workers that are to be updated, once the master has a version.
+func needsUpdateTo(version desired.Version) func(worker) bool {
 	return func(w worker) bool { return !w.current() || w.Version.Actual.version().Compare(version) < 0 }
 }
 
 func (c cluster) nodes(ctx context.Context) (map[string]*corev1.Node, error) {
 	nodes := map[string]*corev1.Node{}
-	err := c.askAPI(ctx, func(ctx context.Context, api *kube.Client) error {
+	err := c.withAPITimeout(ctx, func(ctx context.Context, api *kube.Client) error {
 		list, err := api.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return err

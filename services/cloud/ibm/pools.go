@@ -33,8 +33,8 @@ func readPools[P interface{ common() pool }](ctx context.Context, c *client, pat
 	return sizes, unbalanced, err
 }
 
-// promisesSuccessor repeats the gate's check just before a worker is deleted for good.
-func (c cluster) promisesSuccessor(ctx context.Context, pool string) error {
+// checkRebalancing repeats the gate's check just before a worker is deleted for good.
+func (c cluster) checkRebalancing(ctx context.Context, pool string) error {
 	if c.classic() {
 		return nil
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-// absences is how many looks in a row must miss a worker before it counts as gone.
-const absences = 3
+// missesUntilGone is how many looks in a row must miss a worker before it counts as gone.
+const missesUntilGone = 3
 
 // replaceWorker has the provider bring a worker to its target, and returns once
 // that shows. The request has no key by which a copy could be known, and shows
@@ -24,45 +24,45 @@ func (w work) replaceWorker(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r := &replacement{work: w, of: c}
+	r := &replacement{work: w, target: c}
 	// Only an attempt that the provider certainly did not take is repeated.
-	if err := w.retry(ctx, func() error { return r.attempt(ctx) }); err != nil || r.shown {
+	if err := w.retry(ctx, func() error { return r.attempt(ctx) }); err != nil || r.visible {
 		return err
 	}
-	if err := r.await(ctx, time.Now().Add(grace)); err != nil || r.shown {
+	if err := r.await(ctx, time.Now().Add(visibilityTimeout)); err != nil || r.visible {
 		return err
 	}
 	return &events.Fault{
 		Kind:    events.Uncertain,
-		Message: fmt.Sprintf("IBM Cloud was asked to replace worker %s, and after %v shows no sign of it", w.Order.Server, grace),
+		Message: fmt.Sprintf("IBM Cloud was asked to replace worker %s, and after %v shows no sign of it", w.Order.Server, visibilityTimeout),
 		Fix:     "see ibmcloud ks worker get, and apply again",
 	}
 }
 
 type replacement struct {
 	work
-	of cluster
-	// shown tells that the provider shows the worker busy, leaving, gone or at its target.
-	shown bool
-	pool  string
-	// mine is the last mark that this step tried to leave.
-	mine mark
+	target cluster
+	// visible tells that the provider shows the worker busy, leaving, gone or at its target.
+	visible bool
+	pool    string
+	// ownMark is the last mark that this step tried to leave.
+	ownMark mark
 }
 
 // attempt asks for the replacement, unless it shows. With no error, it shows or may have been taken.
 func (r *replacement) attempt(ctx context.Context) error {
-	if err := r.awaitTurn(ctx); err != nil || r.shown {
+	if err := r.awaitTurn(ctx); err != nil || r.visible {
 		return err
 	}
-	err := r.of.promisesSuccessor(ctx, r.pool)
-	taken := err == nil
-	if taken {
-		err = r.of.replace(ctx, r.Order.Server)
-		taken = !notTaken(err)
+	err := r.target.checkRebalancing(ctx, r.pool)
+	accepted := err == nil
+	if accepted {
+		err = r.target.replace(ctx, r.Order.Server)
+		accepted = !notAccepted(err)
 	}
-	if !taken {
+	if !accepted {
 		// If the mark stays, that costs only a wait.
-		_ = r.editNode(ctx, r.of, func(node *corev1.Node) bool { return markOn(node).Equal(r.mine.Time) && unmark(node) })
+		_ = r.editNode(ctx, r.target, func(node *corev1.Node) bool { return markOn(node).Equal(r.ownMark.Time) && unmark(node) })
 		return err
 	}
 	if err != nil {
@@ -74,20 +74,20 @@ func (r *replacement) attempt(ctx context.Context) error {
 // awaitTurn returns once the replacement shows, or no earlier request can still
 // show and the Node has this step's mark.
 func (r *replacement) awaitTurn(ctx context.Context) error {
-	if err := r.await(ctx, time.Time{}); err != nil || r.shown {
+	if err := r.await(ctx, time.Time{}); err != nil || r.visible {
 		return err
 	}
 	for {
 		// With no Node there is nowhere for a mark, so every attempt assumes a new one.
 		earlier := mark{time.Now()}
-		err := r.editNode(ctx, r.of, func(node *corev1.Node) bool {
+		err := r.editNode(ctx, r.target, func(node *corev1.Node) bool {
 			earlier = markOn(node)
 			return false
 		})
 		if err == nil {
-			err = r.await(ctx, earlier.graceEnds())
+			err = r.await(ctx, earlier.visibleBy())
 		}
-		if err != nil || r.shown {
+		if err != nil || r.visible {
 			return err
 		}
 		if overtaken, err := r.mark(ctx, earlier); !overtaken || err != nil {
@@ -99,14 +99,14 @@ func (r *replacement) awaitTurn(ctx context.Context) error {
 // mark puts this step's mark in the place of an earlier one, unless another run
 // has done so first. The API refuses the later of two writes to one Node.
 func (r *replacement) mark(ctx context.Context, earlier mark) (overtaken bool, err error) {
-	r.mine = mark{time.Now()} // never the zero mark, which every unmarked Node has
-	err = r.editNode(ctx, r.of, func(node *corev1.Node) bool {
+	r.ownMark = mark{time.Now()} // never the zero mark, which every unmarked Node has
+	err = r.editNode(ctx, r.target, func(node *corev1.Node) bool {
 		found := markOn(node)
-		overtaken = !found.Equal(earlier.Time) && !found.Equal(r.mine.Time)
+		overtaken = !found.Equal(earlier.Time) && !found.Equal(r.ownMark.Time)
 		if !overtaken {
 			// The grace runs from this write, however many before it were refused.
-			r.mine = mark{time.Now()}
-			r.mine.putOn(node)
+			r.ownMark = mark{time.Now()}
+			r.ownMark.putOn(node)
 		}
 		return !overtaken
 	})
@@ -116,8 +116,8 @@ func (r *replacement) mark(ctx context.Context, earlier mark) (overtaken bool, e
 // await looks for the replacement until the deadline, and at least once.
 func (r *replacement) await(ctx context.Context, deadline time.Time) (err error) {
 	id, missed := r.Order.Server, 0
-	r.shown, err = r.work.await(ctx, deadline, "the replacement that was asked for", func() (bool, error) {
-		w, found, err := r.of.find(ctx, id)
+	r.visible, err = r.work.await(ctx, deadline, "the replacement that was asked for", func() (bool, error) {
+		w, found, err := r.target.find(ctx, id)
 		if err != nil {
 			return false, err
 		}
@@ -126,7 +126,7 @@ func (r *replacement) await(ctx context.Context, deadline time.Time) (err error)
 			return w.busy() != "" || w.leaving() || w.current(), nil
 		}
 		missed++
-		if missed < absences {
+		if missed < missesUntilGone {
 			return false, transient("IBM Cloud does not show worker %s", id)
 		}
 		return true, nil

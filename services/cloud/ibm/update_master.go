@@ -32,12 +32,12 @@ func (w work) updateMaster(ctx context.Context) error {
 	if err != nil || c.updating() {
 		return err
 	}
-	if shown, err := w.await(ctx, time.Now().Add(grace), "the master's update", begun); shown || err != nil {
+	if visible, err := w.await(ctx, time.Now().Add(visibilityTimeout), "the master's update", begun); visible || err != nil {
 		return err
 	}
 	return &events.Fault{
 		Kind:    events.Permanent,
-		Message: fmt.Sprintf("IBM Cloud took the request for %v, and after %v shows the master idle at %s", w.Version, grace, c.Version),
+		Message: fmt.Sprintf("IBM Cloud took the request for %v, and after %v shows the master idle at %s", w.Version, visibilityTimeout, c.Version),
 		Fix:     "see the master's status in ibmcloud ks cluster get, and apply again",
 	}
 }

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// patience is how long a step waits out faults that may pass.
-	patience = 5 * time.Minute
-	// grace is how long the provider may take to show a request that it took.
-	grace = 5 * time.Minute
+	// retryTimeout is how long a step waits out faults that may pass.
+	retryTimeout = 5 * time.Minute
+	// visibilityTimeout is how long the provider may take to show a request that it took.
+	visibilityTimeout = 5 * time.Minute
 )
 
 // work is one granted step.
@@ -23,23 +23,23 @@ type work struct {
 	*grant.Step
 }
 
-func pace() backoff.BackOff {
+func newBackOff() backoff.BackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 1.5, RandomizationFactor: 0.2, MaxInterval: 10 * time.Second}
 }
 
 // retry waits out the transient faults of a call that is safe to repeat.
 func (w work) retry(ctx context.Context, call func() error) error {
-	var said string
+	var lastMessage string
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := call()
 		if err != nil && !isTransient(err) {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(pace()), backoff.WithMaxElapsedTime(patience), backoff.WithNotify(func(err error, _ time.Duration) {
-		if err.Error() != said {
-			said = err.Error()
-			w.Say("trying again: " + said)
+	}, backoff.WithBackOff(newBackOff()), backoff.WithMaxElapsedTime(retryTimeout), backoff.WithNotify(func(err error, _ time.Duration) {
+		if err.Error() != lastMessage {
+			lastMessage = err.Error()
+			w.Say("trying again: " + lastMessage)
 		}
 	}))
 	return err
@@ -47,16 +47,16 @@ func (w work) retry(ctx context.Context, call func() error) error {
 
 // await looks until the provider shows something. It reports false only on a
 // look that began after the deadline and was answered, since a fault shows nothing.
-func (w work) await(ctx context.Context, deadline time.Time, what string, look func() (bool, error)) (shown bool, err error) {
-	pauses := pace()
+func (w work) await(ctx context.Context, deadline time.Time, what string, poll func() (bool, error)) (visible bool, err error) {
+	pauses := newBackOff()
 	for first := true; ; first = false {
 		last := !time.Now().Before(deadline)
 		err = w.retry(ctx, func() (err error) {
-			shown, err = look()
+			visible, err = poll()
 			return err
 		})
-		if shown || last || err != nil {
-			return shown, err
+		if visible || last || err != nil {
+			return visible, err
 		}
 		if first {
 			w.Say(fmt.Sprintf("waiting up to %v for IBM Cloud to show %s", time.Until(deadline).Round(time.Second), what))

@@ -14,22 +14,22 @@ func TestAwaitConcludesNothingFromAFault(t *testing.T) {
 		up, shows     time.Duration
 		shown, failed bool
 	}{
-		"it shows in time":                 {shows: grace / 2, shown: true},
+		"it shows in time":                 {shows: visibilityTimeout / 2, shown: true},
 		"it never shows":                   {shows: time.Hour},
-		"an outage goes past the deadline": {up: grace + time.Minute, shows: grace, shown: true},
+		"an outage goes past the deadline": {up: visibilityTimeout + time.Minute, shows: visibilityTimeout, shown: true},
 		"the outage lasts":                 {up: time.Hour, shows: time.Hour, failed: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				w, start := work{Step: &grant.Step{Say: func(string) {}}}, time.Now()
-				shown, err := w.await(t.Context(), start.Add(grace), "it", func() (bool, error) {
-					if now := time.Since(start); now > grace/2 && now < test.up {
+				visible, err := w.await(t.Context(), start.Add(visibilityTimeout), "it", func() (bool, error) {
+					if now := time.Since(start); now > visibilityTimeout/2 && now < test.up {
 						return false, transient("down")
 					}
 					return time.Since(start) >= test.shows, nil
 				})
-				if shown != test.shown || isTransient(err) != test.failed {
-					t.Errorf("got %v and error %v", shown, err)
+				if visible != test.shown || isTransient(err) != test.failed {
+					t.Errorf("got %v and error %v", visible, err)
 				}
 			})
 		})

@@ -126,5 +126,5 @@ func (w worker) health() events.Check {
 	if w.Health.State == "normal" && !failed(w.Lifecycle.State) {
 		return events.Check{OK: true}
 	}
-	return events.Check{Saw: report(w.Lifecycle.State, w.Health.State, cmp.Or(w.Lifecycle.Message, w.Health.Message))}
+	return events.Check{Saw: describeState(w.Lifecycle.State, w.Health.State, cmp.Or(w.Lifecycle.Message, w.Health.Message))}
 }

@@ -46,13 +46,13 @@ type auth struct {
 	Domain           string `yaml:"domain_name"`
 }
 
-// settle leaves one way to say each thing. The files that clouds hand out have
+// normalize leaves one way to say each thing. The files that clouds hand out have
 // both ids and names, and the SDK refuses to be given both.
-func (a auth) settle() auth {
+func (a auth) normalize() auth {
 	s := auth{URL: a.URL}
 	if a.CredentialSecret != "" {
 		s.CredentialSecret = a.CredentialSecret
-		s.CredentialID, s.Credential = either(a.CredentialID, a.Credential)
+		s.CredentialID, s.Credential = preferID(a.CredentialID, a.Credential)
 		if s.CredentialID != "" {
 			return s
 		}
@@ -64,9 +64,9 @@ func (a auth) settle() auth {
 		if id == "" && name == "" {
 			id = "default"
 		}
-		return either(id, name)
+		return preferID(id, name)
 	}
-	s.UserID, s.User = either(a.UserID, a.User)
+	s.UserID, s.User = preferID(a.UserID, a.User)
 	if s.User != "" {
 		s.UserDomainID, s.UserDomain = domain(a.UserDomainID, a.UserDomain)
 	}
@@ -74,7 +74,7 @@ func (a auth) settle() auth {
 		return s // it has its project in it
 	}
 	s.Password = a.Password
-	s.ProjectID, s.Project = either(a.ProjectID, a.Project)
+	s.ProjectID, s.Project = preferID(a.ProjectID, a.Project)
 	if s.Project != "" {
 		if a.ProjectDomainID+a.ProjectDomain+a.DomainID+a.Domain == "" {
 			a.ProjectDomainID, a.ProjectDomain = a.UserDomainID, a.UserDomain
@@ -84,15 +84,15 @@ func (a auth) settle() auth {
 	return s
 }
 
-func either(id, name string) (string, string) {
+func preferID(id, name string) (string, string) {
 	if id != "" {
 		return id, ""
 	}
 	return "", name
 }
 
-// lacks names what a settled auth needs before it is worth a call.
-func (a auth) lacks() string {
+// missingField names what a settled auth needs before it is worth a call.
+func (a auth) missingField() string {
 	switch {
 	case !isAuthURL(a.URL):
 		return "the URL of Keystone (auth_url, OS_AUTH_URL)"

@@ -25,7 +25,7 @@ func TestSettleLeavesWhatTheSDKAccepts(t *testing.T) {
 			auth{Credential: "c", CredentialSecret: "s", User: "u", UserDomainID: "default"},
 		},
 	} {
-		got := test.given.settle()
+		got := test.given.normalize()
 		scope, err := got.options().ToTokenV3ScopeMap()
 		if err == nil {
 			_, err = got.options().ToTokenV3CreateMap(scope)

@@ -36,21 +36,21 @@ func (p *project) readBalancer(ctx context.Context, port int) (*balancer, error)
 		return nil, err
 	}
 	id, name := idOrName(p.settings.LoadBalancer)
-	found, err := all(ctx, loadbalancers.List(s.octavia, loadbalancers.ListOpts{ID: id, Name: name}), loadbalancers.ExtractLoadBalancers)
+	found, err := listAll(ctx, loadbalancers.List(s.octavia, loadbalancers.ListOpts{ID: id, Name: name}), loadbalancers.ExtractLoadBalancers)
 	if err != nil {
 		return nil, err
 	}
 	b := &balancer{session: s, port: port}
-	b.LoadBalancer, err = only("load balancer", p.settings.LoadBalancer, found, func(lb loadbalancers.LoadBalancer) (string, string) { return lb.ID, lb.Name })
+	b.LoadBalancer, err = exactlyOne("load balancer", p.settings.LoadBalancer, found, func(lb loadbalancers.LoadBalancer) (string, string) { return lb.ID, lb.Name })
 	if err != nil {
 		return nil, err
 	}
-	listening, err := all(ctx, listeners.List(s.octavia, listeners.ListOpts{LoadbalancerID: b.ID}), listeners.ExtractListeners)
+	listening, err := listAll(ctx, listeners.List(s.octavia, listeners.ListOpts{LoadbalancerID: b.ID}), listeners.ExtractListeners)
 	if i := slices.IndexFunc(listening, func(l listeners.Listener) bool { return l.ProtocolPort == port && l.Protocol != "UDP" }); i >= 0 {
 		b.listener = listening[i]
 	}
 	if b.listener.DefaultPoolID != "" {
-		b.members, err = all(ctx, pools.ListMembers(s.octavia, b.listener.DefaultPoolID, nil), pools.ExtractMembers)
+		b.members, err = listAll(ctx, pools.ListMembers(s.octavia, b.listener.DefaultPoolID, nil), pools.ExtractMembers)
 	}
 	return b, err
 }
@@ -65,7 +65,7 @@ func (p *project) Balancer(ctx context.Context, port int, servers []fleet.Server
 	if err != nil {
 		return nil, err
 	}
-	guard := newGuard(b)
+	checker := newSecurityGroupChecker(b)
 	for _, m := range b.members {
 		member := events.Backend{Server: serverOf(m), Address: m.Address, Health: events.Check{OK: true}}
 		if at := fleet.Candidates(events.Sought{Addresses: []string{m.Address}}, servers); member.Server == "" && len(at) == 1 {
@@ -73,7 +73,7 @@ func (p *project) Balancer(ctx context.Context, port int, servers []fleet.Server
 		}
 		if m.OperatingStatus != "ONLINE" {
 			member.Health = events.Check{Saw: "its operating status is " + m.OperatingStatus}
-			findings, err := guard.check(ctx, member.Server, m)
+			findings, err := checker.check(ctx, member.Server, m)
 			// A tenant may not read a provider's subnet, and a diagnosis must not cost the facts.
 			if err != nil && !gophercloud.ResponseCodeIs(err, http.StatusForbidden) && !gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
 				return nil, err
@@ -90,7 +90,7 @@ func (b *balancer) address(ctx context.Context) (string, error) {
 	if b.VipPortID == "" {
 		return b.VipAddress, nil
 	}
-	floating, err := all(ctx, floatingips.List(b.neutron, floatingips.ListOpts{PortID: b.VipPortID}), floatingips.ExtractFloatingIPs)
+	floating, err := listAll(ctx, floatingips.List(b.neutron, floatingips.ListOpts{PortID: b.VipPortID}), floatingips.ExtractFloatingIPs)
 	if len(floating) > 0 {
 		return floating[0].FloatingIP, nil
 	}

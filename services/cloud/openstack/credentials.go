@@ -27,7 +27,7 @@ func readAccount(secrets service.Secrets, settings desired.Cloud) (fleet.Account
 	} else {
 		a = r.fromVariables()
 	}
-	a.Auth = a.Auth.settle()
+	a.Auth = a.Auth.normalize()
 	a.Region = cmp.Or(r.get("OS_REGION_NAME"), a.Region)
 	a.Interface = cmp.Or(r.get("OS_INTERFACE"), a.Interface)
 	a.CA = r.load(cmp.Or(r.get("OS_CACERT"), a.CA))
@@ -35,11 +35,11 @@ func readAccount(secrets service.Secrets, settings desired.Cloud) (fleet.Account
 	a.Key = r.load(cmp.Or(r.get("OS_KEY"), a.Key))
 
 	if r.err != nil {
-		return nil, fleet.Stop("correct it, and apply again", "reading the OpenStack credentials: %v", r.err)
+		return nil, fleet.Permanent("correct it, and apply again", "reading the OpenStack credentials: %v", r.err)
 	}
-	if lack := a.Auth.lacks(); lack != "" {
+	if missing := a.Auth.missingField(); missing != "" {
 		fix := "add it, or choose an entry of clouds.yaml with cloud.openstack.cloud or " + secrets.Where("OS_CLOUD")
-		return nil, fleet.Stop(fix, "the OpenStack credentials in %s lack %s", a.source, lack)
+		return nil, fleet.Permanent(fix, "the OpenStack credentials in %s lack %s", a.source, missing)
 	}
 	return a, nil
 }
@@ -96,14 +96,14 @@ func (r *reader) fromVariables() account {
 
 // fromFiles lays secure.yaml's entry over that of clouds.yaml.
 func (r *reader) fromFiles(name string) (a account) {
-	places := r.places("clouds.yaml", "OS_CLIENT_CONFIG_FILE")
+	places := r.searchPaths("clouds.yaml", "OS_CLIENT_CONFIG_FILE")
 	path, found := r.overlay(&a, name, places)
 	if path == "" {
 		r.fail(fmt.Errorf("there is no %s", strings.Join(places, " or ")))
 	} else if !found {
 		r.fail(fmt.Errorf("%s has no cloud %q", path, name))
 	}
-	places = r.places("secure.yaml", "OS_CLIENT_SECURE_FILE")
+	places = r.searchPaths("secure.yaml", "OS_CLIENT_SECURE_FILE")
 	if len(places) > 1 {
 		places = append([]string{filepath.Join(filepath.Dir(path), "secure.yaml")}, places...)
 	}
@@ -112,8 +112,8 @@ func (r *reader) fromFiles(name string) (a account) {
 	return a
 }
 
-// places lists where a file may be, unless a variable says where it is.
-func (r *reader) places(file, variable string) []string {
+// searchPaths lists where a file may be, unless a variable says where it is.
+func (r *reader) searchPaths(file, variable string) []string {
 	if path := r.get(variable); path != "" || r.Dir != "" {
 		return []string{cmp.Or(path, file)}
 	}

@@ -58,7 +58,7 @@ type port struct {
 
 // portOf finds a server's port with an address, and the subnet of that. Both are zero if there is none.
 func (s *session) portOf(ctx context.Context, server, address string) (_ port, subnet string, _ error) {
-	found, err := all(ctx, ports.List(s.neutron, ports.ListOpts{DeviceID: server}), func(page pagination.Page) (list []port, err error) {
+	found, err := listAll(ctx, ports.List(s.neutron, ports.ListOpts{DeviceID: server}), func(page pagination.Page) (list []port, err error) {
 		err = ports.ExtractPortsInto(page, &list)
 		return list, err
 	})
@@ -70,26 +70,26 @@ func (s *session) portOf(ctx context.Context, server, address string) (_ port, s
 	return port{}, "", err
 }
 
-// A guard checks the security groups of a balancer's members. Most share their
+// A securityGroupChecker checks the security groups of a balancer's members. Most share their
 // groups and subnet, so it looks each up once.
-type guard struct {
+type securityGroupChecker struct {
 	*balancer
 	groups  map[string]*groups.SecGroup
 	subnets map[string]*subnets.Subnet
 }
 
-func newGuard(b *balancer) guard {
-	return guard{b, map[string]*groups.SecGroup{}, map[string]*subnets.Subnet{}}
+func newSecurityGroupChecker(b *balancer) securityGroupChecker {
+	return securityGroupChecker{b, map[string]*groups.SecGroup{}, map[string]*subnets.Subnet{}}
 }
 
-func remember[T any](known map[string]*T, id string, get func() (*T, error)) (_ *T, err error) {
+func memoize[T any](known map[string]*T, id string, get func() (*T, error)) (_ *T, err error) {
 	if known[id] == nil {
 		known[id], err = get()
 	}
 	return known[id], err
 }
 
-func (g guard) check(ctx context.Context, server string, m pools.Member) ([]events.Finding, error) {
+func (g securityGroupChecker) check(ctx context.Context, server string, m pools.Member) ([]events.Finding, error) {
 	if server == "" {
 		return nil, nil
 	}
@@ -99,7 +99,7 @@ func (g guard) check(ctx context.Context, server string, m pools.Member) ([]even
 	}
 	// Its traffic comes from an address of its own in this subnet, and not from its VIP.
 	id := cmp.Or(m.SubnetID, g.VipSubnetID)
-	subnet, err := remember(g.subnets, id, func() (*subnets.Subnet, error) { return subnets.Get(ctx, g.neutron, id).Extract() })
+	subnet, err := memoize(g.subnets, id, func() (*subnets.Subnet, error) { return subnets.Get(ctx, g.neutron, id).Extract() })
 	if err != nil {
 		return nil, err
 	}
@@ -109,8 +109,8 @@ func (g guard) check(ctx context.Context, server string, m pools.Member) ([]even
 	}
 	var names []string
 	for _, id := range port.Groups {
-		group, err := remember(g.groups, id, func() (*groups.SecGroup, error) { return groups.Get(ctx, g.neutron, id).Extract() })
-		if err != nil || slices.ContainsFunc(group.Rules, func(r rules.SecGroupRule) bool { return admits(r, source, g.VipSecGroupIDs) }) {
+		group, err := memoize(g.groups, id, func() (*groups.SecGroup, error) { return groups.Get(ctx, g.neutron, id).Extract() })
+		if err != nil || slices.ContainsFunc(group.Rules, func(r rules.SecGroupRule) bool { return allowsAPIPort(r, source, g.VipSecGroupIDs) }) {
 			return nil, err
 		}
 		names = append(names, group.Name)
@@ -128,8 +128,8 @@ func (g guard) check(ctx context.Context, server string, m pools.Member) ([]even
 	}}, nil
 }
 
-// admits tells whether a rule lets the API's port be reached from all of a subnet, or from the groups.
-func admits(rule rules.SecGroupRule, source netip.Prefix, groups []string) bool {
+// allowsAPIPort tells whether a rule lets the API's port be reached from all of a subnet, or from the groups.
+func allowsAPIPort(rule rules.SecGroupRule, source netip.Prefix, groups []string) bool {
 	switch {
 	case rule.Direction != "ingress", (rule.EtherType == "IPv4") != source.Addr().Is4(),
 		!slices.Contains([]string{"", "any", "tcp", "6"}, strings.ToLower(rule.Protocol)),

@@ -24,7 +24,7 @@ func TestAdmits(t *testing.T) {
 		{rule{RemoteIPPrefix: "192.168.0.0/16"}, false},
 	} {
 		test.rule.Direction, test.rule.EtherType = "ingress", "IPv4"
-		if got := admits(test.rule, netip.MustParsePrefix("10.0.0.0/24"), []string{"balancers"}); got != test.want {
+		if got := allowsAPIPort(test.rule, netip.MustParsePrefix("10.0.0.0/24"), []string{"balancers"}); got != test.want {
 			t.Errorf("%+v: got %t", test.rule, got)
 		}
 	}

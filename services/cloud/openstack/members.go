@@ -35,7 +35,7 @@ func (p *project) Reconcile(ctx context.Context, want fleet.Members) (string, er
 		return "", nil
 	case b.ProvisioningStatus == "ERROR" || b.listener.DefaultPoolID == "":
 		broken := b.check()[0]
-		return "", fleet.Stop(broken.Fix, "%s", broken.Saw)
+		return "", fleet.Permanent(broken.Fix, "%s", broken.Saw)
 	case remove != nil:
 		err = pools.DeleteMember(ctx, b.octavia, b.listener.DefaultPoolID, remove.ID).ExtractErr()
 		if gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
@@ -64,7 +64,7 @@ func (p *project) withAddresses(ctx context.Context, members []events.Backend) (
 			return nil, err
 		}
 		if s == nil || s.PrivateAddress+s.Address == "" {
-			return nil, fleet.Stop("check cloud.openstack.network", "server %s has no address for the load balancer", member.Server)
+			return nil, fleet.Permanent("check cloud.openstack.network", "server %s has no address for the load balancer", member.Server)
 		}
 		members[i].Address = cmp.Or(s.PrivateAddress, s.Address)
 	}
@@ -74,16 +74,16 @@ func (p *project) withAddresses(ctx context.Context, members []events.Backend) (
 // next picks a change. Members are added before any is removed.
 func (b *balancer) next(want fleet.Members) (add *events.Backend, remove *pools.Member) {
 	for _, wanted := range want.Add {
-		switch m := b.at(wanted.Address); {
+		switch m := b.memberAt(wanted.Address); {
 		case m == nil:
 			return &wanted, nil
-		case !is(*m, wanted):
+		case !matchesBackend(*m, wanted):
 			// It would go with the server that had the address before.
 			return nil, m
 		}
 	}
 	for _, m := range b.members {
-		same := func(member events.Backend) bool { return is(m, member) }
+		same := func(member events.Backend) bool { return matchesBackend(m, member) }
 		if slices.ContainsFunc(want.Remove, same) && !slices.ContainsFunc(want.Add, same) {
 			return nil, &m
 		}
@@ -91,7 +91,7 @@ func (b *balancer) next(want fleet.Members) (add *events.Backend, remove *pools.
 	return nil, nil
 }
 
-func (b *balancer) at(address string) *pools.Member {
+func (b *balancer) memberAt(address string) *pools.Member {
 	for _, m := range b.members {
 		if m.Address == address && m.ProtocolPort == fleet.APIPort {
 			return &m
@@ -100,7 +100,7 @@ func (b *balancer) at(address string) *pools.Member {
 	return nil
 }
 
-func is(m pools.Member, member events.Backend) bool {
+func matchesBackend(m pools.Member, member events.Backend) bool {
 	if server := serverOf(m); server != "" && member.Server != "" {
 		return server == member.Server
 	}
@@ -123,8 +123,8 @@ func (b *balancer) add(ctx context.Context, member events.Backend) error {
 // provisioned catches a member that Octavia accepted and could not set up.
 func (b *balancer) provisioned(members []events.Backend) error {
 	for _, member := range members {
-		if m := b.at(member.Address); m.ProvisioningStatus == "ERROR" {
-			return fleet.Stop("delete the member, and apply again", "member %s (%s) of load balancer %s is in ERROR", m.Address, m.ID, b.Name)
+		if m := b.memberAt(member.Address); m.ProvisioningStatus == "ERROR" {
+			return fleet.Permanent("delete the member, and apply again", "member %s (%s) of load balancer %s is in ERROR", m.Address, m.ID, b.Name)
 		}
 	}
 	return nil

@@ -27,8 +27,8 @@ import (
 	"github.com/pawl/pawl/services/cloud/internal/service"
 )
 
-// catalogLife is how long the services are taken to stay where Keystone said.
-const catalogLife = time.Hour
+// catalogTTL is how long the services are taken to stay where Keystone said.
+const catalogTTL = time.Hour
 
 // Run serves the requests for OpenStack until ctx ends or NATS fails it.
 func Run(ctx context.Context, cfg cloud.Config) error {
@@ -40,10 +40,10 @@ type project struct {
 	account  account
 	settings desired.OpenStack
 	http     *http.Client
-	session  fleet.Shared[*session]
-	network  fleet.Shared[networks.Network]
-	flavors  fleet.Shared[[]flavors.Flavor]
-	// images has a [fleet.Shared] id for each name.
+	session  fleet.Cached[*session]
+	network  fleet.Cached[networks.Network]
+	flavors  fleet.Cached[[]flavors.Flavor]
+	// images has a [fleet.Cached] id for each name.
 	images sync.Map
 }
 
@@ -57,16 +57,16 @@ type session struct {
 func (a account) Open(settings desired.Cloud) (fleet.Cloud, error) {
 	config, err := a.tlsConfig()
 	if err != nil {
-		return nil, fleet.Stop("correct the files named in "+a.source, "%v", err)
+		return nil, fleet.Permanent("correct the files named in "+a.source, "%v", err)
 	}
 	return &project{account: a, settings: *settings.OpenStack, http: rest.NewClient(config, a.Auth.Password, a.Auth.CredentialSecret)}, nil
 }
 
 func (p *project) login(ctx context.Context) (*session, error) {
-	return p.session.Since(ctx, time.Now().Add(-catalogLife), func(ctx context.Context) (*session, error) {
+	return p.session.Since(ctx, time.Now().Add(-catalogTTL), func(ctx context.Context) (*session, error) {
 		s, err := p.authenticate(ctx)
 		if errors.As(err, new(*gophercloud.ErrEndpointNotFound)) {
-			err = fleet.Stop("check the region and interface in "+p.account.source, "%v", err)
+			err = fleet.Permanent("check the region and interface in "+p.account.source, "%v", err)
 		}
 		// As a fault, a 404 from Keystone cannot pass for one about a server.
 		return s, p.Explain(err)
@@ -96,12 +96,12 @@ func (p *project) authenticate(ctx context.Context) (*session, error) {
 	if p.settings.LoadBalancer != "" {
 		s.octavia = locate("Octavia", sdk.NewLoadBalancerV2)
 	}
-	s.hasOctavia = offers(provider, "load-balancer", where)
+	s.hasOctavia = catalogHas(provider, "load-balancer", where)
 	return s, err
 }
 
-// offers reads the catalogue alone. The SDK would also call the service, which may be down.
-func offers(provider *gophercloud.ProviderClient, kind string, where gophercloud.EndpointOpts) bool {
+// catalogHas reads the catalogue alone. The SDK would also call the service, which may be down.
+func catalogHas(provider *gophercloud.ProviderClient, kind string, where gophercloud.EndpointOpts) bool {
 	login, _ := provider.GetAuthResult().(tokens.CreateResult)
 	catalog, err := login.ExtractServiceCatalog()
 	return err == nil && slices.ContainsFunc(catalog.Entries, func(entry tokens.CatalogEntry) bool {
@@ -120,19 +120,19 @@ func (p *project) Explain(err error) error {
 	if !ok {
 		return err
 	}
-	said := fmt.Sprintf("OpenStack answered %s %s with %d: %s", refusal.Method, refusal.URL, refusal.Actual, strings.TrimSpace(string(refusal.Body)))
+	message := fmt.Sprintf("OpenStack answered %s %s with %d: %s", refusal.Method, refusal.URL, refusal.Actual, strings.TrimSpace(string(refusal.Body)))
 	switch refusal.Actual {
 	case http.StatusUnauthorized:
-		return fleet.Stop("put valid credentials in "+p.account.source, "%s", said)
+		return fleet.Permanent("put valid credentials in "+p.account.source, "%s", message)
 	case http.StatusForbidden, http.StatusRequestEntityTooLarge:
-		return fleet.Stop("check the project's quota, and the roles of the credentials in "+p.account.source, "%s", said)
+		return fleet.Permanent("check the project's quota, and the roles of the credentials in "+p.account.source, "%s", message)
 	default:
-		return fleet.Stop("correct the manifest, or what it names in the project", "%s", said)
+		return fleet.Permanent("correct the manifest, or what it names in the project", "%s", message)
 	}
 }
 
-// all reads every page, and fails if any does.
-func all[T any](ctx context.Context, pager pagination.Pager, extract func(pagination.Page) ([]T, error)) ([]T, error) {
+// listAll reads every page, and fails if any does.
+func listAll[T any](ctx context.Context, pager pagination.Pager, extract func(pagination.Page) ([]T, error)) ([]T, error) {
 	var items []T
 	err := pager.EachPage(ctx, func(_ context.Context, page pagination.Page) (bool, error) {
 		more, err := extract(page)
@@ -155,9 +155,9 @@ func idOrName(ref string) (id, name string) {
 	return "", ref
 }
 
-// only picks the one thing that a manifest means. Names are not unique, and a
+// exactlyOne picks the one thing that a manifest means. Names are not unique, and a
 // filter by name may match more than the name.
-func only[T any](kind, ref string, items []T, names func(T) (id, name string)) (none T, _ error) {
+func exactlyOne[T any](kind, ref string, items []T, names func(T) (id, name string)) (none T, _ error) {
 	items = slices.DeleteFunc(slices.Clone(items), func(item T) bool {
 		id, name := names(item)
 		return !strings.EqualFold(id, ref) && name != ref
@@ -168,6 +168,6 @@ func only[T any](kind, ref string, items []T, names func(T) (id, name string)) (
 	case 1:
 		return items[0], nil
 	default:
-		return none, fleet.Stop("give its id in the manifest", "%s %q: the project has %d", kind, ref, len(items))
+		return none, fleet.Permanent("give its id in the manifest", "%s %q: the project has %d", kind, ref, len(items))
 	}
 }

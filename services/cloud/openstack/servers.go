@@ -38,11 +38,11 @@ type server struct {
 
 // List has every server whatever the owner: Nova cannot filter by metadata.
 func (p *project) List(ctx context.Context, _ string) ([]fleet.Server, error) {
-	s, network, err := p.enter(ctx)
+	s, network, err := p.loginAndFindNetwork(ctx)
 	if err != nil && !errors.Is(err, fleet.ErrMissing) {
 		return nil, err
 	}
-	return all(ctx, servers.List(s.nova, nil), func(page pagination.Page) (described []fleet.Server, _ error) {
+	return listAll(ctx, servers.List(s.nova, nil), func(page pagination.Page) (described []fleet.Server, _ error) {
 		var listed []server
 		if err := servers.ExtractServersInto(page, &listed); err != nil {
 			return nil, err
@@ -57,7 +57,7 @@ func (p *project) List(ctx context.Context, _ string) ([]fleet.Server, error) {
 }
 
 func (p *project) Get(ctx context.Context, id string) (*fleet.Server, error) {
-	s, network, err := p.enter(ctx)
+	s, network, err := p.loginAndFindNetwork(ctx)
 	if errors.Is(err, fleet.ErrMissing) {
 		err = nil
 	}
@@ -75,23 +75,23 @@ func (p *project) Get(ctx context.Context, id string) (*fleet.Server, error) {
 }
 
 func (p *project) CheckNetwork(ctx context.Context) error {
-	_, _, err := p.enter(ctx)
+	_, _, err := p.loginAndFindNetwork(ctx)
 	return err
 }
 
-// enter logs in and finds the manifest's network, which is zero if it names none.
-func (p *project) enter(ctx context.Context) (*session, networks.Network, error) {
+// loginAndFindNetwork logs in and finds the manifest's network, which is zero if it names none.
+func (p *project) loginAndFindNetwork(ctx context.Context) (*session, networks.Network, error) {
 	s, err := p.login(ctx)
 	if err != nil || p.settings.Network == "" {
 		return s, networks.Network{}, err
 	}
 	network, err := p.network.Recent(ctx, func(ctx context.Context) (networks.Network, error) {
 		id, name := idOrName(p.settings.Network)
-		found, err := all(ctx, networks.List(s.neutron, networks.ListOpts{ID: id, Name: name}), networks.ExtractNetworks)
+		found, err := listAll(ctx, networks.List(s.neutron, networks.ListOpts{ID: id, Name: name}), networks.ExtractNetworks)
 		if err != nil {
 			return networks.Network{}, err
 		}
-		return only("network", p.settings.Network, found, func(n networks.Network) (string, string) { return n.ID, n.Name })
+		return exactlyOne("network", p.settings.Network, found, func(n networks.Network) (string, string) { return n.ID, n.Name })
 	})
 	return s, network, err
 }
@@ -148,7 +148,7 @@ func (s server) status() events.ServerStatus {
 
 // Prepare leaves the port to Nova, which then deletes it with the server.
 func (p *project) Prepare(ctx context.Context, spec fleet.Spec) (func(context.Context) (string, error), error) {
-	s, network, err := p.enter(ctx)
+	s, network, err := p.loginAndFindNetwork(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -177,12 +177,12 @@ func (p *project) Prepare(ctx context.Context, spec fleet.Spec) (func(context.Co
 
 func (p *project) flavor(ctx context.Context, s *session, ref string) (string, error) {
 	offered, err := p.flavors.Recent(ctx, func(ctx context.Context) ([]flavors.Flavor, error) {
-		return all(ctx, flavors.ListDetail(s.nova, nil), flavors.ExtractFlavors)
+		return listAll(ctx, flavors.ListDetail(s.nova, nil), flavors.ExtractFlavors)
 	})
 	if err != nil {
 		return "", err
 	}
-	flavor, err := only("flavor", ref, offered, func(f flavors.Flavor) (string, string) { return f.ID, f.Name })
+	flavor, err := exactlyOne("flavor", ref, offered, func(f flavors.Flavor) (string, string) { return f.ID, f.Name })
 	return flavor.ID, err
 }
 
@@ -191,13 +191,13 @@ func (p *project) image(ctx context.Context, s *session, ref string) (string, er
 	if id != "" {
 		return id, nil // a listing omits hidden and community images
 	}
-	shared, _ := p.images.LoadOrStore(name, new(fleet.Shared[string]))
-	return shared.(*fleet.Shared[string]).Recent(ctx, func(ctx context.Context) (string, error) {
-		found, err := all(ctx, images.List(s.glance, images.ListOpts{Name: name, Status: images.ImageStatusActive}), images.ExtractImages)
+	cached, _ := p.images.LoadOrStore(name, new(fleet.Cached[string]))
+	return cached.(*fleet.Cached[string]).Recent(ctx, func(ctx context.Context) (string, error) {
+		found, err := listAll(ctx, images.List(s.glance, images.ListOpts{Name: name, Status: images.ImageStatusActive}), images.ExtractImages)
 		if err != nil {
 			return "", err
 		}
-		image, err := only("image", name, found, func(i images.Image) (string, string) { return i.ID, i.Name })
+		image, err := exactlyOne("image", name, found, func(i images.Image) (string, string) { return i.ID, i.Name })
 		return image.ID, err
 	})
 }

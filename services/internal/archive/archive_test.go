@@ -146,14 +146,14 @@ func (b *bench) roundTrip() {
 // retains checks retention in the bench's place.
 func (b *bench) retains() {
 	b.Helper()
-	ours, place := b.contents, must(b.place(b.to.To))
+	ours, backend := b.contents, must(b.backend(b.to.To))
 	b.contents = cluster(b.T)
 	namesake := b.save()
 	b.contents = ours
 	made := []string{b.save(), b.save(), b.save()}
 	renamed := strings.Replace(filepath.Base(made[0]), nameEnd, "-keep"+nameEnd, 1)
 	b.put("x", []byte("x"))
-	_, err := upload(b.Context(), place, renamed, "x")
+	_, err := upload(b.Context(), backend, renamed, "x")
 	check(b.T, err)
 	left := func(archives ...string) {
 		b.Helper()
@@ -162,7 +162,7 @@ func (b *bench) retains() {
 			want[filepath.Base(archive)] = true
 		}
 		got := map[string]bool{}
-		for _, name := range must(place.list(b.Context(), "")) {
+		for _, name := range must(backend.list(b.Context(), "")) {
 			got[name] = true
 		}
 		if !reflect.DeepEqual(got, want) {
@@ -263,14 +263,14 @@ func TestOtherFilesAreRefused(t *testing.T) {
 		"lacks " + pki + "ca.crt":    {headerName, `{"format": 1}`, snapshotName, string(b.snapshot)},
 	} {
 		var file bytes.Buffer
-		sealed := must(age.Encrypt(&file, must(parseRecipients(b.to.Recipients))...))
-		zipped := gzip.NewWriter(sealed)
+		encrypted := must(age.Encrypt(&file, must(parseRecipients(b.to.Recipients))...))
+		zipped := gzip.NewWriter(encrypted)
 		w := tar.NewWriter(zipped)
 		for ; len(entries) > 0; entries = entries[2:] {
 			check(t, w.WriteHeader(&tar.Header{Name: entries[0], Size: int64(len(entries[1]))}))
 			must(io.WriteString(w, entries[1]))
 		}
-		check(t, errors.Join(w.Close(), zipped.Close(), sealed.Close()))
+		check(t, errors.Join(w.Close(), zipped.Close(), encrypted.Close()))
 		b.put("other", file.Bytes())
 		b.refused(b.open("other", "key.txt"), want)
 	}

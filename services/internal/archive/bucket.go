@@ -29,28 +29,28 @@ type bucket struct {
 
 // openBucket takes the server and the login from the cluster's secrets alone. A
 // service's own role would let one cluster's manifest reach another's bucket.
-func openBucket(store secrets.Store, path string) (place, error) {
-	var unread error
+func openBucket(store secrets.Store, path string) (backend, error) {
+	var readErr error
 	value := func(name string) string {
 		text, err := store.Value(name)
-		unread = errors.Join(unread, err)
+		readErr = errors.Join(readErr, err)
 		return text
 	}
 	id, key, token := value("AWS_ACCESS_KEY_ID"), value("AWS_SECRET_ACCESS_KEY"), value("AWS_SESSION_TOKEN")
 	region := cmp.Or(value("AWS_REGION"), value("AWS_DEFAULT_REGION"))
 	endpoint := cmp.Or(value("AWS_ENDPOINT_URL_S3"), value("AWS_ENDPOINT_URL"))
 	switch {
-	case unread != nil:
-		return nil, unread
+	case readErr != nil:
+		return nil, readErr
 	case id == "" || key == "":
-		return nil, refuse("set "+store.Where("AWS_ACCESS_KEY_ID")+" and "+store.Where("AWS_SECRET_ACCESS_KEY"), "there is no login to S3")
+		return nil, permanentFault("set "+store.Where("AWS_ACCESS_KEY_ID")+" and "+store.Where("AWS_SECRET_ACCESS_KEY"), "there is no login to S3")
 	case endpoint == "" && region == "":
-		return nil, refuse("set "+store.Where("AWS_ENDPOINT_URL")+", or for Amazon "+store.Where("AWS_REGION"), "no S3 server is named")
+		return nil, permanentFault("set "+store.Where("AWS_ENDPOINT_URL")+", or for Amazon "+store.Where("AWS_REGION"), "no S3 server is named")
 	}
 	// For Amazon, the client finds the region's own address.
 	server, err := url.Parse(cmp.Or(endpoint, "https://s3.amazonaws.com"))
 	if err != nil || !isServerURL(server) {
-		return nil, refuse("spell it like https://s3.example.com, with no bucket or login", "AWS_ENDPOINT_URL is not a server's URL")
+		return nil, permanentFault("spell it like https://s3.example.com, with no bucket or login", "AWS_ENDPOINT_URL is not a server's URL")
 	}
 	client, err := minio.New(server.Host, &minio.Options{
 		Creds: credentials.NewStaticV4(id, key, token), Secure: server.Scheme == "https", Region: region, MaxRetries: 5,
@@ -93,8 +93,8 @@ func (b bucket) remove(ctx context.Context, name string) error {
 
 func (b bucket) locate(name string) string { return bucketScheme + b.name + "/" + b.prefix + name }
 
-// passing tells that a server was not reached, hung up or asks for another try.
-func passing(err error) bool {
+// isTransient tells that a server was not reached, hung up or asks for another try.
+func isTransient(err error) bool {
 	answer, _ := errors.AsType[minio.ErrorResponse](err)
 	unreachable := errors.As(err, new(*url.Error)) && !errors.As(err, new(*tls.CertificateVerificationError))
 	disconnected := errors.As(err, new(*net.OpError)) || errors.Is(err, io.ErrUnexpectedEOF)

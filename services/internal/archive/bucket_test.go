@@ -120,7 +120,7 @@ func TestNothingAboutS3IsGuessed(t *testing.T) {
 	} {
 		b := withBucket(t, nil)
 		b.env[c.name] = c.value
-		_, err := b.place(b.to.To)
+		_, err := b.backend(b.to.To)
 		b.refused(err, c.want)
 	}
 }

@@ -54,7 +54,7 @@ func (c *Contents) facts() (f events.ArchiveFacts, err error) {
 	domain := stored.Networking.DNSDomain
 	_ = json.Unmarshal(c.Kubelet["clusterDomain"], &domain) // the kubelet's wins, if it has one
 
-	f.Taken, f.Cluster, f.CA = c.Taken, remote.Value(c.Cluster), kube.Identity(c.Files[kube.CACert])
+	f.Taken, f.Cluster, f.CA = c.Taken, remote.Value(c.Cluster), kube.CAHash(c.Files[kube.CACert])
 	f.Endpoint = remote.Value(cmp.Or(kube.Endpoint(c.Files[kube.AdminConf]), stored.ControlPlaneEndpoint))
 	f.Pods = remote.Value(cmp.Or(stored.ControllerManager.Args.Get("cluster-cidr"), stored.Networking.PodSubnet))
 	f.Services = remote.Value(cmp.Or(stored.APIServer.Args.Get("service-cluster-ip-range"), stored.Networking.ServiceSubnet))

@@ -18,27 +18,27 @@ type folder struct {
 }
 
 const (
-	draftPrefix = ".pawl-partial-"
-	// draftLife is longer than a step may take.
-	draftLife = 2 * time.Hour
+	tempPrefix = ".pawl-partial-"
+	// tempFileTTL is longer than a step may take.
+	tempFileTTL = 2 * time.Hour
 )
 
 func (f folder) put(_ context.Context, name string, file *os.File, _ int64) error {
 	if err := os.MkdirAll(f.path, 0o700|f.group); err != nil {
 		return err
 	}
-	f.sweep()
-	draft, err := os.CreateTemp(f.path, draftPrefix)
+	f.removeStaleTempFiles()
+	temp, err := os.CreateTemp(f.path, tempPrefix)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	_ = draft.Chmod(0o600 | f.group&0o040) // not every file system has modes
-	_, err = io.Copy(draft, file)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	defer os.Remove(temp.Name())
+	_ = temp.Chmod(0o600 | f.group&0o040) // not every file system has modes
+	_, err = io.Copy(temp, file)
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(draft.Name(), filepath.Join(f.path, name)); err != nil {
+	if err := os.Rename(temp.Name(), filepath.Join(f.path, name)); err != nil {
 		return err
 	}
 	// The name should be on the disk before older archives leave it. Not every file system can promise that.
@@ -48,11 +48,11 @@ func (f folder) put(_ context.Context, name string, file *os.File, _ int64) erro
 	return nil
 }
 
-// sweep removes the drafts of processes that were killed.
-func (f folder) sweep() {
+// removeStaleTempFiles removes the drafts of processes that were killed.
+func (f folder) removeStaleTempFiles() {
 	entries, _ := os.ReadDir(f.path)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), draftPrefix) && time.Since(info.ModTime()) > draftLife {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), tempPrefix) && time.Since(info.ModTime()) > tempFileTTL {
 			_ = os.Remove(filepath.Join(f.path, entry.Name()))
 		}
 	}

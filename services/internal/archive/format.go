@@ -33,7 +33,7 @@ const (
 	snapshotName = "etcd.db"
 
 	maxFiles    = 4096
-	maxSmall    = 32 << 20 // the header and the files together
+	maxMetadata = 32 << 20 // the header and the files together
 	maxSnapshot = 64 << 30
 )
 
@@ -65,7 +65,7 @@ func write(to io.Writer, recipients []age.Recipient, c Contents, snapshot string
 	for _, data := range c.Files {
 		size += len(data)
 	}
-	if size > maxSmall || len(c.Files) > maxFiles {
+	if size > maxMetadata || len(c.Files) > maxFiles {
 		return errTooMany
 	}
 	db, err := os.Open(snapshot)
@@ -77,11 +77,11 @@ func write(to io.Writer, recipients []age.Recipient, c Contents, snapshot string
 	if err != nil {
 		return err
 	}
-	sealed, err := age.Encrypt(to, recipients...)
+	encrypted, err := age.Encrypt(to, recipients...)
 	if err != nil {
 		return err
 	}
-	zipped := gzip.NewWriter(sealed)
+	zipped := gzip.NewWriter(encrypted)
 	entries := tar.NewWriter(zipped)
 	add := func(name string, size int64, data io.Reader) {
 		if err == nil {
@@ -99,11 +99,11 @@ func write(to io.Writer, recipients []age.Recipient, c Contents, snapshot string
 	if err != nil {
 		return err // closing would seal a part as if it were the whole
 	}
-	return errors.Join(entries.Close(), zipped.Close(), sealed.Close())
+	return errors.Join(entries.Close(), zipped.Close(), encrypted.Close())
 }
 
 var (
-	errTooMany  = fmt.Errorf("the control plane's files are more than %d, or than %d MiB", maxFiles, maxSmall>>20)
+	errTooMany  = fmt.Errorf("the control plane's files are more than %d, or than %d MiB", maxFiles, maxMetadata>>20)
 	errNotPawls = errors.New("it is encrypted with age, but is not one of pawl's archives")
 )
 
@@ -122,7 +122,7 @@ func (u *unpacker) contents(plain io.Reader) (c *Contents, err error) {
 		return nil, err
 	}
 	u.entries, c = tar.NewReader(u.zipped), &Contents{Files: remote.Files{}}
-	for room := int64(maxSmall); ; {
+	for room := int64(maxMetadata); ; {
 		entry, err := u.entries.Next()
 		if errors.Is(err, io.EOF) || errors.Is(err, tar.ErrHeader) {
 			return nil, errNotPawls
@@ -142,7 +142,7 @@ func (u *unpacker) contents(plain io.Reader) (c *Contents, err error) {
 		}
 		data, err := io.ReadAll(u.entries)
 		if err == nil {
-			err = c.take(entry.Name, data)
+			err = c.addEntry(entry.Name, data)
 		}
 		if err != nil {
 			return nil, err
@@ -158,7 +158,7 @@ func (u *unpacker) snapshot(to io.Writer) error {
 	return drain(u.zipped)
 }
 
-func (c *Contents) take(name string, data []byte) error {
+func (c *Contents) addEntry(name string, data []byte) error {
 	if c.Format == format {
 		file, ok := strings.CutPrefix(name, filesName)
 		validPath := path.IsAbs(file) && path.Clean(file) == file && !strings.Contains(file, "\n")

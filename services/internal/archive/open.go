@@ -47,7 +47,7 @@ func (s Store) Peek(ctx context.Context, origin events.Origin) (*Contents, error
 	}
 	defer a.Close()
 	if err := a.dir.Fits(2*a.SnapshotSize + etcddata.LogSize); err != nil {
-		return nil, refuse("make room there, or set TMPDIR", "the archive could not be unpacked: "+err.Error())
+		return nil, permanentFault("make room there, or set TMPDIR", "the archive could not be unpacked: "+err.Error())
 	}
 	return a.Contents, nil
 }
@@ -59,19 +59,19 @@ func (s Store) open(ctx context.Context, origin events.Origin, whole bool) (*Arc
 	}
 	identities, err := parseIdentities(secret)
 	if err != nil {
-		return nil, refuse("give a file that age-keygen or ssh-keygen wrote", fmt.Sprintf("the identity %s cannot be used: %v", origin.Identity, err))
+		return nil, permanentFault("give a file that age-keygen or ssh-keygen wrote", fmt.Sprintf("the identity %s cannot be used: %v", origin.Identity, err))
 	}
 	where, name := path.Split(origin.Archive)
 	if where == bucketScheme || name == "" || name == ".." {
-		return nil, refuse("name one of the archives in it", origin.Archive+" is a folder or a bucket")
+		return nil, permanentFault("name one of the archives in it", origin.Archive+" is a folder or a bucket")
 	}
-	place, err := s.place(cmp.Or(where, "."))
+	backend, err := s.backend(cmp.Or(where, "."))
 	if err != nil {
 		return nil, err
 	}
-	file, err := place.get(ctx, name)
+	file, err := backend.get(ctx, name)
 	if err != nil {
-		return nil, unreached(err, "opening the archive "+origin.Archive)
+		return nil, storageFault(err, "opening the archive "+origin.Archive)
 	}
 	defer file.Close()
 
@@ -80,7 +80,7 @@ func (s Store) open(ctx context.Context, origin events.Origin, whole bool) (*Arc
 	if err != nil {
 		return nil, err
 	}
-	source := &watched{ctx: ctx, source: file}
+	source := &errorTrackingReader{ctx: ctx, source: file}
 	err = a.read(source, identities, whole)
 	if err == nil {
 		return a, nil
@@ -88,36 +88,36 @@ func (s Store) open(ctx context.Context, origin events.Origin, whole bool) (*Arc
 	a.Close()
 	switch {
 	case source.failure != nil:
-		return nil, unreached(source.failure, "reading the archive "+origin.Archive)
+		return nil, storageFault(source.failure, "reading the archive "+origin.Archive)
 	case errors.As(err, new(*fs.PathError)):
-		return nil, refuse("make room there, or set TMPDIR", "unpacking the archive: "+err.Error())
+		return nil, permanentFault("make room there, or set TMPDIR", "unpacking the archive: "+err.Error())
 	case errors.As(err, new(*age.NoIdentityMatchError)):
-		return nil, refuse("give the private key of one of the backup's recipients",
+		return nil, permanentFault("give the private key of one of the backup's recipients",
 			fmt.Sprintf("the identity %s is the wrong key for the archive %s", origin.Identity, origin.Archive))
 	}
-	return nil, refuse("copy it again, or use another", fmt.Sprintf("the archive %s cannot be used: %v", origin.Archive, err))
+	return nil, permanentFault("copy it again, or use another", fmt.Sprintf("the archive %s cannot be used: %v", origin.Archive, err))
 }
 
 const ageMagic = "age-encryption.org/"
 
 func (a *Archive) read(source io.Reader, identities []age.Identity, whole bool) (err error) {
 	hash := sha256.New()
-	sealed := bufio.NewReader(io.TeeReader(source, hash))
-	if start, _ := sealed.Peek(len(ageMagic)); !strings.HasPrefix(ageMagic, string(start)) {
+	encrypted := bufio.NewReader(io.TeeReader(source, hash))
+	if start, _ := encrypted.Peek(len(ageMagic)); !strings.HasPrefix(ageMagic, string(start)) {
 		return errors.New("it is not encrypted with age, as each of pawl's is")
 	}
-	plain, err := age.Decrypt(sealed, identities...)
+	plain, err := age.Decrypt(encrypted, identities...)
 	if errors.As(err, new(*age.NoIdentityMatchError)) {
 		return err
 	} else if err != nil {
 		return errDamaged
 	}
 	a.Snapshot = a.dir.Path(snapshotName)
-	decrypted := &watched{ctx: context.Background(), source: plain}
+	decrypted := &errorTrackingReader{ctx: context.Background(), source: plain}
 	var u unpacker
 	a.Contents, err = u.contents(decrypted)
 	if err == nil && whole {
-		err = fill(a.Snapshot, u.snapshot)
+		err = writeFile(a.Snapshot, u.snapshot)
 	}
 	if decrypted.failure != nil || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errDamaged
@@ -136,14 +136,14 @@ func (a *Archive) read(source io.Reader, identities []age.Identity, whole bool) 
 // errDamaged stands for all that age says, which cannot tell the two apart.
 var errDamaged = errors.New("it is cut off or damaged")
 
-// watched remembers its source's failure, which the layers above retell as their own.
-type watched struct {
+// errorTrackingReader remembers its source's failure, which the layers above retell as their own.
+type errorTrackingReader struct {
 	ctx     context.Context
 	source  io.Reader
 	failure error
 }
 
-func (w *watched) Read(p []byte) (n int, err error) {
+func (w *errorTrackingReader) Read(p []byte) (n int, err error) {
 	err = w.ctx.Err()
 	if err == nil {
 		n, err = w.source.Read(p)

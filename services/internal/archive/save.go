@@ -46,12 +46,12 @@ func (s Store) Save(ctx context.Context, to desired.Backup, c Contents, snapshot
 	if err != nil {
 		return Saved{}, err
 	}
-	place, err := s.place(to.To)
+	backend, err := s.backend(to.To)
 	if err != nil {
 		return Saved{}, err
 	}
 	if _, err := c.facts(); err != nil {
-		return Saved{}, refuse("back up such a cluster with its own tools", "pawl could not restore this backup: "+err.Error())
+		return Saved{}, permanentFault("back up such a cluster with its own tools", "pawl could not restore this backup: "+err.Error())
 	}
 	dir, err := scratch.New()
 	if err != nil {
@@ -60,35 +60,35 @@ func (s Store) Save(ctx context.Context, to desired.Backup, c Contents, snapshot
 	defer dir.Remove()
 
 	var saved Saved
-	if err := fill(dir.Path(snapshotName), snapshot); err != nil {
+	if err := writeFile(dir.Path(snapshotName), snapshot); err != nil {
 		return Saved{}, err
 	}
 	saved.Revision, err = etcddata.Verify(dir.Path(snapshotName))
 	if err != nil {
 		return Saved{}, err
 	}
-	if err := fill(dir.Path("archive"), func(w io.Writer) error { return write(w, recipients, c, dir.Path(snapshotName)) }); err != nil {
+	if err := writeFile(dir.Path("archive"), func(w io.Writer) error { return write(w, recipients, c, dir.Path(snapshotName)) }); err != nil {
 		return Saved{}, err
 	}
 	// The CA is in the name, so that a new cluster never rotates out the archives of an old namesake.
-	prefix := fmt.Sprintf("%s-%.8s-", c.Cluster, kube.Identity(c.Files[kube.CACert]))
+	prefix := fmt.Sprintf("%s-%.8s-", c.Cluster, kube.CAHash(c.Files[kube.CACert]))
 	name, kind, keep := prefix+c.Taken.UTC().Format(nameTime), routineName, to.Keep
 	if !c.Before.IsZero() {
 		name, kind, keep = name+"-before-v"+c.Before.String(), upgradeName, keptUpgrades
 	}
 	name += nameEnd
-	saved.Location = place.locate(name)
-	saved.Size, err = upload(ctx, place, name, dir.Path("archive"))
+	saved.Location = backend.locate(name)
+	saved.Size, err = upload(ctx, backend, name, dir.Path("archive"))
 	if err != nil {
-		return Saved{}, unreached(err, "storing "+saved.Location)
+		return Saved{}, storageFault(err, "storing "+saved.Location)
 	}
 	if to.Keep > 0 {
-		saved.Deleted, saved.Undeleted = prune(ctx, place, prefix, kind, name, keep)
+		saved.Deleted, saved.Undeleted = prune(ctx, backend, prefix, kind, name, keep)
 	}
 	return saved, nil
 }
 
-func fill(path string, with func(io.Writer) error) error {
+func writeFile(path string, with func(io.Writer) error) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func fill(path string, with func(io.Writer) error) error {
 	return errors.Join(with(file), file.Close())
 }
 
-func upload(ctx context.Context, to place, name, path string) (size int64, err error) {
+func upload(ctx context.Context, to backend, name, path string) (size int64, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return 0, err
@@ -110,7 +110,7 @@ func upload(ctx context.Context, to place, name, path string) (size int64, err e
 }
 
 // prune keeps the archive just made, whatever the clock said, and the newest of the others.
-func prune(ctx context.Context, in place, prefix string, kind *regexp.Regexp, made string, keep int) (deleted int, err error) {
+func prune(ctx context.Context, in backend, prefix string, kind *regexp.Regexp, made string, keep int) (deleted int, err error) {
 	names, err := in.list(ctx, prefix)
 	if err != nil {
 		return 0, err
@@ -126,10 +126,10 @@ func prune(ctx context.Context, in place, prefix string, kind *regexp.Regexp, ma
 	return deleted, nil
 }
 
-// unreached classifies what went wrong with a place.
-func unreached(err error, doing string) *events.Fault {
-	fault := refuse("check the place, its room, and the rights to it", doing+": "+err.Error())
-	if passing(err) {
+// storageFault classifies what went wrong with a place.
+func storageFault(err error, doing string) *events.Fault {
+	fault := permanentFault("check the place, its room, and the rights to it", doing+": "+err.Error())
+	if isTransient(err) {
 		fault.Kind, fault.Fix = events.Transient, "check that the S3 server can be reached"
 	}
 	return fault

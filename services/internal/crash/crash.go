@@ -17,7 +17,7 @@ import (
 var Library string
 
 // A Crash is the line of a log that says why a program stopped, and what to do about it.
-type Crash struct{ Cause, Cure string }
+type Crash struct{ Cause, Fix string }
 
 const explain = `for program in $programs; do
 	cause=$(cause_of "$program")
@@ -32,7 +32,7 @@ func Explain(ctx context.Context, h *ssh.Host, programs ...string) (map[string]C
 	crashes := map[string]Crash{}
 	for line := range strings.Lines(string(out)) {
 		if fields := strings.SplitN(line, "\t", 3); len(fields) == 3 {
-			crashes[fields[0]] = Crash{Cause: remote.Line(withoutValue(fields[2])), Cure: remote.Line(fields[1])}
+			crashes[fields[0]] = Crash{Cause: remote.Line(withoutValue(fields[2])), Fix: remote.Line(fields[1])}
 		}
 	}
 	return crashes, err

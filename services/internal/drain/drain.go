@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// pace is how often a refused eviction is tried again, and the wait described.
-	pace           = 2 * time.Second
+	// pollInterval is how often a refused eviction is tried again, and the wait described.
+	pollInterval   = 2 * time.Second
 	overdueSeconds = 30
 )
 
@@ -42,18 +42,18 @@ type Eviction struct {
 func (e Eviction) Run(parent context.Context) error {
 	ctx, cancel := context.WithTimeout(parent, time.Duration(e.Rollout.DrainTimeout))
 	defer cancel()
-	ticker := time.NewTicker(pace)
+	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 
 	var (
-		attempt chan error
-		refusal error
-		said    string
+		attempt     chan error
+		refusal     error
+		lastMessage string
 	)
-	held := holdup{"the API has not listed its pods", "raise rollout.drainTimeout"}
-	note := func(h holdup) {
+	blocked := blocker{"the API has not listed its pods", "raise rollout.drainTimeout"}
+	note := func(h blocker) {
 		if ctx.Err() == nil { // or else it is only about the timeout
-			held = h
+			blocked = h
 		}
 	}
 	for first := true; ; first = false {
@@ -66,10 +66,10 @@ func (e Eviction) Run(parent context.Context) error {
 			return &events.Fault{
 				Kind:    events.Permanent,
 				Message: "it has pods that nothing would make again: " + refused.Error()[strings.LastIndex(refused.Error(), ": ")+2:],
-				Fix:     e.bareFix(),
+				Fix:     e.barePodFix(),
 			}
 		case refused != nil:
-			note(e.unlisted(refused))
+			note(e.listBlocker(refused))
 		case len(list.Pods()) == 0:
 			return nil
 		default:
@@ -81,9 +81,9 @@ func (e Eviction) Run(parent context.Context) error {
 				attempt = make(chan error, 1)
 				go func(done chan<- error) { done <- e.helper(ctx).DeleteOrEvictPods(list.Pods()) }(attempt)
 			}
-			if !first && held.saw != said {
-				said = held.saw
-				e.Say("waiting for " + said)
+			if !first && blocked.saw != lastMessage {
+				lastMessage = blocked.saw
+				e.Say("waiting for " + lastMessage)
 			}
 		}
 
@@ -97,8 +97,8 @@ func (e Eviction) Run(parent context.Context) error {
 		case <-ctx.Done():
 		}
 		if ctx.Err() != nil {
-			message := fmt.Sprintf("it was not drained within %v: %s", e.Rollout.DrainTimeout, held.saw)
-			return errors.Join(parent.Err(), &events.Fault{Kind: events.Permanent, Message: message, Fix: held.fix})
+			message := fmt.Sprintf("it was not drained within %v: %s", e.Rollout.DrainTimeout, blocked.saw)
+			return errors.Join(parent.Err(), &events.Fault{Kind: events.Permanent, Message: message, Fix: blocked.fix})
 		}
 	}
 }
@@ -112,7 +112,7 @@ func (e Eviction) helper(ctx context.Context) *drain.Helper {
 		DeleteEmptyDirData:   true, // protectData is finer than this
 		Force:                slices.Contains(e.Waived, events.CheckBarePods),
 		DisableEviction:      slices.Contains(e.Waived, events.CheckBudget),
-		EvictErrorRetryDelay: pace,
+		EvictErrorRetryDelay: pollInterval,
 		Out:                  io.Discard,
 		ErrOut:               io.Discard,
 	}

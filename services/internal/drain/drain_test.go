@@ -91,11 +91,11 @@ func TestATimeoutNamesWhatHoldsThePodAndItsOwnCure(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				held := pod("db")
+				blocked := pod("db")
 				if tt.edit != nil {
-					tt.edit(held)
+					tt.edit(blocked)
 				}
-				api := fake.NewClientset(append(tt.budgets, held)...)
+				api := fake.NewClientset(append(tt.budgets, blocked)...)
 				api.PrependReactor("delete", "pods", func(k8stesting.Action) (bool, runtime.Object, error) { return true, nil, tt.refusal })
 				wantFault(t, eviction(api).Run(t.Context()), tt.message, tt.fix)
 			})

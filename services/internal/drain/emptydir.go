@@ -56,9 +56,9 @@ func losesData(pod *corev1.Pod, allowed desired.Namespaces) bool {
 	owner := metav1.GetControllerOf(pod)
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	stays := static || owner != nil && owner.Kind == "DaemonSet"
-	over := pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	finished := pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	disposable := allowed.Has(pod.Namespace) || pod.Annotations[safeToEvict] == "true"
-	if stays || over || disposable {
+	if stays || finished || disposable {
 		return false
 	}
 	safe := strings.Fields(strings.ReplaceAll(pod.Annotations[safeVolumes], ",", " "))

@@ -14,10 +14,10 @@ import (
 // have confirmed them to clients just before it was lost.
 func CommitAll(dir string) (entries uint64, err error) {
 	log := filepath.Join(dir, Log)
-	err = guard(func() (err error) {
+	err = recoverPanic(func() (err error) {
 		// A power cut can tear the last record, which then was never acknowledged.
 		entries, err = commitAll(log)
-		if errors.Is(err, io.ErrUnexpectedEOF) && wal.Repair(quiet, log) {
+		if errors.Is(err, io.ErrUnexpectedEOF) && wal.Repair(quietLogger, log) {
 			entries, err = commitAll(log)
 		}
 		return err
@@ -29,14 +29,14 @@ func CommitAll(dir string) (entries uint64, err error) {
 }
 
 func commitAll(dir string) (added uint64, err error) {
-	starts, err := wal.ValidSnapshotEntries(quiet, dir)
+	starts, err := wal.ValidSnapshotEntries(quietLogger, dir)
 	if err != nil {
 		return 0, err
 	}
 	if len(starts) == 0 {
 		return 0, errors.New("it has no snapshot to start from")
 	}
-	log, err := wal.Open(quiet, dir, starts[len(starts)-1])
+	log, err := wal.Open(quietLogger, dir, starts[len(starts)-1])
 	if err != nil {
 		return 0, err
 	}

@@ -75,11 +75,11 @@ func TestEachRestoreStartsPastTheRevisionsOfTheLast(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "etcd")
 		must(t, Restore(snapshot, dir, "cp1", "2001:db8::1"))
 		for _, at := range bumps {
-			must(t, Bump(dir, at))
+			must(t, BumpRevision(dir, at))
 		}
-		db := backend.NewDefaultBackend(quiet, filepath.Join(dir, Database))
+		db := backend.NewDefaultBackend(quietLogger, filepath.Join(dir, Database))
 		defer db.Close()
-		store := mvcc.NewStore(quiet, db, &lease.FakeLessor{}, mvcc.StoreConfig{})
+		store := mvcc.NewStore(quietLogger, db, &lease.FakeLessor{}, mvcc.StoreConfig{})
 		defer store.Close()
 		if found, err := store.Range(t.Context(), []byte("a"), []byte("c"), mvcc.RangeOptions{}); err != nil || len(found.KVs) != 2 {
 			t.Fatalf("the keys are %v: %v", found, err)
@@ -104,7 +104,7 @@ func TestCommitAll(t *testing.T) {
 			dir := t.TempDir()
 			path := filepath.Join(dir, Log)
 			must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-			log, err := wal.Create(quiet, path, nil)
+			log, err := wal.Create(quietLogger, path, nil)
 			must(t, err)
 			var entries []*raftpb.Entry
 			for i := range uint64(5) {
@@ -126,7 +126,7 @@ func TestCommitAll(t *testing.T) {
 			if added, err := CommitAll(dir); added != want-2 || err != nil {
 				t.Fatalf("%d entries were committed, want %d: %v", added, want-2, err)
 			}
-			if state, err := wal.Verify(quiet, path, &walpb.Snapshot{}); state.GetCommit() != want || err != nil {
+			if state, err := wal.Verify(quietLogger, path, &walpb.Snapshot{}); state.GetCommit() != want || err != nil {
 				t.Fatalf("the log is committed up to %d, want %d: %v", state.GetCommit(), want, err)
 			}
 			if added, err := CommitAll(dir); added != 0 || err != nil {

@@ -25,15 +25,15 @@ const (
 // LogSize is that of a new log, with the segment that etcd keeps ready.
 const LogSize = 128 << 20
 
-// quiet keeps the libraries from ending the process, as when the disk is full.
-var quiet = zap.NewNop().WithOptions(zap.WithFatalHook(zapcore.WriteThenPanic))
+// quietLogger keeps the libraries from ending the process, as when the disk is full.
+var quietLogger = zap.NewNop().WithOptions(zap.WithFatalHook(zapcore.WriteThenPanic))
 
 // Restore makes a data folder from a snapshot, for the one member of a new
 // cluster. That has an id of its own, so no old member can speak to it.
 func Restore(file, dir, name, ip string) error {
 	peer := "https://" + net.JoinHostPort(ip, "2380")
-	err := guard(func() error {
-		return snapshot.NewV3(quiet).Restore(snapshot.RestoreConfig{
+	err := recoverPanic(func() error {
+		return snapshot.NewV3(quietLogger).Restore(snapshot.RestoreConfig{
 			SnapshotPath: file, OutputDataDir: dir, Name: name, PeerURLs: []string{peer},
 			InitialCluster: name + "=" + peer, InitialClusterToken: rand.Text(),
 		})
@@ -56,15 +56,15 @@ func Restore(file, dir, name, ip string) error {
 const (
 	// revisionsPerSecond is more than etcd can write, and keeps revisions exact in JSON.
 	revisionsPerSecond = 100_000
-	leastBump          = 1_000_000_000
+	minBump            = 1_000_000_000
 )
 
-// Bump moves a member's revision past any that a client can have seen, and marks
+// BumpRevision moves a member's revision past any that a client can have seen, and marks
 // it as compacted, so that every watcher lists afresh. The new one follows the
 // clock: a fixed step would reuse revisions when an archive is restored twice.
 //
 // The member must have applied its whole log, whose entries name revisions.
-func Bump(dir string, now time.Time) error {
+func BumpRevision(dir string, now time.Time) error {
 	database := filepath.Join(dir, Database)
 	revision, err := check(database)
 	if err != nil {
@@ -72,7 +72,7 @@ func Bump(dir string, now time.Time) error {
 	}
 	next := now.Unix() * revisionsPerSecond
 	if next <= revision {
-		next = revision + leastBump
+		next = revision + minBump
 	}
 	// These are the two writes of etcdutl's --bump-revision and --mark-compacted.
 	key := mvcc.RevToBytes(mvcc.Revision{Main: next}, mvcc.NewRevBytes())
@@ -84,7 +84,7 @@ func Bump(dir string, now time.Time) error {
 }
 
 func update(database string, change func(*bolt.Tx) error) error {
-	return guard(func() error {
+	return recoverPanic(func() error {
 		db, err := bolt.Open(database, 0o600, &bolt.Options{NoFreelistSync: true})
 		if err != nil {
 			return err

@@ -47,7 +47,7 @@ func checkHash(snapshot string) error {
 }
 
 func check(database string) (revision int64, err error) {
-	err = guard(func() error {
+	err = recoverPanic(func() error {
 		db, err := bolt.Open(database, 0o400, &bolt.Options{ReadOnly: true})
 		if err != nil {
 			return err
@@ -80,8 +80,8 @@ func check(database string) (revision int64, err error) {
 	return revision, nil
 }
 
-// guard makes an error of a panic, which is how etcd's libraries meet a damaged file.
-func guard(work func() error) (err error) {
+// recoverPanic makes an error of a panic, which is how etcd's libraries meet a damaged file.
+func recoverPanic(work func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {

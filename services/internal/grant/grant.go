@@ -45,19 +45,19 @@ func (s *Step) NeedsSettings() bool {
 	return !s.Attached && s.Step != events.Unlock && !exempt
 }
 
-// A Taker takes one service's requests for steps.
-type Taker struct {
+// A Handler takes one service's requests for steps.
+type Handler struct {
 	Stream *stream.Client
 	Log    *slog.Logger
 	// Do does a step. Its error is classified by [remote.Fault].
 	Do func(context.Context, *Step) error
 
-	// inHand has the steps being worked on here.
-	inHand sync.Map
+	// inProgress has the steps being worked on here.
+	inProgress sync.Map
 }
 
-// Take handles a request from the log. With an error, it is delivered again.
-func (t *Taker) Take(ctx context.Context, e events.Event) error {
+// Handle handles a request from the log. With an error, it is delivered again.
+func (h *Handler) Handle(ctx context.Context, e events.Event) error {
 	request, ok := e.Data.(events.StepRequested)
 	if !ok {
 		return nil // from a later version, for a later service
@@ -65,18 +65,18 @@ func (t *Taker) Take(ctx context.Context, e events.Event) error {
 	// A second delivery may be of the same message, so it must not be acknowledged
 	// while the step could still be lost with its holder.
 	key := [2]string{e.Cluster, request.ID}
-	if _, twice := t.inHand.LoadOrStore(key, true); twice {
+	if _, twice := h.inProgress.LoadOrStore(key, true); twice {
 		return stream.ErrHeld
 	}
-	defer t.inHand.Delete(key)
-	release, err := t.Stream.Hold(ctx, e, request.ID)
+	defer h.inProgress.Delete(key)
+	release, err := h.Stream.Hold(ctx, e, request.ID)
 	if err != nil {
 		return err
 	}
 	defer func() { release() }()
 
 	// Read before the claim: a grant then proves that this is the step's own run.
-	run, err := t.Stream.RunOf(ctx, e)
+	run, err := h.Stream.RunOf(ctx, e)
 	if err != nil {
 		return err
 	}
@@ -84,18 +84,18 @@ func (t *Taker) Take(ctx context.Context, e events.Event) error {
 		run.Manifest.Endpoint.Host = request.Endpoint
 	}
 	ref := events.StepRef{ID: request.ID, Step: request.Step}
-	verdict, err := t.Stream.Claim(ctx, e, ref)
+	verdict, err := h.Stream.Claim(ctx, e, ref)
 	if err != nil {
 		return err
 	}
-	step := &Step{StepRequested: request, Cluster: e.Cluster, Run: run, Say: t.sayer(ctx, e, ref)}
+	step := &Step{StepRequested: request, Cluster: e.Cluster, Run: run, Say: h.progressFunc(ctx, e, ref)}
 	switch verdict.(type) {
 	case events.StepStarted:
 	case events.StepAttached:
 		// Whoever started the step held it before its claim, and so before this
 		// verdict. If that replica is alive, asking again now finds it.
 		release()
-		again, err := t.Stream.Hold(ctx, e, request.ID)
+		again, err := h.Stream.Hold(ctx, e, request.ID)
 		if err != nil {
 			return err
 		}
@@ -104,10 +104,10 @@ func (t *Taker) Take(ctx context.Context, e events.Event) error {
 		return nil
 	}
 
-	log := t.Log.With("cluster", e.Cluster, "node", e.NodeName, "step", ref.Step, "id", ref.ID)
+	log := h.Log.With("cluster", e.Cluster, "node", e.NodeName, "step", ref.Step, "id", ref.ID)
 	log.Info("step started", "attached", step.Attached)
 	end := events.StepFinished{StepRef: ref}
-	if err := t.perform(ctx, step); err != nil {
+	if err := h.perform(ctx, step); err != nil {
 		end.Fault = remote.Fault(err)
 		log = log.With("fault", end.Fault.Message)
 	}
@@ -116,25 +116,25 @@ func (t *Taker) Take(ctx context.Context, e events.Event) error {
 	}
 	log.Info("step finished")
 	end.Locked, end.Unlockable, end.Output = step.Locked, step.Unlockable, remote.Tail(step.Output)
-	return t.Stream.Report(ctx, e.Answer(e.Service(), end))
+	return h.Stream.Report(ctx, e.Answer(e.Service(), end))
 }
 
-func (t *Taker) perform(ctx context.Context, step *Step) error {
+func (h *Handler) perform(ctx context.Context, step *Step) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	if step.NeedsSettings() && len(step.Run.Manifest.Sealed()) > 0 {
 		return &events.Fault{Kind: events.Permanent, Message: "the store no longer has the manifest's free text", Fix: "run pawl apply, which sends it"}
 	}
-	return t.Do(ctx, step)
+	return h.Do(ctx, step)
 }
 
-func (t *Taker) sayer(ctx context.Context, request events.Event, ref events.StepRef) func(string) {
+func (h *Handler) progressFunc(ctx context.Context, request events.Event, ref events.StepRef) func(string) {
 	return func(message string) {
 		ctx, cancel := context.WithTimeout(ctx, sayTimeout)
 		defer cancel()
 		progress := events.StepProgressed{StepRef: ref, Message: remote.Line(message)}
-		if err := t.Stream.Report(ctx, request.Answer(request.Service(), progress)); err != nil {
-			t.Log.Debug("progress was not reported", "cluster", request.Cluster, "error", err)
+		if err := h.Stream.Report(ctx, request.Answer(request.Service(), progress)); err != nil {
+			h.Log.Debug("progress was not reported", "cluster", request.Cluster, "error", err)
 		}
 	}
 }

@@ -52,9 +52,9 @@ func (inv Inventory) Begin(name string, objects []Ref) {
 func (inv Inventory) Finish(name string, done Addon) {
 	done.Objects, done.Orphans = union(done.Objects, nil), union(inv[name].Orphans, inv[name].Objects)
 	inv[name] = done
-	held := inv.Held("")
+	inUse := inv.InUse("")
 	for name, a := range inv {
-		a.Orphans = without(a.Orphans, held)
+		a.Orphans = without(a.Orphans, inUse)
 		inv[name] = a
 	}
 }
@@ -67,14 +67,14 @@ func (inv Inventory) Forget(name string, objects []Ref) {
 	}
 }
 
-// Held returns what the add-ons have, but for the one named.
-func (inv Inventory) Held(except string) (held []Ref) {
+// InUse returns what the add-ons have, but for the one named.
+func (inv Inventory) InUse(except string) (inUse []Ref) {
 	for name, a := range inv {
 		if name != except {
-			held = append(append(held, a.Objects...), a.Released...)
+			inUse = append(append(inUse, a.Objects...), a.Released...)
 		}
 	}
-	return held
+	return inUse
 }
 
 // Has tells that some add-on has an object, or had it and has not been pruned since.

@@ -34,7 +34,7 @@ func TestTheInventoryLosesTrackOfNothing(t *testing.T) {
 	inv.Finish("a", Addon{Digest: "4", Objects: refs("w x")})
 	inv.Finish("b", Addon{Digest: "5", Released: refs("y")})
 	expect("a release took one over", "[K w K x] [K z] [{a 4 1} {b 5 0}]")
-	if got := fmt.Sprint(inv.Held("a"), inv.Dropped("a", refs("x"))); got != "[K y] [K z K w]" {
+	if got := fmt.Sprint(inv.InUse("a"), inv.Dropped("a", refs("x"))); got != "[K y] [K z K w]" {
 		t.Errorf("others hold, and it would drop: %s", got)
 	}
 	inv.Forget("a", refs("z"))

@@ -135,9 +135,9 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 	return info.GitVersion, err
 }
 
-// Identity returns the SHA-256 of a CA's public key, as kubeadm's discovery
+// CAHash returns the SHA-256 of a CA's public key, as kubeadm's discovery
 // hash gives it, or nothing if pem is no certificate.
-func Identity(pem []byte) string {
+func CAHash(pem []byte) string {
 	certs, err := cert.ParseCertsPEM(pem)
 	if err != nil {
 		return ""

@@ -12,19 +12,19 @@ import (
 func (c *Client) Config(ctx context.Context) *rest.Config {
 	return &rest.Config{
 		Host:           "https://" + c.Discovery().RESTClient().Get().URL().Host,
-		Transport:      bounded{ctx, c.transport},
+		Transport:      contextTransport{ctx, c.transport},
 		QPS:            -1,
 		UserAgent:      FieldManager,
 		WarningHandler: rest.NoWarnings{},
 	}
 }
 
-type bounded struct {
+type contextTransport struct {
 	ctx  context.Context
 	next http.RoundTripper
 }
 
-func (b bounded) RoundTrip(r *http.Request) (*http.Response, error) {
+func (b contextTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(r.Context())
 	context.AfterFunc(b.ctx, cancel)
 	if b.ctx.Err() != nil {

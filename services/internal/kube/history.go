@@ -20,9 +20,9 @@ const (
 // takes new ones only in its turn, so its files may follow from any of them.
 type History []Documents
 
-// Remember adds the settings that are stored now to the cluster's history, and
+// UpdateHistory adds the settings that are stored now to the cluster's history, and
 // returns that. It fails if the history changed meanwhile.
-func (c *Client) Remember(ctx context.Context) (History, error) {
+func (c *Client) UpdateHistory(ctx context.Context) (History, error) {
 	now, err := c.Documents(ctx)
 	if err != nil {
 		return nil, err

@@ -26,31 +26,31 @@ const (
 	HostKeysFile = "/var/lib/pawl/host-keys"
 )
 
-// HostKeys is the cluster's record of its hosts' SSH keys. For each [Place] it has
+// HostKeys is the cluster's record of its hosts' SSH keys. For each [hostKeyID] it has
 // the node's name and then its fingerprints, with spaces between.
 type HostKeys map[string]string
 
 var notInKey = regexp.MustCompile(`[^a-z0-9.-]`)
 
-// Place is where a host takes SSH, spelt as the key of a ConfigMap. A pool's server
+// hostKeyID is where a host takes SSH, spelt as the key of a ConfigMap. A pool's server
 // goes by its id, since a cloud hands addresses out again.
-func Place(t events.Target) string {
-	place := fmt.Sprintf("%s_%d", t.Host.Address, cmp.Or(t.Host.SSH.Port, 22))
+func hostKeyID(t events.Target) string {
+	id := fmt.Sprintf("%s_%d", t.Host.Address, cmp.Or(t.Host.SSH.Port, 22))
 	if t.Server != "" {
-		place = "server_" + t.Server
+		id = "server_" + t.Server
 	}
-	place = notInKey.ReplaceAllString(strings.ToLower(place), "_")
-	return place[:min(len(place), validation.DNS1123SubdomainMaxLength)]
+	id = notInKey.ReplaceAllString(strings.ToLower(id), "_")
+	return id[:min(len(id), validation.DNS1123SubdomainMaxLength)]
 }
 
 // Add records the keys of a node, whose name must be settled.
 func (k HostKeys) Add(t events.Target, fingerprints ...string) {
-	k[Place(t)] = t.Host.Name + " " + strings.Join(fingerprints, " ")
+	k[hostKeyID(t)] = t.Host.Name + " " + strings.Join(fingerprints, " ")
 }
 
 // Fingerprints returns those on record for a host, if any.
 func (k HostKeys) Fingerprints(t events.Target) []string {
-	_, fingerprints, _ := strings.Cut(k[Place(t)], " ")
+	_, fingerprints, _ := strings.Cut(k[hostKeyID(t)], " ")
 	return strings.Fields(fingerprints)
 }
 
@@ -58,8 +58,8 @@ func (k HostKeys) Fingerprints(t events.Target) []string {
 // which an earlier cluster left behind counts for nothing.
 func (k HostKeys) Copy(ca string) []byte {
 	text := []byte(ca + "\n")
-	for _, place := range slices.Sorted(maps.Keys(k)) {
-		text = fmt.Appendf(text, "%s %s\n", place, k[place])
+	for _, id := range slices.Sorted(maps.Keys(k)) {
+		text = fmt.Appendf(text, "%s %s\n", id, k[id])
 	}
 	return text
 }
@@ -69,8 +69,8 @@ func ParseHostKeys(text []byte, ca string) HostKeys {
 	keys := HostKeys{}
 	if lines, ours := strings.CutPrefix(string(text), ca+"\n"); ours {
 		for line := range strings.Lines(lines) {
-			place, entry, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-			keys[place] = entry
+			id, entry, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+			keys[id] = entry
 		}
 	}
 	return keys
@@ -91,8 +91,8 @@ func (c *Client) HostKeys(ctx context.Context) (HostKeys, error) {
 // AddHostKeys adds to the record. It patches, since hosts join side by side.
 func (c *Client) AddHostKeys(ctx context.Context, keys HostKeys) error {
 	data := map[string]*string{}
-	for place, entry := range keys {
-		data[place] = &entry
+	for id, entry := range keys {
+		data[id] = &entry
 	}
 	err := c.patchHostKeys(ctx, data)
 	if !apierrors.IsNotFound(err) {
@@ -110,9 +110,9 @@ func (c *Client) AddHostKeys(ctx context.Context, keys HostKeys) error {
 func (c *Client) ForgetHostKeys(ctx context.Context, node string) error {
 	keys, err := c.HostKeys(ctx)
 	data := map[string]*string{}
-	for place, entry := range keys {
+	for id, entry := range keys {
 		if strings.HasPrefix(entry, node+" ") {
-			data[place] = nil
+			data[id] = nil
 		}
 	}
 	if len(data) == 0 {

@@ -8,8 +8,8 @@ import (
 
 var (
 	capital = regexp.MustCompile(`([a-z])([A-Z])`)
-	// oddFlags are those that are not named after their fields.
-	oddFlags = map[string]string{
+	// irregularFlags are those that are not named after their fields.
+	irregularFlags = map[string]string{
 		"imageGCHighThresholdPercent": "image-gc-high-threshold",
 		"imageGCLowThresholdPercent":  "image-gc-low-threshold",
 		"imageMinimumGCAge":           "minimum-image-ttl-duration",
@@ -19,5 +19,5 @@ var (
 
 // FlagOf names the flag that would override a field of a component's configuration.
 func FlagOf(field string) string {
-	return cmp.Or(oddFlags[field], strings.ToLower(capital.ReplaceAllString(field, "$1-$2")))
+	return cmp.Or(irregularFlags[field], strings.ToLower(capital.ReplaceAllString(field, "$1-$2")))
 }

@@ -42,8 +42,8 @@ func Relabel(node *corev1.Node, host desired.Host) []string {
 	return changes
 }
 
-// Described gives a host the labels, annotations and taints that a manifest once gave its Node.
-func Described(node *corev1.Node, host *desired.Host) {
+// CopyManagedMetadata gives a host the labels, annotations and taints that a manifest once gave its Node.
+func CopyManagedMetadata(node *corev1.Node, host *desired.Host) {
 	ours := func(live map[string]string, annotation string) (set map[string]string) {
 		for _, key := range listed(node, annotation) {
 			if value, has := live[key]; has {

@@ -41,15 +41,15 @@ func CordonedFor(node *corev1.Node) events.Step { return events.Step(node.Annota
 // retainted tells pawl's call for the cloud controller from a kubelet's, even to a run that has no log.
 const retainted = "pawl/retainted"
 
-func callsController(t corev1.Taint) bool { return t.Key == cloudapi.TaintExternalCloudProvider }
+func isUninitializedTaint(t corev1.Taint) bool { return t.Key == cloudapi.TaintExternalCloudProvider }
 
 // Uninitialized tells that a Node has the taint that calls the cloud controller.
 func Uninitialized(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Spec.Taints, callsController)
+	return slices.ContainsFunc(node.Spec.Taints, isUninitializedTaint)
 }
 
-// Placed tells that a Node has a region or a zone, as the cloud controller gives it.
-func Placed(node *corev1.Node) bool {
+// HasTopology tells that a Node has a region or a zone, as the cloud controller gives it.
+func HasTopology(node *corev1.Node) bool {
 	return node.Labels[corev1.LabelTopologyRegion] != "" || node.Labels[corev1.LabelTopologyZone] != ""
 }
 
@@ -70,7 +70,7 @@ func Retainted(node *corev1.Node) bool { return node.Annotations[retainted] != "
 // Untaint takes off the taint that calls the cloud controller, and pawl's note of it.
 func Untaint(node *corev1.Node) (changed bool) {
 	changed = Uninitialized(node) || Retainted(node)
-	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, callsController)
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isUninitializedTaint)
 	delete(node.Annotations, retainted)
 	return changed
 }

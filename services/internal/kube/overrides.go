@@ -12,13 +12,13 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// KubeletConfig is where kubeadm writes the kubelet's configuration.
-const KubeletConfig = "/var/lib/kubelet/config.yaml"
+// kubeletConfigFile is where kubeadm writes the kubelet's configuration.
+const kubeletConfigFile = "/var/lib/kubelet/config.yaml"
 
 // FileOf is the one that kubeadm writes for a static pod or the kubelet.
 func FileOf(part events.Part) string {
 	if part == events.PartKubelet {
-		return KubeletConfig
+		return kubeletConfigFile
 	}
 	return PodFile(part)
 }

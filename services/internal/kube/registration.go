@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// SocketAnnotation is where kubeadm looks for a node's container runtime, unless
+	// socketAnnotation is where kubeadm looks for a node's container runtime, unless
 	// the host has instanceConfig, as it does from Kubernetes 1.34.
-	SocketAnnotation = "kubeadm.alpha.kubernetes.io/cri-socket"
-	// ContainerdSocket is the runtime's on every host that pawl prepares.
-	ContainerdSocket = "unix:///run/containerd/containerd.sock"
+	socketAnnotation = "kubeadm.alpha.kubernetes.io/cri-socket"
+	// containerdSocket is the runtime's on every host that pawl prepares.
+	containerdSocket = "unix:///run/containerd/containerd.sock"
 
 	instanceConfig = "/var/lib/kubelet/instance-config.yaml"
 	kubeletFlags   = "/var/lib/kubelet/kubeadm-flags.env"
@@ -32,10 +32,10 @@ func Reregister(node *corev1.Node, role events.Role, files map[string][]byte) (c
 		// The second is put back only beside the first, since an operator may take it off.
 		changes = setKeys(&node.Labels, "label", nil, map[string]string{label: "", corev1.LabelNodeExcludeBalancers: ""})
 	}
-	if _, local := files[instanceConfig]; !local && node.Annotations[SocketAnnotation] == "" {
+	if _, local := files[instanceConfig]; !local && node.Annotations[socketAnnotation] == "" {
 		flags := ParseArgs(strings.Fields(strings.ReplaceAll(string(files[kubeletFlags]), `"`, " ")))
-		socket := cmp.Or(flags.Get("container-runtime-endpoint"), ContainerdSocket)
-		changes = append(changes, setKeys(&node.Annotations, "annotation", nil, map[string]string{SocketAnnotation: socket})...)
+		socket := cmp.Or(flags.Get("container-runtime-endpoint"), containerdSocket)
+		changes = append(changes, setKeys(&node.Annotations, "annotation", nil, map[string]string{socketAnnotation: socket})...)
 	}
 	return changes
 }

@@ -31,24 +31,24 @@ func (c *Client) PendingRequests(ctx context.Context) ([]Request, error) {
 
 const nodesGroup = "system:nodes"
 
-// SortRequests picks out the requests that a node has made. Those fit that ask
+// FilterRequests picks out the requests that a node has made. Those fit that ask
 // for no more than its own name and addresses: the ones that its host shows, and
 // the one that the manifest gives. misfit says what is wrong with another.
 //
 // The Node's own list of addresses is no evidence, since its kubelet writes that.
-func SortRequests(pending []Request, host desired.Host, shown []string) (fit []Request, misfit string) {
-	own := append([]string{host.Name, host.Address}, shown...)
+func FilterRequests(pending []Request, host desired.Host, hostAddresses []string) (valid []Request, problem string) {
+	own := append([]string{host.Name, host.Address}, hostAddresses...)
 	for _, r := range pending {
 		if r.Spec.Username != "system:node:"+host.Name {
 			continue
 		}
 		if err := checkRequest(r.Spec, own); err != nil {
-			misfit = r.Name + " " + err.Error()
+			problem = r.Name + " " + err.Error()
 		} else {
-			fit = append(fit, r)
+			valid = append(valid, r)
 		}
 	}
-	return fit, misfit
+	return valid, problem
 }
 
 func checkRequest(spec certificatesv1.CertificateSigningRequestSpec, own []string) error {

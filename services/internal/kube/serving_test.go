@@ -52,9 +52,9 @@ func TestOnlyANodesRequestsForItselfFit(t *testing.T) {
 				t.Fatal(err)
 			}
 			s.Request = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})
-			fit, misfit := SortRequests([]Request{{Spec: s}}, desired.Host{Name: "w1", Address: "203.0.113.21"}, []string{"10.0.0.21"})
-			if len(fit) != tt.fit || !strings.Contains(misfit, tt.misfit) || tt.misfit == "" && misfit != "" {
-				t.Errorf("%d fit, and the misfit is %q; want %d and %q", len(fit), misfit, tt.fit, tt.misfit)
+			valid, problem := FilterRequests([]Request{{Spec: s}}, desired.Host{Name: "w1", Address: "203.0.113.21"}, []string{"10.0.0.21"})
+			if len(valid) != tt.fit || !strings.Contains(problem, tt.misfit) || tt.misfit == "" && problem != "" {
+				t.Errorf("%d fit, and the misfit is %q; want %d and %q", len(valid), problem, tt.fit, tt.misfit)
 			}
 		})
 	}

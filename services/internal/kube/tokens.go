@@ -20,8 +20,8 @@ const tokenTTL = time.Hour
 // node it is the start of every such mark.
 func TokenDescription(node string) string { return "pawl join token for " + node }
 
-// MintToken makes a token with which one node can join.
-func (c *Client) MintToken(ctx context.Context, node string) (string, error) {
+// CreateToken makes a token with which one node can join.
+func (c *Client) CreateToken(ctx context.Context, node string) (string, error) {
 	token, err := tokens.GenerateBootstrapToken()
 	if err != nil {
 		return "", err

@@ -33,18 +33,18 @@ const (
 	Kubelet           = "kubelet.conf"
 )
 
-// A place is where a certificate is kept. A CA has no signer.
-type place struct{ name, signer, file string }
+// A location is where a certificate is kept. A CA has no signer.
+type location struct{ name, signer, file string }
 
 const kubernetes = "/etc/kubernetes/"
 
 // A kubelet runs on the first of these, and does not start if the second embeds one that has expired.
-var workerPlaces = []place{
+var workerLocations = []location{
 	{Kubelet, CA, "/var/lib/kubelet/pki/kubelet-client-current.pem"},
 	{Kubelet, CA, kubernetes + Kubelet},
 }
 
-var planePlaces = append([]place{
+var planeLocations = append([]location{
 	{CA, "", kubernetes + "pki/ca.crt"},
 	{EtcdCA, "", kubernetes + "pki/etcd/ca.crt"},
 	{frontProxyCA, "", kubernetes + "pki/front-proxy-ca.crt"},
@@ -60,7 +60,7 @@ var planePlaces = append([]place{
 	{"super-admin.conf", CA, kubernetes + "super-admin.conf"},
 	{ControllerManager, CA, kubernetes + ControllerManager},
 	{Scheduler, CA, kubernetes + Scheduler},
-}, workerPlaces...)
+}, workerLocations...)
 
 // Script prints the lines that [Parse] takes. Its variable "certificates" is [Files].
 //
@@ -69,12 +69,12 @@ var Script string
 
 // Files lists where a node of that role has certificates, a path on each line.
 func Files(role events.Role) string {
-	places := workerPlaces
+	locations := workerLocations
 	if role == events.ControlPlane {
-		places = planePlaces
+		locations = planeLocations
 	}
 	var files []string
-	for _, p := range places {
+	for _, p := range locations {
 		files = append(files, p.file)
 	}
 	return strings.Join(files, "\n")
@@ -120,7 +120,7 @@ func Parse(output string) []Certificate {
 	}
 	signers := map[string]*x509.Certificate{}
 	var list []Certificate
-	for _, p := range planePlaces {
+	for _, p := range planeLocations {
 		c := found[p.file]
 		if c == nil {
 			continue
@@ -138,7 +138,7 @@ func Parse(output string) []Certificate {
 }
 
 func signedBy(ca string) (names []string) {
-	for _, p := range planePlaces {
+	for _, p := range planeLocations {
 		if p.signer == ca && p.name != Kubelet {
 			names = append(names, p.name)
 		}

@@ -22,7 +22,7 @@ type Dir struct {
 
 // New makes one. Remove it when done.
 func New() (*Dir, error) {
-	sweep()
+	removeAbandoned()
 	path, err := os.MkdirTemp("", prefix)
 	if err != nil {
 		return nil, fmt.Errorf("there is nowhere to put etcd's data for a while, so set TMPDIR: %w", err)
@@ -57,7 +57,7 @@ func (d *Dir) Remove() {
 	_ = d.lock.Close()
 }
 
-func sweep() {
+func removeAbandoned() {
 	locks, _ := filepath.Glob(filepath.Join(os.TempDir(), prefix+"*", lockName))
 	for _, file := range locks {
 		d := &Dir{filepath.Dir(file), flock.New(file, flock.SetFlag(os.O_RDWR))}

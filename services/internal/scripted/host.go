@@ -72,7 +72,7 @@ func (c *Cluster) AddNode(name string, role events.Role, owner string) *Host {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h.files[ownerFile] = []byte(owner + " 0 ada")
-	h.enrol(role == events.ControlPlane)
+	h.addClusterFiles(role == events.ControlPlane)
 	c.register(h)
 	return h
 }
@@ -118,7 +118,7 @@ func (c *Cluster) Host(name string) *Host {
 }
 
 // Proof is the machine-id and CA that a step on the host must expect.
-func (h *Host) Proof() (machineID, ca string) { return h.machineID(), kube.Identity(h.cluster.cert) }
+func (h *Host) Proof() (machineID, ca string) { return h.machineID(), kube.CAHash(h.cluster.cert) }
 
 func (h *Host) holdsCluster() bool { return h.files[kube.CACert] != nil }
 func (h *Host) isPlane() bool      { return h.files[apiManifest] != nil }

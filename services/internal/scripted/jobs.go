@@ -59,14 +59,14 @@ func (h *Host) finish(job *Job) {
 	case events.Prepare:
 		h.facts["prepared"], h.facts["runtime"], h.facts["version"] = digest, "active", job.Vars["version"]
 	case events.Init:
-		h.enrol(true)
+		h.addClusterFiles(true)
 		h.facts["unfinished"] = fmt.Sprint(events.InitWaiting, " ", digest)
 	case events.FinishInit:
 		h.cluster.store("kubeadm-config", "ClusterConfiguration", "kubernetesVersion: "+h.facts["version"])
-		h.settle(job)
+		h.completeJoin(job)
 	case events.Join:
-		h.enrol(job.Files["pki/ca.key"] != "")
-		h.settle(job)
+		h.addClusterFiles(job.Files["pki/ca.key"] != "")
+		h.completeJoin(job)
 	case events.Identify:
 		h.facts["kubelet.provider-id"], h.facts["kubelet.cloud-provider"] = job.Vars["provider_id"], job.Vars["cloud_provider"]
 	case events.Confirm:
@@ -78,7 +78,7 @@ func (h *Host) finish(job *Job) {
 	}
 }
 
-func (h *Host) enrol(plane bool) {
+func (h *Host) addClusterFiles(plane bool) {
 	c := h.cluster
 	h.files[kube.CACert], h.files[kubeletConf] = c.cert, []byte{}
 	if !plane {
@@ -101,7 +101,7 @@ func (h *Host) enrol(plane bool) {
 	h.facts["api.service-cluster-ip-range"], h.facts["manager.cluster-cidr"] = "10.96.0.0/12", "10.244.0.0/16"
 }
 
-func (h *Host) settle(job *Job) {
+func (h *Host) completeJoin(job *Job) {
 	for line := range strings.Lines(job.Vars["settings"]) {
 		if setting := strings.Fields(line); len(setting) == 2 {
 			h.settings[setting[0]] = setting[1]

@@ -73,16 +73,16 @@ func (h *Host) relay(ctx context.Context, l *link, addr string) (io.ReadWriteClo
 	if err != nil {
 		return nil, err
 	}
-	lane, leave, err := h.lane(ctx, l)
+	relayLink, release, err := h.relayLink(ctx, l)
 	if err != nil {
 		return nil, err
 	}
-	session, err := lane.session(ctx)
+	session, err := relayLink.session(ctx)
 	if err != nil {
-		leave()
+		release()
 		return nil, err
 	}
-	r := &relayed{session: session, leave: leave}
+	r := &relayed{session: session, release: release}
 	done := make(chan error, 1)
 	go func() { done <- r.start(program, mark) }()
 	select {
@@ -97,25 +97,25 @@ func (h *Host) relay(ctx context.Context, l *link, addr string) (io.ReadWriteClo
 	return r, nil
 }
 
-// lane returns a further link to the host, for one relay alone. A relay lives long,
+// relayLink returns a further link to the host, for one relay alone. A relay lives long,
 // and under a low MaxSessions it would leave scripts and other relays no session.
-func (h *Host) lane(ctx context.Context, l *link) (lane *link, leave func(), err error) {
+func (h *Host) relayLink(ctx context.Context, l *link) (relayLink *link, release func(), err error) {
 	if err := l.relays.Acquire(ctx, 1); err != nil {
 		return nil, nil, fmt.Errorf("sshd prohibits forwarding and all %d relays are in use: %w", maxRelays, err)
 	}
 	n := 0
-	for !l.lanes[n].CompareAndSwap(false, true) {
+	for !l.relaySlots[n].CompareAndSwap(false, true) {
 		n = (n + 1) % maxRelays
 	}
-	vacate := func() { l.lanes[n].Store(false); l.relays.Release(1) }
-	further := *h.hop
-	further.id += fmt.Sprint(" lane ", n)
-	lane, err = h.pool.link(ctx, &further)
+	freeSlot := func() { l.relaySlots[n].Store(false); l.relays.Release(1) }
+	relayHop := *h.hop
+	relayHop.id += fmt.Sprint(" lane ", n)
+	relayLink, err = h.pool.link(ctx, &relayHop)
 	if err != nil {
-		vacate()
+		freeSlot()
 		return nil, nil, err
 	}
-	return lane, func() { lane.release(); vacate() }, nil
+	return relayLink, func() { relayLink.release(); freeSlot() }, nil
 }
 
 // relayed is the byte stream of a relay session.
@@ -123,7 +123,7 @@ type relayed struct {
 	io.Reader
 	io.Writer
 	session *session
-	leave   func()
+	release func()
 }
 
 // start returns once the host has connected.
@@ -159,13 +159,13 @@ func (r *relayed) start(program, mark string) error {
 	if err := r.session.Wait(); err != nil && !errors.As(err, &exit) {
 		return r.session.link.broken(Unreachable, err)
 	}
-	said, _ := stderr.login()
-	return fmt.Errorf("sshd prohibits forwarding, and bash could not connect%s", quoted(said))
+	hostOutput, _ := stderr.login()
+	return fmt.Errorf("sshd prohibits forwarding, and bash could not connect%s", quoted(hostOutput))
 }
 
 func (r *relayed) Close() error {
 	r.session.end()
-	r.leave()
+	r.release()
 	return nil
 }
 

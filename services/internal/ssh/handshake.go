@@ -80,7 +80,7 @@ func (l *link) handshake(ring *keyring, check *keyCheck) error {
 	ctx, cancel := context.WithTimeout(l.ctx, l.timeouts.connect)
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { _ = raw.Close() })
-	conn := &heardConn{Conn: raw}
+	conn := &activityConn{Conn: raw}
 	c, channels, requests, err := ssh.NewClientConn(conn, l.hop.addr, &ssh.ClientConfig{
 		User:              l.hop.user,
 		Auth:              []ssh.AuthMethod{ssh.PublicKeys(ring.signers...)},

@@ -20,14 +20,14 @@ var (
 	}
 )
 
-// A shownKey is the host key of a link.
-type shownKey struct {
+// A presentedKey is the host key of a link.
+type presentedKey struct {
 	key     ssh.PublicKey
-	vouched bool // by a pin or known_hosts, which outrank Target.Known
+	trusted bool // by a pin or known_hosts, which outrank Target.Known
 }
 
 // Key returns the host's own key, and whether a pin or known_hosts vouches for it.
-func (h *Host) Key() (key ssh.PublicKey, vouched bool) { return h.own.key, h.own.vouched }
+func (h *Host) Key() (key ssh.PublicKey, trusted bool) { return h.own.key, h.own.trusted }
 
 // A keyCheck decides whether a server is the one that a hop means.
 type keyCheck struct {
@@ -38,11 +38,11 @@ type keyCheck struct {
 	fingerprint string      // pinned
 	listing     listing     // empty under a pin
 	expected    []listedKey // from the best source that has any
-	vouched     bool        // that source is the pin or known_hosts
+	trusted     bool        // that source is the pin or known_hosts
 
-	shown    shownKey
-	rejected []ssh.PublicKey // by the fingerprint
-	retry    bool
+	presented presentedKey
+	rejected  []ssh.PublicKey // by the fingerprint
+	retry     bool
 }
 
 func newKeyCheck(h *hop, s *server) (*keyCheck, error) {
@@ -96,7 +96,7 @@ func (c *keyCheck) loadExpected() (err error) {
 		if err != nil {
 			return h.fail(Config, "Give a line of the host's .pub file, or its SHA256: fingerprint.", "%s.hostKey is not a public key", h.field)
 		}
-		c.expected, c.vouched = []listedKey{{key, h.field + ".hostKey in the manifest"}}, true
+		c.expected, c.trusted = []listedKey{{key, h.field + ".hostKey in the manifest"}}, true
 		return nil
 	}
 	c.listing, err = readKnownHosts(h)
@@ -106,8 +106,8 @@ func (c *keyCheck) loadExpected() (err error) {
 	if h.instance != "" && !h.strict {
 		c.listing.keys = nil
 	}
-	c.expected, c.vouched = c.listing.keys, len(c.listing.keys) > 0
-	if !c.vouched {
+	c.expected, c.trusted = c.listing.keys, len(c.listing.keys) > 0
+	if !c.trusted {
 		c.expected, err = h.recorded()
 	}
 	return err
@@ -126,33 +126,33 @@ func (h *hop) recorded() ([]listedKey, error) {
 }
 
 // callback is the ssh.HostKeyCallback. It is called again at every rekeying.
-func (c *keyCheck) callback(_ string, _ net.Addr, shown ssh.PublicKey) error {
+func (c *keyCheck) callback(_ string, _ net.Addr, presented ssh.PublicKey) error {
 	c.server.mu.Lock() // of two first uses, only one may win
 	defer c.server.mu.Unlock()
-	key := plainKey(shown)
-	if c.shown.key != nil && sameKey(c.shown.key, key) {
+	key := plainKey(presented)
+	if c.presented.key != nil && sameKey(c.presented.key, key) {
 		return nil
 	}
-	vouched, err := c.verify(shown)
+	trusted, err := c.verify(presented)
 	if err != nil {
 		return err
 	}
-	c.shown, c.server.key = shownKey{key, vouched}, key
+	c.presented, c.server.key = presentedKey{key, trusted}, key
 	return nil
 }
 
-func (c *keyCheck) accepted() shownKey {
+func (c *keyCheck) accepted() presentedKey {
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
-	return c.shown
+	return c.presented
 }
 
-func (c *keyCheck) verify(shown ssh.PublicKey) (vouched bool, err error) {
-	h, key := c.hop, plainKey(shown)
+func (c *keyCheck) verify(presented ssh.PublicKey) (trusted bool, err error) {
+	h, key := c.hop, plainKey(presented)
 	if c.fingerprint != "" {
 		return true, c.verifyFingerprint(key)
 	}
-	cert, _ := shown.(*ssh.Certificate)
+	cert, _ := presented.(*ssh.Certificate)
 	source, revoked := find(c.listing.revoked, key)
 	if !revoked && cert != nil {
 		source, revoked = find(c.listing.revoked, cert.SignatureKey)
@@ -167,7 +167,7 @@ func (c *keyCheck) verify(shown ssh.PublicKey) (vouched bool, err error) {
 	}
 	switch {
 	case len(c.expected) > 0:
-		return c.vouched, h.expect(c.expected, key)
+		return c.trusted, h.expect(c.expected, key)
 	case h.strict:
 		return false, h.fail(HostKey, "Verify the key, then add it to known_hosts or pin it in "+h.field+".hostKey.",
 			"the host key %s is unknown, and strict checking is on", describe(key))
@@ -192,11 +192,11 @@ func (c *keyCheck) verifyFingerprint(key ssh.PublicKey) error {
 		return nil
 	}
 	c.rejected, c.retry = append(c.rejected, key), true
-	var shown []string
+	var presented []string
 	for _, key := range c.rejected {
-		shown = append(shown, describe(key))
+		presented = append(presented, describe(key))
 	}
-	return c.hop.changed(strings.Join(shown, " and "), c.fingerprint, c.hop.field+".hostKey in the manifest")
+	return c.hop.changed(strings.Join(presented, " and "), c.fingerprint, c.hop.field+".hostKey in the manifest")
 }
 
 // tryAnother reports whether the last handshake failed on a fingerprint that
@@ -222,16 +222,16 @@ func (h *hop) expect(expected []listedKey, key ssh.PublicKey) error {
 	return h.changed(describe(key), describe(want.key), want.source)
 }
 
-func (h *hop) changed(shown, expected, source string) error {
+func (h *hop) changed(presented, expected, source string) error {
 	return h.fail(HostKey,
 		"Someone may be intercepting the connection. If the host was reinstalled, verify its new key and pin it in "+h.field+".hostKey.",
-		"the host key has changed: the server showed %s, but %s has %s", shown, source, expected)
+		"the host key has changed: the server showed %s, but %s has %s", presented, source, expected)
 }
 
-// agrees checks a shared link against the keys that this caller has on record.
-func (l *link) agrees(h *hop) error {
+// checkRecordedKeys checks a shared link against the keys that this caller has on record.
+func (l *link) checkRecordedKeys(h *hop) error {
 	for ; l != nil; l, h = l.via, h.via {
-		if l.key.vouched {
+		if l.key.trusted {
 			continue
 		}
 		expected, err := h.recorded()

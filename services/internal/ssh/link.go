@@ -29,7 +29,7 @@ type link struct {
 	hop      *hop
 	via      *link // nil for a direct connection
 	client   *ssh.Client
-	key      shownKey
+	key      presentedKey
 	timeouts timeouts
 
 	ctx   context.Context // ends with the link, and with the link that carries it
@@ -37,8 +37,8 @@ type link struct {
 
 	sessions, relays *semaphore.Weighted
 	active           atomic.Int32 // sessions open or opening
-	// lanes tells which of the relays' connections are in use.
-	lanes [maxRelays]atomic.Bool
+	// relaySlots tells which of the relays' connections are in use.
+	relaySlots [maxRelays]atomic.Bool
 
 	mu       sync.Mutex
 	users    int
@@ -74,7 +74,7 @@ func (l *link) closeIfIdle() {
 
 // watch returns when the link has ended. Any bytes from the server count as
 // life, because on a slow line a keepalive's answer queues behind other data.
-func (l *link) watch(conn *heardConn) {
+func (l *link) watch(conn *activityConn) {
 	go func() {
 		err := l.client.Wait()
 		if l.via != nil {
@@ -93,7 +93,7 @@ func (l *link) watch(conn *heardConn) {
 	}
 	var silent time.Duration // summed from ticks, so that our own pauses do not count
 	for range ticks(l.ctx, l.timeouts.keepalive) {
-		if conn.heard.Swap(false) {
+		if conn.received.Swap(false) {
 			silent = 0
 		} else {
 			silent += l.timeouts.keepalive
@@ -132,15 +132,15 @@ func ticks(ctx context.Context, interval time.Duration) iter.Seq[time.Time] {
 	}
 }
 
-// heardConn notes that bytes have arrived.
-type heardConn struct {
+// activityConn notes that bytes have arrived.
+type activityConn struct {
 	net.Conn
-	heard atomic.Bool
+	received atomic.Bool
 }
 
-func (c *heardConn) Read(p []byte) (int, error) {
+func (c *activityConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	c.heard.Store(true)
+	c.received.Store(true)
 	return n, err
 }
 

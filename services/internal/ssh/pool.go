@@ -117,7 +117,7 @@ type Host struct {
 	pool *Pool
 	hop  *hop
 	keys map[string]string
-	own  shownKey
+	own  presentedKey
 }
 
 // Keys returns the key that each hop showed, in the form of Target.Known.
@@ -171,7 +171,7 @@ func (p *Pool) link(ctx context.Context, h *hop) (*link, error) {
 			}
 		}
 	}
-	if err := l.agrees(h); err != nil {
+	if err := l.checkRecordedKeys(h); err != nil {
 		l.release()
 		return nil, err
 	}

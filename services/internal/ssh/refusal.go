@@ -31,30 +31,30 @@ func missing(name string) *regexp.Regexp {
 }
 
 // refusal returns the known cause, if any, that the host's words point to.
-func (h *hop) refusal(said string) error {
+func (h *hop) refusal(hostOutput string) error {
 	for _, r := range refusals {
-		if r.says.MatchString(said) {
-			return h.fail(r.kind, strings.ReplaceAll(r.fix, "USER", h.user), "cannot run commands as root%s", quoted(said))
+		if r.says.MatchString(hostOutput) {
+			return h.fail(r.kind, strings.ReplaceAll(r.fix, "USER", h.user), "cannot run commands as root%s", quoted(hostOutput))
 		}
 	}
 	return nil
 }
 
 // notStarted explains a session that ended before its script began.
-func (h *hop) notStarted(said string) error {
-	if err := h.refusal(said); err != nil {
+func (h *hop) notStarted(hostOutput string) error {
+	if err := h.refusal(hostOutput); err != nil {
 		return err
 	}
-	if strings.Contains(said, "sudo:") { // perhaps in another language
+	if strings.Contains(hostOutput, "sudo:") { // perhaps in another language
 		return h.fail(Sudo, "Make `sudo -n bash` work for "+h.user+" without a terminal: see NOPASSWD and requiretty in sudoers.",
-			"sudo refused%s", quoted(said))
+			"sudo refused%s", quoted(hostOutput))
 	}
 	return h.fail(Auth, "Check the login shell and rc files of "+h.user+", ForceCommand in sshd_config, and command= in authorized_keys.",
-		"the login did not start bash%s", quoted(said))
+		"the login did not start bash%s", quoted(hostOutput))
 }
 
-func quoted(said string) string {
-	if last := lastLines(said); last != "" {
+func quoted(hostOutput string) string {
+	if last := lastLines(hostOutput); last != "" {
 		return ": " + last
 	}
 	return ""

@@ -102,13 +102,13 @@ func (l *link) outcome(err error, stdout, stderr *output) ([]byte, error) {
 
 // stuck explains a session that neither starts its script nor ends.
 func (l *link) stuck(stdout, stderr *output) error {
-	said := loginOutput(stdout, stderr)
-	if err := l.hop.refusal(said); err != nil {
+	hostOutput := loginOutput(stdout, stderr)
+	if err := l.hop.refusal(hostOutput); err != nil {
 		return err
 	}
 	// The script was sent, so a host that is merely slow may still run it.
 	return l.hop.fail(Lost, "Check the host's load, and that the login's rc files, ForceCommand and sudo wait for nothing.",
-		"bash did not start within %v%s", l.timeouts.start, quoted(said))
+		"bash did not start within %v%s", l.timeouts.start, quoted(hostOutput))
 }
 
 func loginOutput(stdout, stderr *output) string {

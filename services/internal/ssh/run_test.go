@@ -89,7 +89,7 @@ func TestOutputFindsMarksSplitAcrossWrites(t *testing.T) {
 }
 
 func TestH4RefusalsNameTheSetting(t *testing.T) {
-	for said, want := range map[string]struct {
+	for hostOutput, want := range map[string]struct {
 		kind Kind
 		fix  string
 	}{
@@ -106,9 +106,9 @@ func TestH4RefusalsNameTheSetting(t *testing.T) {
 		"WARNING: Your password has expired.":                           {Auth, "chage"},
 		"This service allows sftp connections only.":                    {Auth, "ForceCommand"},
 	} {
-		t.Run(said, func(t *testing.T) {
-			_, err := run(t, sshtest.Config{Login: answer(sshtest.Reply{Stderr: said + "\n", Status: 1})})
-			wantError(t, err, want.kind, said, want.fix)
+		t.Run(hostOutput, func(t *testing.T) {
+			_, err := run(t, sshtest.Config{Login: answer(sshtest.Reply{Stderr: hostOutput + "\n", Status: 1})})
+			wantError(t, err, want.kind, hostOutput, want.fix)
 		})
 	}
 }

@@ -46,7 +46,7 @@ func (m Manager) Objects() ([]json.RawMessage, error) {
 			data[key] = []byte(value)
 		}
 	}
-	stamp, err := m.stamp(data)
+	secretHash, err := m.secretHash(data)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (m Manager) Objects() ([]json.RawMessage, error) {
 		rbac.ClusterRoleBinding(m.Name).WithSubjects(account).WithRoleRef(role("ClusterRole", m.Name)),
 		rbac.RoleBinding(m.Name, namespace).WithSubjects(account).WithRoleRef(role("Role", "extension-apiserver-authentication-reader")),
 		core.Secret(m.Name, namespace).WithData(data),
-		m.daemonSet(stamp),
+		m.daemonSet(secretHash),
 	} {
 		raw, err := json.Marshal(object)
 		if err != nil {
@@ -72,9 +72,9 @@ func (m Manager) Objects() ([]json.RawMessage, error) {
 	return objects, nil
 }
 
-// stamp restarts the pods when the Secret changes. More people may read a pod
+// secretHash restarts the pods when the Secret changes. More people may read a pod
 // than a Secret, so it is a hash that is slow to guess a password against.
-func (m Manager) stamp(data map[string][]byte) (string, error) {
+func (m Manager) secretHash(data map[string][]byte) (string, error) {
 	var text []byte
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		text = fmt.Appendf(text, "%s=%q\n", key, data[key])
@@ -97,7 +97,7 @@ func (m Manager) rules() []*rbac.PolicyRuleApplyConfiguration {
 }
 
 // daemonSet runs a manager on each control plane. They elect a leader.
-func (m Manager) daemonSet(stamp string) *apps.DaemonSetApplyConfiguration {
+func (m Manager) daemonSet(secretHash string) *apps.DaemonSetApplyConfiguration {
 	container := core.Container().WithName("manager").WithImage(m.Image).WithCommand(m.Command...).WithArgs(m.Args...).
 		// The pod network does its own routing.
 		WithArgs("--configure-cloud-routes=false", "--leader-elect=true", "--bind-address=127.0.0.1").
@@ -122,6 +122,6 @@ func (m Manager) daemonSet(stamp string) *apps.DaemonSetApplyConfiguration {
 	labels := map[string]string{"app.kubernetes.io/name": m.Name}
 	return apps.DaemonSet(m.Name, namespace).WithLabels(labels).WithSpec(apps.DaemonSetSpec().
 		WithSelector(meta.LabelSelector().WithMatchLabels(labels)).
-		WithTemplate(core.PodTemplateSpec().WithLabels(labels).WithAnnotations(map[string]string{"pawl/credentials": stamp}).
+		WithTemplate(core.PodTemplateSpec().WithLabels(labels).WithAnnotations(map[string]string{"pawl/credentials": secretHash}).
 			WithSpec(pod.WithContainers(container))))
 }

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	firstPause = 250 * time.Millisecond
-	lastPause  = 10 * time.Second
+	minPollInterval = 250 * time.Millisecond
+	maxPollInterval = 10 * time.Second
 	// maxWait is for any one thing. A large image can take minutes to reach its host.
 	maxWait = 15 * time.Minute
 	// maxFailures is how many looks in a row may fail before a step gives up.
@@ -19,27 +19,27 @@ const (
 )
 
 // await looks, with growing pauses, until look has nothing left to wait for.
-func (w *work) await(ctx context.Context, look func() (awaited string, err error)) error {
+func (w *work) await(ctx context.Context, poll func() (awaited string, err error)) error {
 	began, failures := time.Now(), 0
-	for delay := firstPause; ; delay = min(delay*3/2, lastPause) {
-		awaited, err := look()
+	for delay := minPollInterval; ; delay = min(delay*3/2, maxPollInterval) {
+		awaited, err := poll()
 		err = w.Explain(err)
 		switch {
 		case err != nil:
 			failures++
-			if !transient(err) || failures == maxFailures {
+			if !isTransient(err) || failures == maxFailures {
 				return err
 			}
 			w.say("trying again: " + err.Error())
 		case awaited == "":
 			return nil
 		case time.Since(began) > maxWait:
-			return Later("after %v, still waiting for %s", maxWait, awaited)
+			return Transient("after %v, still waiting for %s", maxWait, awaited)
 		default:
 			failures = 0
 			w.say("waiting for " + awaited)
 		}
-		if err := pause(ctx, delay); err != nil {
+		if err := sleep(ctx, delay); err != nil {
 			return err
 		}
 	}
@@ -47,17 +47,17 @@ func (w *work) await(ctx context.Context, look func() (awaited string, err error
 
 // watch is [work.await] on the shared listing. Each look is at one that began
 // after the look before, so many steps cost what the most eager of them does.
-func (w *work) watch(ctx context.Context, look func([]Server) (awaited string, err error)) error {
+func (w *work) watch(ctx context.Context, poll func([]Server) (awaited string, err error)) error {
 	last := time.Now()
 	return w.await(ctx, func() (string, error) {
-		servers, err := w.census.Since(ctx, last, func(ctx context.Context) ([]Server, error) {
+		servers, err := w.listing.Since(ctx, last, func(ctx context.Context) ([]Server, error) {
 			return w.list(ctx, w.settings.ID)
 		})
 		last = time.Now()
 		if err != nil {
 			return "", err
 		}
-		return look(servers)
+		return poll(servers)
 	})
 }
 
@@ -69,12 +69,12 @@ func (p *project) find(ctx context.Context, listing []Server, id string) (*Serve
 	return p.Get(ctx, id)
 }
 
-func transient(err error) bool {
+func isTransient(err error) bool {
 	fault, ok := errors.AsType[*events.Fault](err)
 	return ok && fault.Kind == events.Transient
 }
 
-func pause(ctx context.Context, d time.Duration) error {
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
 		return nil

@@ -32,13 +32,13 @@ func TestHundredStepsShareTheirListings(t *testing.T) {
 	}{
 		// 3,600 an hour would be 900 in the time.
 		"slow":    {nil, "after 15m0s, still waiting for it", 150},
-		"failing": {Later("no answer"), "no answer", 15},
-		"refused": {Stop("mend it", "no entry"), "no entry", 6},
+		"failing": {Transient("no answer"), "no answer", 15},
+		"refused": {Permanent("mend it", "no entry"), "no entry", 6},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				cloud := &stuck{err: test.err}
-				p := &project{Cloud: cloud, census: Shared[[]Server]{gap: firstPause}}
+				p := &project{Cloud: cloud, listing: Cached[[]Server]{minInterval: minPollInterval}}
 				var steps sync.WaitGroup
 				for range 100 {
 					time.Sleep(10 * time.Millisecond)

@@ -106,12 +106,12 @@ type Members struct {
 // Missing is the error for something that the manifest names and the cloud lacks.
 func Missing(kind, name string) error { return fmt.Errorf("%s %q: %w", kind, name, ErrMissing) }
 
-// Stop is a permanent fault.
-func Stop(fix, format string, args ...any) error {
+// Permanent is a permanent fault.
+func Permanent(fix, format string, args ...any) error {
 	return &events.Fault{Kind: events.Permanent, Message: fmt.Sprintf(format, args...), Fix: fix}
 }
 
-// Later is a transient fault.
-func Later(format string, args ...any) error {
+// Transient is a transient fault.
+func Transient(format string, args ...any) error {
 	return &events.Fault{Kind: events.Transient, Message: fmt.Sprintf(format, args...), Fix: "apply again"}
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/pawl/pawl/services/cloud/internal/service"
 )
 
-// stampBytes is so few because the stamp is logged: too many passwords share
+// digestBytes is so few because the stamp is logged: too many passwords share
 // each for it to confirm a guess.
-const stampBytes = 2
+const digestBytes = 2
 
 // Controller implements [service.Installer].
 func (p *Provider) Controller(ctx context.Context, secrets service.Secrets, manifest desired.Cluster) ([]json.RawMessage, error) {
@@ -34,14 +34,14 @@ func (p *project) controllerObjects(ctx context.Context, manifest desired.Cluste
 	return manager.Objects()
 }
 
-// controllerStamp stands for the controller's objects, but for the version of Kubernetes.
-func (p *project) controllerStamp(ctx context.Context) (string, error) {
-	return p.stamp.Recent(ctx, func(ctx context.Context) (string, error) {
+// controllerDigest stands for the controller's objects, but for the version of Kubernetes.
+func (p *project) controllerDigest(ctx context.Context) (string, error) {
+	return p.digest.Recent(ctx, func(ctx context.Context) (string, error) {
 		objects, err := p.controllerObjects(ctx, desired.Cluster{Name: p.cluster, Cloud: p.settings})
 		sum := sha256.New()
 		for _, object := range objects {
 			sum.Write(object)
 		}
-		return hex.EncodeToString(sum.Sum(nil)[:stampBytes]), err
+		return hex.EncodeToString(sum.Sum(nil)[:digestBytes]), err
 	})
 }

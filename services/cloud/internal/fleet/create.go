@@ -12,27 +12,27 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// straggle is how long a create whose reply was lost may take to show.
-const straggle = 5 * time.Second
+// lostCreateWait is how long a create whose reply was lost may take to show.
+const lostCreateWait = 5 * time.Second
 
 func (w *work) createServer(ctx context.Context) error {
 	i := slices.IndexFunc(w.manifest.Pools, func(p desired.Pool) bool { return p.Name == w.order.Pool })
 	if i < 0 || w.settings.ID == "" {
-		return Stop("apply again", "the manifest has no pool %q, or no cloud.id", w.order.Pool)
+		return Permanent("apply again", "the manifest has no pool %q, or no cloud.id", w.order.Pool)
 	}
-	id, err := w.adopt(ctx, 0)
+	id, err := w.findExisting(ctx, 0)
 	if err == nil && id == "" {
 		id, err = w.create(ctx, w.manifest.Pools[i])
 	}
 	if err != nil {
 		return err
 	}
-	return w.watch(ctx, func(listing []Server) (string, error) { return w.booted(ctx, listing, id) })
+	return w.watch(ctx, func(listing []Server) (string, error) { return w.awaitedForBoot(ctx, listing, id) })
 }
 
-// adopt returns the id of the cluster's server of the name ordered, or "" if
+// findExisting returns the id of the cluster's server of the name ordered, or "" if
 // there is still none after a time.
-func (w *work) adopt(ctx context.Context, within time.Duration) (id string, err error) {
+func (w *work) findExisting(ctx context.Context, within time.Duration) (id string, err error) {
 	deadline := time.Now().Add(within)
 	err = w.watch(ctx, func(listing []Server) (string, error) {
 		named := slices.DeleteFunc(slices.Clone(listing), func(s Server) bool { return s.Name != w.order.Name })
@@ -40,7 +40,7 @@ func (w *work) adopt(ctx context.Context, within time.Duration) (id string, err 
 		case slices.ContainsFunc(named, func(s Server) bool { return s.Status == events.ServerDeleting }):
 			return "the old server " + w.order.Name + " to go", nil
 		case len(named) > 1:
-			return "", Stop("delete all but one", "%d servers are named %s: %s", len(named), w.order.Name, ids(named))
+			return "", Permanent("delete all but one", "%d servers are named %s: %s", len(named), w.order.Name, ids(named))
 		case len(named) == 1 && !w.owns(named[0]):
 			return "", w.nameTaken()
 		case len(named) == 1:
@@ -68,14 +68,14 @@ func (w *work) create(ctx context.Context, pool desired.Pool) (string, error) {
 	err = w.Explain(err)
 	switch {
 	case errors.Is(err, ErrNameTaken):
-		id, err = w.adopt(ctx, 0)
+		id, err = w.findExisting(ctx, 0)
 		if id == "" && err == nil {
 			err = w.nameTaken()
 		}
-	case transient(err):
+	case isTransient(err):
 		lost := &events.Fault{Kind: events.Uncertain, Message: fmt.Sprintf("creating %s: %v", w.order.Name, err), Fix: "apply again, which looks for the server first"}
-		id, err = w.adopt(ctx, straggle)
-		if id == "" && (err == nil || transient(err)) {
+		id, err = w.findExisting(ctx, lostCreateWait)
+		if id == "" && (err == nil || isTransient(err)) {
 			err = lost
 		}
 	}
@@ -83,11 +83,11 @@ func (w *work) create(ctx context.Context, pool desired.Pool) (string, error) {
 }
 
 func (w *work) nameTaken() error {
-	return Stop("rename that server or the pool", "the name %s belongs to a server that is not this cluster's", w.order.Name)
+	return Permanent("rename that server or the pool", "the name %s belongs to a server that is not this cluster's", w.order.Name)
 }
 
-// booted says what a new server still lacks.
-func (w *work) booted(ctx context.Context, listing []Server, id string) (string, error) {
+// awaitedForBoot says what a new server still lacks.
+func (w *work) awaitedForBoot(ctx context.Context, listing []Server, id string) (string, error) {
 	awaited := "server " + w.order.Name + " to run"
 	s, err := w.find(ctx, listing, id)
 	if err == nil && s != nil && s.stoppedOrDetached() {
@@ -102,13 +102,13 @@ func (w *work) booted(ctx context.Context, listing []Server, id string) (string,
 	case err != nil:
 		return "", err
 	case s == nil:
-		return "", Stop("see why in the cloud's own log, then apply again", "server %s (%s) vanished before it ran", w.order.Name, id)
+		return "", Permanent("see why in the cloud's own log, then apply again", "server %s (%s) vanished before it ran", w.order.Name, id)
 	case s.Status == events.ServerStarting:
 		return awaited, nil
 	case s.Status != events.ServerRunning:
-		return "", Stop(fix, "%s", s.trouble())
+		return "", Permanent(fix, "%s", s.describeStatus())
 	case s.Outside:
-		return "", Stop(fix, "server %s (%s) is not in the manifest's network", s.Name, id)
+		return "", Permanent(fix, "server %s (%s) is not in the manifest's network", s.Name, id)
 	}
 	return "", nil
 }
@@ -118,7 +118,7 @@ func (s Server) stoppedOrDetached() bool {
 	return s.Status == events.ServerStopped || s.Status == events.ServerRunning && s.Outside
 }
 
-func (s Server) trouble() string {
+func (s Server) describeStatus() string {
 	return strings.TrimSuffix(fmt.Sprintf("server %s (%s) is %s: %s", s.Name, s.ID, s.Status, s.Reason), ": ")
 }
 

@@ -10,7 +10,7 @@ import (
 func (w *work) deleteServer(ctx context.Context) error {
 	id := w.order.Server
 	if id == "" {
-		return Stop("apply again", "the order to delete %s names no server, and a name is no proof", w.order.Name)
+		return Permanent("apply again", "the order to delete %s names no server, and a name is no proof", w.order.Name)
 	}
 	s, err := w.Get(ctx, id)
 	if err != nil {
@@ -19,7 +19,7 @@ func (w *work) deleteServer(ctx context.Context) error {
 	member := events.Backend{Server: id}
 	if s != nil {
 		if !w.owns(*s) {
-			return Stop("delete it yourself if it should go", "server %s (%s) does not carry this cluster's id and name", s.Name, id)
+			return Permanent("delete it yourself if it should go", "server %s (%s) does not carry this cluster's id and name", s.Name, id)
 		}
 		member.Address = s.PrivateAddress
 	}
@@ -41,7 +41,7 @@ func (w *work) deleteServer(ctx context.Context) error {
 		case s == nil:
 			return "", err
 		case s.Status == events.ServerFailed && !failedBefore:
-			return "", Stop("remove the cause in the cloud, then run this again", "the delete did not work: %s", s.trouble())
+			return "", Permanent("remove the cause in the cloud, then run this again", "the delete did not work: %s", s.describeStatus())
 		}
 		return "server " + w.order.Name + " to go", nil
 	})

@@ -54,27 +54,27 @@ func Candidates(host events.Sought, servers []Server) (found []Server) {
 	}
 	best := 1
 	for _, s := range servers {
-		switch fit := s.fit(addrs); {
-		case fit > best:
-			best, found = fit, []Server{s}
-		case fit == best:
+		switch score := s.matchScore(addrs); {
+		case score > best:
+			best, found = score, []Server{s}
+		case score == best:
 			found = append(found, s)
 		}
 	}
 	return found
 }
 
-// fit counts the addresses that a server has. Private ones repeat from network
+// matchScore counts the addresses that a server has. Private ones repeat from network
 // to network, so those outside the manifest's count for less.
-func (s Server) fit(addrs []netip.Addr) (fit int) {
+func (s Server) matchScore(addrs []netip.Addr) (score int) {
 	for _, addr := range addrs {
 		switch {
 		case !slices.ContainsFunc(s.Addresses, func(p netip.Prefix) bool { return p.Contains(addr) }):
 		case addr.IsPrivate() && addr.String() != s.PrivateAddress && addr.String() != s.Address:
-			fit++
+			score++
 		default:
-			fit += 2
+			score += 2
 		}
 	}
-	return fit
+	return score
 }

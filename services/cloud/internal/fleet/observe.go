@@ -11,17 +11,17 @@ import (
 )
 
 func (p *project) observe(ctx context.Context, ask events.CloudRequested) (seen events.CloudObserved, err error) {
-	needed := func(err error) error {
+	unlessDestroying := func(err error) error {
 		if !ask.Destroying || !errors.Is(err, ErrMissing) {
 			return err
 		}
 		seen.Missing = cmp.Or(seen.Missing, err.Error())
 		return nil
 	}
-	if err := needed(p.CheckNetwork(ctx)); err != nil {
+	if err := unlessDestroying(p.CheckNetwork(ctx)); err != nil {
 		return seen, err
 	}
-	servers, err := p.gather(ctx, ask)
+	servers, err := p.listExpected(ctx, ask)
 	if err != nil {
 		return seen, err
 	}
@@ -37,15 +37,15 @@ func (p *project) observe(ctx context.Context, ask events.CloudRequested) (seen 
 	if p.settings.HasBalancer() {
 		seen.Balancer, err = p.balancer(ctx, cmp.Or(ask.Port, APIPort), servers)
 	}
-	err = needed(err)
+	err = unlessDestroying(err)
 	if err == nil && p.settings.Controller == desired.InstallController {
-		seen.Controller, err = p.controllerStamp(ctx)
+		seen.Controller, err = p.controllerDigest(ctx)
 	}
 	return seen, err
 }
 
-// gather lists servers, and asks for each that is expected by id and is not among them.
-func (p *project) gather(ctx context.Context, ask events.CloudRequested) ([]Server, error) {
+// listExpected lists servers, and asks for each that is expected by id and is not among them.
+func (p *project) listExpected(ctx context.Context, ask events.CloudRequested) ([]Server, error) {
 	owner, expected := p.settings.ID, slices.Clone(ask.Known)
 	for _, host := range ask.Hosts {
 		owner = "" // a static host's server has no owner label, so list them all
@@ -64,23 +64,23 @@ func (p *project) gather(ctx context.Context, ask events.CloudRequested) ([]Serv
 			return nil, err
 		}
 		if s != nil {
-			p.claim(s)
+			p.applyLabels(s)
 			servers = append(servers, *s)
 		}
 	}
-	return ordered(servers), nil
+	return sortedUnique(servers), nil
 }
 
 func (p *project) list(ctx context.Context, owner string) ([]Server, error) {
 	servers, err := p.List(ctx, owner)
 	for i := range servers {
-		p.claim(&servers[i])
+		p.applyLabels(&servers[i])
 	}
-	return ordered(servers), err
+	return sortedUnique(servers), err
 }
 
-// ordered also drops a server's second showing, as when pages shift.
-func ordered(servers []Server) []Server {
+// sortedUnique also drops a server's second showing, as when pages shift.
+func sortedUnique(servers []Server) []Server {
 	slices.SortFunc(servers, func(a, b Server) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	return slices.CompactFunc(servers, func(a, b Server) bool { return a.ID == b.ID })
 }
@@ -100,7 +100,7 @@ func (p *project) balancer(ctx context.Context, port int, servers []Server) (*ev
 	for _, s := range servers {
 		member := slices.ContainsFunc(b.Members, func(m events.Backend) bool { return m.Server == s.ID })
 		if member && s.Status != events.ServerRunning {
-			b.Findings = append(b.Findings, events.Finding{Saw: s.trouble(), Fix: "start it, or name its node in --replace"})
+			b.Findings = append(b.Findings, events.Finding{Saw: s.describeStatus(), Fix: "start it, or name its node in --replace"})
 		}
 	}
 	// Members behind one firewall give the same finding.

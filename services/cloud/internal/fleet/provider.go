@@ -32,9 +32,9 @@ type project struct {
 	cluster  string
 	account  Account
 	settings desired.Cloud
-	stamp    Shared[string]
-	// census is the listing that all of the cluster's steps share.
-	census Shared[[]Server]
+	digest   Cached[string]
+	// listing is the listing that all of the cluster's steps share.
+	listing Cached[[]Server]
 }
 
 // open reads the credentials each time, so that new ones need no restart.
@@ -52,7 +52,7 @@ func (p *Provider) open(secrets service.Secrets, settings desired.Cloud) (*proje
 	if err != nil {
 		return nil, err
 	}
-	opened := &project{Cloud: cloud, cluster: secrets.Cluster, account: account, settings: settings, census: Shared[[]Server]{gap: firstPause}}
+	opened := &project{Cloud: cloud, cluster: secrets.Cluster, account: account, settings: settings, listing: Cached[[]Server]{minInterval: minPollInterval}}
 	p.projects[secrets.Cluster] = opened
 	return opened, nil
 }
@@ -62,9 +62,9 @@ func (p *project) owns(s Server) bool {
 	return p.settings.ID != "" && s.Labels[OwnerLabel] == p.settings.ID && s.Labels[clusterLabel] == p.cluster
 }
 
-// claim fills in what an own server's labels say. Its name is its node's, so it
+// applyLabels fills in what an own server's labels say. Its name is its node's, so it
 // must outlast a renaming in the cloud.
-func (p *project) claim(s *Server) {
+func (p *project) applyLabels(s *Server) {
 	if p.owns(*s) {
 		s.Name, s.Pool, s.Role = cmp.Or(s.Labels[nameLabel], s.Name), s.Labels[poolLabel], events.Role(s.Labels[roleLabel])
 	}
@@ -94,8 +94,8 @@ func (p *Provider) Do(ctx context.Context, secrets service.Secrets, step *grant.
 	if err != nil {
 		return err
 	}
-	w := &work{project, step.Run.Manifest, *step.Order, once(step.Say)}
-	ctx = rest.Patiently(ctx, w.say)
+	w := &work{project, step.Run.Manifest, *step.Order, dropRepeats(step.Say)}
+	ctx = rest.WaitOnRateLimit(ctx, w.say)
 	switch step.Step {
 	case events.CreateServer:
 		err = w.createServer(ctx)
@@ -111,14 +111,14 @@ func (p *Provider) Do(ctx context.Context, secrets service.Secrets, step *grant.
 
 func (w *work) setMembers(ctx context.Context, add, remove []events.Backend) error {
 	if !w.settings.HasBalancer() {
-		return Stop("name it in the cloud's section", "the manifest names no load balancer")
+		return Permanent("name it in the cloud's section", "the manifest names no load balancer")
 	}
 	want := Members{Port: cmp.Or(w.manifest.Endpoint.Port, APIPort), Add: add, Remove: remove}
 	return w.await(ctx, func() (string, error) { return w.Reconcile(ctx, want) })
 }
 
-// once drops a line that was said before: a wait must not fill the log.
-func once(say func(string)) func(string) {
+// dropRepeats drops a line that was said before: a wait must not fill the log.
+func dropRepeats(say func(string)) func(string) {
 	var said sync.Map
 	return func(line string) {
 		if _, again := said.LoadOrStore(line, true); !again {

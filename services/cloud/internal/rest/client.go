@@ -51,31 +51,31 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 type transport struct {
 	next    http.RoundTripper
 	secrets []string
-	limit   limit
+	limiter rateLimiter
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	for {
-		if err := t.limit.wait(req.Context()); err != nil {
+		if err := t.limiter.wait(req.Context()); err != nil {
 			return nil, err
 		}
 		resp, err := t.send(req)
 		if errors.As(err, new(*tls.CertificateVerificationError)) {
 			return nil, &events.Fault{Kind: events.Permanent, Message: err.Error(), Fix: "check the API's address, and trust the CA that signed its certificate"}
 		} else if err != nil {
-			return nil, unanswered("the cloud did not answer: %v", err)
+			return nil, transientFault("the cloud did not answer: %v", err)
 		}
-		t.limit.learn(resp)
+		t.limiter.update(resp)
 
 		switch status := resp.StatusCode; {
-		case status == http.StatusTooManyRequests && sayer(req.Context()) != nil:
+		case status == http.StatusTooManyRequests && progressFunc(req.Context()) != nil:
 			// It was refused before it had any effect, so even a POST may go again.
 		case status == http.StatusTooManyRequests:
 			return nil, errLimited
 		case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout:
-			return nil, unanswered("the cloud answered %s", resp.Status)
+			return nil, transientFault("the cloud answered %s", resp.Status)
 		case (status == http.StatusOK || status == http.StatusNotFound) && !strings.Contains(resp.Header.Get("Content-Type"), "json"):
-			return nil, unanswered("something other than the cloud's API answered %s", resp.Status)
+			return nil, transientFault("something other than the cloud's API answered %s", resp.Status)
 		default:
 			return resp, nil
 		}
@@ -123,6 +123,6 @@ func redact(body []byte, secrets ...string) []byte {
 	return body
 }
 
-func unanswered(format string, args ...any) error {
+func transientFault(format string, args ...any) error {
 	return &events.Fault{Kind: events.Transient, Message: fmt.Sprintf(format, args...), Fix: "check the cloud's status and the way to its API, then apply again"}
 }

@@ -124,7 +124,7 @@ func TestPace(t *testing.T) {
 					return http.StatusOK, string(body)
 				})}
 				for range 3 {
-					if body, err := post(Patiently(t.Context(), func(string) { said = true }), client); body != "order" {
+					if body, err := post(WaitOnRateLimit(t.Context(), func(string) { said = true }), client); body != "order" {
 						t.Fatalf("got %q and %v", body, err)
 					}
 				}

@@ -14,28 +14,28 @@ const (
 	// reserve is the part of the allowance that is left to the cloud's
 	// controller manager, which draws on the same one.
 	reserve = 0.1
-	// maxGap bounds a pause that pawl works out for itself, and maxHold one that the cloud asks for.
-	maxGap  = time.Minute
-	maxHold = 10 * time.Minute
+	// maxGap bounds a pause that pawl works out for itself, and maxRetryAfter one that the cloud asks for.
+	maxGap        = time.Minute
+	maxRetryAfter = 10 * time.Minute
 )
 
 var errLimited = &events.Fault{Kind: events.Transient, Message: "the cloud's rate limit is used up", Fix: "wait, or find what else is calling its API"}
 
-type sayKey struct{}
+type progressKey struct{}
 
-// Patiently returns a context whose calls outwait a rate limit, and say so.
+// WaitOnRateLimit returns a context whose calls outwait a rate limit, and say so.
 // Other calls fail when the cloud refuses them.
-func Patiently(ctx context.Context, say func(string)) context.Context {
-	return context.WithValue(ctx, sayKey{}, say)
+func WaitOnRateLimit(ctx context.Context, say func(string)) context.Context {
+	return context.WithValue(ctx, progressKey{}, say)
 }
 
-func sayer(ctx context.Context) func(string) {
-	say, _ := ctx.Value(sayKey{}).(func(string))
+func progressFunc(ctx context.Context) func(string) {
+	say, _ := ctx.Value(progressKey{}).(func(string))
 	return say
 }
 
-// A limit spaces an account's calls as the cloud's replies ask.
-type limit struct {
+// A rateLimiter spaces an account's calls as the cloud's replies ask.
+type rateLimiter struct {
 	mu sync.Mutex
 	// next is when a call may go, and gap how long after it the one after may.
 	next time.Time
@@ -43,7 +43,7 @@ type limit struct {
 }
 
 // wait takes a turn. Nothing is reserved ahead, so all go once the gap closes.
-func (l *limit) wait(ctx context.Context) error {
+func (l *rateLimiter) wait(ctx context.Context) error {
 	for {
 		pause := l.take()
 		if pause <= 0 {
@@ -53,7 +53,7 @@ func (l *limit) wait(ctx context.Context) error {
 			return errLimited
 		}
 		timer := time.NewTimer(pause)
-		if say := sayer(ctx); say != nil {
+		if say := progressFunc(ctx); say != nil {
 			say("waiting for the cloud's rate limit")
 		}
 		select {
@@ -64,7 +64,7 @@ func (l *limit) wait(ctx context.Context) error {
 	}
 }
 
-func (l *limit) take() (pause time.Duration) {
+func (l *rateLimiter) take() (pause time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	pause = time.Until(l.next)
@@ -74,32 +74,32 @@ func (l *limit) take() (pause time.Duration) {
 	return pause
 }
 
-func (l *limit) learn(resp *http.Response) {
+func (l *rateLimiter) update(resp *http.Response) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	gap := refill(resp.Header)
+	gap := refillInterval(resp.Header)
 	if resp.StatusCode != http.StatusTooManyRequests {
 		l.gap = gap
 		return
 	}
-	hold := RetryAfter(resp.Header)
+	retryAfter := RetryAfter(resp.Header)
 	switch {
 	case gap > 0:
 		l.gap = gap
-	case hold > 0:
+	case retryAfter > 0:
 		l.gap = time.Second
 	default:
 		l.gap = min(max(2*l.gap, time.Second), maxGap)
 	}
-	if until := time.Now().Add(max(hold, l.gap)); until.After(l.next) {
+	if until := time.Now().Add(max(retryAfter, l.gap)); until.After(l.next) {
 		l.next = until
 	}
 }
 
-// refill is how long the allowance takes to gain a call, or 0 while it has
+// refillInterval is how long the allowance takes to gain a call, or 0 while it has
 // plenty. RateLimit-Reset is when it will be full, not when a call may go.
-func refill(h http.Header) time.Duration {
-	size, left, full := number(h, "RateLimit-Limit"), number(h, "RateLimit-Remaining"), number(h, "RateLimit-Reset")
+func refillInterval(h http.Header) time.Duration {
+	size, left, full := intHeader(h, "RateLimit-Limit"), intHeader(h, "RateLimit-Remaining"), intHeader(h, "RateLimit-Reset")
 	headersMissing := size <= 0 || left < 0 || full < 0
 	if headersMissing || float64(left) >= reserve*float64(size) {
 		return 0
@@ -110,13 +110,13 @@ func refill(h http.Header) time.Duration {
 // RetryAfter is how long a reply asks its caller to wait, if more than zero.
 func RetryAfter(h http.Header) time.Duration {
 	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
-		return min(time.Until(at), maxHold)
+		return min(time.Until(at), maxRetryAfter)
 	}
-	return time.Duration(min(number(h, "Retry-After"), int64(maxHold/time.Second))) * time.Second
+	return time.Duration(min(intHeader(h, "Retry-After"), int64(maxRetryAfter/time.Second))) * time.Second
 }
 
-// number is -1 for a header that has none.
-func number(h http.Header, name string) int64 {
+// intHeader is -1 for a header that has none.
+func intHeader(h http.Header, name string) int64 {
 	n, err := strconv.ParseInt(h.Get(name), 10, 64)
 	if err != nil {
 		return -1

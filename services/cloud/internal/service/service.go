@@ -55,7 +55,7 @@ func Run(ctx context.Context, cfg cloud.Config, name string, provider Provider) 
 		return err
 	}
 	s := &service{cfg, provider, events.CloudSource(name), name}
-	taker := &grant.Taker{Stream: client, Log: cmp.Or(cfg.Log, slog.Default()), Do: s.do}
+	handler := &grant.Handler{Stream: client, Log: cmp.Or(cfg.Log, slog.Default()), Do: s.do}
 
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return stream.Look(s.source).Serve(ctx, client, s.answer) })
@@ -68,9 +68,9 @@ func Run(ctx context.Context, cfg cloud.Config, name string, provider Provider) 
 				return ctx.Err()
 			}
 		}
-		return client.Requests(ctx, taker.Log, cmp.Or(cfg.Only, events.Any), s.source, func(ctx context.Context, e events.Event) error {
+		return client.Requests(ctx, handler.Log, cmp.Or(cfg.Only, events.Any), s.source, func(ctx context.Context, e events.Event) error {
 			if _, ok := e.Data.(events.CloudRequested); !ok {
-				return taker.Take(ctx, e)
+				return handler.Handle(ctx, e)
 			}
 			answers, err := s.answer(ctx, e.Cluster, e)
 			if err != nil {

@@ -45,7 +45,7 @@ func parse(t *testing.T, documents ...string) (objects []*unstructured.Unstructu
 
 func TestWhatOthersNeedComesFirstAndGoesLast(t *testing.T) {
 	objects, refs := parse(t, widget, definition, operator, namespace)
-	first, rest := foundationsFirst(objects)
+	first, rest := splitNamespacesAndCRDs(objects)
 	var kinds []string
 	for _, object := range append(first, rest...) {
 		kinds = append(kinds, object.GetKind())
@@ -70,7 +70,7 @@ func TestWhatOtherAddonsNeedIsSpared(t *testing.T) {
 		{strings.Replace(namespace, "shop", "kube-system", 1), operator, "it is the cluster's own"},
 	} {
 		objects, refs := parse(t, tt.object, tt.held)
-		if got := needed(refs[0], objects[0], refs[1:]); got != tt.want {
+		if got := reasonNeeded(refs[0], objects[0], refs[1:]); got != tt.want {
 			t.Errorf("%s beside %s: got %q, want %q", refs[0], refs[1], got, tt.want)
 		}
 	}
@@ -98,7 +98,7 @@ func TestReadiness(t *testing.T) {
 		job("conditions: [{type: Complete, status: 'True'}], completionTime: '2026-01-01T00:01:00Z'"): "ready",
 	} {
 		objects, refs := parse(t, document)
-		got, err := unready(refs[0], objects[0])
+		got, err := awaitedForReady(refs[0], objects[0])
 		if err != nil {
 			got = err.Error()
 		} else if got == "" {
@@ -152,18 +152,18 @@ func TestAReleaseRunsOnlyItsOwnChartAndValues(t *testing.T) {
 	}
 	values := map[string]any{"replicas": 2.0}
 	r := &release.Release{Chart: load("1.0.0", "a"), Config: values, Info: &release.Info{Status: common.StatusDeployed}}
-	if !runs(r, load("1.0.0", "a"), map[string]any{"replicas": 2.0}) {
+	if !isDeployedAs(r, load("1.0.0", "a"), map[string]any{"replicas": 2.0}) {
 		t.Error("it does not run its own")
 	}
-	if runs(r, load("1.0.1", "a"), values) || runs(r, load("1.0.0", "b"), values) || runs(r, r.Chart, nil) {
+	if isDeployedAs(r, load("1.0.1", "a"), values) || isDeployedAs(r, load("1.0.0", "b"), values) || isDeployedAs(r, r.Chart, nil) {
 		t.Error("it runs another version, template or values")
 	}
 	defaults, files := load("1.0.0", "a"), load("1.0.0", "a")
 	defaults.Values, files.Files = values, []*chartcommon.File{{Name: "web.conf"}}
-	if runs(r, defaults, values) || runs(r, files, values) {
+	if isDeployedAs(r, defaults, values) || isDeployedAs(r, files, values) {
 		t.Error("it runs a chart with other defaults or files")
 	}
-	if r.Info.Status = common.StatusFailed; runs(r, r.Chart, values) {
+	if r.Info.Status = common.StatusFailed; isDeployedAs(r, r.Chart, values) {
 		t.Error("a failed release runs")
 	}
 }
@@ -180,20 +180,20 @@ func TestHelmFaults(t *testing.T) {
 
 func TestNothingHiddenIsSaid(t *testing.T) {
 	_, w := installation(t)
-	var said string
-	w.Addon, w.Say = "a", func(news string) { said = news }
-	err := enter(t.Context(), w, []string{"s3cret", `s3cret"2`}, func(_ context.Context, s *session) error {
+	var lastMessage string
+	w.Addon, w.Say = "a", func(message string) { lastMessage = message }
+	err := withSession(t.Context(), w, []string{"s3cret", `s3cret"2`}, func(_ context.Context, s *session) error {
 		s.Say("czNjcmV0 is s3cret")
-		return mistake(fmt.Errorf("invalid value %q", `s3cret"2`))
+		return invalidAddon(fmt.Errorf("invalid value %q", `s3cret"2`))
 	})
-	if said != "[redacted] is [redacted]" || fmt.Sprint(err) != `add-on a: invalid value "[redacted]"` {
-		t.Errorf("it said %q, and failed with %v", said, err)
+	if lastMessage != "[redacted] is [redacted]" || fmt.Sprint(err) != `add-on a: invalid value "[redacted]"` {
+		t.Errorf("it said %q, and failed with %v", lastMessage, err)
 	}
 }
 
 func TestARunThatLosesTheHostsNoticesAndFallsSilent(t *testing.T) {
 	_, w := installation(t)
-	plane, err := w.Enter(t.Context(), w.Via)
+	plane, err := w.OpenPlane(t.Context(), w.Via)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -38,7 +38,7 @@ func applyObject(ctx context.Context, w *step.Work, api *kube.Client, object *un
 	err := w.Retry(ctx, func(ctx context.Context) error {
 		_, err := api.Dynamic.Resource(resourceOf(object)).Namespace(object.GetNamespace()).
 			Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true})
-		return censor(err, object.GetKind())
+		return redactSecretError(err, object.GetKind())
 	})
 	if err != nil {
 		return fmt.Errorf("%s %s could not be created: %w", object.GetKind(), object.GetName(), err)
@@ -46,8 +46,8 @@ func applyObject(ctx context.Context, w *step.Work, api *kube.Client, object *un
 	return nil
 }
 
-// censor drops the API's words about a Secret: it and its webhooks quote what they refuse.
-func censor(err error, kind string) error {
+// redactSecretError drops the API's words about a Secret: it and its webhooks quote what they refuse.
+func redactSecretError(err error, kind string) error {
 	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && kind == "Secret" {
 		refusal.ErrStatus.Message = fmt.Sprintf("the API answered %d %s", refusal.ErrStatus.Code, refusal.ErrStatus.Reason)
 	}

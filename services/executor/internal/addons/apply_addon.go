@@ -40,7 +40,7 @@ func Apply(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return fmt.Errorf("add-on %s: %w", w.Addon, err)
 	}
-	return enter(ctx, w, b.Hidden, func(ctx context.Context, s *session) error {
+	return withSession(ctx, w, b.Hidden, func(ctx context.Context, s *session) error {
 		apply := s.applyObjects
 		if b.Chart != nil {
 			apply = s.applyRelease
@@ -49,7 +49,7 @@ func Apply(ctx context.Context, w *step.Work) error {
 		if err != nil {
 			return err
 		}
-		gone, err := s.vanished(ctx, done.Objects)
+		gone, err := s.missingObjects(ctx, done.Objects)
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func Apply(ctx context.Context, w *step.Work) error {
 }
 
 func load(ctx context.Context, w *step.Work) (bundle.Bundle, error) {
-	a := wanted(w)
+	a := wantedAddon(w)
 	switch {
 	case !a.Packed():
 		return bundle.Bundle{}, errors.New("the manifest does not have its contents")
@@ -77,10 +77,10 @@ func load(ctx context.Context, w *step.Work) (bundle.Bundle, error) {
 	return bundle.Decode(file)
 }
 
-// vanished returns the dropped objects that do not exist, as when a failed step
+// missingObjects returns the dropped objects that do not exist, as when a failed step
 // never got to them. They would be orphans with nothing to prune.
-func (s *session) vanished(ctx context.Context, kept []kube.Ref) (gone []kube.Ref, _ error) {
-	inv, err := step.Ask(ctx, s.Work, s.api.Inventory)
+func (s *session) missingObjects(ctx context.Context, kept []kube.Ref) (gone []kube.Ref, _ error) {
+	inv, err := step.RetryValue(ctx, s.Work, s.api.Inventory)
 	if err != nil {
 		return nil, err
 	}
@@ -98,28 +98,28 @@ func (s *session) vanished(ctx context.Context, kept []kube.Ref) (gone []kube.Re
 
 // applyObjects applies Namespaces and CRDs, and then the rest in the files' order.
 func (s *session) applyObjects(ctx context.Context, b bundle.Bundle) (kube.Addon, error) {
-	first, rest := foundationsFirst(b.Objects)
-	foundations, err := s.applyInOrder(ctx, first, time.Time{})
+	first, rest := splitNamespacesAndCRDs(b.Objects)
+	namespacesAndCRDs, err := s.applyInOrder(ctx, first, time.Time{})
 	if err == nil {
-		err = s.awaitEach(ctx, foundations, unready)
+		err = s.awaitEach(ctx, namespacesAndCRDs, awaitedForReady)
 	}
 	if err != nil {
 		return kube.Addon{}, err
 	}
-	var settled time.Time
-	if slices.ContainsFunc(foundations, func(ref kube.Ref) bool { return kindOf(ref) == definitionKind }) {
-		settled = time.Now().Add(schemaLag)
+	var schemaReadyAt time.Time
+	if slices.ContainsFunc(namespacesAndCRDs, func(ref kube.Ref) bool { return kindOf(ref) == definitionKind }) {
+		schemaReadyAt = time.Now().Add(schemaLag)
 	}
-	others, err := s.applyInOrder(ctx, rest, settled)
+	others, err := s.applyInOrder(ctx, rest, schemaReadyAt)
 	if err == nil && !s.addon.NoWait {
-		err = s.awaitEach(ctx, others, unready)
+		err = s.awaitEach(ctx, others, awaitedForReady)
 	}
-	return kube.Addon{Objects: append(foundations, others...)}, err
+	return kube.Addon{Objects: append(namespacesAndCRDs, others...)}, err
 }
 
-func foundationsFirst(objects []*unstructured.Unstructured) (first, rest []*unstructured.Unstructured) {
+func splitNamespacesAndCRDs(objects []*unstructured.Unstructured) (first, rest []*unstructured.Unstructured) {
 	for _, object := range objects {
-		if isFoundation(object.GroupVersionKind().GroupKind()) {
+		if isNamespaceOrCRD(object.GroupVersionKind().GroupKind()) {
 			first = append(first, object)
 		} else {
 			rest = append(rest, object)
@@ -130,7 +130,7 @@ func foundationsFirst(objects []*unstructured.Unstructured) (first, rest []*unst
 
 // applyInOrder goes in batches, each of which ends before a kind that the API
 // does not serve yet: an operator in that batch may be about to define it.
-func (s *session) applyInOrder(ctx context.Context, objects []*unstructured.Unstructured, settled time.Time) (applied []kube.Ref, _ error) {
+func (s *session) applyInOrder(ctx context.Context, objects []*unstructured.Unstructured, schemaReadyAt time.Time) (applied []kube.Ref, _ error) {
 	for len(objects) > 0 {
 		batch, err := s.nextBatch(ctx, objects)
 		if err != nil {
@@ -143,7 +143,7 @@ func (s *session) applyInOrder(ctx context.Context, objects []*unstructured.Unst
 			return nil, err
 		}
 		for _, p := range batch {
-			if err := s.Retry(ctx, func(ctx context.Context) error { return s.put(ctx, p, settled) }); err != nil {
+			if err := s.Retry(ctx, func(ctx context.Context) error { return s.put(ctx, p, schemaReadyAt) }); err != nil {
 				return nil, fmt.Errorf("%s could not be applied: %w", p.ref, err)
 			}
 		}
@@ -152,21 +152,21 @@ func (s *session) applyInOrder(ctx context.Context, objects []*unstructured.Unst
 	return applied, nil
 }
 
-// A placed object is one whose place in the API is known.
-type placed struct {
+// A mappedObject object is one whose place in the API is known.
+type mappedObject struct {
 	object  *unstructured.Unstructured
 	mapping *meta.RESTMapping
 	ref     kube.Ref
 }
 
 // nextBatch waits until it can place at least the first object.
-func (s *session) nextBatch(ctx context.Context, objects []*unstructured.Unstructured) (batch []placed, err error) {
+func (s *session) nextBatch(ctx context.Context, objects []*unstructured.Unstructured) (batch []mappedObject, err error) {
 	err = s.await(ctx, func(context.Context) (string, error) {
 		for _, object := range objects {
 			kind := object.GroupVersionKind()
 			switch mapping, err := s.mapping(kind.GroupKind(), kind.Version); {
 			case mapping != nil:
-				batch = append(batch, place(object, mapping))
+				batch = append(batch, withNamespace(object, mapping))
 			case len(batch) > 0:
 				return "", nil
 			case err != nil:
@@ -180,14 +180,14 @@ func (s *session) nextBatch(ctx context.Context, objects []*unstructured.Unstruc
 	return batch, err
 }
 
-// place gives an object the namespace that kubectl would.
-func place(object *unstructured.Unstructured, mapping *meta.RESTMapping) placed {
+// withNamespace gives an object the namespace that kubectl would.
+func withNamespace(object *unstructured.Unstructured, mapping *meta.RESTMapping) mappedObject {
 	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		object.SetNamespace("")
 	} else if object.GetNamespace() == "" {
 		object.SetNamespace(metav1.NamespaceDefault)
 	}
-	return placed{object, mapping, refTo(mapping, object.GetNamespace(), object.GetName())}
+	return mappedObject{object, mapping, refTo(mapping, object.GetNamespace(), object.GetName())}
 }
 
 func refTo(mapping *meta.RESTMapping, namespace, name string) kube.Ref {
@@ -198,18 +198,18 @@ func refTo(mapping *meta.RESTMapping, namespace, name string) kube.Ref {
 }
 
 // put applies one object. Until settled, a schema that it does not fit may be an old one.
-func (s *session) put(ctx context.Context, p placed, settled time.Time) error {
+func (s *session) put(ctx context.Context, p mappedObject, schemaReadyAt time.Time) error {
 	if err := errors.Join(annotate(p.object, annotation, s.Addon), s.markCreated(ctx, p.ref, p.object)); err != nil {
 		return err
 	}
 	err := takeOver(ctx, s.client(p.mapping, p.ref), p.object)
-	misfit := isMisfit(err)
-	err = censor(err, p.ref.Kind)
+	schemaError := isSchemaError(err)
+	err = redactSecretError(err, p.ref.Kind)
 	switch {
-	case misfit && time.Now().Before(settled):
+	case schemaError && time.Now().Before(schemaReadyAt):
 		return errors.New(err.Error()) // of no kind, so that it is tried again
-	case misfit, lacksNamespace(err):
-		return mistake(err)
+	case schemaError, lacksNamespace(err):
+		return invalidAddon(err)
 	}
 	return err
 }
@@ -219,7 +219,7 @@ func annotate(object *unstructured.Unstructured, key, value string) error {
 		unstructured.RemoveNestedField(object.Object, "metadata", "annotations")
 	}
 	if unstructured.SetNestedField(object.Object, value, "metadata", "annotations", key) != nil {
-		return mistake(errors.New("metadata.annotations must be a set of keys"))
+		return invalidAddon(errors.New("metadata.annotations must be a set of keys"))
 	}
 	return nil
 }
@@ -246,9 +246,9 @@ func takeOver(ctx context.Context, client dynamic.ResourceInterface, object *uns
 	return err
 }
 
-// isMisfit tells that an object does not fit its schema. The API reports a
+// isSchemaError tells that an object does not fit its schema. The API reports a
 // misspelt field as an internal error, known only by its words.
-func isMisfit(err error) bool {
+func isSchemaError(err error) bool {
 	return apierrors.IsInvalid(err) || err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
 }
 
@@ -260,6 +260,6 @@ func lacksNamespace(err error) bool {
 	return apierrors.IsNotFound(err) && refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Kind == "namespaces"
 }
 
-func mistake(err error) *events.Fault {
+func invalidAddon(err error) *events.Fault {
 	return &events.Fault{Kind: events.Permanent, Message: err.Error(), Fix: "correct the add-on, and apply again"}
 }

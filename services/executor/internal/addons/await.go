@@ -17,7 +17,7 @@ const pollInterval = 500 * time.Millisecond
 
 // await asks what is missing until nothing is, and tells the operator as that changes.
 func (s *session) await(ctx context.Context, missing func(context.Context) (string, error)) error {
-	var said string
+	var lastMessage string
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		what, err := missing(ctx)
 		switch {
@@ -29,8 +29,8 @@ func (s *session) await(ctx context.Context, missing func(context.Context) (stri
 				Message: fmt.Sprintf("after %v it is still waiting for %s", s.timeout(), what),
 				Fix:     "see what holds that up with kubectl describe, or give the add-on a longer timeout, and apply again",
 			}
-		case what != said:
-			said = what
+		case what != lastMessage:
+			lastMessage = what
 			s.Say("waiting for " + what)
 		}
 		return false, nil
@@ -54,8 +54,8 @@ func (s *session) awaitEach(ctx context.Context, refs []kube.Ref, missing func(k
 	return nil
 }
 
-// unready says what an object lacks to be ready, or fails if it never will be.
-func unready(ref kube.Ref, live *unstructured.Unstructured) (string, error) {
+// awaitedForReady says what an object lacks to be ready, or fails if it never will be.
+func awaitedForReady(ref kube.Ref, live *unstructured.Unstructured) (string, error) {
 	isJob := kindOf(ref) == jobKind
 	switch {
 	case live == nil && isJob:

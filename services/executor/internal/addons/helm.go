@@ -23,30 +23,32 @@ import (
 func init() { helmkube.ManagedFieldsManager = "helm" }
 
 // helm sets the SDK up for one namespace. It deletes nothing that is held.
-func (s *session) helm(ctx context.Context, namespace string, held []kube.Ref) (*action.Configuration, error) {
+func (s *session) helm(ctx context.Context, namespace string, inUse []kube.Ref) (*action.Configuration, error) {
 	cfg := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler)) // its lines may quote values
-	if err := cfg.Init(tunnel{s, namespace}, namespace, "secret"); err != nil {
+	if err := cfg.Init(restClientGetter{s, namespace}, namespace, "secret"); err != nil {
 		return nil, err
 	}
-	cfg.KubeClient = helmClient{cfg.KubeClient.(*helmkube.Client), ctx, s, held}
+	cfg.KubeClient = helmClient{cfg.KubeClient.(*helmkube.Client), ctx, s, inUse}
 	return cfg, nil
 }
 
-// A tunnel leads Helm through the session's connection, and to no kubeconfig of this machine.
-type tunnel struct {
+// A restClientGetter leads Helm through the session's connection, and to no kubeconfig of this machine.
+type restClientGetter struct {
 	s         *session
 	namespace string
 }
 
-func (t tunnel) ToRESTConfig() (*rest.Config, error) { return rest.CopyConfig(t.s.config), nil }
+func (t restClientGetter) ToRESTConfig() (*rest.Config, error) {
+	return rest.CopyConfig(t.s.config), nil
+}
 
-func (t tunnel) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
+func (t restClientGetter) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
 	return t.s.discovery, nil
 }
 
-func (t tunnel) ToRESTMapper() (meta.RESTMapper, error) { return t.s.mapper, nil }
+func (t restClientGetter) ToRESTMapper() (meta.RESTMapper, error) { return t.s.mapper, nil }
 
-func (t tunnel) ToRawKubeConfigLoader() clientcmd.ClientConfig {
+func (t restClientGetter) ToRawKubeConfigLoader() clientcmd.ClientConfig {
 	overrides := &clientcmd.ConfigOverrides{Context: clientcmdapi.Context{Namespace: t.namespace}}
 	return clientcmd.NewDefaultClientConfig(clientcmdapi.Config{}, overrides)
 }
@@ -54,9 +56,9 @@ func (t tunnel) ToRawKubeConfigLoader() clientcmd.ClientConfig {
 // helmClient has a release wait as other add-ons do, and respect what they hold.
 type helmClient struct {
 	*helmkube.Client
-	ctx  context.Context
-	s    *session
-	held []kube.Ref
+	ctx   context.Context
+	s     *session
+	inUse []kube.Ref
 }
 
 // Build looks the kinds up afresh, since a hook may use one that the release has just defined.
@@ -84,9 +86,9 @@ func (c helmClient) Update(originals, targets helmkube.ResourceList, options ...
 		case targets.Contains(r):
 			return true
 		case holdsData(kindOf(ref)):
-			return c.s.deletes(ref, "the chart no longer has it, but it may hold data")
+			return c.s.mayDelete(ref, "the chart no longer has it, but it may hold data")
 		}
-		return c.s.deletes(ref, needed(ref, r.Object.(*unstructured.Unstructured), c.held))
+		return c.s.mayDelete(ref, reasonNeeded(ref, r.Object.(*unstructured.Unstructured), c.inUse))
 	})
 	return c.Client.Update(originals, targets, options...)
 }
@@ -105,29 +107,29 @@ func (c helmClient) GetWaiterWithOptions(strategy helmkube.WaitStrategy, _ ...he
 	return waiter{own, c, strategy == helmkube.HookOnlyStrategy}, err
 }
 
-// A sparingClient hides what must stay from an uninstall, which deletes all that it builds.
-type sparingClient struct{ helmClient }
+// A uninstallClient hides what must stay from an uninstall, which deletes all that it builds.
+type uninstallClient struct{ helmClient }
 
-func (c sparingClient) Build(manifest io.Reader, validate bool) (doomed helmkube.ResourceList, err error) {
+func (c uninstallClient) Build(manifest io.Reader, validate bool) (toDelete helmkube.ResourceList, err error) {
 	resources, err := c.helmClient.Build(manifest, validate)
 	if err != nil {
 		return nil, err
 	}
-	going := refsTo(resources)
-	for i, ref := range going {
+	deleting := refsTo(resources)
+	for i, ref := range deleting {
 		live, err := c.s.get(c.ctx, ref)
 		var reason string
 		if live != nil && err == nil {
-			reason, err = c.s.spared(c.ctx, ref, live, c.held, going)
+			reason, err = c.s.reasonToKeep(c.ctx, ref, live, c.inUse, deleting)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if c.s.deletes(ref, reason) {
-			doomed = append(doomed, resources[i])
+		if c.s.mayDelete(ref, reason) {
+			toDelete = append(toDelete, resources[i])
 		}
 	}
-	return doomed, nil
+	return toDelete, nil
 }
 
 // A waiter says what it waits for, which Helm's own does not.
@@ -141,7 +143,7 @@ func (w waiter) Wait(resources helmkube.ResourceList, _ time.Duration) error {
 	if w.hooksOnly {
 		return nil
 	}
-	return w.c.s.awaitEach(w.c.ctx, refsTo(resources), unready)
+	return w.c.s.awaitEach(w.c.ctx, refsTo(resources), awaitedForReady)
 }
 
 func (w waiter) WatchUntilReady(hooks helmkube.ResourceList, timeout time.Duration) error {

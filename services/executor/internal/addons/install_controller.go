@@ -29,7 +29,7 @@ func InstallController(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
-	plane, err := w.Enter(ctx, w.Via)
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}

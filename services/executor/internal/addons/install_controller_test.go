@@ -33,7 +33,7 @@ func installation(t *testing.T, documents ...string) (*scripted.Cluster, *step.W
 		Manifest: &desired.Cluster{},
 		Owner:    step.Owner{Store: "s1", Run: "r1"},
 		Pool:     ssh.NewPool(ssh.Options{Home: t.TempDir()}),
-		Say:      func(news string) { t.Log(news) },
+		Say:      func(message string) { t.Log(message) },
 		CloudController: func(context.Context) (raw []json.RawMessage, _ error) {
 			for _, document := range documents {
 				raw = append(raw, json.RawMessage(document))
@@ -50,7 +50,7 @@ func installation(t *testing.T, documents ...string) (*scripted.Cluster, *step.W
 func recorded(t *testing.T, w *step.Work) string {
 	t.Helper()
 	var record kube.Record
-	plane, err := w.Enter(t.Context(), w.Via)
+	plane, err := w.OpenPlane(t.Context(), w.Via)
 	if err == nil {
 		defer plane.API.Close()
 		record, err = plane.API.Record(t.Context())

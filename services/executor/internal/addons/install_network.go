@@ -40,7 +40,7 @@ func NetworkImages(network events.PodNetwork) []string {
 // InstallNetwork installs what the cluster lacks of flannel and of the controller
 // for NetworkPolicy. The probe sees whether they work on each node.
 func InstallNetwork(ctx context.Context, w *step.Work) error {
-	plane, err := w.Enter(ctx, w.Via)
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func InstallNetwork(ctx context.Context, w *step.Work) error {
 
 // installOnce leaves alone what has its DaemonSet, and so whatever was edited in that.
 func installOnce(ctx context.Context, w *step.Work, api *kube.Client, name string, manifest []byte) error {
-	installed, err := step.Ask(ctx, w, func(ctx context.Context) (bool, error) { return api.Has(ctx, kube.SystemDaemonSet(name)) })
+	installed, err := step.RetryValue(ctx, w, func(ctx context.Context) (bool, error) { return api.Has(ctx, kube.SystemDaemonSet(name)) })
 	if installed || err != nil {
 		return err
 	}

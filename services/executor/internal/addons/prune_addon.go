@@ -18,19 +18,19 @@ import (
 
 // Prune deletes an add-on's orphans, or all of it if the manifest no longer has it.
 func Prune(ctx context.Context, w *step.Work) error {
-	return enter(ctx, w, nil, func(ctx context.Context, s *session) error {
-		inv, err := step.Ask(ctx, s.Work, s.api.Inventory)
+	return withSession(ctx, w, nil, func(ctx context.Context, s *session) error {
+		inv, err := step.RetryValue(ctx, s.Work, s.api.Inventory)
 		if err != nil {
 			return err
 		}
 		if s.addon.Name != "" {
-			return s.prune(ctx, inv[s.Addon].Orphans, inv.Held(""))
+			return s.prune(ctx, inv[s.Addon].Orphans, inv.InUse(""))
 		}
 		// After a cut, putting the add-on back in the manifest must apply it again.
 		if err := s.record(ctx, func(inv kube.Inventory) { inv.Begin(s.Addon, nil) }); err != nil {
 			return err
 		}
-		if err := s.prune(ctx, inv.Dropped(s.Addon, nil), inv.Held(s.Addon)); err != nil {
+		if err := s.prune(ctx, inv.Dropped(s.Addon, nil), inv.InUse(s.Addon)); err != nil {
 			return err
 		}
 		return s.record(ctx, func(inv kube.Inventory) { delete(inv, s.Addon) })
@@ -40,34 +40,34 @@ func Prune(ctx context.Context, w *step.Work) error {
 // stages orders objects for deletion. Each stage is gone before the next begins,
 // so that an operator outlives the resources whose finalizers it must clear.
 func stages(refs []kube.Ref) [3][]kube.Ref {
-	var custom, builtIn, foundations []kube.Ref
+	var custom, builtIn, namespacesAndCRDs []kube.Ref
 	for _, ref := range slices.Backward(refs) {
 		switch {
-		case isFoundation(kindOf(ref)):
-			foundations = append(foundations, ref)
+		case isNamespaceOrCRD(kindOf(ref)):
+			namespacesAndCRDs = append(namespacesAndCRDs, ref)
 		case scheme.Scheme.IsGroupRegistered(ref.Group):
 			builtIn = append(builtIn, ref)
 		default:
 			custom = append(custom, ref)
 		}
 	}
-	return [...][]kube.Ref{custom, builtIn, foundations}
+	return [...][]kube.Ref{custom, builtIn, namespacesAndCRDs}
 }
 
-func (s *session) prune(ctx context.Context, doomed, held []kube.Ref) error {
-	for _, stage := range stages(doomed) {
+func (s *session) prune(ctx context.Context, toDelete, inUse []kube.Ref) error {
+	for _, stage := range stages(toDelete) {
 		deleted := map[kube.Ref]types.UID{}
-		var going []kube.Ref
+		var deleting []kube.Ref
 		for _, ref := range stage {
-			uid, err := s.remove(ctx, ref, held)
+			uid, err := s.remove(ctx, ref, inUse)
 			if err != nil {
 				return fmt.Errorf("%s could not be deleted: %w", ref, err)
 			}
 			if uid != "" {
-				deleted[ref], going = uid, append(going, ref)
+				deleted[ref], deleting = uid, append(deleting, ref)
 			}
 		}
-		err := s.awaitEach(ctx, going, func(ref kube.Ref, live *unstructured.Unstructured) (string, error) {
+		err := s.awaitEach(ctx, deleting, func(ref kube.Ref, live *unstructured.Unstructured) (string, error) {
 			if live == nil || live.GetUID() != deleted[ref] {
 				return "", nil
 			}
@@ -84,9 +84,9 @@ func (s *session) prune(ctx context.Context, doomed, held []kube.Ref) error {
 }
 
 // remove returns the UID of the object, if there is one to wait for.
-func (s *session) remove(ctx context.Context, ref kube.Ref, held []kube.Ref) (types.UID, error) {
+func (s *session) remove(ctx context.Context, ref kube.Ref, inUse []kube.Ref) (types.UID, error) {
 	if kindOf(ref) == releaseKind {
-		return "", s.uninstall(ctx, ref, held)
+		return "", s.uninstall(ctx, ref, inUse)
 	}
 	live, err := s.get(ctx, ref)
 	if live == nil || err != nil {
@@ -94,12 +94,12 @@ func (s *session) remove(ctx context.Context, ref kube.Ref, held []kube.Ref) (ty
 	}
 	reason := "it is not the one that pawl applied"
 	if appliedByPawl(live) {
-		reason, err = s.spared(ctx, ref, live, held, nil)
+		reason, err = s.reasonToKeep(ctx, ref, live, inUse, nil)
 		if err != nil {
 			return "", err
 		}
 	}
-	if !s.deletes(ref, reason) {
+	if !s.mayDelete(ref, reason) {
 		return "", nil
 	}
 	s.Say("deleting " + ref.String())

@@ -40,11 +40,11 @@ func (s *session) applyRelease(ctx context.Context, b bundle.Bundle) (kube.Addon
 		return kube.Addon{}, err
 	}
 	ref := helmrelease.Ref(s.addon.ReleaseName())
-	inv, err := step.Ask(ctx, s.Work, s.api.Inventory)
+	inv, err := step.RetryValue(ctx, s.Work, s.api.Inventory)
 	if err != nil {
 		return kube.Addon{}, err
 	}
-	cfg, err := s.helm(ctx, ref.Namespace, inv.Held(s.Addon))
+	cfg, err := s.helm(ctx, ref.Namespace, inv.InUse(s.Addon))
 	if err != nil {
 		return kube.Addon{}, helmFault(err)
 	}
@@ -91,7 +91,7 @@ func (s *session) deploy(cfg *action.Configuration, ref kube.Ref, c *chart.Chart
 	var result any
 	labels := map[string]string{helmrelease.Label: fingerprint(c, values)}
 	switch {
-	case last != nil && adopting && runs(last, c, values):
+	case last != nil && adopting && isDeployedAs(last, c, values):
 		// An upgrade would run its hooks, and might restart its pods.
 		s.Say(fmt.Sprintf("revision %d is already as the manifest wants it", last.Version))
 		maps.Copy(last.Labels, labels)
@@ -120,9 +120,9 @@ func (s *session) deploy(cfg *action.Configuration, ref kube.Ref, c *chart.Chart
 	return refsTo(resources), err
 }
 
-// runs tells that a revision is deployed from this chart and these values, as far
+// isDeployedAs tells that a revision is deployed from this chart and these values, as far
 // as Helm's record goes: it has no subcharts.
-func runs(r *release.Release, c *chart.Chart, values map[string]any) bool {
+func isDeployedAs(r *release.Release, c *chart.Chart, values map[string]any) bool {
 	contents := func(c *chart.Chart) map[string]string {
 		texts := map[string]string{}
 		for _, file := range slices.Concat(c.Templates, c.Files) {
@@ -168,12 +168,12 @@ func recoverRelease(store *storage.Storage, name string, say func(string)) (*rel
 	return last, nil
 }
 
-func (s *session) uninstall(ctx context.Context, ref kube.Ref, held []kube.Ref) error {
-	cfg, err := s.helm(ctx, ref.Namespace, held)
+func (s *session) uninstall(ctx context.Context, ref kube.Ref, inUse []kube.Ref) error {
+	cfg, err := s.helm(ctx, ref.Namespace, inUse)
 	if err != nil {
 		return err
 	}
-	cfg.KubeClient = sparingClient{cfg.KubeClient.(helmClient)}
+	cfg.KubeClient = uninstallClient{cfg.KubeClient.(helmClient)}
 	s.Say("uninstalling " + ref.String())
 	u := action.NewUninstall(cfg)
 	u.WaitStrategy, u.Timeout, u.DeletionPropagation = helmkube.StatusWatcherStrategy, s.timeout(), "background"
@@ -191,7 +191,7 @@ func helmFault(err error) error {
 	if err == nil || errors.As(err, new(*events.Fault)) {
 		return err
 	}
-	fault := mistake(errors.New(aboutSecret.ReplaceAllString(err.Error(), "$1: the API refused it")))
+	fault := invalidAddon(errors.New(aboutSecret.ReplaceAllString(err.Error(), "$1: the API refused it")))
 	if isTransient(err) {
 		fault.Kind, fault.Fix = events.Transient, "see pawl status"
 	}
@@ -202,6 +202,6 @@ func helmFault(err error) error {
 func isTransient(err error) bool {
 	unavailable := errors.As(err, new(*url.Error)) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err)
 	timedOut := apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err)
-	internal := apierrors.IsInternalError(err) && !isMisfit(err)
+	internal := apierrors.IsInternalError(err) && !isSchemaError(err)
 	return unavailable || timedOut || internal
 }

@@ -46,7 +46,7 @@ type session struct {
 	mapper    meta.ResettableRESTMapper
 }
 
-func wanted(w *step.Work) desired.Addon {
+func wantedAddon(w *step.Work) desired.Addon {
 	for _, a := range w.Manifest.Addons {
 		if a.Name == w.Addon {
 			return a
@@ -55,10 +55,10 @@ func wanted(w *step.Work) desired.Addon {
 	return desired.Addon{}
 }
 
-// enter does the work for as long as the run owns the hosts, and keeps the hidden
+// withSession does the work for as long as the run owns the hosts, and keeps the hidden
 // texts out of all that it says.
-func enter(ctx context.Context, w *step.Work, hidden []string, work func(context.Context, *session) error) error {
-	plane, err := w.Enter(ctx, w.Via)
+func withSession(ctx context.Context, w *step.Work, hidden []string, work func(context.Context, *session) error) error {
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}
@@ -67,9 +67,9 @@ func enter(ctx context.Context, w *step.Work, hidden []string, work func(context
 	defer stop(nil)
 	go func() { stop(watchOwner(ctx, w, plane)) }()
 
-	hide, discreet := bundle.Hider(hidden), *w
-	discreet.Say = func(news string) { w.Say(hide.Replace(news)) }
-	s := &session{Work: &discreet, addon: wanted(w), api: plane.API, config: plane.API.Config(ctx)}
+	hide, redacting := bundle.Hider(hidden), *w
+	redacting.Say = func(message string) { w.Say(hide.Replace(message)) }
+	s := &session{Work: &redacting, addon: wantedAddon(w), api: plane.API, config: plane.API.Config(ctx)}
 	s.deadline = time.Now().Add(s.timeout())
 	direct, err := discovery.NewDiscoveryClientForConfig(s.config)
 	if err != nil {
@@ -95,7 +95,7 @@ func watchOwner(ctx context.Context, w *step.Work, plane *step.Plane) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-tick:
-			if err := w.StillOwner(ctx, plane); err != nil {
+			if err := w.CheckOwner(ctx, plane); err != nil {
 				return err
 			}
 		}
@@ -165,5 +165,7 @@ var (
 	releaseKind    = kindOf(helmrelease.Ref("", ""))
 )
 
-// isFoundation tells that other objects can exist only while one of this kind does.
-func isFoundation(kind schema.GroupKind) bool { return kind == namespaceKind || kind == definitionKind }
+// isNamespaceOrCRD tells that other objects can exist only while one of this kind does.
+func isNamespaceOrCRD(kind schema.GroupKind) bool {
+	return kind == namespaceKind || kind == definitionKind
+}

@@ -53,8 +53,8 @@ type Patch struct {
 	Result []byte
 }
 
-// Carry returns the patch that keeps the edits in the live version.
-func Carry(v Versions, rules Rules) (Patch, error) {
+// Preserve returns the patch that keeps the edits in the live version.
+func Preserve(v Versions, rules Rules) (Patch, error) {
 	live, err := parse(v.Live)
 	if err != nil {
 		return Patch{}, err
@@ -75,16 +75,16 @@ func Carry(v Versions, rules Rules) (Patch, error) {
 		followPortNames(doc, next)
 	}
 	if rules.Upgrade {
-		moveTagsOn(live, next)
+		upgradeImageTags(live, next)
 	}
 
 	m := merger{rules: rules}
 	merged := m.merge("", live, next, unedited)
-	before, err := json.Marshal(fold(next))
+	before, err := json.Marshal(collapse(next))
 	if err != nil {
 		return Patch{}, err
 	}
-	after, err := json.Marshal(fold(merged))
+	after, err := json.Marshal(collapse(merged))
 	if err != nil || reflect.DeepEqual(merged, next) || len(m.kept) == 0 {
 		return Patch{Result: before}, err
 	}
@@ -103,7 +103,7 @@ func parse(text []byte) (object, error) {
 	if yaml.Unmarshal(text, &doc) != nil || doc == nil {
 		return nil, errors.New("it is not a YAML mapping")
 	}
-	return unfold(doc), nil
+	return expand(doc), nil
 }
 
 // strategicPatch is the better kind, since it names only what was edited and

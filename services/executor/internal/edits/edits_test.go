@@ -74,7 +74,7 @@ func TestEditsToAStaticPodSurviveAnUpgrade(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			patch, err := Carry(Versions{Live: []byte(changed(oldEtcd, tt.edit...)), Unedited: [][]byte{[]byte(oldEtcd)}, Next: []byte(newEtcd)},
+			patch, err := Preserve(Versions{Live: []byte(changed(oldEtcd, tt.edit...)), Unedited: [][]byte{[]byte(oldEtcd)}, Next: []byte(newEtcd)},
 				Rules{Replace: tt.replace, Upgrade: true})
 			if err != nil {
 				t.Fatal(err)
@@ -101,14 +101,14 @@ func TestEditsToAStaticPodSurviveAnUpgrade(t *testing.T) {
 
 func TestOlderProbePortsAreNoEdit(t *testing.T) {
 	live := changed(newEtcd, "port: probe-port}}\n      ports: [{name: probe-port, containerPort: 2381}]", "port: 2381}}")
-	if patch, err := Carry(Versions{Live: []byte(live), Unedited: [][]byte{[]byte(newEtcd)}, Next: []byte(newEtcd)}, Rules{}); err != nil || patch.JSON != nil {
+	if patch, err := Preserve(Versions{Live: []byte(live), Unedited: [][]byte{[]byte(newEtcd)}, Next: []byte(newEtcd)}, Rules{}); err != nil || patch.JSON != nil {
 		t.Errorf("the patch is %s, %v", patch.JSON, err)
 	}
 }
 
 func TestPinnedValuesStayThoughUnedited(t *testing.T) {
 	next := changed(oldEtcd, "/var/lib/etcd", "/empty")
-	patch, err := Carry(Versions{Live: []byte(oldEtcd), Unedited: [][]byte{[]byte(oldEtcd)}, Next: []byte(next)}, Rules{Pin: []string{"--data-dir", "volumeMounts", "spec.volumes"}})
+	patch, err := Preserve(Versions{Live: []byte(oldEtcd), Unedited: [][]byte{[]byte(oldEtcd)}, Next: []byte(next)}, Rules{Pin: []string{"--data-dir", "volumeMounts", "spec.volumes"}})
 	if err != nil || canonical(t, patch.Result) != canonical(t, []byte(oldEtcd)) {
 		t.Errorf("the result is %s, %v", patch.Result, err)
 	}
@@ -140,14 +140,14 @@ func TestDocumentsThatTakeAMergePatch(t *testing.T) {
 		for _, text := range tt.unedited {
 			v.Unedited = append(v.Unedited, []byte(text))
 		}
-		if patch, err := Carry(v, Rules{}); err != nil || string(patch.JSON) != tt.want || tt.want != "" && patch.Type != "merge" {
+		if patch, err := Preserve(v, Rules{}); err != nil || string(patch.JSON) != tt.want || tt.want != "" && patch.Type != "merge" {
 			t.Errorf("%s: the patch is %s %s, %v", name, patch.Type, patch.JSON, err)
 		}
 	}
 }
 
 func TestAnUnreadableFileIsRefusedAndNotQuoted(t *testing.T) {
-	_, err := Carry(Versions{Live: []byte("token: swordfish: ["), Next: []byte(newEtcd)}, Rules{})
+	_, err := Preserve(Versions{Live: []byte("token: swordfish: ["), Next: []byte(newEtcd)}, Rules{})
 	if err == nil || strings.Contains(err.Error(), "swordfish") {
 		t.Errorf("the error is %v", err)
 	}

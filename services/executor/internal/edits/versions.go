@@ -9,8 +9,8 @@ import (
 
 // These bring a container up to date where a new version says the same thing in another way.
 
-// pairs calls visit for each container that both documents have.
-func pairs(doc, next any, visit func(c, next object)) {
+// forEachContainerPair calls visit for each container that both documents have.
+func forEachContainerPair(doc, next any, visit func(c, next object)) {
 	for _, c := range containers(doc) {
 		for _, other := range containers(next) {
 			if c["name"] == other["name"] {
@@ -23,7 +23,7 @@ func pairs(doc, next any, visit func(c, next object)) {
 // followRenames drops "experimental-" from a flag where kubeadm has. etcd refuses to have both names.
 func followRenames(doc, next any) {
 	const old = "--experimental-"
-	pairs(doc, next, func(c, next object) {
+	forEachContainerPair(doc, next, func(c, next object) {
 		has := func(c object, name string) bool { return find(c["command"], "name", name) != nil }
 		rename := func(word any) any { return strings.Replace(fmt.Sprint(word), old, "--", 1) }
 		for _, item := range items(c["command"]) {
@@ -36,12 +36,12 @@ func followRenames(doc, next any) {
 	})
 }
 
-// moveTagsOn gives the live images kubeadm's tags, but never takes one back.
-func moveTagsOn(live, next any) {
+// upgradeImageTags gives the live images kubeadm's tags, but never takes one back.
+func upgradeImageTags(live, next any) {
 	release := func(image object) (*version.Version, error) {
 		return version.ParseGeneric(strings.TrimPrefix(fmt.Sprint(image["tag"]), ":"))
 	}
-	pairs(live, next, func(c, next object) {
+	forEachContainerPair(live, next, func(c, next object) {
 		image, wanted := section(c, "image"), section(next, "image")
 		have, unknown := release(image)
 		want, err := release(wanted)
@@ -54,7 +54,7 @@ func moveTagsOn(live, next any) {
 // followPortNames gives a probe's port the name that it has from kubeadm 1.34. A host
 // may have that kubeadm and pods from an older one, which it can then not reproduce.
 func followPortNames(doc, next any) {
-	pairs(doc, next, func(c, next object) {
+	forEachContainerPair(doc, next, func(c, next object) {
 		if c["ports"] != nil || len(items(next["ports"])) != 1 {
 			return
 		}

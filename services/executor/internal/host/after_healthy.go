@@ -8,5 +8,5 @@ import (
 
 // AfterHealthy runs the manifest's hook of that name, and ends the operation.
 func AfterHealthy(ctx context.Context, w *step.Work) error {
-	return runHook(ctx, w, "afterHealthy", w.Manifest.Rollout.AfterHealthy, conclude)
+	return runHook(ctx, w, "afterHealthy", w.Manifest.Rollout.AfterHealthy, clearOperation)
 }

@@ -6,10 +6,10 @@ import (
 	"github.com/pawl/pawl/services/executor/internal/step"
 )
 
-// announce marks the operation, once its hook has succeeded.
-const announce = `operate "$PAWL_OPERATION" announced`
+// markAnnounced marks the operation, once its hook has succeeded.
+const markAnnounced = `operate "$PAWL_OPERATION" announced`
 
 // BeforeDrain runs the manifest's hook of that name.
 func BeforeDrain(ctx context.Context, w *step.Work) error {
-	return runHook(ctx, w, "beforeDrain", w.Manifest.Rollout.BeforeDrain, announce)
+	return runHook(ctx, w, "beforeDrain", w.Manifest.Rollout.BeforeDrain, markAnnounced)
 }

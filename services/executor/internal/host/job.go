@@ -73,12 +73,12 @@ func imageSources(ctx context.Context, w *step.Work) (map[string]string, error) 
 			return nil, err
 		}
 	} else if w.Via != nil {
-		plane, err := w.Enter(ctx, w.Via)
+		plane, err := w.OpenPlane(ctx, w.Via)
 		if err != nil {
 			return nil, err
 		}
 		defer plane.API.Close()
-		stored, err = step.Ask(ctx, w, plane.API.Configuration)
+		stored, err = step.RetryValue(ctx, w, plane.API.Configuration)
 		if err != nil {
 			return nil, err
 		}

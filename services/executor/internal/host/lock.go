@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// watchFor is how long another store's lock may go unrenewed.
-	watchFor   = 30 * time.Second
-	watchEvery = time.Second
+	// lockTTL is how long another store's lock may go unrenewed.
+	lockTTL          = 30 * time.Second
+	lockPollInterval = time.Second
 	// maxUnlockable keeps the report within an event. The next lock step tries the rest.
 	maxUnlockable = 300
 )
@@ -28,9 +28,9 @@ const (
 // fails the step only if no control plane can.
 func Lock(ctx context.Context, w *step.Work) error {
 	l := locker{pool: w.Pool, owner: w.Owner}
-	claims := claimsOn(w.Hosts)
-	planes := slices.DeleteFunc(slices.Clone(claims), func(c *claim) bool { return c.Role != events.ControlPlane })
-	workers := slices.DeleteFunc(slices.Clone(claims), func(c *claim) bool { return c.Role == events.ControlPlane })
+	locks := hostLocks(w.Hosts)
+	planes := slices.DeleteFunc(slices.Clone(locks), func(h *hostLock) bool { return h.Role != events.ControlPlane })
+	workers := slices.DeleteFunc(slices.Clone(locks), func(h *hostLock) bool { return h.Role == events.ControlPlane })
 
 	// Workers are read first. If this run freezes and is taken over, what it
 	// expects of them is then out of date, and it cannot take them back.
@@ -38,52 +38,52 @@ func Lock(ctx context.Context, w *step.Work) error {
 	l.each(ctx, planes, "read")
 	if w.Held && !slices.ContainsFunc(planes, l.ours) {
 		// One that was not read may still be this run's.
-		return cmp.Or[error](failure(planes), step.Displaced(planes[0].Name(), planes[0].holder()))
+		return cmp.Or[error](joinErrors(planes), step.NotOwnerFault(planes[0].Name(), planes[0].holder()))
 	}
-	if err := l.outwait(ctx, planes, w.Say); err != nil {
+	if err := l.awaitOtherOwner(ctx, planes, w.Say); err != nil {
 		return err
 	}
 	// In one order for all, so that of two runs that start together one wins whole.
-	slices.SortFunc(planes, func(a, b *claim) int { return strings.Compare(a.Host.Address, b.Host.Address) })
-	for _, c := range planes {
-		if c.err == nil {
-			c.err = l.do(ctx, c, "take")
+	slices.SortFunc(planes, func(a, b *hostLock) int { return strings.Compare(a.Host.Address, b.Host.Address) })
+	for _, h := range planes {
+		if h.err == nil {
+			h.err = l.do(ctx, h, "take")
 		}
-		if c.err == nil && !l.ours(c) {
-			return step.Displaced(c.Name(), c.holder())
+		if h.err == nil && !l.ours(h) {
+			return step.NotOwnerFault(h.Name(), h.holder())
 		}
 	}
 	if !slices.ContainsFunc(planes, l.ours) {
-		return failure(planes)
+		return joinErrors(planes)
 	}
-	l.each(ctx, slices.DeleteFunc(workers, func(c *claim) bool { return c.err != nil }), "take")
+	l.each(ctx, slices.DeleteFunc(workers, func(h *hostLock) bool { return h.err != nil }), "take")
 
 	w.Unlockable = map[string]events.Fault{}
-	for _, c := range claims {
-		if l.ours(c) {
-			w.Locked = append(w.Locked, c.ID)
-		} else if c.err != nil && len(w.Unlockable) < maxUnlockable {
-			w.Unlockable[c.ID] = *remote.Fault(c.err)
+	for _, h := range locks {
+		if l.ours(h) {
+			w.Locked = append(w.Locked, h.ID)
+		} else if h.err != nil && len(w.Unlockable) < maxUnlockable {
+			w.Unlockable[h.ID] = *remote.Fault(h.err)
 		}
 	}
 	return nil
 }
 
-// outwait watches control planes that another store has locked. It returns
+// awaitOtherOwner watches control planes that another store has locked. It returns
 // once they are released or have lapsed, and fails if their owner shows life.
-func (l locker) outwait(ctx context.Context, planes []*claim, say func(string)) error {
+func (l locker) awaitOtherOwner(ctx context.Context, planes []*hostLock, say func(string)) error {
 	i := slices.IndexFunc(planes, l.theirs)
 	if i < 0 {
 		return nil
 	}
 	holder := planes[i].holder()
-	say(fmt.Sprintf("run %s, started by %s, has the lock; watching for %v whether it is alive", holder.Run, holder.Who, watchFor))
+	say(fmt.Sprintf("run %s, started by %s, has the lock; watching for %v whether it is alive", holder.Run, holder.Who, lockTTL))
 
-	ticker := time.NewTicker(watchEvery)
+	ticker := time.NewTicker(lockPollInterval)
 	defer ticker.Stop()
-	w := watch{locker: l, first: map[*claim]string{}}
+	w := lockWatch{locker: l, first: map[*hostLock]string{}}
 	for began := time.Now(); ; {
-		switch over, err := w.see(planes, began, time.Now()); {
+		switch over, err := w.observe(planes, began, time.Now()); {
 		case err != nil:
 			return err
 		case over && slices.ContainsFunc(planes, l.theirs):
@@ -102,32 +102,32 @@ func (l locker) outwait(ctx context.Context, planes []*claim, say func(string)) 
 	}
 }
 
-// A watch compares each control plane's lock with the first that was read there.
+// A lockWatch compares each control plane's lock with the first that was read there.
 // A read that failed says nothing of the lock.
-type watch struct {
+type lockWatch struct {
 	locker
-	first map[*claim]string
-	// lapse is when the lock that was found last has gone unrenewed for long enough.
-	lapse time.Time
+	first map[*hostLock]string
+	// expiry is when the lock that was found last has gone unrenewed for long enough.
+	expiry time.Time
 }
 
-// see takes a round of reads, and tells whether the wait is over.
-func (w *watch) see(planes []*claim, began, ended time.Time) (over bool, err error) {
+// observe takes a round of reads, and tells whether the wait is over.
+func (w *lockWatch) observe(planes []*hostLock, began, ended time.Time) (over bool, err error) {
 	var held bool
-	for _, c := range planes {
-		first, known := w.first[c]
+	for _, h := range planes {
+		first, known := w.first[h]
 		switch {
-		case c.err != nil:
+		case h.err != nil:
 			held = held || first != "" && step.ParseOwner(first).Store != w.owner.Store
-		case known && w.theirs(c) && c.line != first:
-			return false, step.Displaced(c.Name(), c.holder())
-		case !known && w.theirs(c):
-			w.lapse = ended.Add(watchFor)
+		case known && w.theirs(h) && h.line != first:
+			return false, step.NotOwnerFault(h.Name(), h.holder())
+		case !known && w.theirs(h):
+			w.expiry = ended.Add(lockTTL)
 			fallthrough
 		default:
-			w.first[c], held = c.line, held || w.theirs(c)
+			w.first[h], held = h.line, held || w.theirs(h)
 		}
 	}
 	// Only a round that began after the lapse proves it, should this process freeze.
-	return !held || began.After(w.lapse), nil
+	return !held || began.After(w.expiry), nil
 }

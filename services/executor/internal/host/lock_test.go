@@ -33,8 +33,8 @@ func TestWatchingAnotherStoresLock(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := watch{locker: locker{owner: step.Owner{Store: "ours", Run: "r2"}}, first: map[*claim]string{}}
-			planes := claimsOn(make([]events.Target, 2))
+			w := lockWatch{locker: locker{owner: step.Owner{Store: "ours", Run: "r2"}}, first: map[*hostLock]string{}}
+			planes := hostLocks(make([]events.Target, 2))
 			for i, r := range tt.rounds {
 				for j, c := range planes {
 					if c.err = errors.New("no route"); r.lines[j] != fails {
@@ -42,7 +42,7 @@ func TestWatchingAnotherStoresLock(t *testing.T) {
 					}
 				}
 				at, last := time.Unix(int64(r.second), 0), i == len(tt.rounds)-1
-				if over, err := w.see(planes, at, at); over != (last && !tt.displaced) || (err != nil) != (last && tt.displaced) {
+				if over, err := w.observe(planes, at, at); over != (last && !tt.displaced) || (err != nil) != (last && tt.displaced) {
 					t.Fatalf("at second %d the wait is over: %v, with error %v", r.second, over, err)
 				}
 			}

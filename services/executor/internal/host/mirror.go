@@ -25,8 +25,8 @@ import (
 const (
 	maxBinary       = 512 << 20
 	downloadTimeout = 20 * time.Minute
-	// keepFor is how long a download waits for the next host that needs it.
-	keepFor = 10 * time.Minute
+	// downloadTTL is how long a download waits for the next host that needs it.
+	downloadTTL = 10 * time.Minute
 )
 
 var (
@@ -103,39 +103,39 @@ func errWrongSum(url string) error {
 }
 
 // binaries are shared by all clusters, which is safe because a checksum names each.
-var binaries depot
+var binaries downloadCache
 
-// A depot keeps downloads on disk, so that any number of hosts cost one of each.
-type depot struct{ items sync.Map }
+// A downloadCache keeps downloads on disk, so that any number of hosts cost one of each.
+type downloadCache struct{ items sync.Map }
 
-type item struct {
-	turn chan struct{} // guards the rest
+type cacheEntry struct {
+	lock chan struct{} // guards the rest
 	file *os.File
 	// readers counts those who have the file, and expiry closes it after the last.
 	readers int
 	expiry  *time.Timer
 }
 
-// lend has read use the file of a key, which fill writes if the depot lacks it.
-func (d *depot) lend(ctx context.Context, key string, fill func(io.Writer) error, read func(io.Reader) error) error {
-	found, _ := d.items.LoadOrStore(key, &item{turn: make(chan struct{}, 1)})
-	it := found.(*item)
+// use has read use the file of a key, which fill writes if the depot lacks it.
+func (d *downloadCache) use(ctx context.Context, key string, fill func(io.Writer) error, read func(io.Reader) error) error {
+	found, _ := d.items.LoadOrStore(key, &cacheEntry{lock: make(chan struct{}, 1)})
+	entry := found.(*cacheEntry)
 	select {
-	case it.turn <- struct{}{}:
+	case entry.lock <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	file, err := it.open(fill)
-	<-it.turn
+	file, err := entry.open(fill)
+	<-entry.lock
 	if err != nil {
 		return err
 	}
-	defer it.release()
+	defer entry.release()
 	return read(io.NewSectionReader(file, 0, math.MaxInt64))
 }
 
-func (it *item) open(fill func(io.Writer) error) (*os.File, error) {
-	if it.file == nil {
+func (entry *cacheEntry) open(fill func(io.Writer) error) (*os.File, error) {
+	if entry.file == nil {
 		file, err := os.CreateTemp("", "pawl-binary-")
 		if err != nil {
 			return nil, err
@@ -145,27 +145,27 @@ func (it *item) open(fill func(io.Writer) error) (*os.File, error) {
 		if err := fill(file); err != nil {
 			return nil, errors.Join(err, file.Close())
 		}
-		it.file = file
+		entry.file = file
 	}
-	it.readers++
-	return it.file, nil
+	entry.readers++
+	return entry.file, nil
 }
 
-func (it *item) release() {
-	it.turn <- struct{}{}
-	defer func() { <-it.turn }()
-	it.readers--
-	if it.expiry == nil {
-		it.expiry = time.AfterFunc(keepFor, it.expire)
+func (entry *cacheEntry) release() {
+	entry.lock <- struct{}{}
+	defer func() { <-entry.lock }()
+	entry.readers--
+	if entry.expiry == nil {
+		entry.expiry = time.AfterFunc(downloadTTL, entry.expire)
 	}
-	it.expiry.Reset(keepFor)
+	entry.expiry.Reset(downloadTTL)
 }
 
-func (it *item) expire() {
-	it.turn <- struct{}{}
-	defer func() { <-it.turn }()
-	if it.readers == 0 && it.file != nil {
-		_ = it.file.Close() // nothing is lost
-		it.file = nil
+func (entry *cacheEntry) expire() {
+	entry.lock <- struct{}{}
+	defer func() { <-entry.lock }()
+	if entry.readers == 0 && entry.file != nil {
+		_ = entry.file.Close() // nothing is lost
+		entry.file = nil
 	}
 }

@@ -36,9 +36,9 @@ func TestManyHostsCostOneDownloadThatIsChecked(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	var d depot
+	var d downloadCache
 	host := func() error {
-		return d.lend(t.Context(), sum, func(file io.Writer) error { return source.download(t.Context(), url, sum, file) }, func(packed io.Reader) error {
+		return d.use(t.Context(), sum, func(file io.Writer) error { return source.download(t.Context(), url, sum, file) }, func(packed io.Reader) error {
 			unpacked, err := gzip.NewReader(packed)
 			if err != nil {
 				return err

@@ -25,29 +25,29 @@ const (
 	maxParallel  = 100
 )
 
-// A claim is one host, with its owner's line and its pause as last read.
-type claim struct {
+// A hostLock is one host, with its owner's line and its pause as last read.
+type hostLock struct {
 	events.Target
 	line  string
 	pause events.PauseMark
 	err   error
 }
 
-func claimsOn(hosts []events.Target) []*claim {
-	claims := make([]*claim, len(hosts))
+func hostLocks(hosts []events.Target) []*hostLock {
+	locks := make([]*hostLock, len(hosts))
 	for i, t := range hosts {
-		claims[i] = &claim{Target: t}
+		locks[i] = &hostLock{Target: t}
 	}
-	return claims
+	return locks
 }
 
-func (c *claim) holder() step.Owner { return step.ParseOwner(c.line) }
+func (h *hostLock) holder() step.Owner { return step.ParseOwner(h.line) }
 
-// failure joins the errors of claims, each under its host's name.
-func failure(claims []*claim) (err error) {
-	for _, c := range claims {
-		if c.err != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", c.Name(), c.err))
+// joinErrors joins the errors of claims, each under its host's name.
+func joinErrors(locks []*hostLock) (err error) {
+	for _, h := range locks {
+		if h.err != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", h.Name(), h.err))
 		}
 	}
 	return err
@@ -61,33 +61,33 @@ type locker struct {
 	pause events.PauseMark
 }
 
-func (l locker) ours(c *claim) bool { return c.err == nil && c.holder().Is(l.owner) }
+func (l locker) ours(h *hostLock) bool { return h.err == nil && h.holder().Is(l.owner) }
 
 // theirs tells that a run of another store has the host.
-func (l locker) theirs(c *claim) bool {
-	return c.err == nil && c.line != "" && c.holder().Store != l.owner.Store
+func (l locker) theirs(h *hostLock) bool {
+	return h.err == nil && h.line != "" && h.holder().Store != l.owner.Store
 }
 
-func (l locker) each(ctx context.Context, claims []*claim, action string) {
+func (l locker) each(ctx context.Context, locks []*hostLock, action string) {
 	var g errgroup.Group
 	g.SetLimit(maxParallel)
-	for _, c := range claims {
+	for _, h := range locks {
 		g.Go(func() error {
-			c.err = l.do(ctx, c, action)
+			h.err = l.do(ctx, h, action)
 			return nil
 		})
 	}
 	_ = g.Wait() // each claim has its own error
 }
 
-func (l locker) do(ctx context.Context, c *claim, action string) error {
+func (l locker) do(ctx context.Context, h *hostLock, action string) error {
 	ctx, cancel := context.WithTimeout(ctx, ownerTimeout)
 	defer cancel()
-	h, err := remote.Connect(ctx, l.pool, c.Target)
+	conn, err := remote.Connect(ctx, l.pool, h.Target)
 	var out []byte
 	if err == nil {
-		out, err = h.Run(ctx, ssh.Script{Name: "owner", Body: ownerScript, Vars: map[string]string{
-			"action": action, "token": l.owner.Token(), "who": remote.Line(l.owner.Who), "expected": c.line, "pause": remote.EncodePause(l.pause),
+		out, err = conn.Run(ctx, ssh.Script{Name: "owner", Body: ownerScript, Vars: map[string]string{
+			"action": action, "token": l.owner.Token(), "who": remote.Line(l.owner.Who), "expected": h.line, "pause": remote.EncodePause(l.pause),
 		}})
 	}
 	switch {
@@ -99,23 +99,23 @@ func (l locker) do(ctx context.Context, c *claim, action string) error {
 		return err
 	}
 	line, pause, _ := strings.Cut(string(out), "\n")
-	c.line, c.pause = line, remote.DecodePause(pause)
+	h.line, h.pause = line, remote.DecodePause(pause)
 	return nil
 }
 
 // Renew shows other stores that the owner is alive, and exchanges pauses with the hosts.
 func Renew(ctx context.Context, pool *ssh.Pool, store string, r events.Renewal) (answer events.Renewed) {
-	l, claims := locker{pool, step.Owner{Store: store, Run: r.Owner}, r.Pause}, claimsOn(r.Hosts)
-	l.each(ctx, claims, "renew")
-	for _, c := range claims {
-		if c.err != nil {
-			answer.Fault = remote.Fault(c.err)
+	l, locks := locker{pool, step.Owner{Store: store, Run: r.Owner}, r.Pause}, hostLocks(r.Hosts)
+	l.each(ctx, locks, "renew")
+	for _, h := range locks {
+		if h.err != nil {
+			answer.Fault = remote.Fault(h.err)
 		}
-		if c.pause.Overrules(answer.Pause) {
-			answer.Pause = c.pause
+		if h.pause.Overrules(answer.Pause) {
+			answer.Pause = h.pause
 		}
-		if l.theirs(c) {
-			answer.Rival = remote.Line(c.line)
+		if l.theirs(h) {
+			answer.Rival = remote.Line(h.line)
 		}
 	}
 	return answer

@@ -21,8 +21,8 @@ var (
 	receiveScript string
 )
 
-// pieceSize bounds what is held in memory for a host, and sent again if its link drops.
-const pieceSize = 1 << 20
+// chunkSize bounds what is held in memory for a host, and sent again if its link drops.
+const chunkSize = 1 << 20
 
 // push sends a host those binaries of the release that it lacks, if the manifest
 // asks for that. The job checks and installs them.
@@ -30,7 +30,7 @@ func push(ctx context.Context, w *step.Work, job step.Job) error {
 	if !w.Manifest.Mirrors.Push {
 		return nil
 	}
-	stock, err := w.Insist(ctx, ssh.Script{Name: "stock", Body: installedLibrary + stockScript, Vars: map[string]string{
+	listing, err := w.RunScript(ctx, ssh.Script{Name: "stock", Body: installedLibrary + stockScript, Vars: map[string]string{
 		"version": job.Vars["version"], "plane": job.Vars["plane"], "step": string(w.Step),
 	}})
 	if err != nil {
@@ -38,9 +38,9 @@ func push(ctx context.Context, w *step.Work, job step.Job) error {
 	}
 	source := newMirror(w.Manifest)
 	defer source.client.CloseIdleConnections()
-	for line := range strings.Lines(stock) {
+	for line := range strings.Lines(listing) {
 		arch, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-		program, held, _ := strings.Cut(rest, " ")
+		program, presentSums, _ := strings.Cut(rest, " ")
 		url := fmt.Sprintf("%s/release/v%s/bin/linux/%s/%s", w.Manifest.Mirrors.Binaries, w.Version, arch, program)
 		if !knownBinary.MatchString(arch + " " + program) {
 			return errors.New("the host asks for a binary that is not Kubernetes'")
@@ -50,11 +50,11 @@ func push(ctx context.Context, w *step.Work, job step.Job) error {
 			return err
 		}
 		job.Vars["pushed"] += program + " " + sum + "\n"
-		if strings.Contains(held, sum) {
+		if strings.Contains(presentSums, sum) {
 			continue
 		}
 		w.Say(fmt.Sprintf("sending %s %s", program, w.Version))
-		err = binaries.lend(ctx, sum, func(file io.Writer) error { return source.download(ctx, url, sum, file) },
+		err = binaries.use(ctx, sum, func(file io.Writer) error { return source.download(ctx, url, sum, file) },
 			func(packed io.Reader) error { return send(ctx, w, program+"."+sum, packed) })
 		if err != nil {
 			return err
@@ -65,15 +65,15 @@ func push(ctx context.Context, w *step.Work, job step.Job) error {
 
 // send writes a file in /var/lib/pawl/pushed. It has its name only once it is whole.
 func send(ctx context.Context, w *step.Work, name string, file io.Reader) error {
-	piece := make([]byte, pieceSize)
-	for offset := 0; ; offset += pieceSize {
-		n, err := io.ReadFull(file, piece)
+	chunk := make([]byte, chunkSize)
+	for offset := 0; ; offset += chunkSize {
+		n, err := io.ReadFull(file, chunk)
 		last := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 		if err != nil && !last {
 			return err
 		}
-		_, err = w.Insist(ctx, ssh.Script{Name: "receive", Body: receiveScript, Vars: map[string]string{
-			"name": name, "offset": strconv.Itoa(offset), "last": strconv.FormatBool(last), "piece": base64.StdEncoding.EncodeToString(piece[:n]),
+		_, err = w.RunScript(ctx, ssh.Script{Name: "receive", Body: receiveScript, Vars: map[string]string{
+			"name": name, "offset": strconv.Itoa(offset), "last": strconv.FormatBool(last), "piece": base64.StdEncoding.EncodeToString(chunk[:n]),
 		}})
 		if err != nil || last {
 			return err

@@ -29,7 +29,7 @@ func Reboot(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	for deadline := time.Now().Add(shutdownTimeout); time.Now().Before(deadline); {
-		switch out, err := w.Insist(ctx, ssh.Script{Name: "rebooted", Body: rebootedScript}); {
+		switch out, err := w.RunScript(ctx, ssh.Script{Name: "rebooted", Body: rebootedScript}); {
 		case err != nil || out == "yes\n":
 			return err
 		case out == "never\n":

@@ -8,7 +8,7 @@ import (
 
 // Unlock releases the control planes that are still this run's.
 func Unlock(ctx context.Context, w *step.Work) error {
-	claims := claimsOn(w.Hosts)
-	locker{pool: w.Pool, owner: w.Owner}.each(ctx, claims, "release")
-	return failure(claims)
+	locks := hostLocks(w.Hosts)
+	locker{pool: w.Pool, owner: w.Owner}.each(ctx, locks, "release")
+	return joinErrors(locks)
 }

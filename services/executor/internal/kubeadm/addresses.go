@@ -14,12 +14,12 @@ import (
 type address struct {
 	ip     netip.Addr
 	device string
-	// lasting tells that it is not one of IPv6's that come and go.
-	lasting bool
+	// permanent tells that it is not one of IPv6's that come and go.
+	permanent bool
 }
 
 func hostAddresses(ctx context.Context, w *step.Work) ([]address, error) {
-	out, err := w.Insist(ctx, ssh.Script{Name: "addresses", Body: "ip -o addr show scope global"})
+	out, err := w.RunScript(ctx, ssh.Script{Name: "addresses", Body: "ip -o addr show scope global"})
 	return parseAddresses(out), err
 }
 
@@ -38,8 +38,8 @@ func parseAddresses(out string) (all []address) {
 	return all
 }
 
-// settleSecondAddress gives the target one, if it is of a dual-stack cluster and the manifest has none.
-func settleSecondAddress(ctx context.Context, w *step.Work) error {
+// resolveSecondAddress gives the target one, if it is of a dual-stack cluster and the manifest has none.
+func resolveSecondAddress(ctx context.Context, w *step.Work) error {
 	if !w.Manifest.Network.DualStack() || w.Target.Host.SecondAddress != "" {
 		return nil
 	}
@@ -47,16 +47,16 @@ func settleSecondAddress(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
-	settled := *w.Target
-	settled.Host.SecondAddress = secondAddress(all, settled.Host.PrivateAddress)
-	if settled.Host.SecondAddress == "" {
+	resolved := *w.Target
+	resolved.Host.SecondAddress = secondAddress(all, resolved.Host.PrivateAddress)
+	if resolved.Host.SecondAddress == "" {
 		return &events.Fault{
 			Kind:    events.Permanent,
-			Message: "the cluster is dual stack, and the interface of " + settled.Host.PrivateAddress + " has no address of the other family",
+			Message: "the cluster is dual stack, and the interface of " + resolved.Host.PrivateAddress + " has no address of the other family",
 			Fix:     "give it one, or set the host's secondAddress",
 		}
 	}
-	w.Target = &settled
+	w.Target = &resolved
 	return nil
 }
 
@@ -64,7 +64,7 @@ func settleSecondAddress(ctx context.Context, w *step.Work) error {
 func secondAddress(all []address, first string) string {
 	if i := slices.IndexFunc(all, func(a address) bool { return a.ip.String() == first }); i >= 0 {
 		for _, a := range all {
-			if a.device == all[i].device && a.ip.Is4() != all[i].ip.Is4() && a.lasting {
+			if a.device == all[i].device && a.ip.Is4() != all[i].ip.Is4() && a.permanent {
 				return a.ip.String()
 			}
 		}

@@ -26,7 +26,7 @@ func ApproveCertificate(ctx context.Context, w *step.Work) error {
 	for _, a := range addresses {
 		shown = append(shown, a.ip.String())
 	}
-	plane, err := w.Enter(ctx, w.Via)
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func ApproveCertificate(ctx context.Context, w *step.Work) error {
 		if err != nil {
 			return err
 		}
-		fit, _ := kube.SortRequests(pending, w.Target.Host, shown)
+		fit, _ := kube.FilterRequests(pending, w.Target.Host, shown)
 		for _, request := range fit {
 			request.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{
 				Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue,
@@ -50,7 +50,7 @@ func ApproveCertificate(ctx context.Context, w *step.Work) error {
 		return nil
 	})
 	if err == nil {
-		_, err = w.Insist(ctx, ssh.Script{Name: "await-certificate", Body: awaitCertificateScript})
+		_, err = w.RunScript(ctx, ssh.Script{Name: "await-certificate", Body: awaitCertificateScript})
 	}
 	return err
 }

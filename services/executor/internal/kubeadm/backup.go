@@ -39,7 +39,7 @@ func Backup(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
-	if err := fitToSave(w, files); err != nil {
+	if err := checkCanBackUp(w, files); err != nil {
 		return err
 	}
 	var (
@@ -61,7 +61,7 @@ func Backup(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	defer member.Close()
-	contents, err := toSave(ctx, w, h, stored, files)
+	contents, err := archiveContents(ctx, w, h, stored, files)
 	if err != nil {
 		return err
 	}
@@ -84,8 +84,8 @@ func Backup(ctx context.Context, w *step.Work) error {
 	return nil
 }
 
-func fitToSave(w *step.Work, files remote.Files) error {
-	if kube.Identity(files[kube.CACert]) != w.CA {
+func checkCanBackUp(w *step.Work, files remote.Files) error {
+	if kube.CAHash(files[kube.CACert]) != w.CA {
 		return &events.Fault{Kind: events.Uncertain, Message: "the host's CA has changed since it was probed"}
 	}
 	if strings.HasPrefix(string(files[operationFile]), string(events.UpgradePlane)+" "+string(events.Begun)) {
@@ -113,9 +113,9 @@ func storedDocuments(ctx context.Context, w *step.Work, h *ssh.Host, member *etc
 	return api.Documents(ctx)
 }
 
-// toSave adds to the stored configuration what was written by hand into the static
+// archiveContents adds to the stored configuration what was written by hand into the static
 // pods, and to the files those that it then names.
-func toSave(ctx context.Context, w *step.Work, h *ssh.Host, stored kube.Documents, files remote.Files) (c archive.Contents, err error) {
+func archiveContents(ctx context.Context, w *step.Work, h *ssh.Host, stored kube.Documents, files remote.Files) (c archive.Contents, err error) {
 	if err := checkFormat(stored.Cluster); err != nil {
 		return c, err
 	}

@@ -14,30 +14,30 @@ import (
 
 const apiCertificate = "/etc/kubernetes/pki/apiserver.crt"
 
-// keepNames has the API server's next certificate keep the names that its present
+// keepCertSANs has the API server's next certificate keep the names that its present
 // one was given by hand: those that no stored configuration asked for.
-func keepNames(ctx context.Context, w *step.Work, api *kube.Client, cluster desired.Fields) error {
+func keepCertSANs(ctx context.Context, w *step.Work, api *kube.Client, cluster desired.Fields) error {
 	files, err := w.Read(ctx, w.Target, apiCertificate, settingsFile)
 	if err != nil {
 		return err
 	}
-	history, err := step.Ask(ctx, w, api.Remember)
+	history, err := step.RetryValue(ctx, w, api.UpdateHistory)
 	if err != nil {
 		return err
 	}
 	var asked []string
-	for _, settings := range history.InForce(events.PartCertificate, recorded(files, events.PartCertificate), false) {
+	for _, settings := range history.InForce(events.PartCertificate, recordedDigest(files, events.PartCertificate), false) {
 		stored, err := settings.Configuration()
 		if err != nil {
 			return err
 		}
 		asked = append(asked, stored.APIServer.CertSANs...)
 	}
-	return addNames(cluster, files[apiCertificate], asked)
+	return addCertSANs(cluster, files[apiCertificate], asked)
 }
 
-// addNames adds a certificate's names and addresses to a configuration, but for some.
-func addNames(cluster desired.Fields, certificate []byte, except []string) error {
+// addCertSANs adds a certificate's names and addresses to a configuration, but for some.
+func addCertSANs(cluster desired.Fields, certificate []byte, except []string) error {
 	var have []string
 	if certs, err := cert.ParseCertsPEM(certificate); err == nil { // one that cannot be read has none
 		have = certs[0].DNSNames

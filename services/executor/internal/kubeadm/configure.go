@@ -33,7 +33,7 @@ func Configure(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	job.Vars["digest"], job.Vars["overriding"] = w.Digest, overridingFlags(w.Manifest)
-	plane, err := w.Enter(ctx, w.Via)
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func Configure(ctx context.Context, w *step.Work) error {
 			return err
 		}
 		maps.Copy(job.Files, pods)
-		bring(job.Files, wantedFiles(w.Manifest))
+		addHostFiles(job.Files, wantedFiles(w.Manifest))
 		o.cluster, err = planeConfig(ctx, w, plane.API)
 		if err != nil {
 			return err
@@ -57,7 +57,7 @@ func Configure(ctx context.Context, w *step.Work) error {
 			return err
 		}
 	}
-	if err := o.carryEdits(ctx, job.Files); err != nil {
+	if err := o.preserveEdits(ctx, job.Files); err != nil {
 		return err
 	}
 	return w.Run(ctx, job)
@@ -83,7 +83,7 @@ func planeConfig(ctx context.Context, w *step.Work, api *kube.Client) (desired.F
 	if err := shareEncryption(ctx, w, api); err != nil {
 		return nil, err
 	}
-	c, err := effective(ctx, w, api)
+	c, err := effectiveConfig(ctx, w, api)
 	if err == nil && slices.Contains(w.Parts, events.PartEncryption) {
 		err = shareKeys(ctx, w, api)
 		if err == nil {
@@ -91,7 +91,7 @@ func planeConfig(ctx context.Context, w *step.Work, api *kube.Client) (desired.F
 		}
 	}
 	if err == nil && slices.Contains(w.Parts, events.PartCertificate) {
-		err = keepNames(ctx, w, api, c.cluster)
+		err = keepCertSANs(ctx, w, api, c.cluster)
 	}
 	if err != nil {
 		return nil, err

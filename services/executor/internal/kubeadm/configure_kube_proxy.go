@@ -15,12 +15,12 @@ var configureKubeProxyScript string
 
 // ConfigureKubeProxy stores kube-proxy's settings, and restarts it node by node.
 func ConfigureKubeProxy(ctx context.Context, w *step.Work) error {
-	plane, err := w.Enter(ctx, w.Target)
+	plane, err := w.OpenPlane(ctx, w.Target)
 	if err != nil {
 		return err
 	}
 	defer plane.API.Close()
-	c, err := effective(ctx, w, plane.API)
+	c, err := effectiveConfig(ctx, w, plane.API)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func ConfigureKubeProxy(ctx context.Context, w *step.Work) error {
 		}
 		job := step.Job{Script: library + addonEditsLibrary + configureKubeProxyScript, Files: map[string][]byte{configFile: config}}
 		o := overwrite{w: w, api: plane.API, addons: []string{"kube-proxy"}}
-		if err := o.carryEdits(ctx, job.Files); err != nil {
+		if err := o.preserveEdits(ctx, job.Files); err != nil {
 			return err
 		}
 		return w.Run(ctx, job)
@@ -62,6 +62,6 @@ func storeKubeProxy(ctx context.Context, w *step.Work, api *kube.Client, wanted 
 		if stored, err := api.Configuration(ctx); err != nil || stored.Proxy.Disabled != wanted {
 			return err
 		}
-		return amend(ctx, api, func(cluster desired.Fields) error { return disableKubeProxy(cluster, !wanted) })
+		return editStoredConfig(ctx, api, func(cluster desired.Fields) error { return disableKubeProxy(cluster, !wanted) })
 	})
 }

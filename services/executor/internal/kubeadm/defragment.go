@@ -16,7 +16,7 @@ const defragmentTimeout = 20 * time.Minute
 
 // Defragment drops etcd's history, and gives one member's free pages back to its disk.
 func Defragment(ctx context.Context, w *step.Work) error {
-	plane, member, err := enterMember(ctx, w)
+	plane, member, err := openOwnMember(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func Defragment(ctx context.Context, w *step.Work) error {
 	if err := member.Compact(ctx); err != nil {
 		return &events.Fault{Kind: events.Uncertain, Message: err.Error(), Fix: "see etcd's log on the host, under /var/log/pods"}
 	}
-	if err := w.StillOwner(ctx, plane); err != nil {
+	if err := w.CheckOwner(ctx, plane); err != nil {
 		return err
 	}
 	if err := w.CanStop(ctx); err != nil {
@@ -41,9 +41,9 @@ func Defragment(ctx context.Context, w *step.Work) error {
 	return nil
 }
 
-// enterMember connects to the target's own member, once that votes in a quorum. It asks no API server.
-func enterMember(ctx context.Context, w *step.Work) (plane *step.Plane, member *etcd.Client, err error) {
-	plane, err = w.Enter(ctx, w.Target, append(etcd.Credentials(), etcd.Manifest)...)
+// openOwnMember connects to the target's own member, once that votes in a quorum. It asks no API server.
+func openOwnMember(ctx context.Context, w *step.Work) (plane *step.Plane, member *etcd.Client, err error) {
+	plane, err = w.OpenPlane(ctx, w.Target, append(etcd.Credentials(), etcd.Manifest)...)
 	if err != nil {
 		return nil, nil, err
 	}

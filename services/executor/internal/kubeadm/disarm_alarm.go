@@ -14,7 +14,7 @@ const fullPercent = 95
 
 // DisarmAlarm lets etcd take writes again, now that its members have been defragmented.
 func DisarmAlarm(ctx context.Context, w *step.Work) error {
-	plane, member, err := enterMember(ctx, w)
+	plane, member, err := openOwnMember(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -22,7 +22,7 @@ func DisarmAlarm(ctx context.Context, w *step.Work) error {
 	return w.Retry(ctx, func(ctx context.Context) error {
 		status, err := member.Status(ctx, plane.Files[etcd.Manifest])
 		if err == nil {
-			err = fits(status.Database)
+			err = checkBelowQuota(status.Database)
 		}
 		if err != nil {
 			return err
@@ -31,7 +31,7 @@ func DisarmAlarm(ctx context.Context, w *step.Work) error {
 	})
 }
 
-func fits(db events.Database) error {
+func checkBelowQuota(db events.Database) error {
 	if db.Quota == 0 || db.Size <= db.Quota/100*fullPercent {
 		return nil
 	}

@@ -16,20 +16,20 @@ import (
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
-// ownerEvery is how often a drain makes sure that its run still has the hosts.
-const ownerEvery = 10 * time.Second
+// ownerCheckInterval is how often a drain makes sure that its run still has the hosts.
+const ownerCheckInterval = 10 * time.Second
 
 // Drain cordons a node and evicts its pods. If that fails the node is as yet
 // unchanged, so it is left as schedulable as it was.
 func Drain(ctx context.Context, w *step.Work) error {
-	plane, err := w.Enter(ctx, w.Via)
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}
 	defer plane.API.Close()
 	d := drainer{w, plane, plane.API, w.Target.Host.Name}
 	err = w.Retry(ctx, func(ctx context.Context) error {
-		if d.pointless(ctx) {
+		if d.canSkip(ctx) {
 			return nil
 		}
 		return d.api.EditNode(ctx, d.node, func(node *corev1.Node) bool { return kube.Cordon(node, w.Operation) })
@@ -40,7 +40,7 @@ func Drain(ctx context.Context, w *step.Work) error {
 	if err != nil && ctx.Err() == nil {
 		undo := w.Retry(ctx, func(ctx context.Context) error {
 			// The cordon may by now be that of a run which is changing the node.
-			if err := w.StillOwner(ctx, plane); err != nil {
+			if err := w.CheckOwner(ctx, plane); err != nil {
 				return err
 			}
 			return d.api.EditNode(ctx, d.node, kube.Uncordon)
@@ -59,9 +59,9 @@ type drainer struct {
 	node  string
 }
 
-// pointless tells that a node being removed is gone, another host's, or has no
+// canSkip tells that a node being removed is gone, another host's, or has no
 // kubelet to stop its pods. Deleting its Node frees them.
-func (d drainer) pointless(ctx context.Context) bool {
+func (d drainer) canSkip(ctx context.Context) bool {
 	if d.Operation != events.Remove {
 		return false
 	}
@@ -69,17 +69,17 @@ func (d drainer) pointless(ctx context.Context) bool {
 	if err != nil {
 		return apierrors.IsNotFound(err)
 	}
-	return !isAt(node, d.Target.Host.PrivateAddress) || kube.ReadyCondition(node).Status == corev1.ConditionUnknown
+	return !hasAddress(node, d.Target.Host.PrivateAddress) || kube.ReadyCondition(node).Status == corev1.ConditionUnknown
 }
 
 func (d drainer) evict(ctx context.Context) error {
 	owned := time.Now()
 	wanted := func(ctx context.Context) (bool, error) {
-		if d.pointless(ctx) {
+		if d.canSkip(ctx) {
 			return false, nil
 		}
-		if time.Since(owned) > ownerEvery {
-			if err := d.StillOwner(ctx, d.plane); errors.As(err, new(*events.Fault)) {
+		if time.Since(owned) > ownerCheckInterval {
+			if err := d.CheckOwner(ctx, d.plane); errors.As(err, new(*events.Fault)) {
 				return false, err
 			}
 			owned = time.Now()

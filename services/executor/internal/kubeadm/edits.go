@@ -85,7 +85,7 @@ func storeEdits(ctx context.Context, w *step.Work, api *kube.Client, t *events.T
 		paths = append(paths, kube.PodFile(part))
 	}
 	files, err := w.Read(ctx, t, paths...)
-	if err != nil || halfMade(files) {
+	if err != nil || operationInProgress(files) {
 		return err
 	}
 	return w.Retry(ctx, func(ctx context.Context) error {
@@ -110,7 +110,7 @@ func storeEdits(ctx context.Context, w *step.Work, api *kube.Client, t *events.T
 			return nil
 		}
 		w.Say("storing what was written by hand into the static pods of " + t.Name())
-		return amend(ctx, api, func(cluster desired.Fields) error { return addEdits(cluster, all) })
+		return editStoredConfig(ctx, api, func(cluster desired.Fields) error { return addEdits(cluster, all) })
 	})
 }
 
@@ -123,7 +123,7 @@ func handEdits(files remote.Files, stored *kube.Configuration, record kube.Recor
 		if part == events.PartEtcd {
 			added = kube.Program{Args: slices.DeleteFunc(added.Args, func(a kube.Arg) bool { return etcdFlags.MatchString(a.Name + "=" + a.Value) })}
 		}
-		if digest := recorded(files, part); digest != "" && digest != record.Digests[part] {
+		if digest := recordedDigest(files, part); digest != "" && digest != record.Digests[part] {
 			added = onlyEncryption(added)
 		}
 		if len(added.Args)+len(added.Volumes) > 0 {
@@ -143,8 +143,8 @@ func addEdits(cluster desired.Fields, all map[events.Part]kube.Program) (err err
 	return err
 }
 
-// amend changes the stored ClusterConfiguration, and nothing that runs.
-func amend(ctx context.Context, api *kube.Client, change func(cluster desired.Fields) error) error {
+// editStoredConfig changes the stored ClusterConfiguration, and nothing that runs.
+func editStoredConfig(ctx context.Context, api *kube.Client, change func(cluster desired.Fields) error) error {
 	return api.EditConfiguration(ctx, func(cluster desired.Fields) error {
 		if err := checkFormat(cluster); err != nil {
 			return err

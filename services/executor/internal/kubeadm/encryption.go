@@ -112,7 +112,7 @@ func fingerprint(files remote.Files) string {
 // Keys reach a host, then their fingerprint is recorded, and only then are they
 // used. So wherever this is cut, recorded keys exist and no others are in use.
 func shareKeys(ctx context.Context, w *step.Work, api *kube.Client) error {
-	stored, err := step.Ask(ctx, w, api.Configuration)
+	stored, err := step.RetryValue(ctx, w, api.Configuration)
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func shareKeys(ctx context.Context, w *step.Work, api *kube.Client) error {
 			Fix:     "switch it on there by hand, or take encryption out of the manifest",
 		}
 	}
-	record, err := step.Ask(ctx, w, api.Record)
+	record, err := step.RetryValue(ctx, w, api.Record)
 	if err != nil {
 		return err
 	}
@@ -132,8 +132,8 @@ func shareKeys(ctx context.Context, w *step.Work, api *kube.Client) error {
 		return err
 	}
 	job := step.Job{Script: library + "place_files", Files: map[string][]byte{}}
-	bring(job.Files, files)
-	if err := w.Further("second").Run(ctx, job); err != nil {
+	addHostFiles(job.Files, files)
+	if err := w.Substep("second").Run(ctx, job); err != nil {
 		return err
 	}
 	return w.Retry(ctx, func(ctx context.Context) error {
@@ -141,7 +141,7 @@ func shareKeys(ctx context.Context, w *step.Work, api *kube.Client) error {
 			return err
 		}
 		// Every API server can now read what any writes, so joins and upgrades may encrypt too.
-		return amend(ctx, api, func(cluster desired.Fields) error { return encrypt(cluster, events.Encrypting) })
+		return editStoredConfig(ctx, api, func(cluster desired.Fields) error { return encrypt(cluster, events.Encrypting) })
 	})
 }
 

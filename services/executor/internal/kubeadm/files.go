@@ -32,9 +32,9 @@ func wantedFiles(m *desired.Cluster) remote.Files {
 	return files
 }
 
-// bring adds to a job's files what kubeadm.sh's place_files puts on the host.
+// addHostFiles adds to a job's files what kubeadm.sh's place_files puts on the host.
 // They go by number, since a path may hold anything.
-func bring(job map[string][]byte, files remote.Files) {
+func addHostFiles(job map[string][]byte, files remote.Files) {
 	for i, file := range slices.Sorted(maps.Keys(files)) {
 		job["host/"+strconv.Itoa(i)] = files[file]
 		job["host/paths"] = append(job["host/paths"], file+"\n"...)
@@ -85,9 +85,9 @@ func neededPaths(stored *kube.Configuration) []string {
 	return slices.DeleteFunc(paths, systemPaths.MatchString)
 }
 
-// inherited reads from a control plane the files that a new one's pods will need.
-func inherited(ctx context.Context, w *step.Work, plane *step.Plane) (remote.Files, error) {
-	stored, err := step.Ask(ctx, w, plane.API.Configuration)
+// filesToInherit reads from a control plane the files that a new one's pods will need.
+func filesToInherit(ctx context.Context, w *step.Work, plane *step.Plane) (remote.Files, error) {
+	stored, err := step.RetryValue(ctx, w, plane.API.Configuration)
 	paths := neededPaths(&stored)
 	if err != nil || len(paths) == 0 {
 		return remote.Files{}, err

@@ -25,7 +25,7 @@ func FinishInit(ctx context.Context, w *step.Work) error {
 	if err := runInit(ctx, w, finishInitScript, nil, encrypted); err != nil {
 		return err
 	}
-	if plane, err := w.Enter(ctx, w.Target); err == nil {
+	if plane, err := w.OpenPlane(ctx, w.Target); err == nil {
 		defer plane.API.Close()
 		revoke(ctx, plane.API, w.Target.ID)
 		if len(w.Settings) > 0 {

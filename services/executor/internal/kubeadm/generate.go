@@ -27,8 +27,8 @@ var generateScript string
 // ownVersion has a kubeadm write for its own version of Kubernetes.
 const ownVersion = "own"
 
-// A writer is a kubeadm on the target, and the version of Kubernetes that it writes for.
-type writer struct{ program, version string }
+// A kubeadmBinary is a kubeadm on the target, and the version of Kubernetes that it writes for.
+type kubeadmBinary struct{ program, version string }
 
 // A generator asks the target's kubeadm what it would write, by its dry run.
 type generator struct {
@@ -39,8 +39,8 @@ type generator struct {
 	err      error
 }
 
-// ask notes a question for [generator.run], and returns the id of its answer.
-func (g *generator) ask(by writer, settings kube.Documents) int {
+// add notes a question for [generator.run], and returns the id of its answer.
+func (g *generator) add(by kubeadmBinary, settings kube.Documents) int {
 	cluster := maps.Clone(settings.Cluster)
 	cluster["kubernetesVersion"] = json.RawMessage(`"@VERSION@"`)
 	if g.w.Target.Role != events.ControlPlane {
@@ -65,7 +65,7 @@ func (g *generator) run(ctx context.Context, phases []string) error {
 	for id, request := range g.requests {
 		lines[id] = fmt.Sprint(id, " ", request)
 	}
-	out, err := g.w.Insist(ctx, ssh.Script{Name: "generate", Body: generateScript, Vars: map[string]string{
+	out, err := g.w.RunScript(ctx, ssh.Script{Name: "generate", Body: generateScript, Vars: map[string]string{
 		"requests": strings.Join(lines, "\n"), "phases": strings.Join(phases, " "),
 	}})
 	if err == nil {

@@ -21,7 +21,7 @@ var identifyScript string
 const (
 	identifiedScript = `operate identify changed "$provider_id"`
 
-	controllerPace = 500 * time.Millisecond
+	controllerPollInterval = 500 * time.Millisecond
 	// maxControllerWait leaves the step time to take its taint off again.
 	maxControllerWait = 30 * time.Minute
 )
@@ -39,12 +39,12 @@ func Identify(ctx context.Context, w *step.Work) error {
 	}
 	complete := initialize
 	if w.Target.Host.OutsideCloud {
-		complete = exempt
+		complete = exemptFromController
 	}
 	if err := complete(ctx, w); err != nil {
 		return err
 	}
-	return w.Further("second").Run(ctx, step.Job{Script: identifiedScript, Vars: vars})
+	return w.Substep("second").Run(ctx, step.Job{Script: identifiedScript, Vars: vars})
 }
 
 // editOwnNode is [editNode] for a Node with the step's provider ID, or none yet.
@@ -72,9 +72,9 @@ func setProviderID(node *corev1.Node, id string) (changed bool) {
 	return changed
 }
 
-// exempt gives a Node an ID that the controller knows to be of no server of its
+// exemptFromController gives a Node an ID that the controller knows to be of no server of its
 // own. So it will never delete that Node, nor take its taint off.
-func exempt(ctx context.Context, w *step.Work) error {
+func exemptFromController(ctx context.Context, w *step.Work) error {
 	return editOwnNode(ctx, w, func(node *corev1.Node) bool {
 		named := setProviderID(node, w.ProviderID)
 		return kube.Untaint(node) || named
@@ -88,7 +88,7 @@ func initialize(ctx context.Context, w *step.Work) error {
 	err := editOwnNode(ctx, w, func(node *corev1.Node) bool {
 		// With no ID the controller seeks a server of the Node's name, which may be none or another.
 		changed := setProviderID(node, w.ProviderID)
-		if changed || !kube.Placed(node) {
+		if changed || !kube.HasTopology(node) {
 			changed = kube.Retaint(node) || changed
 		}
 		waiting = kube.Uninitialized(node)
@@ -97,15 +97,15 @@ func initialize(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
-	patience := min(w.Patience, maxControllerWait)
+	timeout := min(w.Timeout, maxControllerWait)
 	if waiting {
-		if err := awaitController(ctx, w, patience); err != nil {
+		if err := awaitController(ctx, w, timeout); err != nil {
 			return err
 		}
 	}
 	var placed bool
 	err = editOwnNode(ctx, w, func(node *corev1.Node) bool {
-		waiting, placed = kube.Uninitialized(node), kube.Placed(node)
+		waiting, placed = kube.Uninitialized(node), kube.HasTopology(node)
 		return kube.Retainted(node) && kube.Untaint(node)
 	})
 	switch {
@@ -114,7 +114,7 @@ func initialize(ctx context.Context, w *step.Work) error {
 	case waiting:
 		return &events.Fault{
 			Kind:    events.Permanent,
-			Message: fmt.Sprintf("no cloud controller initialized its Node within %v", patience),
+			Message: fmt.Sprintf("no cloud controller initialized its Node within %v", timeout),
 			Fix: fmt.Sprintf("see that the controller runs, and in its log that it finds %s, with the address %s",
 				w.ProviderID, w.Target.Host.PrivateAddress),
 		}
@@ -130,14 +130,14 @@ func initialize(ctx context.Context, w *step.Work) error {
 
 // awaitController returns when the taint is off or the time is up. The look
 // that follows tells which, and has the last word.
-func awaitController(ctx context.Context, w *step.Work, patience time.Duration) error {
-	plane, err := w.Enter(ctx, w.Via)
+func awaitController(ctx context.Context, w *step.Work, timeout time.Duration) error {
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}
 	defer plane.API.Close()
 	w.Say("waiting for the cloud controller to initialize its Node")
-	_ = wait.PollUntilContextTimeout(ctx, controllerPace, patience, true, func(ctx context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, controllerPollInterval, timeout, true, func(ctx context.Context) (bool, error) {
 		node, err := plane.API.CoreV1().Nodes().Get(ctx, w.Target.Host.Name, metav1.GetOptions{})
 		return err == nil && !kube.Uninitialized(node), nil
 	})

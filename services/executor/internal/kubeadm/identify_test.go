@@ -27,7 +27,7 @@ type identification struct {
 func newIdentification(t *testing.T) identification {
 	t.Helper()
 	c, w := liveWork(t)
-	w.ID, w.Step, w.ProviderID, w.Patience = "1", events.Identify, serverID, time.Minute
+	w.ID, w.Step, w.ProviderID, w.Timeout = "1", events.Identify, serverID, time.Minute
 	w.MachineID, w.CA = c.Host("w1").Proof()
 	return identification{t, c, w}
 }
@@ -87,7 +87,7 @@ func TestIdentifyDoesNotTaintANodeThatIsComplete(t *testing.T) {
 		node.Spec.ProviderID, node.Labels = serverID, map[string]string{corev1.LabelTopologyRegion: "fsn1"}
 	})
 	i.whenWaiting(func(*corev1.Node) { t.Error("it waits") })
-	i.work.Patience = time.Millisecond
+	i.work.Timeout = time.Millisecond
 	check(t, Identify(t.Context(), i.work))
 	i.leaves(serverID, false, "identify changed "+serverID)
 }
@@ -99,7 +99,7 @@ func TestIdentifyTakesOffOnlyItsOwnTaintAtTheTimeout(t *testing.T) {
 			if kubelets {
 				i.cluster.EditNode("w1", taintedByKubelet)
 			}
-			i.work.Patience = time.Millisecond
+			i.work.Timeout = time.Millisecond
 			wantRefusal(t, Identify(t.Context(), i.work), "no cloud controller initialized its Node within 1ms", serverID)
 			i.leaves(serverID, kubelets, "identify begun "+serverID)
 		})
@@ -142,7 +142,7 @@ func TestIdentifyThatWasCutOwnsItsTaintStill(t *testing.T) {
 		t.Fatalf("attaching gave %v, though only the job was done", fault)
 	}
 
-	i.work.ID, i.work.Patience = "2", time.Millisecond
+	i.work.ID, i.work.Timeout = "2", time.Millisecond
 	wantRefusal(t, Identify(t.Context(), i.work), "no cloud controller", serverID)
 	i.leaves(serverID, false, "identify begun "+serverID)
 }

@@ -34,7 +34,7 @@ func Init(ctx context.Context, w *step.Work) error {
 }
 
 func runInit(ctx context.Context, w *step.Work, script string, named remote.Files, encrypted bool) error {
-	if err := settleSecondAddress(ctx, w); err != nil {
+	if err := resolveSecondAddress(ctx, w); err != nil {
 		return err
 	}
 	config, err := initConfig(w, encrypted)
@@ -51,7 +51,7 @@ func runInit(ctx context.Context, w *step.Work, script string, named remote.File
 			[]byte(`"path":"`+kube.AdminConf+`"`), []byte(`"path":"/etc/kubernetes/super-admin.conf"`))
 	}
 	files[configFile] = config
-	bring(files, named)
+	addHostFiles(files, named)
 	return w.Run(ctx, step.Job{Script: library + script, Files: files, Vars: map[string]string{"digest": w.Digest, "api": localAPI(w)}})
 }
 

@@ -32,7 +32,7 @@ const discoveryFile = "discovery.conf"
 
 // Join joins a host with a token made for it, which is deleted afterwards.
 func Join(ctx context.Context, w *step.Work) error {
-	if err := settleSecondAddress(ctx, w); err != nil {
+	if err := resolveSecondAddress(ctx, w); err != nil {
 		return err
 	}
 	config := joinConfiguration{TypeMeta: kind("JoinConfiguration"), NodeRegistration: registration(w)}
@@ -41,7 +41,7 @@ func Join(ctx context.Context, w *step.Work) error {
 	if w.Target.Role == events.ControlPlane {
 		config.ControlPlane, keys = &joinControlPlane{apiEndpoint{w.Target.Host.PrivateAddress}}, sharedKeys
 	}
-	plane, err := w.Enter(ctx, w.Via, append([]string{kube.CACert}, keys...)...)
+	plane, err := w.OpenPlane(ctx, w.Via, append([]string{kube.CACert}, keys...)...)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func Join(ctx context.Context, w *step.Work) error {
 		if err != nil {
 			return err
 		}
-		bring(files, named)
+		addHostFiles(files, named)
 		config.Patches, err = reuseEtcdFolder(ctx, w, files)
 		if err != nil {
 			return err
@@ -78,7 +78,7 @@ func Join(ctx context.Context, w *step.Work) error {
 	}
 	defer revoke(ctx, plane.API, w.Target.ID)
 	err = w.Retry(ctx, func(ctx context.Context) error {
-		token, err := plane.API.MintToken(ctx, w.Target.ID)
+		token, err := plane.API.CreateToken(ctx, w.Target.ID)
 		if err == nil {
 			files[discoveryFile], err = discoveryConfig(w.Manifest.Endpoint.Address(), plane.Files[kube.CACert], token)
 		}
@@ -88,7 +88,7 @@ func Join(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	return w.Run(ctx, step.Job{Script: library + joinScript, Files: files, Vars: map[string]string{
-		"digest": w.Digest, "lineage": lineage(w), "cluster": w.ClusterMark(kube.Identity(plane.Files[kube.CACert])),
+		"digest": w.Digest, "lineage": lineage(w), "cluster": w.ClusterMark(kube.CAHash(plane.Files[kube.CACert])),
 	}})
 }
 
@@ -97,7 +97,7 @@ func planeFiles(ctx context.Context, w *step.Work, via *step.Plane) (remote.File
 	if err := shareEdits(ctx, w, via.API); err != nil {
 		return nil, err
 	}
-	files, err := inherited(ctx, w, via)
+	files, err := filesToInherit(ctx, w, via)
 	if err == nil {
 		maps.Copy(files, wantedFiles(w.Manifest))
 	}

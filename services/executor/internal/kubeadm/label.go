@@ -33,7 +33,7 @@ func reregister(ctx context.Context, w *step.Work, api *kube.Client) error {
 }
 
 func editNode(ctx context.Context, w *step.Work, edit func(*corev1.Node) bool) error {
-	plane, err := w.Enter(ctx, w.Via)
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ var (
 // API server stops first, so that the balancer sends no client to a dead end.
 // If the member is not removed, the control plane goes back into service.
 func LeaveEtcd(ctx context.Context, w *step.Work) error {
-	survivor, err := w.Enter(ctx, w.Via, etcd.Credentials()...)
+	survivor, err := w.OpenPlane(ctx, w.Via, etcd.Credentials()...)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func LeaveEtcd(ctx context.Context, w *step.Work) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	if undo := stay(ctx, w); undo != nil {
+	if undo := returnToService(ctx, w); undo != nil {
 		return fmt.Errorf("%w; and it was not put back into service: %s", err, undo.Error())
 	}
 	return err
@@ -56,12 +56,12 @@ func leave(ctx context.Context, w *step.Work, survivor *step.Plane) error {
 	return w.Retry(ctx, func(ctx context.Context) error { return removeMember(ctx, w, survivor) })
 }
 
-// stay starts the leaver's API server again, and undoes the cordon of its drain.
-func stay(ctx context.Context, w *step.Work) error {
+// returnToService starts the leaver's API server again, and undoes the cordon of its drain.
+func returnToService(ctx context.Context, w *step.Work) error {
 	if !w.Lost {
 		w.Say("its member stays in etcd, so it goes back into service")
 		job := step.Job{Script: library + undoLibrary + stayInEtcdScript, Vars: map[string]string{"api": localAPI(w)}}
-		if err := w.Further("stay").Run(ctx, job); err != nil {
+		if err := w.Substep("stay").Run(ctx, job); err != nil {
 			return err
 		}
 	}
@@ -70,13 +70,15 @@ func stay(ctx context.Context, w *step.Work) error {
 	if w.Lost {
 		through = w.Via
 	}
-	plane, err := w.Enter(ctx, through)
+	plane, err := w.OpenPlane(ctx, through)
 	if err != nil {
 		return err
 	}
 	defer plane.API.Close()
 	return w.Retry(ctx, func(ctx context.Context) error {
-		uncordon := func(node *corev1.Node) bool { return isAt(node, w.Target.Host.PrivateAddress) && kube.Uncordon(node) }
+		uncordon := func(node *corev1.Node) bool {
+			return hasAddress(node, w.Target.Host.PrivateAddress) && kube.Uncordon(node)
+		}
 		if err := plane.API.EditNode(ctx, w.Target.Host.Name, uncordon); !apierrors.IsNotFound(err) {
 			return err
 		}
@@ -115,7 +117,7 @@ func removeMember(ctx context.Context, w *step.Work, survivor *step.Plane) error
 	if member == nil {
 		return err
 	}
-	if err := w.StillOwner(ctx, survivor); err != nil {
+	if err := w.CheckOwner(ctx, survivor); err != nil {
 		return err
 	}
 	if !member.Learner {

@@ -12,14 +12,14 @@ import (
 
 const settingsFile, operationFile = "/var/lib/pawl/settings", "/var/lib/pawl/operation"
 
-// halfMade tells that a step is being run again. What comes before its job was
+// operationInProgress tells that a step is being run again. What comes before its job was
 // done the first time, and the API may now be down.
-func halfMade(files remote.Files) bool {
+func operationInProgress(files remote.Files) bool {
 	return strings.Contains(string(files[operationFile]), " "+string(events.Begun))
 }
 
-// recorded returns the digest of the settings that a host has noted for a part, if any.
-func recorded(files remote.Files, part events.Part) string {
+// recordedDigest returns the digest of the settings that a host has noted for a part, if any.
+func recordedDigest(files remote.Files, part events.Part) string {
 	for line := range strings.Lines(string(files[settingsFile])) {
 		if digest, ok := strings.CutPrefix(line, string(part)+" "); ok {
 			return strings.TrimSpace(digest)

@@ -32,7 +32,7 @@ type snapshotFile struct {
 // MoveSnapshots moves etcd's snapshots from a host that is leaving to a control plane
 // that stays. They hold every Secret, and may be the cluster's only way back.
 func MoveSnapshots(ctx context.Context, w *step.Work) error {
-	listing, err := w.Insist(ctx, ssh.Script{Name: "list-snapshots", Body: listSnapshotsScript, Vars: map[string]string{"dir": snapshotsDir}})
+	listing, err := w.RunScript(ctx, ssh.Script{Name: "list-snapshots", Body: listSnapshotsScript, Vars: map[string]string{"dir": snapshotsDir}})
 	if err != nil {
 		return err
 	}
@@ -52,10 +52,10 @@ func MoveSnapshots(ctx context.Context, w *step.Work) error {
 
 func copySnapshot(ctx context.Context, w *step.Work, file snapshotFile) error {
 	w.Say(fmt.Sprintf("copying %s to %s", file.name, w.Via.Name()))
-	survivor := w.Further("survivor")
+	survivor := w.Substep("survivor")
 	survivor.Target = w.Via
-	take := func(action string, offset int64, piece string) (string, error) {
-		verdict, err := survivor.Insist(ctx, ssh.Script{Name: "take-snapshot", Body: takeSnapshotScript, Input: []byte(piece), Vars: map[string]string{
+	take := func(action string, offset int64, chunk string) (string, error) {
+		verdict, err := survivor.RunScript(ctx, ssh.Script{Name: "take-snapshot", Body: takeSnapshotScript, Input: []byte(chunk), Vars: map[string]string{
 			"action": action, "dir": snapshotsDir, "name": file.name, "sum": file.sum, "modified": file.modified,
 			"size": strconv.FormatInt(file.size, 10), "offset": strconv.FormatInt(offset, 10),
 		}})
@@ -72,12 +72,12 @@ func copySnapshot(ctx context.Context, w *step.Work, file snapshotFile) error {
 			Fix:     fmt.Sprintf("make room in %s there, or delete the snapshots in that folder on %s", snapshotsDir, w.Target.Name()),
 		}
 	}
-	for offset := int64(0); offset < file.size; offset += dataPiece {
-		piece, err := w.Insist(ctx, ssh.Script{Name: "give-piece", Body: givePieceScript, Vars: map[string]string{
-			"file": snapshotsDir + "/" + file.name, "offset": strconv.FormatInt(offset, 10), "size": strconv.Itoa(dataPiece),
+	for offset := int64(0); offset < file.size; offset += chunkSize {
+		chunk, err := w.RunScript(ctx, ssh.Script{Name: "give-piece", Body: givePieceScript, Vars: map[string]string{
+			"file": snapshotsDir + "/" + file.name, "offset": strconv.FormatInt(offset, 10), "size": strconv.Itoa(chunkSize),
 		}})
 		if err == nil {
-			_, err = take("piece", offset, piece)
+			_, err = take("piece", offset, chunk)
 		}
 		if err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 func NoteSettings(ctx context.Context, w *step.Work) error {
 	job := step.Job{Script: library + "place_files\nrecord_settings", Files: map[string][]byte{}}
 	if w.Target.Role == events.ControlPlane {
-		plane, err := w.Enter(ctx, w.Via)
+		plane, err := w.OpenPlane(ctx, w.Via)
 		if err != nil {
 			return err
 		}
@@ -21,7 +21,7 @@ func NoteSettings(ctx context.Context, w *step.Work) error {
 			return err
 		}
 		// The stored configuration now names these, so any kubeadm upgrade will need them.
-		bring(job.Files, wantedFiles(w.Manifest))
+		addHostFiles(job.Files, wantedFiles(w.Manifest))
 	}
 	return w.Run(ctx, job)
 }

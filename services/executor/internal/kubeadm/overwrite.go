@@ -45,8 +45,8 @@ type overwrite struct {
 	next int
 }
 
-// carryEdits adds the patches to a job's files.
-func (o *overwrite) carryEdits(ctx context.Context, files map[string][]byte) (err error) {
+// preserveEdits adds the patches to a job's files.
+func (o *overwrite) preserveEdits(ctx context.Context, files map[string][]byte) (err error) {
 	o.parts = slices.DeleteFunc(slices.Clone(o.parts), func(part events.Part) bool {
 		return part != events.PartKubelet && !slices.Contains(podParts, part)
 	})
@@ -61,7 +61,7 @@ func (o *overwrite) carryEdits(ctx context.Context, files map[string][]byte) (er
 	if err != nil {
 		return err
 	}
-	o.history, err = step.Ask(ctx, o.w, o.api.Remember)
+	o.history, err = step.RetryValue(ctx, o.w, o.api.UpdateHistory)
 	if err != nil {
 		return err
 	}
@@ -70,11 +70,11 @@ func (o *overwrite) carryEdits(ctx context.Context, files map[string][]byte) (er
 		return err
 	}
 	for _, part := range o.parts {
-		if err := o.carryFile(part, unedited[part], files); err != nil {
+		if err := o.preserveFileEdits(part, unedited[part], files); err != nil {
 			return err
 		}
 	}
-	return o.carryAddons(ctx, unedited[events.PartKubeProxy], files)
+	return o.preserveAddonEdits(ctx, unedited[events.PartKubeProxy], files)
 }
 
 func (o *overwrite) upgrades() bool {
@@ -83,41 +83,41 @@ func (o *overwrite) upgrades() bool {
 
 var imageVersion = regexp.MustCompile(`:(v\d+\.\d+\.\d+)`)
 
-// writers returns the kubeadm that will write, and those that may have written what is there.
-func (o *overwrite) writers() (next writer, earlier []writer) {
-	installed := writer{"kubeadm", ownVersion}
+// kubeadmBinaries returns the kubeadm that will write, and those that may have written what is there.
+func (o *overwrite) kubeadmBinaries() (next kubeadmBinary, earlier []kubeadmBinary) {
+	installed := kubeadmBinary{"kubeadm", ownVersion}
 	if tag := imageVersion.FindStringSubmatch(kube.ReadPod(o.live[kube.PodFile(events.PartAPIServer)]).Image); tag != nil {
 		installed.version = tag[1]
 	}
 	version := "v" + o.w.Version.String()
-	release := writer{"/var/lib/pawl/versions/" + version + "/kubeadm", version}
+	release := kubeadmBinary{"/var/lib/pawl/versions/" + version + "/kubeadm", version}
 	switch {
 	case !o.upgrades():
-		return installed, []writer{installed}
-	case halfMade(o.live):
-		return release, []writer{installed, {"kubeadm", ownVersion}, release}
+		return installed, []kubeadmBinary{installed}
+	case operationInProgress(o.live):
+		return release, []kubeadmBinary{installed, {"kubeadm", ownVersion}, release}
 	}
-	return release, []writer{installed}
+	return release, []kubeadmBinary{installed}
 }
 
 // inForce returns the stored settings from which a part may have been written.
 func (o *overwrite) inForce(part events.Part) kube.History {
 	// The upgrade of a control plane writes the kubelet's file too, and leaves its record for later.
-	ahead := halfMade(o.live) || o.w.Step == events.UpgradeKubelet && o.w.Target.Role == events.ControlPlane
-	return o.history.InForce(part, recorded(o.live, part), ahead)
+	ahead := operationInProgress(o.live) || o.w.Step == events.UpgradeKubelet && o.w.Target.Role == events.ControlPlane
+	return o.history.InForce(part, recordedDigest(o.live, part), ahead)
 }
 
 // generate asks kubeadm what it will write, and returns for each part the answers
 // that say what it may have written. The add-ons go by kube-proxy's.
 func (o *overwrite) generate(ctx context.Context) (unedited map[events.Part][]int, err error) {
 	o.generator = generator{w: o.w}
-	next, earlier := o.writers()
+	next, earlier := o.kubeadmBinaries()
 	settings := o.history.Latest()
 	if o.cluster != nil {
 		settings.Cluster = o.cluster
 	}
-	o.next = o.generator.ask(next, settings)
-	plain := o.generator.ask(earlier[0], defaults(o.history.Latest()))
+	o.next = o.generator.add(next, settings)
+	plain := o.generator.add(earlier[0], defaults(o.history.Latest()))
 
 	unedited = map[events.Part][]int{}
 	phases := slices.Clone(o.addons)
@@ -125,7 +125,7 @@ func (o *overwrite) generate(ctx context.Context) (unedited map[events.Part][]in
 		unedited[part] = []int{plain}
 		for _, settings := range history {
 			for _, by := range earlier {
-				unedited[part] = append(unedited[part], o.generator.ask(by, settings))
+				unedited[part] = append(unedited[part], o.generator.add(by, settings))
 			}
 		}
 	}
@@ -146,7 +146,7 @@ func (o *overwrite) generate(ctx context.Context) (unedited map[events.Part][]in
 	return unedited, o.generator.require(o.next, plain)
 }
 
-func (o *overwrite) carryFile(part events.Part, unedited []int, files map[string][]byte) error {
+func (o *overwrite) preserveFileEdits(part events.Part, unedited []int, files map[string][]byte) error {
 	file, target := kube.FileOf(part), string(part)
 	if part == events.PartKubelet {
 		target = "kubeletconfiguration"
@@ -162,11 +162,11 @@ func (o *overwrite) carryFile(part events.Part, unedited []int, files map[string
 		}
 	}
 	rules := o.rules(part)
-	patch, err := edits.Carry(versions, rules)
+	patch, err := edits.Preserve(versions, rules)
 	if err == nil && part == events.PartEtcd && kube.EtcdFoldersOf(patch.Result) != kube.EtcdFoldersOf(versions.Live) {
 		// Nothing moves the data, so an etcd that looked elsewhere would start stale or empty.
 		rules.Pin = []string{"--data-dir", "--wal-dir", "volumeMounts", "spec.volumes"}
-		patch, err = edits.Carry(versions, rules)
+		patch, err = edits.Preserve(versions, rules)
 	}
 	if err != nil {
 		return &events.Fault{

@@ -40,10 +40,10 @@ func addonObjects(stream []byte) (objects []addonObject) {
 	return objects
 }
 
-// carryAddons does for the objects of CoreDNS and kube-proxy what carryFile does
+// preserveAddonEdits does for the objects of CoreDNS and kube-proxy what preserveFileEdits does
 // for a file. kubeadm takes a patch only for CoreDNS's Deployment, so the job
 // applies the others once kubeadm has replaced their objects.
-func (o *overwrite) carryAddons(ctx context.Context, unedited []int, files map[string][]byte) error {
+func (o *overwrite) preserveAddonEdits(ctx context.Context, unedited []int, files map[string][]byte) error {
 	// kubeadm itself keeps the first three.
 	rules := edits.Rules{Replace: slices.Concat([]string{"spec.replicas", "data.Corefile", "data.config.conf"}, proxyVariables), Upgrade: o.upgrades()}
 	if o.w.Manifest.Kubeadm.ImageRepository != "" {
@@ -55,7 +55,7 @@ func (o *overwrite) carryAddons(ctx context.Context, unedited []int, files map[s
 			earlier = append(earlier, addonObjects(o.generator.file(id, addon+".yaml"))...)
 		}
 		for _, next := range addonObjects(o.generator.file(o.next, addon+".yaml")) {
-			patch, err := o.carryObject(ctx, next, earlier, rules)
+			patch, err := o.preserveObjectEdits(ctx, next, earlier, rules)
 			if err != nil {
 				return fmt.Errorf("%s %s: %w", next.Kind, next.Name, err)
 			}
@@ -72,10 +72,10 @@ func (o *overwrite) carryAddons(ctx context.Context, unedited []int, files map[s
 	return nil
 }
 
-// carryObject also takes the API server's defaults for edits, which does no harm.
-func (o *overwrite) carryObject(ctx context.Context, next addonObject, earlier []addonObject, rules edits.Rules) (edits.Patch, error) {
+// preserveObjectEdits also takes the API server's defaults for edits, which does no harm.
+func (o *overwrite) preserveObjectEdits(ctx context.Context, next addonObject, earlier []addonObject, rules edits.Rules) (edits.Patch, error) {
 	resource, _ := meta.UnsafeGuessKindToResource(next.GroupVersionKind())
-	live, err := step.Ask(ctx, o.w, func(ctx context.Context) ([]byte, error) {
+	live, err := step.RetryValue(ctx, o.w, func(ctx context.Context) ([]byte, error) {
 		object, err := o.api.Dynamic.Resource(resource).Namespace(next.Namespace).Get(ctx, next.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			return nil, nil
@@ -93,5 +93,5 @@ func (o *overwrite) carryObject(ctx context.Context, next addonObject, earlier [
 			versions.Unedited = append(versions.Unedited, object.text)
 		}
 	}
-	return edits.Carry(versions, rules)
+	return edits.Preserve(versions, rules)
 }

@@ -38,7 +38,7 @@ var (
 // Each part can be done again. Only the last job has the step's own id, so an
 // executor that attaches takes no earlier one for the whole.
 func Rebuild(ctx context.Context, w *step.Work) error {
-	stop := w.Further("stop")
+	stop := w.Substep("stop")
 	if err := stop.Run(ctx, step.Job{Script: library + dataLibrary + rebuildStopScript, Logged: true}); err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func Rebuild(ctx context.Context, w *step.Work) error {
 	}
 	defer dir.Remove()
 	data := dir.Path("etcd")
-	if err := forceAlone(ctx, w.Further("force"), data); err != nil {
+	if err := forceNewCluster(ctx, w.Substep("force"), data); err != nil {
 		return err
 	}
 
@@ -60,7 +60,7 @@ func Rebuild(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
-	if err := etcddata.Bump(data, time.Now()); err != nil {
+	if err := etcddata.BumpRevision(data, time.Now()); err != nil {
 		return err
 	}
 	vars["sent"], err = sendData(ctx, w, data, etcddata.Database)
@@ -70,10 +70,10 @@ func Rebuild(ctx context.Context, w *step.Work) error {
 	return w.Run(ctx, step.Job{Script: library + dataLibrary + rebuildScript, Vars: vars})
 }
 
-// hiddenEtcd is where etcd serves while it is forced.
-const hiddenEtcd = "https://127.0.0.1:2378"
+// forcedEtcdURL is where etcd serves while it is forced.
+const forcedEtcdURL = "https://127.0.0.1:2378"
 
-func forceAlone(ctx context.Context, w *step.Work, data string) error {
+func forceNewCluster(ctx context.Context, w *step.Work, data string) error {
 	manifest := kube.PodFile(events.PartEtcd)
 	files, err := w.Read(ctx, w.Target, manifest)
 	if err != nil {
@@ -89,7 +89,7 @@ func forceAlone(ctx context.Context, w *step.Work, data string) error {
 	}
 	return w.Run(ctx, step.Job{
 		Script: library + dataLibrary + rebuildForceScript, Files: map[string][]byte{"etcd.yaml": pod},
-		Vars: map[string]string{"fetched": fetched, "sent": sent, "etcd": hiddenEtcd},
+		Vars: map[string]string{"fetched": fetched, "sent": sent, "etcd": forcedEtcdURL},
 	})
 }
 
@@ -103,7 +103,7 @@ func forcedPod(manifest []byte) ([]byte, error) {
 		return nil, errors.New("it has no container")
 	}
 	etcd := &pod.Spec.Containers[0]
-	etcd.Command = slices.Concat(etcd.Command, etcd.Args, []string{"--force-new-cluster", "--snapshot-count=1", "--listen-client-urls=" + hiddenEtcd})
+	etcd.Command = slices.Concat(etcd.Command, etcd.Args, []string{"--force-new-cluster", "--snapshot-count=1", "--listen-client-urls=" + forcedEtcdURL})
 	etcd.Args = nil
 	return json.Marshal(pod)
 }
@@ -117,7 +117,7 @@ func commitLog(ctx context.Context, w *step.Work, data string) (fetched, sent st
 	if err != nil {
 		return "", "", err
 	}
-	listing, err := w.Insist(ctx, ssh.Script{Name: "segments", Body: `printf '%s\n' "$log"/*.wal`, Vars: map[string]string{"log": folders.Data + "/" + etcddata.Log}})
+	listing, err := w.RunScript(ctx, ssh.Script{Name: "segments", Body: `printf '%s\n' "$log"/*.wal`, Vars: map[string]string{"log": folders.Data + "/" + etcddata.Log}})
 	if err != nil {
 		return "", "", err
 	}

@@ -23,14 +23,14 @@ import (
 var recordIdentityScript string
 
 const (
-	recordWidth   = 100
-	recordTimeout = 30 * time.Second
+	recordConcurrency = 100
+	recordTimeout     = 30 * time.Second
 )
 
 // RecordIdentity stores the hosts' SSH keys in the cluster, marks each host with the
 // cluster's name, and leaves a copy of all keys, and of the manifest's settings, on the control planes.
 func RecordIdentity(ctx context.Context, w *step.Work) error {
-	plane, err := w.Enter(ctx, w.Via, kube.CACert)
+	plane, err := w.OpenPlane(ctx, w.Via, kube.CACert)
 	if err != nil {
 		return err
 	}
@@ -38,14 +38,14 @@ func RecordIdentity(ctx context.Context, w *step.Work) error {
 	if err := storeHostKeys(ctx, w, plane.API, w.Hosts...); err != nil {
 		return err
 	}
-	keys, err := step.Ask(ctx, w, plane.API.HostKeys)
+	keys, err := step.RetryValue(ctx, w, plane.API.HostKeys)
 	if err != nil {
 		return err
 	}
-	ca := kube.Identity(plane.Files[kube.CACert])
+	ca := kube.CAHash(plane.Files[kube.CACert])
 	copied, sections := string(keys.Copy(ca)), ""
 	if w.Digest != "" {
-		text, err := json.Marshal(w.Written.Sections())
+		text, err := json.Marshal(w.Unexpanded.Sections())
 		if err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func fingerprintsOf(ctx context.Context, h *ssh.Host) ([]string, error) {
 func onHosts(ctx context.Context, w *step.Work, hosts []events.Target, visit func(context.Context, events.Target, *ssh.Host) error) error {
 	failures := make([]error, len(hosts))
 	var g errgroup.Group
-	g.SetLimit(recordWidth)
+	g.SetLimit(recordConcurrency)
 	for i, t := range hosts {
 		g.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, recordTimeout)

@@ -15,7 +15,7 @@ import (
 
 // Remove deletes a Node and the record of its SSH key, which is the last step in its removal. It needs no host.
 func Remove(ctx context.Context, w *step.Work) error {
-	plane, err := w.Enter(ctx, w.Via)
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func Remove(ctx context.Context, w *step.Work) error {
 func deleteNode(ctx context.Context, plane *step.Plane, t *events.Target) error {
 	nodes := plane.API.CoreV1().Nodes()
 	node, err := nodes.Get(ctx, t.Host.Name, metav1.GetOptions{})
-	if err == nil && isAt(node, t.Host.PrivateAddress) {
+	if err == nil && hasAddress(node, t.Host.PrivateAddress) {
 		err = nodes.Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID)))
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
@@ -41,8 +41,8 @@ func deleteNode(ctx context.Context, plane *step.Plane, t *events.Target) error 
 	return nil
 }
 
-// isAt also holds for a Node whose kubelet never got as far as posting addresses.
-func isAt(node *corev1.Node, ip string) bool {
+// hasAddress also holds for a Node whose kubelet never got as far as posting addresses.
+func hasAddress(node *corev1.Node, ip string) bool {
 	addresses := node.Status.Addresses
 	return len(addresses) == 0 || slices.ContainsFunc(addresses, func(a corev1.NodeAddress) bool { return a.Address == ip })
 }

@@ -48,13 +48,13 @@ func RenewCertificates(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
-	held, err := pki.Read(ctx, h)
+	certs, err := pki.Read(ctx, h)
 	if err != nil {
 		return err
 	}
 
 	job := step.Job{Script: library + undoLibrary + renewScript, Files: map[string][]byte{}}
-	job.Vars, err = renewals(held, time.Now())
+	job.Vars, err = renewals(certs, time.Now())
 	if err != nil {
 		return err
 	}
@@ -76,10 +76,10 @@ func RenewCertificates(ctx context.Context, w *step.Work) error {
 
 // renewals returns the script's variables: what kubeadm is to renew, and the
 // kubelet's identity if that is to have a new certificate too.
-func renewals(held []pki.Certificate, now time.Time) (map[string]string, error) {
+func renewals(certs []pki.Certificate, now time.Time) (map[string]string, error) {
 	var names []string
 	var kubelet string
-	for _, c := range held {
+	for _, c := range certs {
 		// By their CA, since one that a cut left half written is not among those held.
 		names = append(names, c.Signs...)
 		if c.Name == pki.Kubelet && c.Renewable(now) {
@@ -96,9 +96,9 @@ func renewals(held []pki.Certificate, now time.Time) (map[string]string, error) 
 	return map[string]string{"names": strings.Join(names, " "), "kubelet": kubelet}, nil
 }
 
-// signing is all of a ClusterConfiguration that a renewal reads. Names and
+// signingConfig is all of a ClusterConfiguration that a renewal reads. Names and
 // addresses come from the old certificates.
-type signing struct {
+type signingConfig struct {
 	metav1.TypeMeta
 	KubernetesVersion string `json:"kubernetesVersion"`
 	Algorithm         string `json:"encryptionAlgorithm,omitempty"`
@@ -106,10 +106,10 @@ type signing struct {
 }
 
 // signingPolicy is the cluster's stored one, or kubeadm's defaults if the API is down.
-func signingPolicy(ctx context.Context, w *step.Work, h *ssh.Host, kubeconfig []byte) signing {
+func signingPolicy(ctx context.Context, w *step.Work, h *ssh.Host, kubeconfig []byte) signingConfig {
 	ctx, cancel := context.WithTimeout(ctx, policyTimeout)
 	defer cancel()
-	var policy signing
+	var policy signingConfig
 	api, err := kube.Open(kubeconfig, localAPI(w), h.Dial)
 	if err == nil {
 		defer api.Close()

@@ -15,17 +15,17 @@ import (
 func TestRenewalsNeedTheKeyOfACA(t *testing.T) {
 	now := time.Now()
 	expired := &x509.Certificate{NotAfter: now.Add(-time.Hour), Subject: pkix.Name{CommonName: "system:node:cp1"}}
-	held := []pki.Certificate{
+	certs := []pki.Certificate{
 		{Name: pki.APIServer, Certificate: expired},
 		{Name: pki.EtcdCA, Certificate: expired, Signs: []string{pki.EtcdPeer}},
 		{Name: pki.Kubelet, Certificate: expired, Signer: expired},
 	}
-	vars, err := renewals(held, now)
+	vars, err := renewals(certs, now)
 	if err != nil || vars["names"] != pki.EtcdPeer || vars["kubelet"] != "system:node:cp1" {
 		t.Errorf("got %v, %v", vars, err)
 	}
 	var fault *events.Fault
-	if _, err := renewals(held[:1], now); !errors.As(err, &fault) || fault.Kind != events.Permanent {
+	if _, err := renewals(certs[:1], now); !errors.As(err, &fault) || fault.Kind != events.Permanent {
 		t.Errorf("with an external CA: got %v, want a permanent fault", err)
 	}
 }

@@ -15,8 +15,8 @@ import (
 //go:embed reset.sh
 var resetScript string
 
-// usualAuditLog may still be there after the audit log was switched off.
-const usualAuditLog = "/var/log/kubernetes/audit.log"
+// defaultAuditLog may still be there after the audit log was switched off.
+const defaultAuditLog = "/var/log/kubernetes/audit.log"
 
 // Reset removes the cluster from a host, and all else there that holds its secrets.
 // The runtime, binaries and images stay.
@@ -27,7 +27,7 @@ func Reset(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
-	sensitive := []string{"log " + usualAuditLog}
+	sensitive := []string{"log " + defaultAuditLog}
 	for _, pod := range files {
 		sensitive = append(sensitive, sensitiveFiles(kube.ReadPod(pod))...)
 	}

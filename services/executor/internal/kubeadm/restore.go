@@ -28,7 +28,7 @@ var restoreScript string
 
 // Restore brings an archive's cluster back on one blank host.
 func Restore(ctx context.Context, w *step.Work) error {
-	if err := settleSecondAddress(ctx, w); err != nil {
+	if err := resolveSecondAddress(ctx, w); err != nil {
 		return err
 	}
 	w.Say("reading the archive")
@@ -94,9 +94,9 @@ func restoredFiles(ctx context.Context, w *step.Work, c *archive.Contents) (map[
 	needed, named := append(neededPaths(&stored), kube.FilesDir, "/etc/kubernetes/pki"), maps.Clone(c.Files)
 	maps.DeleteFunc(named, func(file string, data []byte) bool {
 		wanted := !kubeadmPaths.MatchString(file) && slices.ContainsFunc(needed, func(dir string) bool { return kube.Within(file, dir) })
-		return !wanted && !placedByHand(file, data)
+		return !wanted && !isUnmanagedStaticPod(file, data)
 	})
-	bring(files, named)
+	addHostFiles(files, named)
 
 	node := initDocument(w)
 	node.Patches, err = reuseEtcdFolder(ctx, w, files)
@@ -117,9 +117,9 @@ func restoredFiles(ctx context.Context, w *step.Work, c *archive.Contents) (map[
 
 var kubeadmPods = regexp.MustCompile(`^(\.|etcd\b|kube-(apiserver|controller-manager|scheduler))`)
 
-// placedByHand tells a static pod that is neither kubeadm's nor the manifest's. The
+// isUnmanagedStaticPod tells a static pod that is neither kubeadm's nor the manifest's. The
 // endpoint, or the keys to Secrets, may depend on it.
-func placedByHand(file string, data []byte) bool {
+func isUnmanagedStaticPod(file string, data []byte) bool {
 	dir, name := path.Split(file)
 	return dir == "/etc/kubernetes/manifests/" && !kubeadmPods.MatchString(name) && !bytes.Contains(data, []byte(kube.StaticPodDigest))
 }
@@ -134,7 +134,7 @@ func sendSnapshot(ctx context.Context, w *step.Work, snapshot string) (sums stri
 	if err := etcddata.Restore(snapshot, data, w.Target.Host.Name, w.Target.Host.PrivateAddress); err != nil {
 		return "", err
 	}
-	if err := etcddata.Bump(data, time.Now()); err != nil {
+	if err := etcddata.BumpRevision(data, time.Now()); err != nil {
 		return "", err
 	}
 	snapshots, err := fs.Glob(os.DirFS(data), "member/snap/*.snap")

@@ -10,7 +10,7 @@ import (
 
 // RevokeTokens deletes the join tokens that a run which was cut short left behind.
 func RevokeTokens(ctx context.Context, w *step.Work) error {
-	plane, err := w.Enter(ctx, w.Via)
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ const (
 // RewriteSecrets stores every Secret as it is. The API server writes again those
 // that are not yet encrypted, and leaves the others. Then their older copies go.
 func RewriteSecrets(ctx context.Context, w *step.Work) error {
-	plane, err := w.Enter(ctx, w.Via)
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func RewriteSecrets(ctx context.Context, w *step.Work) error {
 		if err := rewriteAll(ctx, w, plane); err != nil {
 			return err
 		}
-		return discardClearCopies(ctx, w)
+		return deletePlaintextCopies(ctx, w)
 	})
 }
 
@@ -40,7 +40,7 @@ func rewriteAll(ctx context.Context, w *step.Work, plane *step.Plane) error {
 	for next, done := "", 0; ; {
 		page, err := listSecrets(ctx, w, plane.API, next)
 		if err == nil {
-			err = w.StillOwner(ctx, plane)
+			err = w.CheckOwner(ctx, plane)
 		}
 		if err == nil {
 			err = rewrite(ctx, w, plane.API, page.Items)

@@ -189,8 +189,8 @@ func editProgram(cluster desired.Fields, part events.Part, change func(*kube.Pro
 	)
 }
 
-// effective returns the cluster's stored configuration, with the manifest's settings over it.
-func effective(ctx context.Context, w *step.Work, api *kube.Client) (c configuration, err error) {
+// effectiveConfig returns the cluster's stored configuration, with the manifest's settings over it.
+func effectiveConfig(ctx context.Context, w *step.Work, api *kube.Client) (c configuration, err error) {
 	var record kube.Record
 	err = w.Retry(ctx, func(ctx context.Context) (err error) {
 		c = configuration{}

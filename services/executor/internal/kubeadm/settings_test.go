@@ -124,7 +124,7 @@ func TestOverlayRefusesADocumentOfAnotherShape(t *testing.T) {
 
 func TestTheRecordLosesNoKeyToACut(t *testing.T) {
 	c, w := liveWork(t)
-	plane, err := w.Enter(t.Context(), w.Via)
+	plane, err := w.OpenPlane(t.Context(), w.Via)
 	check(t, err)
 	defer plane.API.Close()
 	const part = events.PartKubelet
@@ -153,7 +153,7 @@ func TestTheRecordLosesNoKeyToACut(t *testing.T) {
 	c.Store("kubeadm-config", "ClusterConfiguration", "apiVersion: kubeadm.k8s.io/v1beta4")
 	c.Store("kubelet-config", "kubelet", `{maxPods: 200, podPidsLimit: 99, cgroupDriver: systemd}`)
 	w.Manifest = manifest(t, "")
-	config, err := effective(t.Context(), w, plane.API)
+	config, err := effectiveConfig(t.Context(), w, plane.API)
 	check(t, err)
 	wantDocument(t, config.kubelet, `cgroupDriver: systemd`)
 

@@ -12,7 +12,7 @@ run_kubeadm init phase upload-config all --config "$config"`
 // StoreSettings puts the manifest's settings where kubeadm's joins and upgrades
 // read them. Nothing that runs is changed.
 func StoreSettings(ctx context.Context, w *step.Work) error {
-	plane, err := w.Enter(ctx, w.Target)
+	plane, err := w.OpenPlane(ctx, w.Target)
 	if err != nil {
 		return err
 	}
@@ -21,10 +21,10 @@ func StoreSettings(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	// The nodes' files follow from the settings that are about to be replaced.
-	if _, err := step.Ask(ctx, w, plane.API.Remember); err != nil {
+	if _, err := step.RetryValue(ctx, w, plane.API.UpdateHistory); err != nil {
 		return err
 	}
-	c, err := effective(ctx, w, plane.API)
+	c, err := effectiveConfig(ctx, w, plane.API)
 	if err != nil {
 		return err
 	}

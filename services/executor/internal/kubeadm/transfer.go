@@ -28,8 +28,8 @@ var (
 )
 
 const (
-	// dataPiece bounds what is held in memory, and moved again if a link drops.
-	dataPiece = 8 << 20
+	// chunkSize bounds what is held in memory, and moved again if a link drops.
+	chunkSize = 8 << 20
 	// maxDataFile is far more than etcd supports.
 	maxDataFile = 64 << 30
 
@@ -56,22 +56,22 @@ func sendFile(ctx context.Context, w *step.Work, dir, name string, first bool) (
 	}
 	defer file.Close()
 	hash := sha256.New()
-	for offset := int64(0); ; offset += dataPiece {
-		var piece bytes.Buffer
-		zipped, _ := gzip.NewWriterLevel(&piece, gzip.BestSpeed) // the level is valid
-		n, err := io.Copy(io.MultiWriter(zipped, hash), io.LimitReader(file, dataPiece))
+	for offset := int64(0); ; offset += chunkSize {
+		var chunk bytes.Buffer
+		zipped, _ := gzip.NewWriterLevel(&chunk, gzip.BestSpeed) // the level is valid
+		n, err := io.Copy(io.MultiWriter(zipped, hash), io.LimitReader(file, chunkSize))
 		if err := errors.Join(err, zipped.Close()); err != nil {
 			return "", err
 		}
-		holder, err := w.Insist(ctx, ssh.Script{Name: "take-piece", Body: takePieceScript, Input: piece.Bytes(), Vars: map[string]string{
+		holder, err := w.RunScript(ctx, ssh.Script{Name: "take-piece", Body: takePieceScript, Input: chunk.Bytes(), Vars: map[string]string{
 			"name": name, "offset": strconv.FormatInt(offset, 10), "afresh": strconv.FormatBool(first && offset == 0), "owner": w.Owner.Token(),
 		}})
 		switch {
 		case err != nil:
 			return "", err
 		case !step.ParseOwner(holder).Is(w.Owner):
-			return "", step.Displaced(w.Target.Name(), step.ParseOwner(holder))
-		case n < dataPiece:
+			return "", step.NotOwnerFault(w.Target.Name(), step.ParseOwner(holder))
+		case n < chunkSize:
 			return fmt.Sprintf("%x  %s", hash.Sum(nil), name), nil
 		}
 	}
@@ -104,18 +104,18 @@ func fetchFile(ctx context.Context, w *step.Work, from, dir, name string) (sum s
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
 	hash := sha256.New()
-	for offset := int64(0); offset < maxDataFile; offset += dataPiece {
-		piece, err := w.Insist(ctx, ssh.Script{Name: "give-piece", Body: givePieceScript, Vars: map[string]string{
-			"file": path.Join(from, name), "offset": strconv.FormatInt(offset, 10), "size": strconv.Itoa(dataPiece),
+	for offset := int64(0); offset < maxDataFile; offset += chunkSize {
+		chunk, err := w.RunScript(ctx, ssh.Script{Name: "give-piece", Body: givePieceScript, Vars: map[string]string{
+			"file": path.Join(from, name), "offset": strconv.FormatInt(offset, 10), "size": strconv.Itoa(chunkSize),
 		}})
 		if err != nil {
 			return "", err
 		}
-		zipped, err := gzip.NewReader(strings.NewReader(piece))
+		zipped, err := gzip.NewReader(strings.NewReader(chunk))
 		if err != nil {
 			return "", err
 		}
-		if n, err := io.Copy(io.MultiWriter(file, hash), io.LimitReader(zipped, dataPiece)); err != nil || n < dataPiece {
+		if n, err := io.Copy(io.MultiWriter(file, hash), io.LimitReader(zipped, chunkSize)); err != nil || n < chunkSize {
 			return fmt.Sprintf("%x  %s", hash.Sum(nil), name), err
 		}
 	}

@@ -14,7 +14,7 @@ var undoJoinScript string
 // UndoJoin takes back a join that did not complete, or that of a host that has
 // since been wiped. The host keeps its data until etcd has let go of it.
 func UndoJoin(ctx context.Context, w *step.Work) error {
-	plane, err := w.Enter(ctx, w.Via, etcd.Credentials()...)
+	plane, err := w.OpenPlane(ctx, w.Via, etcd.Credentials()...)
 	if err != nil {
 		return err
 	}

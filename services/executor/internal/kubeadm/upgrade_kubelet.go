@@ -19,7 +19,7 @@ func UpgradeKubelet(ctx context.Context, w *step.Work) error {
 	if w.Via == nil {
 		return &events.Fault{Kind: events.Transient, Message: "no control plane serves the kubelet's settings", Fix: "see pawl status"}
 	}
-	plane, err := w.Enter(ctx, w.Via)
+	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func UpgradeKubelet(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	o := overwrite{w: w, api: plane.API, parts: []events.Part{events.PartKubelet}}
-	if err := o.carryEdits(ctx, job.Files); err != nil {
+	if err := o.preserveEdits(ctx, job.Files); err != nil {
 		return err
 	}
 	return w.Run(ctx, job)
@@ -48,6 +48,6 @@ func upgradeJob(ctx context.Context, w *step.Work, api *kube.Client, script stri
 	// An upgrade does not inherit these from the init or join.
 	job.Vars["ignore"] = strings.ToLower(strings.Join(w.Manifest.Kubeadm.IgnorePreflightErrors, ","))
 	job.Vars["api"], job.Vars["overriding"] = localAPI(w), overridingFlags(w.Manifest)
-	bring(job.Files, wantedFiles(w.Manifest))
+	addHostFiles(job.Files, wantedFiles(w.Manifest))
 	return job, nil
 }

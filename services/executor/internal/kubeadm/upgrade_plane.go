@@ -24,18 +24,18 @@ var (
 
 // UpgradePlane upgrades a control plane's etcd and static pods. It can be run again.
 func UpgradePlane(ctx context.Context, w *step.Work) error {
-	plane, err := w.Enter(ctx, w.Target, operationFile)
+	plane, err := w.OpenPlane(ctx, w.Target, operationFile)
 	if err != nil {
 		return err
 	}
 	defer plane.API.Close()
-	if halfMade(plane.Files) {
+	if operationInProgress(plane.Files) {
 		if err := resumeUpgrade(ctx, w, plane.API); err != nil {
 			return err
 		}
 	}
-	for _, amend := range []func(context.Context, *step.Work, *kube.Client) error{shareEncryption, keepKubeProxyAway, dropCorruptCheck} {
-		if err := amend(ctx, w, plane.API); err != nil {
+	for _, prepare := range []func(context.Context, *step.Work, *kube.Client) error{shareEncryption, disableUnusedKubeProxy, dropCorruptCheck} {
+		if err := prepare(ctx, w, plane.API); err != nil {
 			return err
 		}
 	}
@@ -48,28 +48,28 @@ func UpgradePlane(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
-	if err := o.carryEdits(ctx, job.Files); err != nil {
+	if err := o.preserveEdits(ctx, job.Files); err != nil {
 		return err
 	}
 	return w.Run(ctx, job)
 }
 
-// unlikeAny is the digest that a step brings while the stored settings are known not to be the manifest's.
-const unlikeAny = "stored"
+// mismatchDigest is the digest that a step brings while the stored settings are known not to be the manifest's.
+const mismatchDigest = "stored"
 
 // resumeUpgrade brings the API back. While that was down, a corrected manifest's
 // settings could not be stored, and kubeadm would take the bad ones again.
 func resumeUpgrade(ctx context.Context, w *step.Work, api *kube.Client) error {
 	job := step.Job{Script: library + undoLibrary + resumeUpgradeScript, Vars: map[string]string{"api": localAPI(w)}}
-	if err := w.Further("resume").Run(ctx, job); err != nil {
+	if err := w.Substep("resume").Run(ctx, job); err != nil {
 		return err
 	}
-	record, err := step.Ask(ctx, w, api.Record)
+	record, err := step.RetryValue(ctx, w, api.Record)
 	if err != nil {
 		return err
 	}
 	for _, part := range w.Parts {
-		if digest := w.Settings[part]; digest != record.Digests[part] && digest != unlikeAny {
+		if digest := w.Settings[part]; digest != record.Digests[part] && digest != mismatchDigest {
 			return &events.Fault{Kind: events.Transient, Message: "the API is back, and the manifest's settings must be stored before the upgrade goes on", Fix: "run pawl apply"}
 		}
 	}
@@ -79,7 +79,7 @@ func resumeUpgrade(ctx context.Context, w *step.Work, api *kube.Client) error {
 // describeStored tells the job what it needs of kubeadm's stored configuration,
 // and returns the add-ons that kubeadm will upgrade.
 func describeStored(ctx context.Context, w *step.Work, api *kube.Client, job step.Job) (addons []string, err error) {
-	settings, err := step.Ask(ctx, w, api.Documents)
+	settings, err := step.RetryValue(ctx, w, api.Documents)
 	if err != nil {
 		return nil, err
 	}
@@ -116,9 +116,9 @@ func describeStored(ctx context.Context, w *step.Work, api *kube.Client, job ste
 	return addons, err
 }
 
-// keepKubeProxyAway stops the upgrade from installing it in a cluster that does without.
-func keepKubeProxyAway(ctx context.Context, w *step.Work, api *kube.Client) error {
-	runs, err := step.Ask(ctx, w, func(ctx context.Context) (bool, error) { return api.Has(ctx, kube.KubeProxy) })
+// disableUnusedKubeProxy stops the upgrade from installing it in a cluster that does without.
+func disableUnusedKubeProxy(ctx context.Context, w *step.Work, api *kube.Client) error {
+	runs, err := step.RetryValue(ctx, w, func(ctx context.Context) (bool, error) { return api.Has(ctx, kube.KubeProxy) })
 	if err != nil || runs && !w.Manifest.WithoutKubeProxy() {
 		return err
 	}
@@ -133,7 +133,7 @@ func dropCorruptCheck(ctx context.Context, w *step.Work, api *kube.Client) error
 		if stored, err := api.Configuration(ctx); err != nil || !slices.Contains(stored.Etcd.Local.Args, flag) {
 			return err
 		}
-		return amend(ctx, api, func(cluster desired.Fields) error {
+		return editStoredConfig(ctx, api, func(cluster desired.Fields) error {
 			return editProgram(cluster, events.PartEtcd, func(p *kube.Program) {
 				p.Args = slices.DeleteFunc(p.Args, func(a kube.Arg) bool { return a == flag })
 			})

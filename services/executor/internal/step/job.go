@@ -50,8 +50,8 @@ type Job struct {
 
 // A launch has no script if it only awaits a job.
 type launch struct {
-	script, ca    string
-	alone, logged bool
+	script, ca        string
+	exclusive, logged bool
 }
 
 // Run starts the step's job and awaits its end. If the step has voters, it asks them first.
@@ -75,28 +75,28 @@ func (w *Work) Run(ctx context.Context, job Job) error {
 	if err := w.CanStop(ctx); err != nil {
 		return err
 	}
-	return w.launch(ctx, launch{script: script, ca: ca, alone: true, logged: job.Logged})
+	return w.launch(ctx, launch{script: script, ca: ca, exclusive: true, logged: job.Logged})
 }
 
-// Further returns a copy in which to run a further job, since an id starts only
+// Substep returns a copy in which to run a further job, since an id starts only
 // one. [Attach] awaits none but the job with the step's own id, and only before
 // that one are the voters asked.
-func (w *Work) Further(name string) *Work {
-	further := *w
-	further.ID, further.Voters = w.ID+"-"+name, nil
-	return &further
+func (w *Work) Substep(name string) *Work {
+	sub := *w
+	sub.ID, sub.Voters = w.ID+"-"+name, nil
+	return &sub
 }
 
-// RunBeside runs a job on the control plane that the step goes through. It
+// RunOnVia runs a job on the control plane that the step goes through. It
 // changes nothing of pawl's there, so it does not take that host's lock.
-func (w *Work) RunBeside(ctx context.Context, job Job) error {
-	beside := w.Further("beside")
-	beside.Target = w.Via
+func (w *Work) RunOnVia(ctx context.Context, job Job) error {
+	sub := w.Substep("beside")
+	sub.Target = w.Via
 	script, err := w.render(job, FilesDir+"-"+w.ID)
 	if err == nil {
-		err = beside.launch(ctx, launch{script: script, logged: job.Logged})
+		err = sub.launch(ctx, launch{script: script, logged: job.Logged})
 	}
-	w.Output = beside.Output
+	w.Output = sub.Output
 	return err
 }
 
@@ -174,7 +174,7 @@ func pack(files map[string][]byte) string {
 // checkCA makes sure that the host has the CA that the machines saw. It returns
 // the file, for the launch to compare again under the lock.
 func (w *Work) checkCA(files remote.Files) (string, error) {
-	if kube.Identity(files[kube.CACert]) != w.CA {
+	if kube.CAHash(files[kube.CACert]) != w.CA {
 		return "", errChanged
 	}
 	return base64.StdEncoding.EncodeToString(files[kube.CACert]), nil
@@ -183,16 +183,16 @@ func (w *Work) checkCA(files remote.Files) (string, error) {
 var errChanged = &events.Fault{Kind: events.Uncertain, Message: "the host's machine-id or CA has changed since it was probed"}
 
 func (w *Work) launch(ctx context.Context, l launch) error {
-	out, err := w.insistBriefly(ctx, ssh.Script{Name: "launch", Body: launchScript, Vars: map[string]string{
+	out, err := w.runShortScript(ctx, ssh.Script{Name: "launch", Body: launchScript, Vars: map[string]string{
 		"job": w.ID, "step": string(w.Step), "owner": w.Owner.Token(), "machine_id": w.MachineID, "ca": l.ca,
-		"script": l.script, "alone": strconv.FormatBool(l.alone), "seconds": strconv.Itoa(int(jobTimeout.Seconds())),
+		"script": l.script, "alone": strconv.FormatBool(l.exclusive), "seconds": strconv.Itoa(int(jobTimeout.Seconds())),
 	}})
 	if err != nil {
 		return err
 	}
 	switch verdict, detail, _ := strings.Cut(strings.TrimSpace(out), " "); verdict {
 	case "owner":
-		return Displaced(w.Target.Name(), ParseOwner(detail))
+		return NotOwnerFault(w.Target.Name(), ParseOwner(detail))
 	case "elsewhere":
 		return &events.Fault{Kind: events.Uncertain, Message: "the host is locked by another state folder or server, so its job is not this log's to await"}
 	case "changed":
@@ -204,9 +204,9 @@ func (w *Work) launch(ctx context.Context, l launch) error {
 }
 
 func (w *Work) await(ctx context.Context, logged bool) error {
-	var said string
+	var lastProgress string
 	for {
-		out, err := w.insistBriefly(ctx, ssh.Script{Name: "await", Body: awaitScript, Vars: map[string]string{"job": w.ID, "said": said}})
+		out, err := w.runShortScript(ctx, ssh.Script{Name: "await", Body: awaitScript, Vars: map[string]string{"job": w.ID, "said": lastProgress}})
 		if err != nil {
 			return err
 		}
@@ -218,11 +218,11 @@ func (w *Work) await(ctx context.Context, logged bool) error {
 			}
 			return err
 		}
-		if news := strings.TrimSuffix(rest, "\n"); news != said {
-			said = news
-			w.Say(news)
+		if progress := strings.TrimSuffix(rest, "\n"); progress != lastProgress {
+			lastProgress = progress
+			w.Say(progress)
 		} else {
-			w.Say(strings.TrimPrefix(fmt.Sprintf("%s; still running, and stopped if it takes %v in all", said, jobTimeout), "; "))
+			w.Say(strings.TrimPrefix(fmt.Sprintf("%s; still running, and stopped if it takes %v in all", lastProgress, jobTimeout), "; "))
 		}
 	}
 }

@@ -29,8 +29,8 @@ func (o Owner) Token() string { return o.Store + "/" + o.Run }
 // Is tells whether both are the same run.
 func (o Owner) Is(other Owner) bool { return o.Token() == other.Token() }
 
-// Displaced is the fault of a run that finds another's name on a host, or nobody's.
-func Displaced(node string, holder Owner) *events.Fault {
+// NotOwnerFault is the fault of a run that finds another's name on a host, or nobody's.
+func NotOwnerFault(node string, holder Owner) *events.Fault {
 	message := fmt.Sprintf("%s is locked by run %s, started by %s", node, holder.Run, holder.Who)
 	if holder.Store == "" {
 		message = fmt.Sprintf("this run has lost its lock on %s, to one that has since ended", node)

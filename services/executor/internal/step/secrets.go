@@ -57,9 +57,9 @@ func (w *Work) Hide(texts ...string) {
 	w.hidden = append(w.hidden, lines...)
 }
 
-// Conclude returns the step's output and error without what it was told to hide.
+// RedactedResult returns the step's output and error without what it was told to hide.
 // A fix is pawl's own text, and must stay fit to follow.
-func (w *Work) Conclude(err error) (output string, _ error) {
+func (w *Work) RedactedResult(err error) (output string, _ error) {
 	hider := bundle.Hider(w.hidden)
 	if err == nil {
 		return hider.Replace(w.Output), nil

@@ -29,7 +29,7 @@ func (w *Work) CanStop(ctx context.Context) error {
 	if len(w.Voters) == 0 {
 		return nil
 	}
-	return w.poll(ctx, func(voters int) int { return min(quorum(voters), len(w.Voters)) })
+	return w.pollVoters(ctx, func(voters int) int { return min(quorum(voters), len(w.Voters)) })
 }
 
 // CanRemove fails unless etcd keeps its quorum once the target's member, one of those given, is removed.
@@ -37,10 +37,10 @@ func (w *Work) CanRemove(ctx context.Context, members []events.Member) error {
 	if len(w.Voters) < quorum(countVoters(members)-1) && !w.Lost {
 		// Some voters are out of pawl's reach. A quorum that the target has no part in does not need it.
 		if _, err := w.askMember(ctx, *w.Target); err != nil {
-			return w.poll(ctx, func(int) int { return 1 })
+			return w.pollVoters(ctx, func(int) int { return 1 })
 		}
 	}
-	return w.poll(ctx, func(voters int) int { return quorum(voters - 1) })
+	return w.pollVoters(ctx, func(voters int) int { return quorum(voters - 1) })
 }
 
 func quorum(voters int) int { return voters/2 + 1 }
@@ -49,39 +49,39 @@ func countVoters(members []events.Member) int {
 	return len(slices.DeleteFunc(slices.Clone(members), func(m events.Member) bool { return m.Learner }))
 }
 
-// An answer is that of one control plane's etcd member, or with no members that of its API server.
-type answer struct {
+// An voterAnswer is that of one control plane's etcd member, or with no members that of its API server.
+type voterAnswer struct {
 	program string
 	members []events.Member
 	err     error
 }
 
-// poll asks all the voters at once. It returns as soon as an API server and the
+// pollVoters asks all the voters at once. It returns as soon as an API server and the
 // number of members that is needed have answered, so that no answer grows old.
-func (w *Work) poll(ctx context.Context, needed func(voters int) int) error {
+func (w *Work) pollVoters(ctx context.Context, needed func(voters int) int) error {
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	answers := make(chan answer, 2*len(w.Voters))
+	answers := make(chan voterAnswer, 2*len(w.Voters))
 	for _, t := range w.Voters {
 		asking.Go(func() {
 			members, err := w.askMember(ctx, t)
-			answers <- answer{"etcd on " + t.Name(), members, err}
+			answers <- voterAnswer{"etcd on " + t.Name(), members, err}
 		})
-		asking.Go(func() { answers <- answer{program: "the API server on " + t.Name(), err: w.askAPI(ctx, t)} })
+		asking.Go(func() { answers <- voterAnswer{program: "the API server on " + t.Name(), err: w.askAPI(ctx, t)} })
 	}
 
 	var (
 		serving, voters int
-		silent          []string
+		failures        []string
 	)
 	// An etcd that is full may have taken every API server down, and this step is the cure.
 	hasAPI := w.Step == events.Defragment
 	for range cap(answers) {
 		switch a := <-answers; {
 		case a.err != nil:
-			silent = append(silent, fmt.Sprintf("%s does not answer (%v)", a.program, a.err))
+			failures = append(failures, fmt.Sprintf("%s does not answer (%v)", a.program, a.err))
 		case a.members == nil:
 			hasAPI = true
 		default:
@@ -91,10 +91,10 @@ func (w *Work) poll(ctx context.Context, needed func(voters int) int) error {
 			return nil
 		}
 	}
-	slices.Sort(silent)
+	slices.Sort(failures)
 	return &events.Fault{
 		Kind:    events.Transient,
-		Message: strings.Join(append([]string{"backed off, as the other control planes cannot do without " + w.Target.Name()}, silent...), "; "),
+		Message: strings.Join(append([]string{"backed off, as the other control planes cannot do without " + w.Target.Name()}, failures...), "; "),
 		Fix:     "first bring back or replace the control planes that are down",
 	}
 }

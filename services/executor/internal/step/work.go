@@ -29,11 +29,11 @@ type Func func(context.Context, *Work) error
 type Work struct {
 	events.StepRequested
 	// Manifest has the secrets that it names, and Written only their names.
-	Manifest, Written *desired.Cluster
-	Owner             Owner
-	Pool              *ssh.Pool
-	// Patience is the run's timeout.
-	Patience time.Duration
+	Manifest, Unexpanded *desired.Cluster
+	Owner                Owner
+	Pool                 *ssh.Pool
+	// Timeout is the run's timeout.
+	Timeout time.Duration
 	// CloudController asks the cloud's service for its controller's objects, which hold credentials.
 	CloudController func(context.Context) ([]json.RawMessage, error)
 	// Secret returns one that the manifest names, or a permanent fault that says where to put it.
@@ -81,9 +81,9 @@ type Plane struct {
 	Files remote.Files
 }
 
-// Enter opens the API through a control plane, and reads some of its files.
+// OpenPlane opens the API through a control plane, and reads some of its files.
 // Close the API when done.
-func (w *Work) Enter(ctx context.Context, t *events.Target, paths ...string) (*Plane, error) {
+func (w *Work) OpenPlane(ctx context.Context, t *events.Target, paths ...string) (*Plane, error) {
 	h, err := remote.Connect(ctx, w.Pool, *t)
 	if err != nil {
 		return nil, err
@@ -93,18 +93,18 @@ func (w *Work) Enter(ctx context.Context, t *events.Target, paths ...string) (*P
 		return nil, err
 	}
 	if holder := ParseOwner(string(files[ownerFile])); !holder.Is(w.Owner) {
-		return nil, Displaced(t.Name(), holder)
+		return nil, NotOwnerFault(t.Name(), holder)
 	}
 	api, err := kube.Open(files[kube.AdminConf], net.JoinHostPort(t.Host.PrivateAddress, kube.APIPort), h.Dial)
 	return &Plane{Host: h, IP: t.Host.PrivateAddress, API: api, Files: files}, err
 }
 
-// StillOwner fails if another run has taken over since the plane was entered.
+// CheckOwner fails if another run has taken over since the plane was entered.
 // Work that is long, or cannot be undone, asks again.
-func (w *Work) StillOwner(ctx context.Context, p *Plane) error {
+func (w *Work) CheckOwner(ctx context.Context, p *Plane) error {
 	files, err := remote.Read(ctx, p.Host, ownerFile)
 	if holder := ParseOwner(string(files[ownerFile])); err == nil && !holder.Is(w.Owner) {
-		return Displaced(p.IP, holder)
+		return NotOwnerFault(p.IP, holder)
 	}
 	return err
 }
@@ -117,31 +117,31 @@ const (
 // Retry calls the API or etcd until it succeeds, refuses for good, or a minute
 // has passed. The call must be safe to repeat.
 func (w *Work) Retry(ctx context.Context, call func(context.Context) error) error {
-	pace := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 1.5, MaxInterval: 3 * time.Second}
+	delays := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 1.5, MaxInterval: 3 * time.Second}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 		err := call(ctx)
-		if final(err) {
+		if isPermanent(err) {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(retryFor),
+	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(retryFor),
 		backoff.WithNotify(func(err error, _ time.Duration) { w.Say(fmt.Sprintf("trying again, for up to %v: %v", retryFor, err)) }))
 
 	var fault *events.Fault
 	switch {
 	case err == nil, errors.As(err, &fault):
 		return err
-	case final(err):
+	case isPermanent(err):
 		return &events.Fault{Kind: events.Permanent, Message: err.Error(), Fix: "remove what makes the API refuse it"}
 	default:
 		return &events.Fault{Kind: events.Transient, Message: fmt.Sprintf("after %v: %v", retryFor, err), Fix: "see pawl status"}
 	}
 }
 
-// Ask is [Work.Retry] for a call that returns something.
-func Ask[T any](ctx context.Context, w *Work, call func(context.Context) (T, error)) (answer T, err error) {
+// RetryValue is [Work.Retry] for a call that returns something.
+func RetryValue[T any](ctx context.Context, w *Work, call func(context.Context) (T, error)) (answer T, err error) {
 	err = w.Retry(ctx, func(ctx context.Context) (err error) {
 		answer, err = call(ctx)
 		return err
@@ -149,7 +149,7 @@ func Ask[T any](ctx context.Context, w *Work, call func(context.Context) (T, err
 	return answer, err
 }
 
-func final(err error) bool {
+func isPermanent(err error) bool {
 	denied := apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)
 	malformed := apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
 	return denied || malformed || errors.As(err, new(*events.Fault))

@@ -106,12 +106,12 @@ func hasProxy(env []string, want desired.Proxy) bool {
 		values[strings.ToLower(name)] = strings.TrimSuffix(value, "#kubeone")
 	}
 	direct := strings.FieldsFunc(strings.ToLower(values["no_proxy"]), func(r rune) bool { return r == ',' || r == ' ' })
-	hasHTTP := want.HTTP == "" || bare(values["http_proxy"], "http") == bare(want.HTTP, "http")
-	hasHTTPS := want.HTTPS == "" || bare(values["https_proxy"], "http") == bare(want.HTTPS, "http")
+	hasHTTP := want.HTTP == "" || normalizeURL(values["http_proxy"], "http") == normalizeURL(want.HTTP, "http")
+	hasHTTPS := want.HTTPS == "" || normalizeURL(values["https_proxy"], "http") == normalizeURL(want.HTTPS, "http")
 	return hasHTTP && hasHTTPS && all(want.NoProxy, func(entry string) bool { return slices.Contains(direct, entry) })
 }
 
-// bare spells a URL one way, and without the scheme that its reader assumes.
-func bare(url, scheme string) string {
+// normalizeURL spells a URL one way, and without the scheme that its reader assumes.
+func normalizeURL(url, scheme string) string {
 	return strings.TrimPrefix(strings.TrimRight(strings.ToLower(url), "/"), scheme+"://")
 }

@@ -5,9 +5,9 @@ import (
 	"runtime/debug"
 )
 
-// contain turns a panic into an error. A service works for every cluster, and a
+// recoverPanic turns a panic into an error. A service works for every cluster, and a
 // bug that one cluster's message meets would stop each replica in turn.
-func contain(work func() error) (err error) {
+func recoverPanic(work func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("a bug in pawl: %v\n%s", p, debug.Stack())

@@ -16,8 +16,8 @@ import (
 // kubeOneRelease labels the Secrets of KubeOne's Helm releases.
 const kubeOneRelease = "kubeone.k8c.io/released-by-kubeone"
 
-// inherited lists KubeOne's releases, and those of its add-ons that run something.
-func inherited(ctx context.Context, api *kube.Client) ([]events.Inherited, error) {
+// kubeOneAddons lists KubeOne's releases, and those of its add-ons that run something.
+func kubeOneAddons(ctx context.Context, api *kube.Client) ([]events.Inherited, error) {
 	var found []events.Inherited
 	for _, kind := range []struct{ path, marker, name string }{
 		{"/apis/apps/v1/daemonsets", kube.KubeOneAddon, kube.KubeOneAddon},

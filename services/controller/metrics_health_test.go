@@ -29,7 +29,7 @@ func TestCareMetricsShowTheLatestLook(t *testing.T) {
 	}
 	certificates := []events.Certificate{{Name: "apiserver", Expires: time.Unix(900, 0)}}
 	resign := m.lead()
-	m.care.saw(events.Status{
+	m.health.update(events.Status{
 		Cluster: "prod", Etcd: make([]events.Member, 1), Alarms: []string{"NOSPACE on member 1", "NOSPACE on member 2"},
 		Backup: &events.BackupFacts{Taken: time.Unix(800, 0)},
 		Nodes: []events.NodeStatus{
@@ -49,7 +49,7 @@ pawl_etcd_size_bytes{cluster="prod",node="cp1"} 30
 `)
 
 	// With no quorum, nothing is known of the alarms.
-	m.care.saw(events.Status{Cluster: "prod", Nodes: []events.NodeStatus{{Name: "cp2", Certificates: certificates}}})
+	m.health.update(events.Status{Cluster: "prod", Nodes: []events.NodeStatus{{Name: "cp2", Certificates: certificates}}})
 	shows(`pawl_certificate_expiry_timestamp_seconds{certificate="apiserver",cluster="prod",node="cp2"} 900` + "\n")
 	resign()
 	shows("")

@@ -19,33 +19,33 @@ import (
 // maxNamedPods is how many pods a message names.
 const maxNamedPods = 3
 
-// A holdup is what a drain is waiting for, and what ends that wait.
-type holdup struct{ saw, fix string }
+// A blocker is what a drain is waiting for, and what ends that wait.
+type blocker struct{ saw, fix string }
 
 // orphaned is how kubectl refuses a pod whose DaemonSet is gone.
 var orphaned = regexp.MustCompile(`daemonsets\.apps "[^"]+" not found`)
 
-// unlisted is the holdup when the pods to evict could not be listed.
-func (e Eviction) unlisted(err error) holdup {
+// listBlocker is the holdup when the pods to evict could not be listed.
+func (e Eviction) listBlocker(err error) blocker {
 	// Such a pod is waited for, since it is usually about to be collected.
 	if orphaned.MatchString(err.Error()) {
-		return holdup{err.Error(), e.bareFix()}
+		return blocker{err.Error(), e.barePodFix()}
 	}
-	return holdup{"its pods could not be listed: " + err.Error(), "bring the API back, and run the same command again"}
+	return blocker{"its pods could not be listed: " + err.Error(), "bring the API back, and run the same command again"}
 }
 
-func (e Eviction) bareFix() string {
+func (e Eviction) barePodFix() string {
 	return fmt.Sprintf("move or delete them, or pass --waive %s:%s --reason TEXT", events.CheckBarePods, e.Node)
 }
 
 // explain names the pods that are left, each with what holds it. refusal is the
 // last error of an eviction, if there was one.
-func (e Eviction) explain(ctx context.Context, pods []corev1.Pod, refusal error) holdup {
+func (e Eviction) explain(ctx context.Context, pods []corev1.Pod, refusal error) blocker {
 	// Those that are not yet on their way out are the ones most likely held.
 	pods = slices.SortedStableFunc(slices.Values(pods), func(a, b corev1.Pod) int { return cmp.Compare(progress(a), progress(b)) })
 	var saw, fixes []string
 	for _, pod := range pods[:min(len(pods), maxNamedPods)] {
-		h := e.holds(ctx, pod, refusal)
+		h := e.podBlocker(ctx, pod, refusal)
 		saw = append(saw, "pod "+pod.Namespace+"/"+pod.Name+h.saw)
 		if !slices.Contains(fixes, h.fix) {
 			fixes = append(fixes, h.fix)
@@ -54,7 +54,7 @@ func (e Eviction) explain(ctx context.Context, pods []corev1.Pod, refusal error)
 	if more := len(pods) - len(saw); more > 0 {
 		saw = append(saw, fmt.Sprintf("and %d more", more))
 	}
-	return holdup{strings.Join(saw, "; "), strings.Join(fixes, "; and ")}
+	return blocker{strings.Join(saw, "; "), strings.Join(fixes, "; and ")}
 }
 
 func progress(pod corev1.Pod) int {
@@ -67,41 +67,41 @@ func progress(pod corev1.Pod) int {
 	return 2
 }
 
-// holds says why one pod is still there.
-func (e Eviction) holds(ctx context.Context, pod corev1.Pod, refusal error) holdup {
+// podBlocker says why one pod is still there.
+func (e Eviction) podBlocker(ctx context.Context, pod corev1.Pod, refusal error) blocker {
 	if pod.DeletionTimestamp != nil {
 		return e.terminating(pod)
 	}
 	waive := fmt.Sprintf("--waive %s:%s --reason TEXT", events.CheckBudget, e.Node)
 	switch budgets, exhausted := e.budgetsOf(ctx, pod); {
 	case len(budgets) > 1:
-		return holdup{
+		return blocker{
 			", under several disruption budgets (" + strings.Join(budgets, ", ") + "), and the API evicts no such pod",
 			"change those budgets so that only one selects the pod, or pass " + waive,
 		}
 	case exhausted:
-		return holdup{", held by disruption budget " + budgets[0], "make room for those pods or relax their budget, raise rollout.drainTimeout, or pass " + waive}
+		return blocker{", held by disruption budget " + budgets[0], "make room for those pods or relax their budget, raise rollout.drainTimeout, or pass " + waive}
 	case refusal != nil:
-		return holdup{", whose eviction failed: " + refusal.Error(), "remove what makes the API refuse the eviction, or delete the pod yourself"}
+		return blocker{", whose eviction failed: " + refusal.Error(), "remove what makes the API refuse the eviction, or delete the pod yourself"}
 	}
-	return holdup{"", "raise rollout.drainTimeout"}
+	return blocker{"", "raise rollout.drainTimeout"}
 }
 
-func (e Eviction) terminating(pod corev1.Pod) holdup {
+func (e Eviction) terminating(pod corev1.Pod) blocker {
 	kubectl := "kubectl -n " + pod.Namespace
 	switch {
 	case len(pod.Finalizers) > 0:
-		return holdup{
+		return blocker{
 			", terminating and held by the finalizer " + strings.Join(pod.Finalizers, ", "),
 			fmt.Sprintf(`let the controller that owns the finalizer finish; or, to skip its work: %s patch pod %s --type merge -p '{"metadata":{"finalizers":null}}'`, kubectl, pod.Name),
 		}
 	case time.Since(pod.DeletionTimestamp.Time) > overdueSeconds*time.Second: // the timestamp is the end of the grace period
-		return holdup{
+		return blocker{
 			", still terminating after its grace period",
 			fmt.Sprintf("see why %s does not stop it, with journalctl -u kubelet; or, once it has stopped: %s delete pod %s --force", e.Node, kubectl, pod.Name),
 		}
 	}
-	return holdup{", terminating within its grace period", "raise rollout.drainTimeout above the pod's terminationGracePeriodSeconds"}
+	return blocker{", terminating within its grace period", "raise rollout.drainTimeout above the pod's terminationGracePeriodSeconds"}
 }
 
 // budgetsOf names the disruption budgets that select a pod, and tells whether one allows no eviction.

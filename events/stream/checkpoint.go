@@ -9,14 +9,14 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-// lingerFor is how long a write may go on once its writer has been told to stop.
-const lingerFor = 5 * time.Second
+// shutdownGrace is how long a write may go on once its writer has been told to stop.
+const shutdownGrace = 5 * time.Second
 
 func headSubject(cluster string) string { return "$KV." + headsBucket + "." + cluster }
 
-// milestone tells that the head must be noted after an event, because the log
+// needsCheckpoint tells that the head must be noted after an event, because the log
 // may end there for a long time, or an operator is told that it is stored.
-func milestone(e events.Event) bool {
+func needsCheckpoint(e events.Event) bool {
 	switch e.Data.(type) {
 	case events.RunStarted, events.RunFinished, events.Paused, events.Resumed, events.Interrupted, events.DesiredRefused:
 		return true
@@ -24,39 +24,39 @@ func milestone(e events.Event) bool {
 	return e.Run == ""
 }
 
-// NoteHead notes a head from [Client.Replay] or [Client.Append], unless the same
+// Checkpoint notes a head from [Client.Replay] or [Client.Append], unless the same
 // or a later one is noted. It still does so if ctx has ended.
-func (c *Client) NoteHead(ctx context.Context, cluster string, head Head) error {
+func (c *Client) Checkpoint(ctx context.Context, cluster string, head Head) error {
 	if head.Sequence == 0 || head.Torn() {
 		return nil
 	}
-	ctx, cancel := linger(ctx)
+	ctx, cancel := withShutdownGrace(ctx)
 	defer cancel()
-	noted, err := c.noted(ctx, cluster)
-	if err != nil || noted.Sequence >= head.Sequence {
+	checkpoint, err := c.readCheckpoint(ctx, cluster)
+	if err != nil || checkpoint.Sequence >= head.Sequence {
 		return err
 	}
-	return c.anchor(ctx, cluster, head)
+	return c.writeCheckpoint(ctx, cluster, head)
 }
 
-// anchor notes a head outside the log. JetStream cuts a corrupt file short in
+// writeCheckpoint notes a head outside the log. JetStream cuts a corrupt file short in
 // silence, and a chain cannot show that its own end is missing.
-func (c *Client) anchor(ctx context.Context, cluster string, head Head) error {
+func (c *Client) writeCheckpoint(ctx context.Context, cluster string, head Head) error {
 	value, _ := json.Marshal(head) // plain data
 	writing, cancel := context.WithTimeout(ctx, appendTimeout)
 	defer cancel()
 	_, err := c.js.Publish(writing, headSubject(cluster), value)
-	err = wrote(ctx, headsBucket, err)
+	err = recordWrite(ctx, headsBucket, err)
 	if err != nil {
 		return fmt.Errorf("noting the head of %s: %w", cluster, err)
 	}
 	return nil
 }
 
-// noted returns the head that was last noted, or the zero head. A value that is
+// readCheckpoint returns the head that was last noted, or the zero head. A value that is
 // no head, such as the empty one that nats kv del leaves, says nothing against
 // the log, and the next note replaces it.
-func (c *Client) noted(ctx context.Context, cluster string) (Head, error) {
+func (c *Client) readCheckpoint(ctx context.Context, cluster string) (Head, error) {
 	msg, err := c.last(ctx, "KV_"+headsBucket, headSubject(cluster))
 	if err != nil {
 		return Head{}, fmt.Errorf("reading the noted head of %s: %w", cluster, err)
@@ -68,9 +68,9 @@ func (c *Client) noted(ctx context.Context, cluster string) (Head, error) {
 	return Head{}, nil
 }
 
-// linger returns a context that ends a little after ctx does.
-func linger(ctx context.Context) (context.Context, context.CancelFunc) {
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lingerFor, cancel) })
-	return lasting, func() { stop(); cancel() }
+// withShutdownGrace returns a context that ends a little after ctx does.
+func withShutdownGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	extended, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })
+	return extended, func() { stop(); cancel() }
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
-// losses finds what the run would delete or overwrite that pawl did not write. The Nodes must be in facts already.
-func (r *round) losses(ctx context.Context, api *kube.Client, inventory kube.Inventory, facts *events.ClusterObserved) (err error) {
+// findAtRisk finds what the run would delete or overwrite that pawl did not write. The Nodes must be in facts already.
+func (r *round) findAtRisk(ctx context.Context, api *kube.Client, inventory kube.Inventory, facts *events.ClusterObserved) (err error) {
 	if d := r.ask.Drains; d != nil && (d.Always || facts.Oldest.Version.Compare(d.Version) < 0) {
 		facts.EmptyDirs, err = drain.Survey(ctx, api, d.Allowed)
 		if err != nil {

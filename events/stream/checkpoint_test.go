@@ -9,7 +9,7 @@ import (
 
 func wantNoted(ctx context.Context, t *testing.T, c *Client, want Head) {
 	t.Helper()
-	if got, err := c.noted(ctx, "prod"); err != nil || got.Sequence != want.Sequence || got.Hash != want.Hash {
+	if got, err := c.readCheckpoint(ctx, "prod"); err != nil || got.Sequence != want.Sequence || got.Hash != want.Hash {
 		t.Fatalf("the noted head is %+v, with error %v; want %+v", got, err, want)
 	}
 }
@@ -39,7 +39,7 @@ func TestANoteNeverMovesBack(t *testing.T) {
 	ctx, c := open(t)
 	earlier := grow(ctx, t, c, "prod", Head{}, events.Paused{})
 	head := grow(ctx, t, c, "prod", earlier, events.Resumed{})
-	check(t, c.NoteHead(ctx, "prod", earlier))
+	check(t, c.Checkpoint(ctx, "prod", earlier))
 	wantNoted(ctx, t, c, head)
 }
 
@@ -61,7 +61,7 @@ func TestANoteThatIsNoHeadStopsNothing(t *testing.T) {
 	} {
 		check(t, spoil())
 		wantLog(ctx, t, c, "prod", head)
-		check(t, c.NoteHead(ctx, "prod", head))
+		check(t, c.Checkpoint(ctx, "prod", head))
 		wantNoted(ctx, t, c, head)
 	}
 }

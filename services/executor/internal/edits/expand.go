@@ -16,63 +16,63 @@ const (
 	program = "program"
 )
 
-// bookkeeping are the annotations that nobody sets by hand.
-var bookkeeping = []string{
+// generatedAnnotations are the annotations that nobody sets by hand.
+var generatedAnnotations = []string{
 	"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation",
 	"kubeadm.kubernetes.io/component-config.hash", "pawl/certificates-renewed",
 }
 
-// unfold also drops what the API server adds to an object, and gives each mapping
+// expand also drops what the API server adds to an object, and gives each mapping
 // that is merged key by key a value, so that its absence is no edit.
-func unfold(doc object) object {
+func expand(doc object) object {
 	delete(doc, "status")
 	if metadata, ok := doc["metadata"].(object); ok {
 		maps.DeleteFunc(metadata, func(key string, _ any) bool {
 			return !slices.Contains([]string{"name", "namespace", "labels", "annotations"}, key)
 		})
 		annotations := section(metadata, "annotations")
-		maps.DeleteFunc(annotations, func(key string, _ any) bool { return slices.Contains(bookkeeping, key) })
+		maps.DeleteFunc(annotations, func(key string, _ any) bool { return slices.Contains(generatedAnnotations, key) })
 	}
 	if doc["kind"] == "KubeletConfiguration" {
 		section(doc, "featureGates")
 	}
 	for _, c := range containers(doc) {
 		if image, ok := c["image"].(string); ok {
-			c["image"] = unfoldImage(image)
+			c["image"] = expandImage(image)
 		}
 		// With no command, args go to the image's own.
 		if words := items(c["command"]); len(words) > 0 {
-			c["command"] = unfoldCommand(slices.Concat(words, items(c["args"])))
+			c["command"] = expandCommand(slices.Concat(words, items(c["args"])))
 			delete(c, "args")
 		}
 	}
 	return doc
 }
 
-// fold leaves its argument as it is, since the merge shares values with its inputs.
-func fold(value any) any {
+// collapse leaves its argument as it is, since the merge shares values with its inputs.
+func collapse(value any) any {
 	if list, ok := value.([]any); ok {
-		return each(list, fold)
+		return each(list, collapse)
 	}
 	mapping, ok := value.(object)
 	if !ok {
 		return value
 	}
-	folded := object{}
+	collapsed := object{}
 	for key, v := range mapping {
 		inner, isObject := v.(object)
 		isEmpty := isObject && len(inner) == 0
 		switch {
 		case v == nil, isEmpty && (key == "annotations" || key == "featureGates"):
 		case key == "image" && isObject:
-			folded[key] = fmt.Sprint(inner["repository"], inner["tag"])
+			collapsed[key] = fmt.Sprint(inner["repository"], inner["tag"])
 		case key == "command" && listKey(v, nil) != "":
-			folded[key] = foldCommand(items(v))
+			collapsed[key] = collapseCommand(items(v))
 		default:
-			folded[key] = fold(v)
+			collapsed[key] = collapse(v)
 		}
 	}
-	return folded
+	return collapsed
 }
 
 // section returns a mapping's child, which it makes if need be.
@@ -97,15 +97,15 @@ func containers(doc any) []object {
 	return all
 }
 
-// unfoldImage leaves the colon, and any digest, with the tag.
-func unfoldImage(image string) object {
+// expandImage leaves the colon, and any digest, with the tag.
+func expandImage(image string) object {
 	name := strings.LastIndex(image, "/") + 1
 	end := strings.IndexAny(image[name:]+":", ":@") + name
 	return object{"repository": image[:end], "tag": image[end:]}
 }
 
-// unfoldCommand returns an item for each flag, with the words that give it.
-func unfoldCommand(words []any) []any {
+// expandCommand returns an item for each flag, with the words that give it.
+func expandCommand(words []any) []any {
 	flag := object{"name": program}
 	flags := []any{flag}
 	for _, item := range words {
@@ -134,7 +134,7 @@ func unfoldCommand(words []any) []any {
 	return flags
 }
 
-func foldCommand(flags []any) (words []any) {
+func collapseCommand(flags []any) (words []any) {
 	for _, item := range flags {
 		flag, _ := item.(object)
 		words = append(words, items(flag["words"])...)

@@ -23,14 +23,14 @@ func clusterGauge(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, append([]string{"cluster"}, labels...), nil)
 }
 
-// careMetrics show each cluster's latest look. The log would not do, since a
+// healthMetrics show each cluster's latest look. The log would not do, since a
 // look that changes nothing is not in it. What a look did not see has no series.
-type careMetrics struct {
+type healthMetrics struct {
 	mu        sync.Mutex
 	byCluster map[string][]prometheus.Metric
 }
 
-func (c *careMetrics) collect(out chan<- prometheus.Metric) {
+func (c *healthMetrics) collect(out chan<- prometheus.Metric) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, series := range c.byCluster {
@@ -40,14 +40,14 @@ func (c *careMetrics) collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func (c *careMetrics) reset() {
+func (c *healthMetrics) reset() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.byCluster = nil
 }
 
-func (c *careMetrics) saw(status events.Status) {
-	series := careSeries(status)
+func (c *healthMetrics) update(status events.Status) {
+	series := healthSeries(status)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byCluster == nil {
@@ -56,7 +56,7 @@ func (c *careMetrics) saw(status events.Status) {
 	c.byCluster[status.Cluster] = series
 }
 
-func careSeries(status events.Status) (series []prometheus.Metric) {
+func healthSeries(status events.Status) (series []prometheus.Metric) {
 	add := func(desc *prometheus.Desc, value int64, labels ...string) {
 		// A label that is not UTF-8 costs its own series, and no other.
 		if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, float64(value), append([]string{status.Cluster}, labels...)...); err == nil {

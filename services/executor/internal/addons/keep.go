@@ -17,12 +17,12 @@ import (
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
-// createdMark is on each object that holds data and that pawl created, rather than took over.
-const createdMark = "pawl/created"
+// createdAnnotation is on each object that holds data and that pawl created, rather than took over.
+const createdAnnotation = "pawl/created"
 
 // holdsData tells that deleting an object of this kind deletes more than its manifest can bring back.
 func holdsData(kind schema.GroupKind) bool {
-	return isFoundation(kind) || kind == claimKind || kind == volumeKind
+	return isNamespaceOrCRD(kind) || kind == claimKind || kind == volumeKind
 }
 
 // markCreated marks an object that is about to be applied, if pawl is creating it or did.
@@ -34,15 +34,17 @@ func (s *session) markCreated(ctx context.Context, ref kube.Ref, object *unstruc
 	if err != nil || live != nil && !created(live) {
 		return err
 	}
-	return annotate(object, createdMark, "true")
+	return annotate(object, createdAnnotation, "true")
 }
 
-func created(live *unstructured.Unstructured) bool { return live.GetAnnotations()[createdMark] != "" }
+func created(live *unstructured.Unstructured) bool {
+	return live.GetAnnotations()[createdAnnotation] != ""
+}
 
-// spared says why an object must not be deleted, if it must not. held is what
+// reasonToKeep says why an object must not be deleted, if it must not. held is what
 // the other add-ons have, and going is what is being deleted beside it.
-func (s *session) spared(ctx context.Context, ref kube.Ref, live *unstructured.Unstructured, held, going []kube.Ref) (string, error) {
-	if reason := needed(ref, live, held); reason != "" || !holdsData(kindOf(ref)) {
+func (s *session) reasonToKeep(ctx context.Context, ref kube.Ref, live *unstructured.Unstructured, inUse, deleting []kube.Ref) (string, error) {
+	if reason := reasonNeeded(ref, live, inUse); reason != "" || !holdsData(kindOf(ref)) {
 		return reason, nil
 	}
 	if !created(live) {
@@ -53,7 +55,9 @@ func (s *session) spared(ctx context.Context, ref kube.Ref, live *unstructured.U
 		return fmt.Sprintf("what it holds could not be listed (%v)", err), nil //nolint:nilerr // unknown is not empty
 	}
 	for _, resource := range resources {
-		other, err := step.Ask(ctx, s.Work, func(ctx context.Context) (kube.Ref, error) { return s.firstOther(ctx, resource, namespace, going) })
+		other, err := step.RetryValue(ctx, s.Work, func(ctx context.Context) (kube.Ref, error) {
+			return s.firstForeignObject(ctx, resource, namespace, deleting)
+		})
 		if err != nil || other.Name != "" {
 			return fmt.Sprintf("it holds %s, which pawl did not create", other), err
 		}
@@ -61,21 +65,21 @@ func (s *session) spared(ctx context.Context, ref kube.Ref, live *unstructured.U
 	return "", nil
 }
 
-// deletes tells that there is no reason to spare an object, or else gives the operator that reason.
-func (s *session) deletes(ref kube.Ref, reason string) bool {
+// mayDelete tells that there is no reason to spare an object, or else gives the operator that reason.
+func (s *session) mayDelete(ref kube.Ref, reason string) bool {
 	if reason != "" {
 		s.Say(fmt.Sprintf("leaving %s: %s", ref, reason))
 	}
 	return reason == ""
 }
 
-// needed says what deleting an object would take with it, if that must stay.
-func needed(ref kube.Ref, object *unstructured.Unstructured, held []kube.Ref) string {
+// reasonNeeded says what deleting an object would take with it, if that must stay.
+func reasonNeeded(ref kube.Ref, object *unstructured.Unstructured, inUse []kube.Ref) string {
 	isNamespace := kindOf(ref) == namespaceKind
 	if isNamespace && slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}, ref.Name) {
 		return "it is the cluster's own"
 	}
-	for _, other := range held {
+	for _, other := range inUse {
 		containsOther := isNamespace && other.Namespace == ref.Name
 		definesOther := kindOf(ref) == definitionKind && kindOf(other) == defined(object)
 		if other == ref || containsOther || definesOther {
@@ -116,16 +120,16 @@ func (s *session) contents(ref kube.Ref, live *unstructured.Unstructured) (resou
 	return nil, "", nil
 }
 
-// firstOther returns an object that someone else would miss, or the zero Ref.
-func (s *session) firstOther(ctx context.Context, resource schema.GroupVersionResource, namespace string, going []kube.Ref) (other kube.Ref, err error) {
+// firstForeignObject returns an object that someone else would miss, or the zero Ref.
+func (s *session) firstForeignObject(ctx context.Context, resource schema.GroupVersionResource, namespace string, deleting []kube.Ref) (other kube.Ref, err error) {
 	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 		return s.api.Dynamic.Resource(resource).Namespace(namespace).List(ctx, opts)
 	})
 	err = pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		o := item.(*unstructured.Unstructured)
 		ref := kube.Ref{Group: resource.Group, Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
-		mustStay := !slices.Contains(going, ref) || holdsData(kindOf(ref)) && !created(o)
-		if other.Name == "" && mustStay && !incidental(ref, o) {
+		mustStay := !slices.Contains(deleting, ref) || holdsData(kindOf(ref)) && !created(o)
+		if other.Name == "" && mustStay && !isDisposable(ref, o) {
 			other = ref
 		}
 		return nil
@@ -133,8 +137,8 @@ func (s *session) firstOther(ctx context.Context, resource schema.GroupVersionRe
 	return other, err
 }
 
-// incidental tells that nobody put an object there to keep: Kubernetes or Helm made it, or it goes with its owner.
-func incidental(ref kube.Ref, o *unstructured.Unstructured) bool {
+// isDisposable tells that nobody put an object there to keep: Kubernetes or Helm made it, or it goes with its owner.
+func isDisposable(ref kube.Ref, o *unstructured.Unstructured) bool {
 	switch {
 	case o.GetDeletionTimestamp() != nil:
 		return true

@@ -5,13 +5,13 @@ import (
 	"time"
 )
 
-// repeatEvery is how long a read goes unanswered before it is made again.
-const repeatEvery = 2 * time.Second
+// hedgeInterval is how long a read goes unanswered before it is made again.
+const hedgeInterval = 2 * time.Second
 
-// insist makes a read of JetStream's again and again, until one of them is
+// hedgedRead makes a read of JetStream's again and again, until one of them is
 // answered. NATS drops requests in silence while it elects a leader. None is given
 // up for a later one, so a server that is only slow is still heard.
-func insist[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
+func hedgedRead[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
 	type result struct {
 		value T
 		err   error
@@ -19,7 +19,7 @@ func insist[T any](ctx context.Context, read func(context.Context) (T, error)) (
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	first := make(chan result, 1)
-	ticker := time.NewTicker(repeatEvery)
+	ticker := time.NewTicker(hedgeInterval)
 	defer ticker.Stop()
 	for {
 		go func() {

@@ -20,8 +20,8 @@ type Store struct {
 	Dir string
 }
 
-// A place holds archives by name.
-type place interface {
+// A backend holds archives by name.
+type backend interface {
 	// put stores a file, which has its name only once it is whole.
 	put(ctx context.Context, name string, file *os.File, size int64) error
 	get(ctx context.Context, name string) (io.ReadCloser, error)
@@ -31,7 +31,7 @@ type place interface {
 	locate(name string) string
 }
 
-func (s Store) place(where string) (place, error) {
+func (s Store) backend(where string) (backend, error) {
 	if rest, ok := strings.CutPrefix(where, bucketScheme); ok {
 		return openBucket(s.Secrets, rest)
 	}
@@ -41,13 +41,13 @@ func (s Store) place(where string) (place, error) {
 	}
 	switch {
 	case s.Dir == "":
-		return nil, refuse("use s3://, or start the probe and the executor with --backups-dir", "this service has no folder for backups")
+		return nil, permanentFault("use s3://, or start the probe and the executor with --backups-dir", "this service has no folder for backups")
 	case !filepath.IsLocal(filepath.Clean(where)):
-		return nil, refuse("give a path within it, such as . or daily", "a service opens nothing outside the cluster's own folder under --backups-dir")
+		return nil, permanentFault("give a path within it, such as . or daily", "a service opens nothing outside the cluster's own folder under --backups-dir")
 	}
 	return folder{path: filepath.Join(s.Dir, s.Secrets.Cluster, where), shown: where, group: 0o050}, nil
 }
 
-func refuse(fix, message string) *events.Fault {
+func permanentFault(fix, message string) *events.Fault {
 	return &events.Fault{Kind: events.Permanent, Message: message, Fix: fix}
 }
