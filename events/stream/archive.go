@@ -84,8 +84,8 @@ func (c *Client) Import(ctx context.Context, log []Record) (added int, err error
 	case head.Sequence >= end.Sequence:
 		return 0, nil
 	}
-	// Until the log reaches its noted head it counts as damaged, which keeps a
-	// controller from taking up some old run in the middle of its history.
+	// The log counts as damaged until it reaches its checkpoint. Writing that first keeps a
+	// controller from resuming an old run from the middle of the history.
 	if err := c.writeCheckpoint(ctx, cluster, end); err != nil {
 		return 0, err
 	}

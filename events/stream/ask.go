@@ -50,7 +50,7 @@ func CloudController(provider string) Question[desired.Cluster, []json.RawMessag
 }
 
 const (
-	// maxQuestions is how many of a kind one service answers at once about one cluster.
+	// maxQuestions is how many questions of one kind a service answers at once for one cluster.
 	maxQuestions = 64
 	// sizeHeader gives the size of a whole reply, which may come in parts.
 	sizeHeader = "Pawl-Size"
@@ -63,13 +63,14 @@ const (
 	// heartbeatHeader asks for an empty message every heartbeatInterval, until the answer.
 	heartbeatHeader   = "Pawl-Pulse"
 	heartbeatInterval = 2 * time.Second
-	// maxSilence is how long it takes to give up a replica that died or froze with
-	// the question. maxAttempts outlasts the time for which NATS offers a frozen one more.
+	// maxSilence is how long an asker waits without a heartbeat before it gives up on a replica
+	// that died or froze. maxAttempts is large enough to outlast the time for which NATS keeps
+	// routing questions to a frozen replica.
 	maxSilence  = 3 * heartbeatInterval
 	maxAttempts = 8
 )
 
-// After either of these, the question is put again.
+// After either of these errors, the question is sent again.
 var (
 	errSilent   = errors.New("the service took the question and fell silent")
 	errStopping = errors.New("the service is stopping: ask again")
@@ -86,8 +87,8 @@ func (q Question[In, Out]) subject(cluster string) string {
 	return "pawl.ask." + cluster + "." + q.name
 }
 
-// Ask puts the question about a cluster and awaits the answer until ctx ends. It
-// may be put to several replicas in turn, which no question minds.
+// Ask sends the question about a cluster and waits for the answer until ctx ends. It may reach
+// several replicas in turn, which is safe for every question.
 func (q Question[In, Out]) Ask(ctx context.Context, c *Client, cluster string, in In) (Out, error) {
 	var r reply[Out]
 	if want, ok := any(&in).(*events.Desired); ok {
@@ -124,14 +125,14 @@ func (q Question[In, Out]) Ask(ctx context.Context, c *Client, cluster string, i
 	return r.Answer, nil
 }
 
-// askWithTimeout is for a question that takes no longer than a call to NATS.
+// askWithTimeout is [Question.Ask] for a question that takes no longer than a call to NATS.
 func (q Question[In, Out]) askWithTimeout(ctx context.Context, c *Client, cluster string, in In) (Out, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	return q.Ask(ctx, c, cluster, in)
 }
 
-// exchangeWhenReady is [Client.exchange] with a service that may be about to start.
+// exchangeWhenReady is [Client.exchange], retried for a while if the service has not started yet.
 func (c *Client) exchangeWhenReady(ctx context.Context, subject string, request []byte) ([]byte, error) {
 	return backoff.Retry(ctx, func() ([]byte, error) {
 		body, err := c.exchange(ctx, subject, request)
@@ -233,7 +234,7 @@ func (q Question[In, Out]) serve(ctx context.Context, c *Client, about string, a
 			if err != nil && !errors.As(err, &r.Problems) && !errors.As(err, &r.Damage) {
 				r.Error = err.Error()
 			}
-			// If the reply cannot be sent, the asker hears silence.
+			// If the reply cannot be sent, the asker times out and asks again.
 			_ = r.send(msg, header)
 		})
 	}

@@ -13,7 +13,7 @@ const (
 	// timeoutHeader says how soon a question's answer is wanted. It is a duration,
 	// since the two sides' clocks may differ.
 	timeoutHeader = "Pawl-Within"
-	// progressHeader is on a pulse, as DONE/TOTAL.
+	// progressHeader is set on a heartbeat, as DONE/TOTAL.
 	progressHeader = "Pawl-Progress"
 )
 
@@ -42,7 +42,7 @@ func AskerOf(ctx context.Context) Asker {
 	return a
 }
 
-// header is that of a's question.
+// header returns the headers for a question that is sent on behalf of a.
 func (a Asker) header() nats.Header {
 	header := nats.Header{heartbeatHeader: {"true"}}
 	if !a.Deadline.IsZero() {
@@ -51,7 +51,7 @@ func (a Asker) header() nats.Header {
 	return header
 }
 
-// reportProgress passes on the progress that a pulse shows.
+// reportProgress passes the progress in a heartbeat to a.Progress.
 func (a Asker) reportProgress(heartbeat nats.Header) {
 	var done, total int
 	if _, err := fmt.Sscanf(heartbeat.Get(progressHeader), "%d/%d", &done, &total); err == nil {
@@ -59,8 +59,8 @@ func (a Asker) reportProgress(heartbeat nats.Header) {
 	}
 }
 
-// startHeartbeat returns the asker of a question. If that wants it, it is shown that the
-// question is in hand, and how far along, until stop is called.
+// startHeartbeat returns the asker of a question. If the asker wants heartbeats, it sends
+// them, with the latest progress, until stop is called.
 func startHeartbeat(question *nats.Msg) (a Asker, stop func()) {
 	if within, err := time.ParseDuration(question.Header.Get(timeoutHeader)); err == nil {
 		a.Deadline = time.Now().Add(within)
@@ -80,7 +80,7 @@ func startHeartbeat(question *nats.Msg) (a Asker, stop func()) {
 			case <-stopped:
 				return
 			case <-ticks:
-				_ = question.RespondMsg(&nats.Msg{Header: *latest.Load()}) // silence only makes it ask again
+				_ = question.RespondMsg(&nats.Msg{Header: *latest.Load()}) // a lost heartbeat only makes the asker retry
 			}
 		}
 	}()

@@ -14,8 +14,8 @@ const shutdownGrace = 5 * time.Second
 
 func headSubject(cluster string) string { return "$KV." + headsBucket + "." + cluster }
 
-// needsCheckpoint tells that the head must be noted after an event, because the log
-// may end there for a long time, or an operator is told that it is stored.
+// needsCheckpoint reports whether the head must be checkpointed after an event: the log may
+// end there for a long time, or an operator is told that the event is stored.
 func needsCheckpoint(e events.Event) bool {
 	switch e.Data.(type) {
 	case events.RunStarted, events.RunFinished, events.Paused, events.Resumed, events.Interrupted, events.DesiredRefused:
@@ -24,8 +24,8 @@ func needsCheckpoint(e events.Event) bool {
 	return e.Run == ""
 }
 
-// Checkpoint notes a head from [Client.Replay] or [Client.Append], unless the same
-// or a later one is noted. It still does so if ctx has ended.
+// Checkpoint records a head from [Client.Replay] or [Client.Append], unless the same or a
+// later one is recorded. It still does so if ctx has ended.
 func (c *Client) Checkpoint(ctx context.Context, cluster string, head Head) error {
 	if head.Sequence == 0 || head.Torn() {
 		return nil
@@ -39,8 +39,8 @@ func (c *Client) Checkpoint(ctx context.Context, cluster string, head Head) erro
 	return c.writeCheckpoint(ctx, cluster, head)
 }
 
-// writeCheckpoint notes a head outside the log. JetStream cuts a corrupt file short in
-// silence, and a chain cannot show that its own end is missing.
+// writeCheckpoint records a head outside the log. JetStream silently truncates a corrupt file,
+// and a hash chain cannot show that its own end is missing.
 func (c *Client) writeCheckpoint(ctx context.Context, cluster string, head Head) error {
 	value, _ := json.Marshal(head) // plain data
 	writing, cancel := context.WithTimeout(ctx, appendTimeout)
@@ -53,9 +53,9 @@ func (c *Client) writeCheckpoint(ctx context.Context, cluster string, head Head)
 	return nil
 }
 
-// readCheckpoint returns the head that was last noted, or the zero head. A value that is
-// no head, such as the empty one that nats kv del leaves, says nothing against
-// the log, and the next note replaces it.
+// readCheckpoint returns the head that was last recorded, or the zero head. A value that is
+// not a head, such as the empty one that nats kv del leaves, is no sign of damage, and the
+// next checkpoint replaces it.
 func (c *Client) readCheckpoint(ctx context.Context, cluster string) (Head, error) {
 	msg, err := c.last(ctx, "KV_"+headsBucket, headSubject(cluster))
 	if err != nil {

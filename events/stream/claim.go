@@ -13,16 +13,17 @@ import (
 )
 
 const (
-	// A claim is repeated after a silence of reclaimAfter, and then of twice as long
-	// each time. It is given up after verdictWait.
+	// A claim that gets no verdict is sent again after reclaimAfter, and the interval doubles each
+	// time. It is given up after verdictWait.
 	reclaimAfter = 10 * time.Second
 	verdictWait  = 10 * time.Minute
 	// holderWait is how long a live replica may take to say that it has a step.
 	holderWait = 3 * time.Second
 )
 
-// RunOf returns the start of the run that a request belongs to, or of a later
-// one, and so a manifest. A claim of a run that is over is never granted.
+// RunOf returns the start event, and so the manifest, of the cluster's latest run. That is the
+// request's own run or a later one. A later one does no harm, since a claim from a finished
+// run is never granted.
 func (c *Client) RunOf(ctx context.Context, request events.Event) (events.RunStarted, error) {
 	e := events.Event{Cluster: request.Cluster, Data: events.RunStarted{}}
 	msg, err := c.last(ctx, logStream, e.LogSubject())
@@ -66,7 +67,7 @@ func (c *Client) Hold(ctx context.Context, request events.Event, step string) (r
 		// A frozen holder keeps its subscription until the server's pings give out.
 		return nil, fmt.Errorf("asking who has the step: %w", err)
 	}
-	sub, err := c.conn.Subscribe(subject, func(msg *nats.Msg) { _ = msg.Respond(nil) }) // unanswered is as good
+	sub, err := c.conn.Subscribe(subject, func(msg *nats.Msg) { _ = msg.Respond(nil) }) // a timeout also keeps the asker from taking the step
 	return func() { unsubscribe(sub) }, err
 }
 
@@ -74,9 +75,9 @@ func verdictSubject(cluster, claim string) string {
 	return "pawl.verdict." + cluster + "." + hash([]byte(claim))
 }
 
-// Claim asks whether the requested step may start, under a fresh id, and
-// returns the verdict once it is in the log. It keeps to that id while it waits:
-// under another it would be told to attach to a step that nobody has begun.
+// Claim asks the controller whether the requested step may start, and returns the verdict once
+// it is in the log. Each call makes a new claim id and uses it for every retry, since a retry
+// under another id would be told to attach to a step that nobody has begun.
 func (c *Client) Claim(ctx context.Context, request events.Event, step events.StepRef) (events.Data, error) {
 	ctx, cancel := context.WithTimeout(ctx, verdictWait)
 	defer cancel()

@@ -11,9 +11,9 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// DeleteUnused deletes the files and texts of a cluster that none of the manifests names.
-// It spares a file that was stored after since, whose manifest may be on its way.
-// Only the log's writer may call it, since that alone stores texts.
+// DeleteUnused deletes a cluster's files and texts that none of the manifests refers to. It
+// keeps a file that was stored after since, whose manifest may still be on its way. Only the
+// log's writer may call it, since nothing else stores texts.
 func (c *Client) DeleteUnused(ctx context.Context, cluster string, since time.Time, inForce ...desired.Cluster) error {
 	referenced := map[string]bool{}
 	for _, m := range inForce {

@@ -40,8 +40,8 @@ const (
 	// callTimeout bounds one exchange with the server. It allows for a slow fsync.
 	callTimeout = 30 * time.Second
 
-	// maxPageReads is small because NATS reads a page before it hears anything
-	// more from the connection, such as the renewal of a lease.
+	// maxPageReads is small because NATS finishes reading a page before it handles anything else
+	// from the connection, such as the renewal of a lease.
 	maxPageReads = 2
 	maxLastReads = 32
 	maxPublishes = 128
@@ -56,7 +56,7 @@ var ErrFormat = errors.New("use a newer pawl")
 // Client is one service's or operator's access to the streams. It is safe for
 // concurrent use.
 type Client struct {
-	// As, if set, is the name under which wishes are published. Set it before use.
+	// As, if set, is the name under which an operator's requests are published. Set it before use.
 	As string
 
 	conn     *nats.Conn
@@ -64,8 +64,8 @@ type Client struct {
 	reader   reader
 	store    string
 	replicas int
-	// These have a slot for each call on its way, so that a backlog waits here,
-	// where no timeout has it sent again.
+	// These limit the calls in flight. A backlog then waits here, where no timeout is running that
+	// would cause it to be sent again.
 	appends, publishes, pageReads, lastReads *semaphore.Weighted
 }
 
@@ -97,7 +97,7 @@ func create(ctx context.Context, conn *nats.Conn, replicas int, confidential jet
 	if err != nil {
 		return nil, fmt.Errorf("making bucket %s: %w", headsBucket, err)
 	}
-	// The log comes last: whoever finds it finds them all.
+	// The log is created last, so a client that finds it can rely on the other streams.
 	for _, cfg := range []jetstream.StreamConfig{{
 		Name:                 inboxStream,
 		Subjects:             []string{events.DesiredSubject(">"), events.ReportSubject(events.Any, "*")},
@@ -119,7 +119,7 @@ func create(ctx context.Context, conn *nats.Conn, replicas int, confidential jet
 		RePublish:          &jetstream.RePublish{Source: "pawl.log.>", Destination: "pawl.stored.>"},
 		AllowAtomicPublish: true,
 		AllowDirect:        true,
-		Discard:            jetstream.DiscardNew, // a limit that is set later must not eat the log's beginning
+		Discard:            jetstream.DiscardNew, // a limit that is set later must not delete the oldest events
 		DenyDelete:         true,
 		DenyPurge:          true,
 		Metadata:           map[string]string{formatKey: format, storeKey: newID()},
@@ -170,7 +170,7 @@ func Visit(conn *nats.Conn) *Client {
 	return c
 }
 
-// StoreID tells this log from every other, such as one on another laptop.
+// StoreID identifies this log among all others, such as one on another laptop.
 func (c *Client) StoreID() string { return c.store }
 
 const contentType = "Content-Type"
@@ -221,7 +221,7 @@ func (c *Client) last(ctx context.Context, stream, subject string) (*storedMessa
 // unsubscribe can fail only on a closed connection, which has no subscriptions.
 func unsubscribe(sub *nats.Subscription) { _ = sub.Unsubscribe() }
 
-// clusterOf returns the third token, where every subject of pawl's has the cluster.
+// clusterOf returns the third token, which is the cluster's name in all of pawl's subjects.
 func clusterOf(subject string) string { return token(subject, 2) }
 
 func token(subject string, i int) string {

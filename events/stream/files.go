@@ -52,7 +52,8 @@ func (c *Client) Download(ctx context.Context, cluster, digest string, limit int
 	return file, nil
 }
 
-// uploadLargeManifest sends a large manifest ahead, as a file.
+// uploadLargeManifest stores a manifest that is too large for a message as a file, and puts
+// its digest in its place.
 func (c *Client) uploadLargeManifest(ctx context.Context, cluster string, want events.Desired) (events.Desired, error) {
 	if len(want.Manifest) <= maxInline {
 		return want, nil

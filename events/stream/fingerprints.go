@@ -10,7 +10,7 @@ var Fingerprints = Question[FingerprintRequest, map[string]Fingerprint]{"fingerp
 type FingerprintRequest struct {
 	Key   string   `json:"key"`
 	Names []string `json:"names,omitempty"`
-	// Encryption names an EncryptionConfiguration, whose meaning counts and not its spelling.
+	// Encryption names an EncryptionConfiguration, which is compared by content and not by formatting.
 	Encryption string `json:"encryption,omitempty"`
 }
 

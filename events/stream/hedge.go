@@ -5,12 +5,12 @@ import (
 	"time"
 )
 
-// hedgeInterval is how long a read goes unanswered before it is made again.
+// hedgeInterval is how long a read may go unanswered before another is sent.
 const hedgeInterval = 2 * time.Second
 
-// hedgedRead makes a read of JetStream's again and again, until one of them is
-// answered. NATS drops requests in silence while it elects a leader. None is given
-// up for a later one, so a server that is only slow is still heard.
+// hedgedRead repeats a JetStream read until one of the attempts is answered, because NATS
+// silently drops requests while it elects a leader. Earlier attempts are not cancelled, so the
+// answer of a server that is only slow still counts.
 func hedgedRead[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
 	type result struct {
 		value T

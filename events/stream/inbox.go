@@ -16,8 +16,8 @@ import (
 // inboxWait is how long it takes to notice that the last delivery was lost.
 const inboxWait = 15 * time.Second
 
-// JetStream's acknowledgements, which go to a delivery's reply subject. Only that
-// is kept, since a message may have megabytes.
+// These are JetStream's acknowledgements, which go to a delivery's reply subject. The inbox
+// keeps only that subject, since a message may be megabytes long.
 const (
 	ackDone       = "+ACK"
 	ackInProgress = "+WPI"
@@ -26,8 +26,8 @@ const (
 // InboxOptions say how to read the inbox.
 type InboxOptions struct {
 	Log *slog.Logger
-	// TrustNames tells that NATS permissions let each user publish to
-	// pawl.desired.<cluster>.<name> under no name but their own.
+	// TrustNames is true if NATS permissions let each user publish to
+	// pawl.desired.<cluster>.<name> only under their own name.
 	TrustNames bool
 }
 
@@ -38,7 +38,8 @@ type Input struct {
 	position uint64
 }
 
-// Same tells that both are one message of the inbox. Their ids cannot, since publishers choose those.
+// Same reports whether both inputs are the same message of the inbox. Event ids cannot show
+// this, since publishers choose them.
 func (in Input) Same(other Input) bool { return in.position == other.position }
 
 // Ack removes the input from the inbox.
@@ -60,8 +61,8 @@ type inbox struct {
 
 var errDeliveryLost = errors.New("a delivery was lost")
 
-// Inbox passes each input to take, in order, until ctx ends. Only the holder of
-// the lease may call it. A report that is not an event for its subject is dropped.
+// Inbox passes each input to handle, in order, until ctx ends. Only the holder of the lease
+// may call it. A report that is not a valid event for its subject is dropped.
 func (c *Client) Inbox(ctx context.Context, options InboxOptions, handle func(Input)) error {
 	box := &inbox{Client: c, InboxOptions: options, handle: handle}
 	ctx, cancel := context.WithCancel(ctx)
@@ -74,8 +75,8 @@ func (c *Client) Inbox(ctx context.Context, options InboxOptions, handle func(In
 	}
 }
 
-// extendAckDeadlines stops NATS from sending again what is only waiting its turn. Those
-// copies go out first, so a large backlog would keep every new input back.
+// extendAckDeadlines stops NATS from redelivering inputs that are only waiting their turn.
+// Redeliveries go out first, so a large backlog would delay every new input.
 func (b *inbox) extendAckDeadlines(ctx context.Context) {
 	for ticks := time.Tick(inboxWait / 3); ; {
 		select {

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxText caps an id, and each thing that an actor says of itself.
+	// maxText limits the length of an id, and of each field of an actor.
 	maxText = 256
 	// maxReport leaves room in a message for what the log adds.
 	maxReport = maxPart + maxPart/2
@@ -24,18 +24,19 @@ const (
 	headerPrefix = "pawl-"
 )
 
-// A inboxMessage is a message in the inbox.
+// An inboxMessage is a message from the inbox that has not been decoded yet.
 type inboxMessage struct {
 	subject string
 	header  nats.Header
 	body    []byte
-	// id stands in where the publisher gave none.
+	// id is the event's id if the publisher gave none.
 	id string
-	// trustName tells that NATS permissions guard the name in the subject.
+	// trustName is true if NATS permissions guarantee the name in the subject.
 	trustName bool
 }
 
-// decode trusts the subject, which NATS permissions guard, over the body.
+// decode returns the message's event. It trusts the subject over the body, because NATS
+// permissions guard the subject.
 func (m inboxMessage) decode() (events.Event, error) {
 	cluster := clusterOf(m.subject)
 	if !desired.ValidName(cluster) {
@@ -51,7 +52,7 @@ func (m inboxMessage) decode() (events.Event, error) {
 	if err := e.UnmarshalJSON(m.body); err != nil {
 		return e, err
 	}
-	// The log may spell in six bytes what came in one.
+	// JSON escaping can turn one byte into six when the event is written to the log.
 	if len(m.body) > maxReport/6 {
 		if encoded, err := e.MarshalJSON(); err != nil || len(encoded) > maxReport {
 			return e, fmt.Errorf("written out, it is larger than %d KiB", maxReport>>10)
@@ -69,7 +70,7 @@ func (m inboxMessage) mayCarry(e events.Event, cluster string) bool {
 	return e.Cluster == cluster && e.Data.Type().ReportedBy(e.Source) && m.subject == events.ReportSubject(cluster, e.Source)
 }
 
-// decodeRequest reads an operator's message. One that makes no sense becomes an
+// decodeRequest reads an operator's message. An invalid one becomes an
 // [events.DesiredRefused], so that its publisher finds an answer in the log.
 func (m inboxMessage) decodeRequest(cluster string) events.Event {
 	e := events.Event{ID: m.id, Source: events.CLI, Cluster: cluster}
@@ -99,7 +100,7 @@ func (m inboxMessage) decodeCloudEvent(cluster string) (events.Data, error) {
 	err := e.UnmarshalJSON(m.body)
 	switch want, _ := e.Data.(events.Desired); {
 	case err != nil:
-		// The decoder's own words may quote the message, which may hold anything.
+		// The decoder's error is dropped because it may quote the message, which may hold secrets.
 		return nil, errors.New(`it is not a valid event: it needs specversion "1.0", id, source, type, and data as the type's schema has it`)
 	case e.Cluster != cluster && e.Cluster != "":
 		return nil, fmt.Errorf("it is about another cluster than %s, to which it was sent", cluster)
@@ -113,7 +114,8 @@ func (m inboxMessage) decodeCloudEvent(cluster string) (events.Data, error) {
 	return e.Data, nil
 }
 
-// isOption tells a header that would change a run from one that only says who asks.
+// isOption reports whether a header would change a run, as opposed to only identifying the
+// request or its sender.
 func isOption(header string) bool {
 	name, ours := strings.CutPrefix(strings.ToLower(header), headerPrefix)
 	return ours && !slices.Contains([]string{"request", "user", "job", "commit"}, name)
@@ -173,7 +175,8 @@ func (m inboxMessage) plainManifest(id *string) (events.Desired, error) {
 	return want, nil
 }
 
-// withActor gives a wish the actor that the log may record.
+// withActor returns the request with its actor as the log may record it. Only a name that NATS
+// vouches for counts as authenticated, and each field is truncated.
 func (m inboxMessage) withActor(request events.Data) events.Data {
 	setActor := func(a *events.Actor) {
 		a.Authenticated = ""

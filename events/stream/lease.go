@@ -41,7 +41,7 @@ func (c *Client) Lead(ctx context.Context, name string, lead func(context.Contex
 				return err
 			}
 		case !errors.Is(err, errLeaseHeld):
-			// An outage passes, but a bucket that is gone has to be made again.
+			// An outage ends by itself, but a deleted bucket has to be created again.
 			if _, err := c.bucket(ctx, leaseBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
 				return fmt.Errorf("opening bucket %s: %w", leaseBucket, err)
 			}
@@ -82,7 +82,7 @@ func (l *lease) acquire(ctx context.Context) error {
 	case err != nil:
 		return err
 	case string(entry.Value()) != l.name:
-		_ = recordWrite(ctx, leaseBucket, nil) // the holder's write shows that the bucket takes them
+		_ = recordWrite(ctx, leaseBucket, nil) // the holder's write shows that the bucket is writable
 		return errLeaseHeld
 	}
 	l.revision = entry.Revision()

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// appendTimeout is past the time after which NATS gives up a batch.
+	// appendTimeout is longer than the time after which NATS abandons a batch.
 	appendTimeout = 15 * time.Second
-	// maxAppends keeps a client within the 50 batches that a stream lets be open.
+	// maxAppends keeps a client below the limit of 50 open batches on a stream.
 	maxAppends = 32
 	// maxEvent is NATS's default limit on a message, so that any server can import
 	// a log. headerRoom is the part of it that an event leaves free.
@@ -37,8 +37,8 @@ type Head struct {
 	midBatch bool
 }
 
-// Torn tells of a head from [Client.Replay] that only the beginning of the last
-// batch was stored. A lone NATS server does that when the batch fills its store.
+// Torn reports whether only the beginning of the last batch was stored, for a head from
+// [Client.Replay]. A single NATS server does that when the batch fills its store.
 func (h Head) Torn() bool { return h.midBatch }
 
 // Record is an event as the log stores it.
@@ -111,8 +111,8 @@ func (c *Client) Append(ctx context.Context, head Head, batch []events.Event) (H
 	if err := ctx.Err(); err != nil {
 		return head, err
 	}
-	// A command stops as soon as it sees its last event, which can be before the
-	// acknowledgement arrives here. The head must be noted all the same.
+	// A command stops as soon as it sees its last event, which can be before the acknowledgement
+	// arrives here. The checkpoint must still be written.
 	ctx, cancel := withShutdownGrace(ctx)
 	defer cancel()
 	next, err = c.commit(ctx, cluster, head, msgs, next)
@@ -124,7 +124,8 @@ func (c *Client) Append(ctx context.Context, head Head, batch []events.Event) (H
 
 // commit stores the messages that lead from one head to the next.
 func (c *Client) commit(ctx context.Context, cluster string, head Head, msgs []*nats.Msg, next Head) (Head, error) {
-	// Time runs only from its turn: a batch given up halfway keeps a place on the server.
+	// The timeout starts only once a slot is free, because a batch that is abandoned halfway still
+	// occupies a slot on the server.
 	if err := c.appends.Acquire(ctx, 1); err != nil {
 		return head, err
 	}

@@ -14,7 +14,8 @@ import (
 // readAhead is how many pages may be fetched and decoded ahead of their reader.
 const readAhead = 4
 
-// A decodedMessage is a stored message, with all the work done on it that needs no other.
+// A decodedMessage is a stored message with its event and hash, which can be computed without
+// any other message.
 type decodedMessage struct {
 	storedMessage
 	event events.Event
@@ -79,7 +80,8 @@ func decodeAll(page []storedMessage) []decodedMessage {
 	return links
 }
 
-// nonEmptyPage reads where there is known to be more, waiting out a replica that lags.
+// nonEmptyPage reads from a position at which there are known to be more events. It retries
+// while a replica lags.
 func (c *Client) nonEmptyPage(ctx context.Context, cluster string, from uint64) ([]storedMessage, error) {
 	return backoff.Retry(ctx, func() ([]storedMessage, error) {
 		page, err := c.reader.page(ctx, cluster, from)

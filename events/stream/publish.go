@@ -25,14 +25,15 @@ func (c *Client) Desire(ctx context.Context, cluster string, want events.Desired
 	return c.Wish(ctx, cluster, want)
 }
 
-// Wish publishes an operator's event, such as [events.Paused], and returns the
-// id that the log gives as cause.
+// Wish publishes an operator's request, such as [events.Paused], and returns the id that the
+// log gives as cause.
 func (c *Client) Wish(ctx context.Context, cluster string, request events.Data) (string, error) {
 	id := newID()
 	return id, c.WishAs(ctx, cluster, id, request)
 }
 
-// WishAs is [Client.Wish] under an id of the caller's. However often it is published, it is logged once.
+// WishAs is [Client.Wish] with an id that the caller chooses. The request is logged once,
+// however often it is published.
 func (c *Client) WishAs(ctx context.Context, cluster, id string, request events.Data) error {
 	e := events.Event{ID: id, Source: events.CLI, Cluster: cluster, Data: request}
 	subject := events.DesiredSubject(cluster)
@@ -56,7 +57,7 @@ func (c *Client) Report(ctx context.Context, e events.Event) error {
 	return c.publish(ctx, events.ReportSubject(e.Cluster, e.Source), e, e.ID)
 }
 
-// publish may send an event twice. The inbox keeps one message of a key.
+// publish may send an event twice. The inbox drops a duplicate with the same key.
 func (c *Client) publish(ctx context.Context, subject string, e events.Event, key string) error {
 	e.Time = time.Now()
 	msg, err := message(subject, e)
@@ -73,7 +74,7 @@ func (c *Client) publish(ctx context.Context, subject string, e events.Event, ke
 		defer cancel()
 		ack, err := c.js.PublishMsg(writing, msg, jetstream.WithMsgID(key))
 		if ctx.Err() != nil && err != nil && cause != nil {
-			return nil, err // the attempt before this one says more
+			return nil, err // the previous attempt's error is more informative
 		}
 		cause = recordWrite(ctx, inboxStream, err)
 		if errors.Is(cause, nats.ErrMaxPayload) || c.conn.IsClosed() {

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// pullExpiry is how long a pull stays open, and so how soon one that a server lost is made again.
+	// pullExpiry is how long a pull stays open, and so how soon a pull that the server lost is repeated.
 	pullExpiry = 5 * time.Second
 	// pullBytes is the most that one pull fetches, unless a single message may be
 	// larger. NATS drops a client as a slow consumer once 64 MiB are waiting for it.
@@ -30,7 +30,7 @@ func (c *Client) consume(ctx context.Context, consumer jetstream.Consumer, handl
 		msg, err := msgs.Next(jetstream.NextContext(ctx))
 		switch {
 		case errors.Is(err, jetstream.ErrNoHeartbeat):
-			// Silence is an outage, which passes, or a consumer that is gone.
+			// Missed heartbeats mean either an outage, which ends by itself, or a deleted consumer.
 			err = checkConsumerExists(ctx, consumer)
 			if err != nil {
 				return err

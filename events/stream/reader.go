@@ -31,7 +31,7 @@ type storedMessage struct {
 	Data     []byte `json:"data,omitempty"`
 	// Stray marks a message that is no part of the log.
 	Stray bool `json:"stray,omitempty"`
-	// MidBatch marks one that was not the last of its batch.
+	// MidBatch marks a message that was not the last of its batch.
 	MidBatch bool `json:"midBatch,omitempty"`
 }
 
@@ -39,7 +39,7 @@ type storedMessage struct {
 type extent struct {
 	// End is the position of its last message.
 	End uint64 `json:"end"`
-	// Checkpoint is a head that it had at some time, noted outside it.
+	// Checkpoint is an earlier head of the log, which is recorded outside it.
 	Checkpoint Head `json:"anchor"`
 }
 
@@ -47,7 +47,7 @@ type extent struct {
 type directReader struct{ *Client }
 
 func (d directReader) extent(ctx context.Context, cluster string) (x extent, err error) {
-	// In this order, the anchor is never past the end of a whole log.
+	// The checkpoint is read first, so that it is never past the end of an undamaged log.
 	x.Checkpoint, err = d.readCheckpoint(ctx, cluster)
 	if err != nil {
 		return x, err
@@ -80,8 +80,8 @@ func (d directReader) batch(ctx context.Context, cluster string, from uint64) (p
 		if err != nil {
 			return nil, err
 		}
-		// NATS lets any client name any subject for a reply, so an acknowledgement
-		// can land in the log. Nothing that was ever an event passes for one.
+		// NATS lets any client name any subject for a reply, so an acknowledgement can land in the
+		// log. A real event is never taken for one, since it has a content type or at least decodes.
 		stray := msg.Header.Get(contentType) == "" && json.Unmarshal(msg.Data, new(events.Event)) != nil
 		midBatch := msg.Header.Get(jetstreamext.BatchIDHeader) != "" && msg.Header.Get(jetstreamext.BatchCommitHeader) == ""
 		page = append(page, storedMessage{msg.Sequence, msg.Data, stray, midBatch})
@@ -116,7 +116,7 @@ var (
 	askClusters = Question[struct{}, []string]{"clusters"}
 )
 
-// allClusters stands in a subject for all clusters. It is no cluster's name.
+// allClusters takes the place of a cluster's name in a subject. It is not a valid name.
 const allClusters = "_fleet"
 
 func (a controllerReader) extent(ctx context.Context, cluster string) (extent, error) {

@@ -5,8 +5,8 @@ import (
 	"runtime/debug"
 )
 
-// recoverPanic turns a panic into an error. A service works for every cluster, and a
-// bug that one cluster's message meets would stop each replica in turn.
+// recoverPanic turns a panic into an error. A service works for every cluster, so a bug that
+// one cluster's message triggers would otherwise crash each replica in turn.
 func recoverPanic(work func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-// followPollInterval is how long a follower trusts silence before it reads the log.
+// followPollInterval is how long a follower waits for a live event before it reads the log again.
 const followPollInterval = 2 * time.Second
 
 // Clusters lists, in order, the clusters that have or once had a log.
@@ -38,7 +38,7 @@ func (c *Client) Replay(ctx context.Context, cluster string, visit func(Record))
 	return head, err
 }
 
-// errStopReading stops a reading whose visitor wants no more.
+// errStopReading ends a read whose visitor has returned false.
 var errStopReading = errors.New("enough")
 
 // catchUp moves head to where the log ended when it was called, or beyond.
@@ -134,7 +134,7 @@ func (c *Client) locate(ctx context.Context, cluster string, head *Head) error {
 	return nil
 }
 
-// followLive takes events from NATS's copies for as long as they come in order.
+// followLive takes events from the copies that NATS republishes, for as long as they arrive in order.
 func followLive(ctx context.Context, sub *nats.Subscription, cluster string, head *Head, visit func(Record) bool) error {
 	for {
 		waiting, cancel := context.WithTimeout(ctx, followPollInterval)

@@ -19,8 +19,8 @@ const (
 	ackWait = 15 * time.Second
 	// retryDelay spaces the deliveries of a request that could not be handled.
 	retryDelay = time.Second
-	// maxRequests caps the requests in hand for one kind of service, over all
-	// clusters. The machines keep each cluster far below it.
+	// maxRequests limits the unacknowledged requests of one kind of service, over all clusters.
+	// The machines keep each cluster far below it.
 	maxRequests = 100_000
 )
 
@@ -67,7 +67,8 @@ func (c *Client) Requests(ctx context.Context, log *slog.Logger, cluster string,
 	})
 }
 
-// handleWithKeepAlive keeps msg from other replicas while work runs, and then settles it.
+// handleWithKeepAlive keeps msg from other replicas while work runs. It then acknowledges msg,
+// or asks for redelivery if work failed.
 func handleWithKeepAlive(msg jetstream.Msg, work func() error) error {
 	done := make(chan error, 1)
 	go func() { done <- recoverPanic(work) }()

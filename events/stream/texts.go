@@ -46,7 +46,7 @@ func (c *Client) Unseal(ctx context.Context, e events.Event) (events.Event, erro
 	return c.unseal(ctx, e, desired.Texts{})
 }
 
-// unseal asks only for the texts that are not yet known, or known to be gone.
+// unseal fetches only the texts that are not in known, which also remembers those that are gone.
 func (c *Client) unseal(ctx context.Context, e events.Event, known desired.Texts) (_ events.Event, err error) {
 	unsealed := e.WithManifests(func(m desired.Cluster) desired.Cluster {
 		for _, digest := range m.Sealed() {

@@ -11,8 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// failureTTL is how long a failed write counts. It is longer than any service
-// takes to try again.
+// failureTTL is how long a failed write is reported. It is longer than any service takes to retry.
 const failureTTL = 30 * time.Second
 
 // JetStream's codes for a server that has reached max_file_store, and for an

@@ -17,12 +17,12 @@ type Config struct {
 	// Getenv and Home are where the provider's usual credentials are looked for.
 	Getenv func(string) string
 	Home   string
-	// SecretsDir, if set, takes their place. It has a folder for each cluster,
-	// in which a file stands for each variable, and nothing outside that is read.
+	// SecretsDir, if set, replaces Getenv and Home. It has a folder for each cluster, with a file
+	// for each variable, and nothing outside that folder is read.
 	SecretsDir string
 	// Only, if set, names the one cluster whose requests it takes.
 	Only string
-	// Start, if not nil, keeps the service from the log's requests until it is
-	// closed. Questions are answered from the beginning.
+	// Start, if not nil, delays the handling of the log's requests until it is closed. Questions
+	// are answered from the beginning.
 	Start <-chan struct{}
 }

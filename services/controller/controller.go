@@ -32,8 +32,8 @@ type Config struct {
 	Replicas int
 	// TrustNames is as in [stream.InboxOptions].
 	TrustNames bool
-	// Watch, if set, makes it keep its clusters. It looks at each this often
-	// between runs, and tries a new manifest on the hosts before it accepts it.
+	// Watch, if set, makes the controller monitor its clusters. It probes each at this interval
+	// between runs, and validates a new manifest against the hosts before it accepts it.
 	Watch time.Duration
 	// Metrics, if set, are kept up to date.
 	Metrics *Metrics
@@ -65,7 +65,7 @@ func Run(ctx context.Context, cfg Config) error {
 	return g.Wait()
 }
 
-// A term is one spell as the active controller.
+// A term is one period as the active controller.
 type term struct {
 	*controller
 	running sync.WaitGroup
@@ -74,8 +74,8 @@ type term struct {
 	drivers map[string]*driver
 }
 
-// lead hands each input to its cluster's driver. Drivers work apart, so a
-// cluster that is stuck delays no other.
+// lead hands each input to its cluster's driver. Drivers run independently, so a cluster that
+// is stuck delays no other.
 func (c *controller) lead(ctx context.Context) error {
 	c.Log.Info("leading")
 	defer c.Log.Info("standing by")
@@ -95,8 +95,9 @@ func (c *controller) lead(ctx context.Context) error {
 	return g.Wait()
 }
 
-// discover drives every cluster that has a log, imported ones too. A run may be
-// waiting for nothing but a deadline, or have a lock to renew.
+// discover starts a driver for every cluster that has a log, including imported
+// ones. Such a cluster may get no input, and still have a run that waits for a
+// deadline or has a lock to renew.
 func (t *term) discover(ctx context.Context) error {
 	for {
 		clusters, err := t.stream.Clusters(ctx)

@@ -18,7 +18,7 @@ import (
 	"github.com/pawl/pawl/machines"
 )
 
-// maxRetryPause is how long work may lie still after an outage has ended.
+// maxRetryPause is the longest delay before work resumes after an outage.
 const maxRetryPause = 5 * time.Second
 
 // A driver takes one cluster's inputs in order, and appends what follows.
@@ -27,7 +27,7 @@ type driver struct {
 	queue
 	cluster string
 	log     *slog.Logger
-	// oversized is the id of a wish whose events the log would not take.
+	// oversized is the id of a request whose events were too large for the log.
 	oversized string
 }
 
@@ -35,8 +35,8 @@ func newDriver(c *controller, cluster string) *driver {
 	return &driver{controller: c, cluster: cluster, log: c.Log.With("cluster", cluster), queue: queue{arrived: make(chan struct{}, 1)}}
 }
 
-// run drives the cluster until ctx ends. After any error it starts again from
-// the log, which also shows whether a doubtful append landed.
+// run drives the cluster until ctx ends. After any error it replays the log, which also shows
+// whether an append with an unknown outcome was stored.
 func (d *driver) run(ctx context.Context) {
 	retry := backoff.NewExponentialBackOff()
 	retry.MaxInterval = maxRetryPause
@@ -52,7 +52,7 @@ func (d *driver) run(ctx context.Context) {
 		case errors.As(err, new(*stream.DamageError)):
 			d.log.Error("changing nothing", "error", err)
 			d.metrics.damaged(d.cluster)
-			pause = time.Minute // only a person can mend it
+			pause = time.Minute // only a person can repair the log
 		default:
 			d.log.Warn("replaying the log", "error", err)
 		}
@@ -69,14 +69,14 @@ type session struct {
 	state     *machines.State
 	head      stream.Head
 	retention retention
-	// pendingCalls are the questions that are out. One look at the hosts is out at a
-	// time, and comes back on looked.
+	// pendingCalls are the calls to other services that are in flight. Only one survey is active
+	// at a time, and it is sent on surveyDone when it ends.
 	pendingCalls sync.WaitGroup
 	surveyDone   chan *survey
 	activeSurvey *survey
-	// finishedSurvey is the look that the first wish was waiting for.
+	// finishedSurvey is the survey that the first request in the queue was waiting for.
 	finishedSurvey *survey
-	// pauseMarks has the pauses and resumes that renewals find on the control planes.
+	// pauseMarks carries the pauses and resumes that renewals find on the control planes.
 	pauseMarks chan events.PauseMark
 }
 
@@ -88,7 +88,7 @@ func (d *driver) drive(ctx context.Context) (err error) {
 	}
 	defer func() {
 		if errors.Is(err, context.Canceled) {
-			// A command that is stopped in mid-run leaves the log's end noted too.
+			// A command that is stopped in mid-run also checkpoints the end of the log.
 			err = errors.Join(err, s.stream.Checkpoint(ctx, s.cluster, s.head))
 		}
 	}()
@@ -137,8 +137,9 @@ func (d *driver) drive(ctx context.Context) (err error) {
 	}
 }
 
-// restore replays the log, and ends a run whose start or stop was stored only in part.
-// It may lack some of its hosts. What other decisions leave unsaid, a probe brings back.
+// restore replays the log. If the decision that started or stopped a run was stored only in
+// part, it interrupts that run, which may lack some of its hosts. What any other partial
+// decision lost, the next probe reports again.
 func (s *session) restore(ctx context.Context) (err error) {
 	var lastStartOrStop, last time.Time // a decision's events share their time
 	s.head, err = s.stream.ReplayUnsealed(ctx, s.cluster, func(r stream.Record) {
@@ -154,7 +155,7 @@ func (s *session) restore(ctx context.Context) (err error) {
 		return err
 	}
 	s.metrics.setStatus(s.state.Status())
-	// The last controller may have died between an append and its note.
+	// The last controller may have died between an append and its checkpoint.
 	if err := s.stream.Checkpoint(ctx, s.cluster, s.head); err != nil {
 		return err
 	}
@@ -174,7 +175,7 @@ func startsOrStops(e events.Event) bool {
 	return false
 }
 
-// recoverPanic turns a panic into an error, so that a bug which one cluster meets stops no other.
+// recoverPanic turns a panic into an error, so that a bug which one cluster triggers stops no other.
 func recoverPanic(err *error) {
 	if p := recover(); p != nil {
 		*err = fmt.Errorf("a bug in pawl: %v\n%s", p, debug.Stack())

@@ -17,7 +17,7 @@ type Metrics struct {
 	appends prometheus.Histogram
 
 	events, runs, steps, rejections *prometheus.CounterVec
-	// These describe clusters as they are, and go when another controller leads.
+	// These describe the clusters' current state, and are reset when another controller leads.
 	nodes, blockers, drift, running, damage, lastWatched *prometheus.GaugeVec
 	health                                               healthMetrics
 }
@@ -101,7 +101,7 @@ func (m *Metrics) stored(batch []events.Event, took time.Duration, state *machin
 			statusChanged = true
 		}
 	}
-	// A status takes a walk over all nodes, which not every batch can afford.
+	// Computing the status visits every node, which is too slow to do for every batch.
 	if statusChanged {
 		m.setStatus(state.Status())
 	}

@@ -23,8 +23,8 @@ func clusterGauge(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, append([]string{"cluster"}, labels...), nil)
 }
 
-// healthMetrics show each cluster's latest look. The log would not do, since a
-// look that changes nothing is not in it. What a look did not see has no series.
+// healthMetrics show the latest survey of each cluster. They cannot come from the log, which
+// omits a survey that changes nothing. A value that the survey did not see has no series.
 type healthMetrics struct {
 	mu        sync.Mutex
 	byCluster map[string][]prometheus.Metric
@@ -58,12 +58,12 @@ func (c *healthMetrics) update(status events.Status) {
 
 func healthSeries(status events.Status) (series []prometheus.Metric) {
 	add := func(desc *prometheus.Desc, value int64, labels ...string) {
-		// A label that is not UTF-8 costs its own series, and no other.
+		// A series with a label that is not UTF-8 is dropped, and the others are kept.
 		if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, float64(value), append([]string{status.Cluster}, labels...)...); err == nil {
 			series = append(series, metric)
 		}
 	}
-	// A series that came twice would fail the whole scrape, and hosts choose their own names.
+	// A duplicate series would fail the whole scrape, and two hosts may report the same name.
 	named := map[string]bool{}
 	for _, n := range status.Nodes {
 		if n.Dropped || named[n.Name] {

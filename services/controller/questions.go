@@ -36,7 +36,7 @@ func (c *controller) plan(ctx context.Context, cluster string, want events.Desir
 	return preview.Plan(), nil
 }
 
-// probeAll gets a preview all the answers that it needs.
+// probeAll runs rounds of probes until the preview has all the answers that it needs.
 func (c *controller) probeAll(ctx context.Context, cluster string, preview *machines.Preview) error {
 	for len(preview.Probes) > 0 {
 		if err := c.probeRound(ctx, cluster, preview); err != nil {

@@ -9,21 +9,21 @@ import (
 	"github.com/pawl/pawl/machines"
 )
 
-// A queue is one cluster's inputs, until their consequences are stored. Wishes
-// and reports each keep their order, and a manifest that is being tried on the
-// hosts holds up no report, pause or interrupt.
+// A queue holds one cluster's inputs until their consequences are stored. Operators' requests
+// and services' reports each keep their order. A manifest that is being validated against the
+// hosts delays no report, pause or interrupt.
 type queue struct {
 	mu                sync.Mutex
 	requests, reports []stream.Input
-	// stops are the pauses and interrupts among the wishes.
+	// stops are the pauses and interrupts among the requests.
 	stops   []stream.Input
 	arrived chan struct{}
 }
 
-// A nextRequest is the wish to decide on next.
+// A nextRequest is the operator's request to decide on next.
 type nextRequest struct {
 	stream.Input
-	// interrupted tells that an interrupt was sent after it, and is waiting.
+	// interrupted is true if an interrupt was sent after the request, and is still queued.
 	interrupted bool
 }
 
@@ -53,8 +53,9 @@ func (q *queue) notify() {
 	}
 }
 
-// next returns the wish whose turn it is, if there is one, and the reports for one
-// decision. A stop that the log has answered is a copy, and hurries nothing.
+// next returns the request to decide on next, if there is one, and the reports for one
+// decision. A pause or interrupt that the log has already answered is a duplicate, and has no
+// effect on the requests before it.
 func (q *queue) next(answered func(id string) bool) (request *nextRequest, reports []stream.Input) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -77,7 +78,7 @@ func (q *queue) next(answered func(id string) bool) (request *nextRequest, repor
 	return request, reports
 }
 
-// ack acknowledges inputs from [queue.next], of one kind or the other.
+// ack acknowledges and removes inputs from [queue.next]: either one request, or reports.
 func (q *queue) ack(inputs []stream.Input) {
 	if len(inputs) == 0 {
 		return
@@ -105,7 +106,7 @@ func without(list []stream.Input, gone stream.Input) []stream.Input {
 		return list
 	case i == 0:
 		list[0] = stream.Input{}
-		return list[1:] // as most are, at no cost however long the list
+		return list[1:] // the usual case, which takes constant time
 	default:
 		return slices.Delete(list, i, i+1)
 	}

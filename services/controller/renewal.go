@@ -11,15 +11,17 @@ import (
 )
 
 const (
-	// renewTimeout is past the executor's own limit for one host.
+	// renewTimeout is longer than the executor's own timeout for one host.
 	renewTimeout = 25 * time.Second
-	// otherRunWait is how long a pause waits for another store's run to renew its lock, and so to see it.
+	// otherRunWait is how long a pause waits for another store's run to renew its lock, which is
+	// when that run sees the pause.
 	otherRunWait = 3 * machines.RenewEvery
 	otherRunPoll = 500 * time.Millisecond
 )
 
-// renew shows other stores that the run is alive, and brings back the control planes'
-// pause. It comes from here so that the lock lapses when the run's controller stops or freezes.
+// renew refreshes the run's lock, so that other stores see that the run is alive, and fetches
+// the control planes' pause. The controller triggers it so that the lock expires when the
+// controller stops or freezes.
 func (s *session) renew(ctx context.Context, r events.Renewal) {
 	for _, host := range r.Hosts {
 		s.pendingCalls.Go(func() {
@@ -37,7 +39,7 @@ func (s *session) renew(ctx context.Context, r events.Renewal) {
 	}
 }
 
-// renewOn asks about one host alone, so that a hung one holds back no other's answer.
+// renewOn renews on a single host, so that a hung host delays no other host's answer.
 func (c *controller) renewOn(ctx context.Context, cluster string, r events.Renewal, host events.Target) events.Renewed {
 	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
@@ -93,7 +95,8 @@ func (c *controller) pauseRenewal(ctx context.Context, cluster string, want even
 		state, err := c.replay(ctx, cluster)
 		return state.PauseRenewal(), nil, err
 	}
-	// Of all goals, this one looks at the control planes alone, and refuses only those of another cluster.
+	// This goal is used because it probes only the control planes, and refuses them only if they
+	// belong to another cluster.
 	preview, err := c.preview(ctx, cluster, events.Desired{Manifest: want.Manifest, Digest: want.Digest, Goal: events.GoalRenew})
 	if err == nil {
 		err = c.probeAll(ctx, cluster, preview)

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// cleanupInterval is how often a cluster's store is cleared of what no run has used.
+	// cleanupInterval is how often a cluster's unused files and texts are deleted.
 	cleanupInterval = 10 * time.Minute
-	// cleanupTimeout keeps a sweep from holding up a run. The next goes on where it ended.
+	// cleanupTimeout keeps a cleanup from delaying a run. The next cleanup deletes what is left.
 	cleanupTimeout = 5 * time.Second
 	// uploadGrace is how long an uploaded file waits for its manifest.
 	uploadGrace = time.Hour
@@ -24,7 +24,7 @@ type retention struct {
 	applied, latest desired.Cluster
 	// started is when that run began, and previous when the one before it did.
 	started, previous time.Time
-	// due is when to sweep next.
+	// due is the time of the next cleanup.
 	due time.Time
 }
 
@@ -40,8 +40,9 @@ func (r *retention) record(e events.Event) {
 	}
 }
 
-// deleteUnused deletes what is not in force, if that is due. It holds off while a manifest
-// waits its turn, since the files of that one are in no run yet.
+// deleteUnused deletes the files and texts that are no longer in force, if a cleanup
+// is due. It does nothing while a request is queued, since no run refers to a queued
+// manifest's files yet.
 func (s *session) deleteUnused(ctx context.Context) {
 	r, now := &s.retention, time.Now()
 	if now.Before(r.due) {

@@ -11,19 +11,20 @@ import (
 	"github.com/pawl/pawl/machines"
 )
 
-// surveyTimeout bounds a look that nobody is waiting at a terminal for.
+// surveyTimeout bounds a survey, which no operator is there to interrupt.
 const surveyTimeout = 3 * time.Minute
 
-// A survey is a preview whose probes are made beside the driver's work.
+// A survey is a preview whose probes run in the background, while the driver goes on with its work.
 type survey struct {
 	*machines.Preview
-	// requestID is the id of the manifest being tried, or empty for a look between runs.
+	// requestID is the id of the request whose manifest is being validated, or empty for
+	// a survey between runs.
 	requestID string
 	cancel    context.CancelFunc
 	err       error
 }
 
-// startSurvey sends a look out, in place of any that is.
+// startSurvey starts a survey, and cancels the active one if there is one.
 func (s *session) startSurvey(ctx context.Context, preview *machines.Preview, request string) {
 	if s.activeSurvey != nil {
 		s.activeSurvey.cancel()
@@ -45,12 +46,12 @@ func (d *driver) probeAndPlan(ctx context.Context, preview *machines.Preview) (e
 	defer recoverPanic(&err)
 	err = d.probeAll(ctx, d.cluster, preview)
 	if err == nil {
-		preview.Plan() // it can take long, and is kept
+		preview.Plan() // planning can be slow, so it is done here and the preview caches it
 	}
 	return err
 }
 
-// watch looks at a cluster that no run is looking at.
+// watch starts a survey of the cluster, unless a run or another survey is already probing it.
 func (s *session) watch(ctx context.Context) {
 	if s.activeSurvey != nil {
 		return
@@ -60,7 +61,7 @@ func (s *session) watch(ctx context.Context) {
 	}
 }
 
-// finishSurvey takes a look that has come back.
+// finishSurvey handles the result of a survey, unless that has been replaced or cancelled.
 func (s *session) finishSurvey(ctx context.Context, sv *survey) error {
 	if sv != s.activeSurvey {
 		return nil
@@ -79,11 +80,11 @@ func (s *session) finishSurvey(ctx context.Context, sv *survey) error {
 	return nil
 }
 
-// validateRequest returns the input that a wish amounts to, once that is known. A manifest
-// that the hosts would refuse must not displace a good one, or end its run.
+// validateRequest returns the input that a request becomes, and whether that is known yet. A
+// manifest that the hosts would refuse must not replace a good one, or end its run.
 //
-// An interrupt does not wait for that. It cannot overtake the manifests before it,
-// whose runs it is meant to stop, so those are refused untried.
+// An interrupt does not wait for validation. It cannot overtake the manifests before it, whose
+// runs it is meant to stop, so those are refused without being validated.
 func (s *session) validateRequest(ctx context.Context, request events.Event, interrupted bool) (input events.Event, ready bool, err error) {
 	want, ok := request.Data.(events.Desired)
 	if !ok {

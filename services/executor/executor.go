@@ -36,15 +36,15 @@ type Config struct {
 	Home, AgentSocket, User string
 	// Getenv, if set, reads the operator's variables, for secrets that a manifest names.
 	Getenv func(string) string
-	// SecretsDir, if set, takes their place. It has a folder for each cluster,
-	// and nothing outside that is read for it.
+	// SecretsDir, if set, replaces the operator's home and variables. It has a folder for each
+	// cluster, and nothing outside that folder is read for the cluster.
 	SecretsDir string
 	// BackupsDir has a folder for each cluster. With SecretsDir, no archive outside that is opened.
 	BackupsDir string
 	// Only, if set, names the one cluster whose requests it takes.
 	Only string
-	// Instance tells this copy of the store from any other, in the hosts' locks. A
-	// store that can be copied, as a state folder can, needs one.
+	// Instance distinguishes this copy of the store from any other in the hosts' locks. It must be
+	// set for a store that can be copied, such as a state folder.
 	Instance string
 	// NoSteps makes it take no requests. It only renews locks and shares pauses.
 	NoSteps bool

@@ -50,7 +50,8 @@ func (r *round) unrecorded(among []events.Part, recorded events.Settings) []even
 	})
 }
 
-// A liveSettings is a node's live settings, to hold against the manifest. Its files may hold secrets.
+// A liveSettings holds a node's current settings, to compare with the manifest. Its
+// files may hold secrets.
 type liveSettings struct {
 	*inspection
 	m     *desired.Cluster
@@ -97,7 +98,7 @@ func (r *round) adoptHost(ctx context.Context, in *inspection, role events.Role,
 	if role == events.ControlPlane {
 		among = planeParts
 	}
-	// A change that was cut short may have written a file that nothing has read.
+	// An interrupted change may have written a file that no program has loaded.
 	interrupted := h.Unfinished.Stage != "" || h.Operation.Kind == events.Configure && h.Operation.Progress == events.Begun
 	parts := r.unrecorded(among, h.Settings)
 	if len(parts) == 0 || !h.Enrolled || interrupted {
@@ -142,7 +143,8 @@ func (s liveSettings) has(part events.Part) bool {
 	return hasProxy(environ(pod.Env), s.m.Proxy)
 }
 
-// hasProgram lets a flag name any file that has the manifest's text.
+// hasProgram reports whether a static pod has the manifest's settings. A flag may name any
+// file that has the manifest's text.
 func (s liveSettings) hasProgram(part events.Part, p kube.Program) bool {
 	want := kube.Want(s.m, part)
 	flags := all(want.Args, func(arg kube.Arg) bool {
@@ -169,7 +171,7 @@ func (s liveSettings) fromRepository(image string) bool {
 	return repository == "" || path.Dir(image) == repository
 }
 
-// trusts tells that the host has all of the manifest's CAs. kubeadm mounts its store in the pods.
+// trusts reports whether the host has all of the manifest's CAs. kubeadm mounts its store in the pods.
 func (s liveSettings) trusts() bool {
 	if s.m.TrustedCAs == "" {
 		return true
@@ -204,8 +206,9 @@ func (s liveSettings) hasRuntime() bool {
 	return hasSandbox && hasOptions && all(kube.Registries(s.m), func(r kube.Registry) bool { return s.hasRegistry(at(images, "registry"), r) })
 }
 
-// hasRegistry takes hosts.toml, or the tables of config.toml that came before it.
-// A login only has to be there, since the probe reads no secret.
+// hasRegistry reports whether containerd has a registry's settings, in hosts.toml or
+// in the older tables of config.toml. A login only has to be present, since the
+// probe reads no secret.
 func (s liveSettings) hasRegistry(tables any, r kube.Registry) bool {
 	listed := map[string]any{}
 	legacy, _ := at(tables, "mirrors", r.Host, "endpoint").([]any)
@@ -228,7 +231,7 @@ func (s liveSettings) hasRegistry(tables any, r kube.Registry) bool {
 	hasInsecure := !r.Insecure || insecure
 	return hasLogin && hasInsecure && all(r.Endpoints, func(url string) bool {
 		url = normalizeURL(url, "https")
-		// containerd tries the registry itself unasked.
+		// containerd falls back to the registry itself, even if that is not listed.
 		itself := url == r.Server() || r.Insecure && url == "http://"+r.Server()
 		hasOverride := !r.OverridePath || at(listed[url], "override_path") == true
 		return (itself || listed[url] != nil) && hasOverride
@@ -241,8 +244,8 @@ func decodeTOML(text []byte) any {
 	return doc
 }
 
-// adoptKubeProxy adds it to the cluster's settings if it already runs as the manifest
-// wants. The other parts are stored whatever the cluster has, which restarts nothing.
+// adoptKubeProxy adds kube-proxy to the cluster's settings if it already runs as the manifest
+// wants. The other parts need no adoption, because storing them restarts nothing.
 func (r *round) adoptKubeProxy(ctx context.Context, api *kube.Client, settings events.Settings) error {
 	if len(r.unrecorded([]events.Part{events.PartKubeProxy}, settings)) == 0 {
 		return nil

@@ -48,7 +48,8 @@ func (in *inspection) expiries(ctx context.Context, ip string) []events.Certific
 func expiry(c pki.Certificate, served *x509.Certificate, now time.Time) events.Certificate {
 	e := events.Certificate{Name: c.Name, Expires: c.NotAfter, Renewable: c.Renewable(now)}
 	if served != nil && served.NotAfter.Before(e.Expires) {
-		// One from another CA is not an older copy of this file, and would outlive any renewal.
+		// A served certificate from another CA is not an older copy of this file, so a renewal would
+		// not replace it.
 		e.Expires, e.Renewable = served.NotAfter, e.Renewable && served.CheckSignatureFrom(c.Signer) == nil
 	}
 	return e
@@ -74,13 +75,13 @@ func (in *inspection) served(ctx context.Context, address string) (leaf *x509.Ce
 		config.Certificates = []tls.Certificate{pair}
 	}
 	client := tls.Client(conn, config)
-	_ = client.HandshakeContext(ctx) // a server that turns us away has shown its own first
+	_ = client.HandshakeContext(ctx) // a server presents its certificate before it rejects ours
 	_ = client.Close()
 	return leaf
 }
 
-// explainExpiry gives expiry as the cause of a failure, if any of the named certificates has expired.
-// What TLS itself says is often no more than a closed connection.
+// explainExpiry replaces an error with one that names the expired certificates, if any of
+// those named has expired. The TLS error itself often shows no more than a closed connection.
 func (in *inspection) explainExpiry(err error, names ...string) error {
 	if err == nil {
 		return nil

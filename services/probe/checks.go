@@ -37,7 +37,7 @@ func check(err error) events.Check {
 	case errors.Is(err, context.DeadlineExceeded) && errors.As(err, &request):
 		err = fmt.Errorf("no answer from %s within %v", request.URL, checkTimeout)
 	case errors.As(err, &invalid) && invalid.Reason == x509.Expired && time.Now().After(invalid.Cert.NotAfter):
-		// x509's own words have the time of day, and would make each look seem news.
+		// x509's message includes the current time, which would make every probe look like a change.
 		err = fmt.Errorf("the certificate of %s has expired (%s)", invalid.Cert.Subject.CommonName, invalid.Cert.NotAfter.UTC().Format(time.RFC3339))
 	case errors.Is(err, io.EOF) && errors.As(err, &request):
 		err = fmt.Errorf("%s accepted the connection and closed it", request.URL)
@@ -80,7 +80,7 @@ func (r *round) endpoint(ctx context.Context, in *inspection, t events.Target) (
 	if kubeconfig == nil {
 		if t.Role == events.ControlPlane {
 			status, header, _ := anonymousGet(ctx, in.host, "https://"+r.ask.Endpoint+"/readyz")
-			// A proxy's error page is silence. An API server gives every answer an audit id.
+			// A proxy's error page does not count as an answer. An API server gives every answer an audit id.
 			answers = header.Get("Audit-Id") != "" || status == http.StatusOK
 		}
 		return check(errNoCluster), answers
@@ -88,7 +88,8 @@ func (r *round) endpoint(ctx context.Context, in *inspection, t events.Target) (
 	return readyThrough(ctx, r.ask.Endpoint, kubeconfig, in.host.Dial)
 }
 
-// readyThrough leaves the cure to the machines only if nothing answered.
+// readyThrough asks /readyz through the endpoint. It suggests a fix if something answered, and
+// otherwise leaves that to the machines.
 func readyThrough(ctx context.Context, endpoint string, kubeconfig []byte, dial kube.Dialer) (ready events.Check, answers bool) {
 	client, err := kube.Open(kubeconfig, endpoint, dial)
 	if err != nil {

@@ -87,7 +87,7 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 	return r.findAtRisk(ctx, api.client, inventory, facts)
 }
 
-// hasAll tells that there are some workloads, and that each exists.
+// hasAll reports whether the list of workloads is not empty and all of them exist.
 func hasAll(ctx context.Context, api *kube.Client, workloads []kube.Workload) (bool, error) {
 	for _, workload := range workloads {
 		if has, err := api.Has(ctx, workload); !has {

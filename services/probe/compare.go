@@ -13,7 +13,8 @@ import (
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
-// These tell whether settings that someone else wrote say all that the manifest does.
+// The functions in this file report whether settings that someone else wrote include all that
+// the manifest sets.
 
 func all[T any](items []T, holds func(T) bool) bool {
 	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
@@ -36,7 +37,8 @@ func at(doc any, keys ...string) any {
 	return doc
 }
 
-// covers lets a mapping have further keys, and a duration another spelling.
+// covers reports whether have includes want. A mapping may have further keys, and a duration
+// may be written differently.
 func covers(have, want any) bool {
 	switch want := want.(type) {
 	case map[string]any:
@@ -97,7 +99,8 @@ func hasGates(live, want map[string]bool) bool {
 	})
 }
 
-// hasProxy asks only for the manifest's own exceptions: a cluster that works has the others that it needs.
+// hasProxy reports whether env has the manifest's proxy. It requires only the manifest's own
+// no_proxy entries, since a working cluster already has any others that it needs.
 func hasProxy(env []string, want desired.Proxy) bool {
 	values := map[string]string{}
 	for _, variable := range env {
@@ -111,7 +114,8 @@ func hasProxy(env []string, want desired.Proxy) bool {
 	return hasHTTP && hasHTTPS && all(want.NoProxy, func(entry string) bool { return slices.Contains(direct, entry) })
 }
 
-// normalizeURL spells a URL one way, and without the scheme that its reader assumes.
+// normalizeURL returns a URL in lower case, without a trailing slash or the scheme that its
+// reader assumes.
 func normalizeURL(url, scheme string) string {
 	return strings.TrimPrefix(strings.TrimRight(strings.ToLower(url), "/"), scheme+"://")
 }

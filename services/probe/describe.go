@@ -77,7 +77,8 @@ func (d *description) noteNodes(names []string, what string) {
 	}
 }
 
-// hosts lists the Nodes. The others are reached as the first was: at their external addresses, or their internal.
+// hosts adds the Nodes to the manifest. Each gets the same kind of address, external or
+// internal, as the one at which the first was reached.
 func (d *description) hosts(nodes []corev1.Node, first string, reached desired.Host) {
 	m := &d.Manifest
 	slices.SortFunc(nodes, func(a, b corev1.Node) int { return cmp.Compare(a.Name, b.Name) })

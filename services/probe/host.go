@@ -36,7 +36,7 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	h.Lineage, h.Backup = r.lineage(in, t), in.backup()
 	h.Cluster, h.Remains = in.clusterName(), in.remains()
 	h.Sections, h.RuntimeEdited = in.get("sections"), len(h.Traces) > 0 && in.get("runtime-edited") != ""
-	// To go on without these would pass off what is unknown as what is missing.
+	// These must succeed, or something unknown would be reported as missing.
 	encryption, err := in.encryption(ctx)
 	if err == nil {
 		err = r.adoptHost(ctx, in, t.Role, &h)
@@ -85,7 +85,7 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	}
 	wg.Wait()
 	if h.Fault != nil {
-		return events.HostObserved{Fault: h.Fault} // nothing that a stranger says counts
+		return events.HostObserved{Fault: h.Fault} // facts from a host with the wrong key are discarded
 	}
 	in.explainCrashes(ctx, &h)
 	return h
@@ -146,7 +146,8 @@ func inspectFault(err error) *events.Fault {
 	return fault
 }
 
-// planeFacts has a nil pl for a control plane that the manifest calls a worker.
+// planeFacts checks a control plane's programs. pl is nil for a control plane that the
+// manifest lists as a worker.
 func planeFacts(ctx context.Context, in *inspection, pl *plane) *events.PlaneFacts {
 	facts := &events.PlaneFacts{
 		Endpoint: kube.Endpoint(in.files[kube.AdminConf]),

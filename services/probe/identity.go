@@ -17,8 +17,9 @@ import (
 	"github.com/pawl/pawl/services/internal/ssh"
 )
 
-// clusterName reads the host's mark, "NAME CA". That says nothing of a cluster with
-// another CA, which somebody may have built there since. An init is marked before it has one.
+// clusterName reads the host's mark, "NAME CA". The mark does not apply to a cluster
+// with another CA, which somebody may have built there since. An init writes the
+// mark before it has a CA.
 func (in *inspection) clusterName() events.ClusterName {
 	found := events.ClusterName{Installed: in.get("installed") != ""}
 	name, ca, _ := strings.Cut(in.get("cluster"), " ")
@@ -38,8 +39,8 @@ func (in *inspection) remains() events.Remains {
 	return events.Remains{Snapshots: has("snapshots"), SetAside: has("set-aside"), Logins: has("logins")}
 }
 
-// checkName fails if a control plane holds a cluster of another name. What is only
-// presumed gives way to a log that has met the cluster.
+// checkName fails if a control plane holds a cluster of another name. A name that is only
+// presumed is ignored once the log knows the cluster's CA.
 func (r *round) checkName(in *inspection, cluster string) error {
 	shown := in.clusterName()
 	name := shown.Marked
@@ -55,7 +56,8 @@ func (r *round) checkName(in *inspection, cluster string) error {
 // A keyRecord is the cluster's record of its hosts' SSH keys, as far as a round could read it.
 type keyRecord struct {
 	keys kube.HostKeys
-	// digest is that of a control plane's copy that is up to date, or empty if the API did not answer.
+	// digest is the hash that an up-to-date copy on a control plane has, or empty if the
+	// API did not answer.
 	digest string
 }
 
@@ -102,7 +104,7 @@ func (k keyRecord) checkKey(t events.Target, h *ssh.Host) (events.KeyTrust, *eve
 	}
 }
 
-// stale tells that a control plane's copy differs from what the API has.
+// stale reports whether a control plane's copy differs from what the API has.
 func (k keyRecord) stale(in *inspection) bool {
 	digest, _, _ := strings.Cut(in.get("host-keys"), " ")
 	return in.has(apiManifest) && k.digest != "" && digest != k.digest

@@ -41,7 +41,7 @@ var kubernetesPorts = []int{2379, 2380, 2381, 6443, 10248, 10249, 10250, 10256, 
 // An inspection is what one run of inspect.sh showed.
 type inspection struct {
 	host *ssh.Host
-	// peer is the request's.
+	// peer is the request's Peer.
 	peer   string
 	values map[string][]string
 	files  remote.Files
@@ -85,7 +85,7 @@ func (in *inspection) get(key string) string {
 	return ""
 }
 
-// last is for a flag, which a later one of its name overrides.
+// last returns the last value of a key. It is for flags, where a later one overrides an earlier.
 func (in *inspection) last(key string) string {
 	if values := in.values[key]; len(values) > 0 {
 		return remote.Value(strings.TrimSpace(values[len(values)-1]))
@@ -145,13 +145,13 @@ func (in *inspection) facts(t events.Target) events.HostObserved {
 	return h
 }
 
-// asksForCertificate tells that the kubelet gets its serving certificate from the API.
+// asksForCertificate reports whether the kubelet gets its serving certificate from the API.
 func (in *inspection) asksForCertificate() bool {
 	return cmp.Or(in.last("kubelet.rotate-server-certificates"), in.get("kubelet.serverTLSBootstrap")) == "true"
 }
 
-// registered returns the name and address that the host's kubelet has taken.
-// Those of an init that nobody has used do not bind: it can be made again.
+// registered returns the name and address that the host's kubelet has taken. It ignores those
+// of an init that nobody has used, since that can be redone.
 func (in *inspection) registered() (name, ip string) {
 	if stage := in.mark().Stage; len(in.values["trace"]) == 0 || stage == events.InitBegun || stage == events.InitWaiting {
 		return "", ""
@@ -220,7 +220,8 @@ func (in *inspection) system() events.System {
 	return sys
 }
 
-// clockOffset counts only what a slow link cannot explain.
+// clockOffset returns how many seconds the host's clock is off, beyond what a slow connection
+// could explain.
 func (in *inspection) clockOffset() int {
 	host := int64(in.number("time"))
 	return int(host - min(max(host, in.sent.Unix()), in.received.Unix()))

@@ -17,8 +17,9 @@ import (
 //go:embed obstacles.sh
 var obstaclesScript string
 
-// leftovers are obstacles only on a host that holds no cluster. On any other, such as one whose
-// join stopped before the kubelet had its credentials, they are that cluster's and go with it.
+// leftovers are obstacles only on a host that holds no cluster. On any other host, such as one
+// whose join stopped before the kubelet had its credentials, they belong to that cluster and
+// are removed with it.
 var leftovers = []events.ObstacleKind{events.StaleManifest, events.StaleCredential, events.StaleKubeletCert, events.StaleInterface, events.EtcdFolderEntry}
 
 // obstacles lists what would break an install or an upgrade on the host.
@@ -43,7 +44,7 @@ func (in *inspection) obstacles(endpoint string) []events.Obstacle {
 	return found
 }
 
-// systemdProxies tells that a Go program which systemd starts, such as the
+// systemdProxies reports whether a Go program which systemd starts, such as the
 // kubelet, would go to an address through a proxy.
 func (in *inspection) systemdProxies(address string) bool {
 	env := map[string]string{}

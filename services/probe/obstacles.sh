@@ -31,7 +31,8 @@ noexec() {
 earlier_cluster() {
 	local path
 	present stale-manifest /etc/kubernetes/manifests/kube-{controller-manager,scheduler}.yaml
-	# A key or a CA that is placed ahead is used. These were signed by a CA that is gone.
+	# kubeadm uses a key or a CA that was placed in advance, so those are no obstacle. These were
+	# signed by a CA that is gone.
 	present stale-credential /etc/kubernetes/{super-admin,controller-manager,scheduler}.conf \
 		/etc/kubernetes/pki/{apiserver{,-etcd-client,-kubelet-client},front-proxy-client,etcd/{server,peer,healthcheck-client}}.crt
 	present stale-kubelet-cert /var/lib/kubelet/pki/kubelet-client-current.pem

@@ -18,9 +18,9 @@ import (
 	"github.com/pawl/pawl/services/internal/remote"
 )
 
-// flannelOn passes where pawl's flannel is not installed. Where it is, a Node
-// turns Ready on its configuration file alone, so its pod is checked too, and
-// that of the controller for NetworkPolicy if the node has one.
+// flannelOn checks pawl's flannel on a node, and passes if that is not installed. A Node turns
+// Ready as soon as flannel's configuration file exists, so the pod is checked too, as is the
+// NetworkPolicy controller's pod if the node has one.
 func (r *round) flannelOn(ctx context.Context, node string) (events.Check, error) {
 	if installed, err := r.flannel(); err != nil || !installed {
 		return events.Check{OK: err == nil}, err

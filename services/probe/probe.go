@@ -32,15 +32,15 @@ type Config struct {
 	Home, AgentSocket, User string
 	// Getenv, if set, reads the operator's variables, for the secrets that open an archive.
 	Getenv func(string) string
-	// SecretsDir, if set, takes their place. It has a folder for each cluster,
-	// and nothing outside that is read for it.
+	// SecretsDir, if set, replaces the operator's home and variables. It has a folder for each
+	// cluster, and nothing outside that folder is read for the cluster.
 	SecretsDir string
 	// BackupsDir has a folder for each cluster. With SecretsDir, no archive outside that is opened.
 	BackupsDir string
 	// Only, if set, names the one cluster whose requests it takes.
 	Only string
-	// Start, if not nil, keeps the probe from the log's requests until it is
-	// closed. Questions are answered from the beginning.
+	// Start, if not nil, delays the handling of the log's requests until it is closed. Questions
+	// are answered from the beginning.
 	Start <-chan struct{}
 }
 
@@ -51,7 +51,8 @@ type prober struct {
 	slots   sync.Map
 
 	archives func(cluster string) archive.Store
-	// archiveReads has the archives being checked, which goes on for the probe's life.
+	// archiveReads are the checks of archives that are in progress. They run under serviceCtx,
+	// which lasts as long as the probe.
 	archiveReads singleflight.Group
 	serviceCtx   context.Context
 }
@@ -179,8 +180,9 @@ func (p *prober) probe(ctx context.Context, request events.Event, emit func(even
 
 var errTimedOut = &events.Fault{Kind: events.Transient, Message: "it had not answered when --timeout ran out", Fix: "check that the host is up, or raise --timeout"}
 
-// slotsOf bounds a cluster's hosts that are being looked at, over all its rounds.
-// Each has its own, so that one with many silent hosts slows no other.
+// slotsOf returns the semaphore that limits how many of a cluster's hosts are probed at once,
+// over all its rounds. Each cluster has its own, so that one with many unresponsive hosts
+// slows no other.
 func (p *prober) slotsOf(cluster string) *semaphore.Weighted {
 	slots, _ := p.slots.LoadOrStore(cluster, semaphore.NewWeighted(maxConcurrentHosts))
 	return slots.(*semaphore.Weighted)

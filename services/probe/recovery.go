@@ -15,11 +15,12 @@ import (
 	"github.com/pawl/pawl/services/internal/ssh"
 )
 
-// archiveTimeout is for reading one to its end.
+// archiveTimeout bounds the reading of a whole archive.
 const archiveTimeout = 45 * time.Minute
 
-// checkArchive joins a reading that is under way. That outlives the round which
-// began it, since a large archive may take longer than one round is awaited.
+// checkArchive checks an archive, or waits for a check that is already in progress.
+// The check outlives the round that began it, since a large archive may take longer
+// than a round is given.
 func (p *prober) checkArchive(ctx context.Context, cluster string, origin events.Origin) *events.ArchiveFacts {
 	read := p.archiveReads.DoChan(strings.Join([]string{cluster, origin.Archive, origin.Identity}, "\x00"), func() (any, error) {
 		ctx, cancel := context.WithTimeout(p.serviceCtx, archiveTimeout)
@@ -40,8 +41,8 @@ func (p *prober) checkArchive(ctx context.Context, cluster string, origin events
 	}
 }
 
-// lineage is that of a control plane's data. One that was joined by hand has no
-// note of it, and the restored etcd vouches for it.
+// lineage returns the lineage of a control plane's data. A control plane that was joined by
+// hand has none recorded, and counts as current if it is a member of the restored etcd.
 func (r *round) lineage(in *inspection, t events.Target) events.Lineage {
 	noted := in.lineage()
 	if noted.Epoch >= r.ask.Epoch || !in.has(etcdManifest) {
@@ -65,11 +66,12 @@ func (r *round) restoredEtcd() etcdView {
 	return view
 }
 
-// slowPlaneWait is how long a control plane may take beyond the one that is the entry.
+// slowPlaneWait is how much longer to wait for the other control planes once one has opened the API.
 const slowPlaneWait = 3 * time.Second
 
-// restoreUnfinished tells that the API may still show nodes as an archive had them.
-// Only the control plane that began the restore says so, and it need not be the entry.
+// restoreUnfinished reports whether the API may still show nodes as the archive had them. Only
+// the control plane that began the restore records this, and the round may read the API
+// through another.
 func (r *round) restoreUnfinished() bool {
 	if r.ask.Epoch == 0 {
 		return false

@@ -19,7 +19,7 @@ type round struct {
 	pool   *ssh.Pool
 	ask    events.ProbeRequested
 	planes map[string]*plane
-	// api is the control plane through which the API is read.
+	// api is the round's access to the API, through the first control plane that works.
 	api     func() apiAccess
 	flannel func() (bool, error)
 	// documents are the settings that the cluster has stored.
@@ -29,7 +29,8 @@ type round struct {
 	hostKeys func() keyRecord
 	// requests are the pending ones for kubelets' serving certificates.
 	requests func() ([]kube.Request, error)
-	// restored is etcd as those of the latest lineage tell it, and restoring that its restore goes on.
+	// restored is etcd as the control planes of the latest lineage see it. restoring reports
+	// whether their restore is unfinished.
 	restored  func() etcdView
 	restoring func() bool
 
@@ -45,7 +46,7 @@ type plane struct {
 	etcd    func() etcdView
 }
 
-// An apiAccess is a way into the API. With an error, what is set is still of use.
+// An apiAccess is a connection to the API. The fields that are set are usable even if err is not nil.
 type apiAccess struct {
 	// kubeconfig has the cluster's CA and the administrator's credentials.
 	kubeconfig []byte

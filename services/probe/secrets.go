@@ -22,7 +22,7 @@ import (
 // fingerprints are the keyed digests of secrets, by name.
 type fingerprints = map[string]stream.Fingerprint
 
-// A secretComparer holds what hosts have against the secrets that the manifest names.
+// A secretComparer compares what hosts have with the secrets that the manifest names.
 type secretComparer struct {
 	events.NamedSecrets
 	// nonce is the key for what is compared within the round.
@@ -125,7 +125,7 @@ func (c secretComparer) host(ctx context.Context, in *inspection, h *events.Host
 	return nil
 }
 
-// differs tells that a secret is known, and is not what the host has.
+// differs reports whether a secret is known, and is not what the host has.
 func (c secretComparer) differs(name, live string) bool {
 	want := c.fingerprintsFor(c.nonce)[name].Digest
 	return want != "" && want != secrets.Digest(c.nonce, live)
@@ -145,7 +145,7 @@ func (c secretComparer) keyFile(in *inspection) string {
 	return file
 }
 
-// staleLogin tells that containerd's config.toml lacks a login, or has another.
+// staleLogin reports whether containerd's config.toml lacks a login, or has another.
 func (c secretComparer) staleLogin(file []byte) bool {
 	plugins := at(decodeTOML(file), "plugins")
 	login := func(host string) string {
@@ -171,8 +171,8 @@ func (c secretComparer) staleLogin(file []byte) bool {
 	return slices.Contains(slices.Collect(maps.Values(stale)), true)
 }
 
-// expand gives a request's settings their secrets, where the probe has them. Without
-// them, a host whose settings pawl did not make seems not to have the manifest's.
+// expand fills in the secrets of a request's manifest, if the probe has them. Without them, a
+// host that pawl did not configure appears not to have the manifest's settings.
 func (p *prober) expand(cluster string, ask events.ProbeRequested) events.ProbeRequested {
 	if ask.Wanted == nil {
 		return ask

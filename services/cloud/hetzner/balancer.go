@@ -60,7 +60,8 @@ func (p *project) addressOf(ctx context.Context, lb *hcloud.LoadBalancer) (strin
 	return "", err
 }
 
-// targets has a label selector's servers in its place.
+// targets returns the balancer's targets, with each label selector replaced by the servers
+// that it selects.
 func targets(lb *hcloud.LoadBalancer) (all []hcloud.LoadBalancerTarget) {
 	for _, target := range lb.Targets {
 		if target.Type == hcloud.LoadBalancerTargetTypeLabelSelector {
@@ -96,7 +97,8 @@ func health(target hcloud.LoadBalancerTarget, port int) events.Check {
 	return events.Check{Saw: fmt.Sprintf("not checked for port %d", port)}
 }
 
-// Reconcile leaves alone what a label selector brings: that is its author's to change.
+// Reconcile leaves alone the targets that come from a label selector, since pawl
+// does not own the selector.
 func (p *project) Reconcile(ctx context.Context, want fleet.Members) (string, error) {
 	lb, err := p.loadBalancer(ctx)
 	if err != nil {
@@ -125,7 +127,8 @@ func matchesBackend(target hcloud.LoadBalancerTarget, member events.Backend) boo
 	return sameServer || sameAddress
 }
 
-// awaitAction sees a change to its end. One that met another's is left to the next look.
+// awaitAction waits for a change to finish. A change that conflicted with another is left to
+// the next poll.
 func (p *project) awaitAction(ctx context.Context, action *hcloud.Action, err error) (string, error) {
 	if err == nil {
 		err = p.api.Action.WaitFor(ctx, action)

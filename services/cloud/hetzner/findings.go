@@ -74,7 +74,8 @@ func allowsAPIPort(rule hcloud.FirewallRule, source net.IP) bool {
 		slices.ContainsFunc(rule.SourceIPs, func(n net.IPNet) bool { return n.Contains(source) })
 }
 
-// includesPort reads a rule's ports: "any", "6443" or "6000-7000".
+// includesPort reports whether a rule's ports include the port. They are written as "any",
+// "6443" or "6000-7000".
 func includesPort(ports string, port int) bool {
 	first, last, isRange := strings.Cut(ports, "-")
 	if !isRange {

@@ -88,7 +88,7 @@ func (a account) Open(settings desired.Cloud) (fleet.Cloud, error) {
 
 func (p *project) Controller(context.Context, desired.Cluster) (ccm.Manager, error) {
 	env := map[string]string{tokenVariable: p.account.token, endpointVariable: p.account.endpoint, "HCLOUD_METRICS_ENABLED": "false"}
-	// Without the network it lists no private address, and refuses a node that uses one.
+	// Without the network, the manager lists no private address, and refuses a node that uses one.
 	if network := p.settings.Network; network != "" {
 		env["HCLOUD_NETWORK"], env["HCLOUD_NETWORK_ROUTES_ENABLED"] = network, "false"
 	}

@@ -20,7 +20,7 @@ func (p *project) List(ctx context.Context, owner string) ([]fleet.Server, error
 	if err != nil {
 		return nil, err
 	}
-	// In order of id, a new server cannot push another off its page.
+	// Sorting by id keeps a new server from pushing another off its page.
 	opts := hcloud.ServerListOpts{Sort: []string{"id:asc"}}
 	if owner != "" {
 		opts.LabelSelector = fleet.OwnerLabel + "=" + owner
@@ -45,7 +45,7 @@ func (p *project) Get(ctx context.Context, id string) (*fleet.Server, error) {
 	return new(describe(s, network)), nil
 }
 
-// privateNetwork is nil if the manifest names none.
+// privateNetwork returns the manifest's network, or nil if it names none.
 func (p *project) privateNetwork(ctx context.Context) (*hcloud.Network, error) {
 	if p.settings.Network == "" {
 		return nil, nil
@@ -60,7 +60,7 @@ func (p *project) CheckNetwork(ctx context.Context) error {
 	return err
 }
 
-// networkIfAny is also nil if the network is gone.
+// networkIfAny is like privateNetwork, but also returns nil if the network has been deleted.
 func (p *project) networkIfAny(ctx context.Context) (*hcloud.Network, error) {
 	network, err := p.privateNetwork(ctx)
 	if errors.Is(err, fleet.ErrMissing) {
@@ -105,7 +105,7 @@ func status(s *hcloud.Server) events.ServerStatus {
 	case hcloud.ServerStatusDeleting:
 		return events.ServerDeleting
 	default:
-		// That includes "unknown", which must not pass for dead.
+		// This includes "unknown", which must not be treated as a dead server.
 		return events.ServerStarting
 	}
 }
@@ -133,7 +133,8 @@ func (p *project) Prepare(ctx context.Context, spec fleet.Spec) (func(context.Co
 	}, nil
 }
 
-// lookUpBaseOptions finds what every server gets, and the API takes only by id.
+// lookUpBaseOptions resolves the network, SSH keys and firewalls that every server gets. The
+// API accepts them only by id.
 func (p *project) lookUpBaseOptions(ctx context.Context) (opts hcloud.ServerCreateOpts, err error) {
 	network, err := p.privateNetwork(ctx)
 	if err != nil {
@@ -159,7 +160,8 @@ func (p *project) lookUpBaseOptions(ctx context.Context) (opts hcloud.ServerCrea
 	return opts, nil
 }
 
-// Busy reads the server's actions: a new one is off until its start_server has run.
+// Busy reports whether an action is running on the server. A new server is off until its
+// start_server action has run.
 func (p *project) Busy(ctx context.Context, id string) (bool, error) {
 	actions, _, err := p.api.Server.Action.ListFor(ctx, &hcloud.Server{ID: parseID(id)}, hcloud.ActionListOpts{Sort: []string{"id:desc"}})
 	switch {
@@ -173,7 +175,7 @@ func (p *project) Busy(ctx context.Context, id string) (bool, error) {
 	return false, nil
 }
 
-// Delete also takes the primary IPs that came with the server.
+// Delete also deletes the primary IPs that were created with the server.
 func (p *project) Delete(ctx context.Context, id string) error {
 	_, _, err := p.api.Server.DeleteWithResult(ctx, &hcloud.Server{ID: parseID(id)})
 	if hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
@@ -182,7 +184,7 @@ func (p *project) Delete(ctx context.Context, id string) error {
 	return err
 }
 
-// parseID is 0 for what is no id.
+// parseID returns 0 if the text is not a valid id.
 func parseID(id string) int64 {
 	n, err := strconv.ParseInt(id, 10, 64)
 	if err != nil {

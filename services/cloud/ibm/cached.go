@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 )
 
-// cached holds a credential in memory. Nobody waits for another's fetch: each
-// has its own deadline, and a second credential does no harm.
+// cached holds a credential in memory. Callers do not wait for each other's fetches, because
+// each has its own deadline and a second credential does no harm.
 type cached[T any] struct{ held atomic.Pointer[T] }
 
 // use calls f with the credential, and once more with a new one if f finds that it was refused.

@@ -17,11 +17,11 @@ import (
 const (
 	callTimeout = 30 * time.Second
 	maxReply    = 32 << 20
-	// maxRetryAfter caps the silence that a 429 may ask for.
+	// maxRetryAfter limits the delay that a 429 may ask for.
 	maxRetryAfter = 2 * time.Minute
 )
 
-// A client speaks for one cluster with one key.
+// A client calls IBM Cloud for one cluster, with one API key.
 type client struct {
 	login
 	section          desired.IBM
@@ -30,7 +30,7 @@ type client struct {
 	rateLimitedUntil atomic.Pointer[time.Time]
 }
 
-// get decodes the container service's answer to a question.
+// get makes a GET request to the container service, and decodes the answer.
 func get[T any](ctx context.Context, c *client, path string) (T, error) {
 	var answer *T
 	body, err := c.call(ctx, http.MethodGet, path, nil)
@@ -43,7 +43,7 @@ func get[T any](ctx context.Context, c *client, path string) (T, error) {
 	return *answer, nil
 }
 
-// call makes one request of the container service. It repeats only one whose token was refused.
+// call makes one request to the container service. It retries only if the token was refused.
 func (c *client) call(ctx context.Context, method, path string, payload any) (reply []byte, err error) {
 	if until := c.rateLimitedUntil.Load(); until != nil && time.Now().Before(*until) {
 		return nil, transient("IBM Cloud answered 429 Too Many Requests, and pawl is waiting as it asked")
@@ -94,7 +94,7 @@ func (c *client) send(ctx context.Context, method, path, bearer string, body []b
 }
 
 func (c *client) applyRetryAfter(header http.Header) {
-	// Where it asks for no time, each caller's own pauses must do.
+	// Without a Retry-After, each caller's own backoff applies.
 	if delay := rest.RetryAfter(header); delay > 0 {
 		c.rateLimitedUntil.Store(new(time.Now().Add(min(delay, maxRetryAfter))))
 	}

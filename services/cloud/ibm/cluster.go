@@ -13,8 +13,8 @@ import (
 	"github.com/pawl/pawl/services/internal/remote"
 )
 
-// A cluster is one as the container service showed it. Calls about its parts
-// give its id, since a name can pass to another cluster.
+// A cluster is the container service's description of one cluster. Later calls use its id,
+// since its name can be reused by another cluster.
 type cluster struct {
 	*client  `json:"-"`
 	ID       string  `json:"id"`
@@ -49,7 +49,8 @@ func (c *client) cluster(ctx context.Context) (cluster, error) {
 	return found, err
 }
 
-// classic allows for the reply in the older API's form, which has no provider.
+// classic reports whether the cluster is on classic infrastructure. A reply in the older API's
+// form has no provider.
 func (c cluster) classic() bool { return c.Provider == "" || c.Provider == "classic" }
 
 // v1 is the path of the cluster in the older API.
@@ -71,7 +72,7 @@ func (c cluster) updating() bool {
 
 func (c cluster) health() events.Check {
 	state, health := c.State, c.Health
-	// A version out of support must not shut the gate on the update that cures it.
+	// An unsupported version counts as healthy, or it would block the update that fixes it.
 	acceptable := health == "normal" || health == "unsupported"
 	if acceptable && !failed(state) && state != "deleting" {
 		return events.Check{OK: true}
@@ -81,7 +82,7 @@ func (c cluster) health() events.Check {
 
 func failed(state string) bool { return strings.HasSuffix(state, "_failed") }
 
-// describeState words the provider's view of a master or a worker.
+// describeState formats the provider's view of a master or a worker.
 func describeState(state, health, message string) string {
 	text := fmt.Sprintf("IBM Cloud shows it %s, with health %s", cmp.Or(state, "in no state"), cmp.Or(health, "unknown"))
 	if message != "" {

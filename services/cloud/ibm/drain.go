@@ -12,8 +12,8 @@ import (
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
-// drain cordons a worker's Node and evicts its pods. If that fails the worker
-// is as yet unchanged, so it is left as schedulable as it was.
+// drain cordons a worker's Node and evicts its pods. If that fails, the worker has not been
+// changed yet, so pawl's cordon is removed again.
 func (w work) drain(ctx context.Context) error {
 	if w.Order.Name == "" {
 		return nil // it never got as far as having a Node
@@ -29,7 +29,8 @@ func (w work) drain(ctx context.Context) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	// An earlier attempt may have just asked for its replacement, and then it is about to go.
+	// The cordon stays if an earlier attempt may have just requested the replacement, since the
+	// worker is then about to be deleted.
 	undo := w.editNode(ctx, c, func(node *corev1.Node) bool { return !markOn(node).recent() && kube.Uncordon(node) })
 	if undo != nil {
 		return fmt.Errorf("%w; and it is still cordoned: %s", err, undo.Error())

@@ -29,8 +29,8 @@ func statusOf(err error) int {
 	return 0
 }
 
-// notAccepted tells that a request certainly changed nothing: it was never sent, or
-// was turned away. A conflict may be with an earlier copy, so it proves nothing.
+// notAccepted reports whether a request certainly changed nothing: it was never sent, or it
+// was rejected. A conflict may be with an earlier copy of the request, so it proves nothing.
 func notAccepted(err error) bool {
 	call, sent := errors.AsType[*callError](err)
 	if !sent {
@@ -48,8 +48,9 @@ func isTransient(err error) bool {
 	return ok && fault.Kind == events.Transient
 }
 
-// refused classifies an answer. One with no reason is from something in front
-// of the service, and passes. So does a 404, which is given for things that exist.
+// refused classifies an error response. A response with no reason comes from something in
+// front of the service, and is transient. So is a 404, which the service also returns for
+// things that exist.
 func (c *client) refused(call string, status int, reason string) error {
 	fault := transient("IBM Cloud answered %s with %s", call, describe(status, reason))
 	switch {
@@ -81,7 +82,7 @@ func describe(status int, reason string) string {
 	return text
 }
 
-// networkErrorText says why no answer came, without the URL.
+// networkErrorText says why a request got no answer, without the URL.
 func networkErrorText(ctx context.Context, err error) string {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return "timed out"

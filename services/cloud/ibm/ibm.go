@@ -24,7 +24,8 @@ type provider struct {
 	clients map[string]*client // by pawl's name for the cluster
 }
 
-// client returns the cluster's own. What it holds is dropped when the key or the manifest's section changes.
+// client returns the cluster's client. A new one, with no cached credentials, is made when the
+// key or the manifest's section changes.
 func (p *provider) client(secrets service.Secrets, section desired.IBM) (*client, error) {
 	login, err := readLogin(secrets)
 	if err != nil {

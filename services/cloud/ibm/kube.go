@@ -42,7 +42,7 @@ func (c cluster) withAPI(ctx context.Context, f func(*kube.Client) error) error 
 	return transient("the cluster's API: %v", err)
 }
 
-// withAPITimeout is withAPI for a call or two.
+// withAPITimeout is withAPI with a timeout that is enough for a call or two.
 func (c cluster) withAPITimeout(ctx context.Context, f func(context.Context, *kube.Client) error) error {
 	return c.withAPI(ctx, func(api *kube.Client) error {
 		ctx, cancel := context.WithTimeout(ctx, apiTimeout)
@@ -53,13 +53,14 @@ func (c cluster) withAPITimeout(ctx context.Context, f func(context.Context, *ku
 
 var errOtherCluster = errors.New("the kubeconfig is that of an earlier cluster of the name")
 
-// outOfDate tells that a kubeconfig is another cluster's, or that the API no longer
-// takes its certificate, or has another CA.
+// outOfDate reports whether err shows that the kubeconfig belongs to another cluster, that the
+// API no longer accepts its certificate, or that the API has another CA.
 func outOfDate(err error) bool {
 	return errors.Is(err, errOtherCluster) || apierrors.IsUnauthorized(err) || errors.As(err, new(*tls.CertificateVerificationError))
 }
 
-// belongsTo tells a worker's Node from that of another which had, or now has, its address.
+// belongsTo reports whether a Node is this worker's. Nodes are named by address, which another
+// worker may have had before or have now.
 func belongsTo(node *corev1.Node, worker string) bool {
 	id := node.Labels[workerLabel]
 	return id == "" || worker == "" || id == worker

@@ -16,7 +16,8 @@ import (
 
 const maxKubeconfigFile = 1 << 20
 
-// A kubeconfig is the administrator's of a cluster, by id. It must never reach a disk or a message.
+// A kubeconfig holds the administrator's credentials for the cluster with that id. It must
+// never reach a disk or a message.
 type kubeconfig struct {
 	cluster string
 	text    []byte

@@ -7,7 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// markAnnotation tells even a run that has no log that a replacement may have been asked for.
+// markAnnotation records on a Node that its replacement may have been requested, so that a run
+// with no log knows it too.
 const markAnnotation = "pawl/replace-asked"
 
 // A mark is the time just before a replacement was asked for. The zero mark is long past.
@@ -28,8 +29,8 @@ func unmark(node *corev1.Node) (changed bool) {
 	return changed
 }
 
-// visibleBy is when the provider would have shown the request, had it been made.
-// The clock that wrote the mark may be ahead, which must not prolong the wait.
+// visibleBy returns the time by which the provider would show the request, if it was made. The
+// clock that wrote the mark may be ahead, which must not prolong the wait.
 func (m mark) visibleBy() time.Time {
 	if now := time.Now(); m.After(now) {
 		return now.Add(visibilityTimeout)

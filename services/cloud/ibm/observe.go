@@ -58,7 +58,7 @@ func (c *client) observe(ctx context.Context, ask events.CloudRequested) (*event
 	return seen, nil
 }
 
-// needsUpdateTo tells the workers that are to be updated, once the master has a version.
+// needsUpdateTo returns a test for the workers that need an update once the master is at the version.
 func needsUpdateTo(version desired.Version) func(worker) bool {
 	return func(w worker) bool { return !w.current() || w.Version.Actual.version().Compare(version) < 0 }
 }

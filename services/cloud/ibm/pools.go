@@ -33,7 +33,8 @@ func readPools[P interface{ common() pool }](ctx context.Context, c *client, pat
 	return sizes, unbalanced, err
 }
 
-// checkRebalancing repeats the gate's check just before a worker is deleted for good.
+// checkRebalancing fails if the pool would not create a replacement. It repeats the gate's
+// check just before a worker is deleted for good.
 func (c cluster) checkRebalancing(ctx context.Context, pool string) error {
 	if c.classic() {
 		return nil

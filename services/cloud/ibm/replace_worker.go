@@ -12,13 +12,13 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-// missesUntilGone is how many looks in a row must miss a worker before it counts as gone.
+// missesUntilGone is how many polls in a row must miss a worker before it counts as gone.
 const missesUntilGone = 3
 
-// replaceWorker has the provider bring a worker to its target, and returns once
-// that shows. The request has no key by which a copy could be known, and shows
-// only after a while. So its Node is marked first, and whoever finds a mark
-// gives the provider its grace before asking again.
+// replaceWorker asks the provider to bring a worker to its target version, and returns once
+// the provider shows that. The request has no idempotency key, and takes a while to become
+// visible. So the Node is marked first, and a step that finds a mark waits for
+// visibilityTimeout before it asks again.
 func (w work) replaceWorker(ctx context.Context) error {
 	c, err := w.cluster(ctx)
 	if err != nil {
@@ -42,14 +42,15 @@ func (w work) replaceWorker(ctx context.Context) error {
 type replacement struct {
 	work
 	target cluster
-	// visible tells that the provider shows the worker busy, leaving, gone or at its target.
+	// visible is true once the provider shows the worker as busy, leaving, gone or at its target.
 	visible bool
 	pool    string
-	// ownMark is the last mark that this step tried to leave.
+	// ownMark is the last mark that this step tried to write.
 	ownMark mark
 }
 
-// attempt asks for the replacement, unless it shows. With no error, it shows or may have been taken.
+// attempt requests the replacement, unless it is already visible. A nil error means that it is
+// visible, or that the request may have been accepted.
 func (r *replacement) attempt(ctx context.Context) error {
 	if err := r.awaitTurn(ctx); err != nil || r.visible {
 		return err
@@ -61,7 +62,7 @@ func (r *replacement) attempt(ctx context.Context) error {
 		accepted = !notAccepted(err)
 	}
 	if !accepted {
-		// If the mark stays, that costs only a wait.
+		// If the mark cannot be removed, the next attempt only has to wait longer.
 		_ = r.editNode(ctx, r.target, func(node *corev1.Node) bool { return markOn(node).Equal(r.ownMark.Time) && unmark(node) })
 		return err
 	}
@@ -71,14 +72,14 @@ func (r *replacement) attempt(ctx context.Context) error {
 	return nil
 }
 
-// awaitTurn returns once the replacement shows, or no earlier request can still
-// show and the Node has this step's mark.
+// awaitTurn returns when the replacement is visible, or when no earlier request can still
+// become visible and the Node has this step's mark.
 func (r *replacement) awaitTurn(ctx context.Context) error {
 	if err := r.await(ctx, time.Time{}); err != nil || r.visible {
 		return err
 	}
 	for {
-		// With no Node there is nowhere for a mark, so every attempt assumes a new one.
+		// A worker with no Node cannot be marked, so every attempt assumes that a request has just been made.
 		earlier := mark{time.Now()}
 		err := r.editNode(ctx, r.target, func(node *corev1.Node) bool {
 			earlier = markOn(node)
@@ -104,7 +105,7 @@ func (r *replacement) mark(ctx context.Context, earlier mark) (overtaken bool, e
 		found := markOn(node)
 		overtaken = !found.Equal(earlier.Time) && !found.Equal(r.ownMark.Time)
 		if !overtaken {
-			// The grace runs from this write, however many before it were refused.
+			// The timeout counts from this write, however many earlier writes were refused.
 			r.ownMark = mark{time.Now()}
 			r.ownMark.putOn(node)
 		}

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// retryTimeout is how long a step waits out faults that may pass.
+	// retryTimeout is how long a step retries transient faults.
 	retryTimeout = 5 * time.Minute
-	// visibilityTimeout is how long the provider may take to show a request that it took.
+	// visibilityTimeout is how long the provider may take to show a request that it has accepted.
 	visibilityTimeout = 5 * time.Minute
 )
 
@@ -45,8 +45,8 @@ func (w work) retry(ctx context.Context, call func() error) error {
 	return err
 }
 
-// await looks until the provider shows something. It reports false only on a
-// look that began after the deadline and was answered, since a fault shows nothing.
+// await polls until the provider shows something. It returns false only after a successful
+// poll that began after the deadline, since a failed poll proves nothing.
 func (w work) await(ctx context.Context, deadline time.Time, what string, poll func() (bool, error)) (visible bool, err error) {
 	pauses := newBackOff()
 	for first := true; ; first = false {
@@ -69,7 +69,7 @@ func (w work) await(ctx context.Context, deadline time.Time, what string, poll f
 	}
 }
 
-// cluster finds the one that the step is about.
+// cluster looks up the step's cluster, and retries transient faults.
 func (w work) cluster(ctx context.Context) (c cluster, err error) {
 	err = w.retry(ctx, func() (err error) {
 		c, err = w.client.cluster(ctx)

@@ -86,7 +86,7 @@ func (c cluster) find(ctx context.Context, id string) (w worker, found bool, err
 
 func withID(id string) func(worker) bool { return func(w worker) bool { return w.ID == id } }
 
-// address is the private one, after which its Node is named.
+// address returns the worker's private address, which is also the name of its Node.
 func (w worker) address() string {
 	for _, i := range w.Interfaces {
 		if i.Primary {
@@ -100,7 +100,8 @@ func (w worker) leaving() bool {
 	return w.Lifecycle.Desired == "deleted" || strings.HasPrefix(w.Lifecycle.State, "delet") || strings.HasPrefix(w.Lifecycle.Pending, "delet")
 }
 
-// busy names the provider's work on it. Work that has failed is over.
+// busy returns the operation that the provider is running on the worker, or "" if there is
+// none. A failed operation counts as finished.
 func (w worker) busy() string {
 	switch life := w.Lifecycle; {
 	case failed(life.State):
@@ -121,7 +122,7 @@ func (w worker) current() bool {
 	return w.Version.Target != "" && w.Version.Actual.running() == w.Version.Target
 }
 
-// health is the provider's word alone.
+// health returns the worker's health according to the provider, without regard to its Node.
 func (w worker) health() events.Check {
 	if w.Health.State == "normal" && !failed(w.Lifecycle.State) {
 		return events.Check{OK: true}

@@ -46,8 +46,8 @@ type auth struct {
 	Domain           string `yaml:"domain_name"`
 }
 
-// normalize leaves one way to say each thing. The files that clouds hand out have
-// both ids and names, and the SDK refuses to be given both.
+// normalize keeps either the id or the name of each setting. The files that clouds hand out
+// have both, and the SDK refuses to be given both.
 func (a auth) normalize() auth {
 	s := auth{URL: a.URL}
 	if a.CredentialSecret != "" {
@@ -71,7 +71,7 @@ func (a auth) normalize() auth {
 		s.UserDomainID, s.UserDomain = domain(a.UserDomainID, a.UserDomain)
 	}
 	if a.CredentialSecret != "" {
-		return s // it has its project in it
+		return s // an application credential implies its project
 	}
 	s.Password = a.Password
 	s.ProjectID, s.Project = preferID(a.ProjectID, a.Project)
@@ -91,7 +91,8 @@ func preferID(id, name string) (string, string) {
 	return "", name
 }
 
-// missingField names what a settled auth needs before it is worth a call.
+// missingField names the first thing that a normalized auth needs for a login and
+// lacks, or returns "".
 func (a auth) missingField() string {
 	switch {
 	case !isAuthURL(a.URL):

@@ -16,8 +16,8 @@ import (
 	"github.com/pawl/pawl/services/cloud/internal/fleet"
 )
 
-// memberPrefix and its server's id are the name of a member that pawl added.
-// Octavia knows only the address, which outlives the server.
+// memberPrefix, followed by the server's id, is the name of a member that pawl added. Octavia
+// itself knows only the address, which outlives the server.
 const memberPrefix = "pawl-"
 
 // A balancer is what Octavia has behind one port.
@@ -74,7 +74,8 @@ func (p *project) Balancer(ctx context.Context, port int, servers []fleet.Server
 		if m.OperatingStatus != "ONLINE" {
 			member.Health = events.Check{Saw: "its operating status is " + m.OperatingStatus}
 			findings, err := checker.check(ctx, member.Server, m)
-			// A tenant may not read a provider's subnet, and a diagnosis must not cost the facts.
+			// A tenant may be unable to read a provider's subnet, and a failed diagnosis must
+			// not fail the observation.
 			if err != nil && !gophercloud.ResponseCodeIs(err, http.StatusForbidden) && !gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
 				return nil, err
 			}

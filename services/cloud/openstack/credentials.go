@@ -146,7 +146,7 @@ func (r *reader) overlay(a *account, name string, paths []string) (path string, 
 			err = entry.Decode(a)
 		}
 		if err != nil {
-			// The parser's own words may quote a password.
+			// The parser's error is not passed on, since it may quote a password.
 			r.fail(fmt.Errorf("%s is not valid at %s", path, cmp.Or(linePattern.FindString(err.Error()), "some line")))
 		}
 		return path, found

@@ -97,7 +97,7 @@ func (g securityGroupChecker) check(ctx context.Context, server string, m pools.
 	if err != nil || !port.Filtered && len(port.Groups) == 0 {
 		return nil, err
 	}
-	// Its traffic comes from an address of its own in this subnet, and not from its VIP.
+	// The balancer's traffic comes from another address in this subnet, and not from its VIP.
 	id := cmp.Or(m.SubnetID, g.VipSubnetID)
 	subnet, err := memoize(g.subnets, id, func() (*subnets.Subnet, error) { return subnets.Get(ctx, g.neutron, id).Extract() })
 	if err != nil {
@@ -128,7 +128,7 @@ func (g securityGroupChecker) check(ctx context.Context, server string, m pools.
 	}}, nil
 }
 
-// allowsAPIPort tells whether a rule lets the API's port be reached from all of a subnet, or from the groups.
+// allowsAPIPort reports whether a rule lets the API's port be reached from all of a subnet, or from the groups.
 func allowsAPIPort(rule rules.SecGroupRule, source netip.Prefix, groups []string) bool {
 	switch {
 	case rule.Direction != "ingress", (rule.EtherType == "IPv4") != source.Addr().Is4(),

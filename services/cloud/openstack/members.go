@@ -78,7 +78,7 @@ func (b *balancer) next(want fleet.Members) (add *events.Backend, remove *pools.
 		case m == nil:
 			return &wanted, nil
 		case !matchesBackend(*m, wanted):
-			// It would go with the server that had the address before.
+			// This member belongs to the server that had the address before, and would be removed with it.
 			return nil, m
 		}
 	}
@@ -120,7 +120,7 @@ func (b *balancer) add(ctx context.Context, member events.Backend) error {
 	return pools.CreateMember(ctx, b.octavia, b.listener.DefaultPoolID, opts).Err
 }
 
-// provisioned catches a member that Octavia accepted and could not set up.
+// provisioned fails if Octavia accepted one of the members and then could not set it up.
 func (b *balancer) provisioned(members []events.Backend) error {
 	for _, member := range members {
 		if m := b.memberAt(member.Address); m.ProvisioningStatus == "ERROR" {

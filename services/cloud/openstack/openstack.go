@@ -27,7 +27,7 @@ import (
 	"github.com/pawl/pawl/services/cloud/internal/service"
 )
 
-// catalogTTL is how long the services are taken to stay where Keystone said.
+// catalogTTL is how long the service endpoints from Keystone are reused.
 const catalogTTL = time.Hour
 
 // Run serves the requests for OpenStack until ctx ends or NATS fails it.
@@ -68,7 +68,7 @@ func (p *project) login(ctx context.Context) (*session, error) {
 		if errors.As(err, new(*gophercloud.ErrEndpointNotFound)) {
 			err = fleet.Permanent("check the region and interface in "+p.account.source, "%v", err)
 		}
-		// As a fault, a 404 from Keystone cannot pass for one about a server.
+		// The error becomes a fault here, so that a 404 from Keystone is not taken for a missing server.
 		return s, p.Explain(err)
 	})
 }
@@ -100,7 +100,8 @@ func (p *project) authenticate(ctx context.Context) (*session, error) {
 	return s, err
 }
 
-// catalogHas reads the catalogue alone. The SDK would also call the service, which may be down.
+// catalogHas reports whether the catalogue lists a service. The SDK's own check would also
+// call the service, which may be down.
 func catalogHas(provider *gophercloud.ProviderClient, kind string, where gophercloud.EndpointOpts) bool {
 	login, _ := provider.GetAuthResult().(tokens.CreateResult)
 	catalog, err := login.ExtractServiceCatalog()
@@ -147,7 +148,7 @@ func listAll[T any](ctx context.Context, pager pagination.Pager, extract func(pa
 
 var uuidPattern = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$`)
 
-// idOrName sorts what a manifest says into the filter of a listing.
+// idOrName classifies a reference from the manifest as an id or a name, for the filter of a listing.
 func idOrName(ref string) (id, name string) {
 	if uuidPattern.MatchString(ref) {
 		return strings.ToLower(ref), ""

@@ -36,7 +36,7 @@ type server struct {
 	} `json:"addresses"`
 }
 
-// List has every server whatever the owner: Nova cannot filter by metadata.
+// List returns every server, whatever its owner, because Nova cannot filter by metadata.
 func (p *project) List(ctx context.Context, _ string) ([]fleet.Server, error) {
 	s, network, err := p.loginAndFindNetwork(ctx)
 	if err != nil && !errors.Is(err, fleet.ErrMissing) {
@@ -141,7 +141,7 @@ func (s server) status() events.ServerStatus {
 	case "ERROR":
 		return events.ServerFailed
 	default:
-		// That includes UNKNOWN, which must not pass for dead.
+		// This includes UNKNOWN, which must not be treated as a dead server.
 		return events.ServerStarting
 	}
 }
@@ -202,7 +202,7 @@ func (p *project) image(ctx context.Context, s *session, ref string) (string, er
 	})
 }
 
-// Busy is never so: a server's status shows all of Nova's work on it.
+// Busy always returns false, because a server's status shows all of Nova's work on it.
 func (*project) Busy(context.Context, string) (bool, error) { return false, nil }
 
 func (p *project) Delete(ctx context.Context, id string) error {

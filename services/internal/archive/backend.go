@@ -15,19 +15,19 @@ import (
 type Store struct {
 	// Secrets has the identities, and the login to S3.
 	Secrets secrets.Store
-	// Dir has a folder for each cluster. A service, whose secrets are in a folder
-	// too, opens no file of an archive outside that.
+	// Dir has a folder for each cluster. A service, which is a process that reads its secrets from
+	// a folder, opens no archive outside it.
 	Dir string
 }
 
 // A backend holds archives by name.
 type backend interface {
-	// put stores a file, which has its name only once it is whole.
+	// put stores a file, which gets its final name only once it is complete.
 	put(ctx context.Context, name string, file *os.File, size int64) error
 	get(ctx context.Context, name string) (io.ReadCloser, error)
 	list(ctx context.Context, prefix string) ([]string, error)
 	remove(ctx context.Context, name string) error
-	// locate gives an archive as pawl restore takes it.
+	// locate returns an archive's location in the form that pawl restore takes.
 	locate(name string) string
 }
 

@@ -21,7 +21,7 @@ import (
 
 const bucketScheme = "s3://"
 
-// A bucket is a place on an S3 server. Its prefix is empty, or ends with a slash.
+// A bucket is a backend on an S3 server. Its prefix is empty, or ends with a slash.
 type bucket struct {
 	client       *minio.Client
 	name, prefix string
@@ -93,7 +93,7 @@ func (b bucket) remove(ctx context.Context, name string) error {
 
 func (b bucket) locate(name string) string { return bucketScheme + b.name + "/" + b.prefix + name }
 
-// isTransient tells that a server was not reached, hung up or asks for another try.
+// isTransient reports whether the server was unreachable, closed the connection or asked for a retry.
 func isTransient(err error) bool {
 	answer, _ := errors.AsType[minio.ErrorResponse](err)
 	unreachable := errors.As(err, new(*url.Error)) && !errors.As(err, new(*tls.CertificateVerificationError))

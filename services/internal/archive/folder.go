@@ -10,10 +10,10 @@ import (
 	"time"
 )
 
-// A folder is a place on this machine.
+// A folder is a backend on this machine.
 type folder struct {
 	path, shown string
-	// group is the rights of the files' group, by which one service reads what another wrote.
+	// group is the group permissions of the files, which let one service read what another wrote.
 	group os.FileMode
 }
 

@@ -37,7 +37,7 @@ const (
 	maxSnapshot = 64 << 30
 )
 
-// Contents are all of an archive but the snapshot.
+// Contents are everything in an archive except the snapshot.
 type Contents struct {
 	Format  int       `json:"format"`
 	Cluster string    `json:"cluster"`
@@ -150,7 +150,8 @@ func (u *unpacker) contents(plain io.Reader) (c *Contents, err error) {
 	}
 }
 
-// snapshot reads the rest, to its very end: only there does a cut show.
+// snapshot copies the snapshot and reads on to the end of the archive, since
+// truncation shows only there.
 func (u *unpacker) snapshot(to io.Writer) error {
 	if _, err := io.Copy(to, u.entries); err != nil {
 		return err

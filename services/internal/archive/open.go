@@ -133,10 +133,11 @@ func (a *Archive) read(source io.Reader, identities []age.Identity, whole bool) 
 	return err
 }
 
-// errDamaged stands for all that age says, which cannot tell the two apart.
+// errDamaged replaces all of age's errors, which do not distinguish truncation from damage.
 var errDamaged = errors.New("it is cut off or damaged")
 
-// errorTrackingReader remembers its source's failure, which the layers above retell as their own.
+// An errorTrackingReader remembers its source's error, which the decoders above it would
+// report as their own.
 type errorTrackingReader struct {
 	ctx     context.Context
 	source  io.Reader

@@ -17,11 +17,11 @@ import (
 	"github.com/pawl/pawl/services/internal/scratch"
 )
 
-// nameTime comes before all that may differ in a cluster's names, which therefore sort by age.
+// nameTime is the first part that differs between a cluster's archive names, so they sort by age.
 const nameTime, nameEnd = "20060102T150405Z", ".tar.gz.age"
 
-// Archives from before an upgrade have a rotation of their own, so that a schedule
-// does not delete the way back from one that has halted.
+// Archives from before an upgrade are rotated separately, so that scheduled backups do not
+// delete the one that a halted upgrade needs.
 var (
 	routineName = regexp.MustCompile(`^\d{8}T\d{6}Z\.tar\.gz\.age$`)
 	upgradeName = regexp.MustCompile(`^\d{8}T\d{6}Z-before-v[\d.]+\.tar\.gz\.age$`)
@@ -70,7 +70,8 @@ func (s Store) Save(ctx context.Context, to desired.Backup, c Contents, snapshot
 	if err := writeFile(dir.Path("archive"), func(w io.Writer) error { return write(w, recipients, c, dir.Path(snapshotName)) }); err != nil {
 		return Saved{}, err
 	}
-	// The CA is in the name, so that a new cluster never rotates out the archives of an old namesake.
+	// The name includes the CA, so that a new cluster never deletes the archives of an earlier
+	// cluster with the same name.
 	prefix := fmt.Sprintf("%s-%.8s-", c.Cluster, kube.CAHash(c.Files[kube.CACert]))
 	name, kind, keep := prefix+c.Taken.UTC().Format(nameTime), routineName, to.Keep
 	if !c.Before.IsZero() {
@@ -126,7 +127,7 @@ func prune(ctx context.Context, in backend, prefix string, kind *regexp.Regexp, 
 	return deleted, nil
 }
 
-// storageFault classifies what went wrong with a place.
+// storageFault classifies an error from a backend.
 func storageFault(err error, doing string) *events.Fault {
 	fault := permanentFault("check the place, its room, and the rights to it", doing+": "+err.Error())
 	if isTransient(err) {

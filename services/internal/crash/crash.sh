@@ -49,7 +49,7 @@ cause_of() {
 	esac 2>/dev/null || true
 }
 
-# bad_setting CAUSE tells that no restart will help, since the program refuses what it is given.
+# bad_setting CAUSE succeeds if the program refuses its settings, so that no restart will help.
 bad_setting() {
 	local words='unknown (shorthand )?flag|flag provided but not defined|invalid (argument|(boolean )?value) ["\\]|feature gate|failed to verify flags'
 	words+='|(load|validate|parse) kubelet (config|flag)|invalid configuration|plugin \\?"[^ ]*" is unknown|failed to load (TOML|plugin)'

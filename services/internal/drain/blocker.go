@@ -41,7 +41,7 @@ func (e Eviction) barePodFix() string {
 // explain names the pods that are left, each with what holds it. refusal is the
 // last error of an eviction, if there was one.
 func (e Eviction) explain(ctx context.Context, pods []corev1.Pod, refusal error) blocker {
-	// Those that are not yet on their way out are the ones most likely held.
+	// Pods that are not terminating yet are the most likely to be blocked, so they come first.
 	pods = slices.SortedStableFunc(slices.Values(pods), func(a, b corev1.Pod) int { return cmp.Compare(progress(a), progress(b)) })
 	var saw, fixes []string
 	for _, pod := range pods[:min(len(pods), maxNamedPods)] {
@@ -104,7 +104,7 @@ func (e Eviction) terminating(pod corev1.Pod) blocker {
 	return blocker{", terminating within its grace period", "raise rollout.drainTimeout above the pod's terminationGracePeriodSeconds"}
 }
 
-// budgetsOf names the disruption budgets that select a pod, and tells whether one allows no eviction.
+// budgetsOf names the disruption budgets that select a pod, and reports whether one allows no eviction.
 func (e Eviction) budgetsOf(ctx context.Context, pod corev1.Pod) (names []string, exhausted bool) {
 	budgets, err := e.API.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil || slices.Contains(e.Waived, events.CheckBudget) {

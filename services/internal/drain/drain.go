@@ -30,7 +30,7 @@ type Eviction struct {
 	Rollout desired.Rollout
 	// Waived lists the checks that do not apply.
 	Waived []string
-	// Wiped tells that the machine is wiped next, so no pod is awaited long past its grace period.
+	// Wiped is true if the machine is wiped next, so that no pod is awaited long past its grace period.
 	Wiped bool
 	// Wanted is asked before each look at the pods. With false or an error, the eviction ends there.
 	Wanted func(context.Context) (bool, error)
@@ -52,7 +52,7 @@ func (e Eviction) Run(parent context.Context) error {
 	)
 	blocked := blocker{"the API has not listed its pods", "raise rollout.drainTimeout"}
 	note := func(h blocker) {
-		if ctx.Err() == nil { // or else it is only about the timeout
+		if ctx.Err() == nil { // after the timeout, h would only describe that
 			blocked = h
 		}
 	}

@@ -51,7 +51,8 @@ func Survey(ctx context.Context, api kubernetes.Interface, allowed desired.Names
 	return found, err
 }
 
-// losesData tells that a drain would evict the pod, and delete files that nobody has given up.
+// losesData reports whether a drain would evict the pod and delete emptyDir data that nobody
+// has marked as disposable.
 func losesData(pod *corev1.Pod, allowed desired.Namespaces) bool {
 	owner := metav1.GetControllerOf(pod)
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
@@ -103,7 +104,7 @@ func (e Eviction) mayDeleteData(ctx context.Context) bool {
 	return slices.Contains(e.Waived, events.CheckEmptyDir) || e.Wiped && e.notReady(ctx)
 }
 
-// notReady tells that the Node is known to be out of service. Its pods' data must not keep it from being replaced.
+// notReady reports whether the Node is known to be out of service. Its pods' data must not keep it from being replaced.
 func (e Eviction) notReady(ctx context.Context) bool {
 	node, err := e.API.CoreV1().Nodes().Get(ctx, e.Node, metav1.GetOptions{})
 	return err == nil && kube.ReadyCondition(node).Status != corev1.ConditionTrue

@@ -32,7 +32,7 @@ type Status struct {
 	Database events.Database
 }
 
-// Status asks the member. Before 3.6 that does not tell its quota, which then
+// Status asks the member for its status. Before 3.6, etcd does not report its quota, so that
 // comes from the contents of its [Manifest].
 func (c *Client) Status(ctx context.Context, manifest []byte) (Status, error) {
 	s, err := c.etcd.Status(ctx, c.etcd.Endpoints()[0])
@@ -47,7 +47,7 @@ func (c *Client) Status(ctx context.Context, manifest []byte) (Status, error) {
 	}}, nil
 }
 
-// quota is zero if there is none, which etcd spells as a negative one.
+// quota returns zero if the quota is disabled, which etcd expresses as a negative value.
 func quota(told int64, manifest []byte) int64 {
 	flag, _ := strconv.ParseInt(kube.ReadPod(manifest).Args.Get("quota-backend-bytes"), 0, 64)
 	return max(cmp.Or(told, flag, defaultQuota), 0)
@@ -57,7 +57,7 @@ func quota(told int64, manifest []byte) int64 {
 func (c *Client) Compact(ctx context.Context) error {
 	now, err := c.etcd.Get(ctx, "health", clientv3.WithCountOnly())
 	if err == nil {
-		// Asked a second time, a member still awaits the end of the first before it refuses.
+		// If this is a repeat, the member waits for the first compaction to end before it refuses.
 		_, err = c.etcd.Compact(ctx, now.Header.Revision, clientv3.WithCompactPhysical())
 	}
 	if err != nil && !errors.Is(err, rpctypes.ErrCompacted) {

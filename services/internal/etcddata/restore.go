@@ -39,7 +39,7 @@ func Restore(file, dir, name, ip string) error {
 		})
 	})
 	if err == nil {
-		// Alarms name members that are no more. etcd raises one again if its cause remains.
+		// The alarms refer to members that no longer exist. etcd raises one again if its cause remains.
 		err = update(filepath.Join(dir, Database), func(tx *bolt.Tx) error {
 			if tx.Bucket(schema.Alarm.Name()) == nil {
 				return nil

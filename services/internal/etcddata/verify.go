@@ -54,7 +54,8 @@ func check(database string) (revision int64, err error) {
 		}
 		defer db.Close()
 		return db.View(func(tx *bolt.Tx) (err error) {
-			// Check meets a bad page in a goroutine of its own, where nothing recovers. So read all here first.
+			// Check would panic on a bad page in its own goroutine, where nothing can recover, so every
+			// page is read here first.
 			err = tx.ForEach(func(_ []byte, b *bolt.Bucket) error {
 				return b.ForEach(func(_, value []byte) error { _ = bytes.Clone(value); return nil })
 			})
@@ -80,7 +81,7 @@ func check(database string) (revision int64, err error) {
 	return revision, nil
 }
 
-// recoverPanic makes an error of a panic, which is how etcd's libraries meet a damaged file.
+// recoverPanic turns a panic into an error. etcd's libraries panic on a damaged file.
 func recoverPanic(work func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {

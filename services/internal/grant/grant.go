@@ -21,13 +21,13 @@ const (
 	sayTimeout = 5 * time.Second
 )
 
-// Step is one whose claim was granted.
+// Step is a step whose claim was granted.
 type Step struct {
 	events.StepRequested
 	Cluster string
 	// Run has the manifest, without its workers.
 	Run events.RunStarted
-	// Attached tells that a service which is gone began it, and may have got anywhere.
+	// Attached is true if another replica, which is gone, began the step and may have done any part of it.
 	Attached bool
 	// Say tells the operator what the step is doing or waiting for.
 	Say func(string)
@@ -37,15 +37,15 @@ type Step struct {
 	Output     string
 }
 
-// NeedsSettings tells that the step must not begin without the manifest's free text
-// and the secrets that this names. What saves or removes a cluster never waits for them.
+// NeedsSettings reports whether the step needs the manifest's free text, and the secrets named
+// in it, before it begins. A backup, a renewal and a reset never wait for them.
 func (s *Step) NeedsSettings() bool {
 	goal := s.Run.Goal
 	exempt := goal == events.GoalBackup || goal == events.GoalRenew || goal == events.GoalReset
 	return !s.Attached && s.Step != events.Unlock && !exempt
 }
 
-// A Handler takes one service's requests for steps.
+// A Handler handles one service's requests for steps.
 type Handler struct {
 	Stream *stream.Client
 	Log    *slog.Logger

@@ -1,4 +1,4 @@
-// Package helmrelease tells whether a Helm release is as pawl left it.
+// Package helmrelease reports whether a Helm release is as pawl left it.
 package helmrelease
 
 import (

@@ -40,15 +40,15 @@ type Addon struct {
 	Released []Ref `json:"released,omitempty"`
 }
 
-// Begin notes objects that are about to be applied, so that a cut loses track of none.
+// Begin records objects that are about to be applied, so that an interruption loses track of none.
 func (inv Inventory) Begin(name string, objects []Ref) {
 	a := inv[name]
 	a.Digest, a.Objects, a.Orphans = "", union(a.Objects, objects), without(a.Orphans, objects)
 	inv[name] = a
 }
 
-// Finish records all that an add-on now has. What else it had is orphaned, and
-// what any add-on has is nobody's orphan.
+// Finish records all of an add-on's current objects. Its earlier objects become orphans,
+// unless some add-on still has them.
 func (inv Inventory) Finish(name string, done Addon) {
 	done.Objects, done.Orphans = union(done.Objects, nil), union(inv[name].Orphans, inv[name].Objects)
 	inv[name] = done
@@ -67,7 +67,7 @@ func (inv Inventory) Forget(name string, objects []Ref) {
 	}
 }
 
-// InUse returns what the add-ons have, but for the one named.
+// InUse returns the objects of all add-ons except the one named.
 func (inv Inventory) InUse(except string) (inUse []Ref) {
 	for name, a := range inv {
 		if name != except {
@@ -77,7 +77,7 @@ func (inv Inventory) InUse(except string) (inUse []Ref) {
 	return inUse
 }
 
-// Has tells that some add-on has an object, or had it and has not been pruned since.
+// Has reports whether some add-on has an object, or had it and has not been pruned since.
 func (inv Inventory) Has(ref Ref) bool {
 	for _, a := range inv {
 		if slices.Contains(a.Objects, ref) || slices.Contains(a.Orphans, ref) {

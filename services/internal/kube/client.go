@@ -34,14 +34,15 @@ const FieldManager = "pawl"
 // Flannel names the objects of pawl's flannel, and is its pods' app label.
 const Flannel = "pawl-flannel"
 
-// NetworkPolicy is the same for the controller that enforces those.
+// NetworkPolicy names the objects of the controller that enforces NetworkPolicies, and is its
+// pods' app label.
 const NetworkPolicy = "pawl-network-policy"
 
 // ErrNotReady means that an API server has answered, and named checks that fail.
 var ErrNotReady = errors.New("/readyz fails")
 
-// StaticPodDigest is the annotation that tells a static pod's mirror from that
-// of the manifest before.
+// StaticPodDigest is the annotation that distinguishes a static pod's mirror pod from that of
+// an earlier manifest.
 const StaticPodDigest = "pawl/digest"
 
 // A Dialer opens connections as a host would.

@@ -31,14 +31,14 @@ func (d Documents) Configuration() (config Configuration, err error) {
 	return config, err
 }
 
-// Documents reads them through the API.
+// Documents reads the stored settings through the API.
 func (c *Client) Documents(ctx context.Context) (d Documents, err error) {
 	d.Record, err = c.Record(ctx)
 	return d, errors.Join(err, c.Stored(ctx, configurationName, configurationKey, &d.Cluster), c.Stored(ctx, kubeletName, kubeletKey, &d.Kubelet))
 }
 
-// DocumentsInEtcd reads them with no API server. They are not readable if that
-// encrypts ConfigMaps, or has a prefix of its own.
+// DocumentsInEtcd reads the documents with no API server. They are not readable if the API
+// server encrypts ConfigMaps, or uses another prefix in etcd.
 func DocumentsInEtcd(ctx context.Context, get func(context.Context, string) ([]byte, error)) (d Documents, readable bool, err error) {
 	for _, doc := range []struct {
 		name, key string

@@ -18,7 +18,7 @@ func PawlKeyFile(pod []byte) string {
 	return ""
 }
 
-// EncryptionOf tells what an API server does with Secrets under an
+// EncryptionOf returns what an API server does with Secrets under an
 // EncryptionConfiguration. It is empty if the file is not one, or has no key for them.
 func EncryptionOf(file []byte) events.Encryption {
 	var config struct {

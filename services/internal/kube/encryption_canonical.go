@@ -9,9 +9,9 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// CanonicalEncryption spells an EncryptionConfiguration so that two which protect
-// the same things with the same keys are equal. An identity provider that comes
-// last does not count, since pawl adds one. The result holds the keys.
+// CanonicalEncryption returns a canonical form of an EncryptionConfiguration, so that two
+// which protect the same resources with the same keys are equal. A final identity provider is
+// ignored, since pawl adds one. The result contains the keys.
 func CanonicalEncryption(file []byte) string {
 	var config struct {
 		Resources []struct {

@@ -16,8 +16,8 @@ const (
 	maxHistory = 16
 )
 
-// History is the settings that a cluster has had stored, the oldest first. A node
-// takes new ones only in its turn, so its files may follow from any of them.
+// History lists the versions of a cluster's stored settings, the oldest first. Nodes are
+// updated one after another, so a node's files may come from any of them.
 type History []Documents
 
 // UpdateHistory adds the settings that are stored now to the cluster's history, and
@@ -46,8 +46,9 @@ func (h History) Latest() Documents { return h[len(h)-1] }
 // InForce returns the versions from which a node's part may have been written,
 // given the digest that the node has recorded for it. They end with the latest.
 //
-// If a manifest was changed and then reverted, two stretches have that digest. The
-// node has the later, unless it is ahead of its record: it was being changed between them.
+// If a manifest was changed and then reverted, two ranges of versions have that digest. The
+// node has the later range, unless it is ahead of its record because it was being changed
+// between the two.
 func (h History) InForce(part events.Part, digest string, ahead bool) History {
 	matches := func(d Documents) bool { return d.Record.Digests[part] == digest }
 	first := max(0, slices.IndexFunc(h, matches))

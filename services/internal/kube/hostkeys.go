@@ -32,8 +32,8 @@ type HostKeys map[string]string
 
 var notInKey = regexp.MustCompile(`[^a-z0-9.-]`)
 
-// hostKeyID is where a host takes SSH, spelt as the key of a ConfigMap. A pool's server
-// goes by its id, since a cloud hands addresses out again.
+// hostKeyID returns a host's SSH address and port in the form of a ConfigMap key. A pool's
+// server is identified by its id instead, since a cloud reuses addresses.
 func hostKeyID(t events.Target) string {
 	id := fmt.Sprintf("%s_%d", t.Host.Address, cmp.Or(t.Host.SSH.Port, 22))
 	if t.Server != "" {

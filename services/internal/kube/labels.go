@@ -42,7 +42,8 @@ func Relabel(node *corev1.Node, host desired.Host) []string {
 	return changes
 }
 
-// CopyManagedMetadata gives a host the labels, annotations and taints that a manifest once gave its Node.
+// CopyManagedMetadata copies to a host the labels, annotations and taints that a manifest once
+// gave its Node.
 func CopyManagedMetadata(node *corev1.Node, host *desired.Host) {
 	ours := func(live map[string]string, annotation string) (set map[string]string) {
 		for _, key := range listed(node, annotation) {
@@ -107,8 +108,8 @@ func setTaints(node *corev1.Node, want []desired.Taint) []string {
 	return changes
 }
 
-// Taints converts the manifest's taints. The result is never nil, which kubeadm
-// would take as a wish for its default.
+// Taints converts the manifest's taints. The result is never nil, because kubeadm would then
+// apply its default.
 func Taints(taints []desired.Taint) []corev1.Taint {
 	converted := make([]corev1.Taint, len(taints))
 	for i, t := range taints {

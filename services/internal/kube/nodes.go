@@ -13,10 +13,11 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-// cordonedFor tells pawl's own cordon from an operator's, even to a run that has no log.
+// cordonedFor distinguishes pawl's cordon from an operator's, even for a run that has no log.
 const cordonedFor = "pawl/cordoned-for"
 
-// Cordon makes a Node unschedulable for an operation. One that already is stays its operator's.
+// Cordon makes a Node unschedulable for an operation. If it already is, the cordon
+// stays the operator's.
 func Cordon(node *corev1.Node, operation events.Step) (changed bool) {
 	if node.Spec.Unschedulable {
 		return false
@@ -25,7 +26,7 @@ func Cordon(node *corev1.Node, operation events.Step) (changed bool) {
 	return true
 }
 
-// Uncordon undoes [Cordon], and nobody else's.
+// Uncordon undoes [Cordon], and leaves anyone else's cordon alone.
 func Uncordon(node *corev1.Node) (changed bool) {
 	if CordonedFor(node) == "" {
 		return false
@@ -38,23 +39,24 @@ func Uncordon(node *corev1.Node) (changed bool) {
 // CordonedFor is the operation for which pawl cordoned a Node, if it did.
 func CordonedFor(node *corev1.Node) events.Step { return events.Step(node.Annotations[cordonedFor]) }
 
-// retainted tells pawl's call for the cloud controller from a kubelet's, even to a run that has no log.
+// retainted distinguishes an uninitialized taint that pawl added from a kubelet's, even for a
+// run that has no log.
 const retainted = "pawl/retainted"
 
 func isUninitializedTaint(t corev1.Taint) bool { return t.Key == cloudapi.TaintExternalCloudProvider }
 
-// Uninitialized tells that a Node has the taint that calls the cloud controller.
+// Uninitialized reports whether a Node has the taint that asks the cloud controller to initialize it.
 func Uninitialized(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Spec.Taints, isUninitializedTaint)
 }
 
-// HasTopology tells that a Node has a region or a zone, as the cloud controller gives it.
+// HasTopology reports whether a Node has a region or a zone, as the cloud controller gives it.
 func HasTopology(node *corev1.Node) bool {
 	return node.Labels[corev1.LabelTopologyRegion] != "" || node.Labels[corev1.LabelTopologyZone] != ""
 }
 
-// Retaint has the cloud controller initialize a Node again. A taint that is
-// already there stays its kubelet's.
+// Retaint makes the cloud controller initialize a Node again. A taint that is already there is
+// not marked as pawl's.
 func Retaint(node *corev1.Node) (changed bool) {
 	if Uninitialized(node) {
 		return false
@@ -64,7 +66,7 @@ func Retaint(node *corev1.Node) (changed bool) {
 	return true
 }
 
-// Retainted tells that [Retaint] has not been followed by [Untaint].
+// Retainted reports whether [Retaint] has not been followed by [Untaint].
 func Retainted(node *corev1.Node) bool { return node.Annotations[retainted] != "" }
 
 // Untaint takes off the taint that calls the cloud controller, and pawl's note of it.
@@ -101,7 +103,7 @@ func InternalIP(node *corev1.Node) string {
 	return ""
 }
 
-// ReadyCondition is a Node's, which has no status if it has not been posted.
+// ReadyCondition returns a Node's Ready condition. Its status is empty if none has been posted.
 func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
 	for _, c := range node.Status.Conditions {
 		if c.Type == corev1.NodeReady {

@@ -15,7 +15,7 @@ import (
 // kubeletConfigFile is where kubeadm writes the kubelet's configuration.
 const kubeletConfigFile = "/var/lib/kubelet/config.yaml"
 
-// FileOf is the one that kubeadm writes for a static pod or the kubelet.
+// FileOf returns the path of the file that kubeadm writes for a static pod or the kubelet.
 func FileOf(part events.Part) string {
 	if part == events.PartKubelet {
 		return kubeletConfigFile
@@ -51,7 +51,7 @@ func (d Documents) Overridden(part events.Part, file []byte) (names []string) {
 	return names
 }
 
-// values returns all of a flag's, sorted as kubeadm writes them.
+// values returns all values of a flag, sorted as kubeadm writes them.
 func (args Args) values(name string) (values []string) {
 	for _, a := range args {
 		if a.Name == name {
@@ -62,7 +62,7 @@ func (args Args) values(name string) (values []string) {
 	return values
 }
 
-// sameValue lets a duration have another spelling.
+// sameValue reports whether two values are equal. Durations are compared by length, not as text.
 func sameValue(a, b json.RawMessage) bool {
 	decode := func(raw json.RawMessage) (value any) {
 		_ = json.Unmarshal(raw, &value) // an absent one stays nil

@@ -21,8 +21,8 @@ var Programs = []events.Part{events.PartAPIServer, events.PartControllerManager,
 // PodFile is where a part's static pod is.
 func PodFile(part events.Part) string { return "/etc/kubernetes/manifests/" + string(part) + ".yaml" }
 
-// A Program is how one of the control plane's is run: as a manifest wants, as
-// kubeadm has stored, or as a static pod shows.
+// A Program describes how a control plane component is run: as a manifest wants, as kubeadm
+// has stored, or as a static pod shows.
 type Program struct {
 	Args    Args            `json:"extraArgs"`
 	Volumes []Volume        `json:"extraVolumes"`
@@ -77,7 +77,7 @@ func ParseArgs(words []string) (args Args) {
 	return args
 }
 
-// Has tells whether a flag is given.
+// Has reports whether a flag is given.
 func (args Args) Has(name string) bool {
 	return slices.ContainsFunc(args, func(a Arg) bool { return a.Name == name })
 }
@@ -121,7 +121,7 @@ type Volume struct {
 	PathType  corev1.HostPathType `json:"pathType,omitempty"`
 }
 
-// Within tells whether a path is dir, or lies under it.
+// Within reports whether a path is dir, or lies under it.
 func Within(file, dir string) bool {
 	return strings.HasPrefix(path.Clean(file)+"/", strings.TrimSuffix(path.Clean(dir), "/")+"/")
 }

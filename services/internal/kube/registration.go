@@ -29,7 +29,8 @@ var RegistrationFiles = []string{instanceConfig, kubeletFlags}
 func Reregister(node *corev1.Node, role events.Role, files map[string][]byte) (changes []string) {
 	label := desired.ControlPlaneTaint().Key
 	if _, has := node.Labels[label]; !has && role == events.ControlPlane {
-		// The second is put back only beside the first, since an operator may take it off.
+		// The load balancer label is restored only together with the role label, since an operator may
+		// have removed it on purpose.
 		changes = setKeys(&node.Labels, "label", nil, map[string]string{label: "", corev1.LabelNodeExcludeBalancers: ""})
 	}
 	if _, local := files[instanceConfig]; !local && node.Annotations[socketAnnotation] == "" {

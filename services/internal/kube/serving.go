@@ -31,9 +31,9 @@ func (c *Client) PendingRequests(ctx context.Context) ([]Request, error) {
 
 const nodesGroup = "system:nodes"
 
-// FilterRequests picks out the requests that a node has made. Those fit that ask
-// for no more than its own name and addresses: the ones that its host shows, and
-// the one that the manifest gives. misfit says what is wrong with another.
+// FilterRequests returns a node's valid requests, which ask for no more than its own name and
+// addresses: those that its host has, and the one that the manifest gives. problem says what
+// is wrong with one of its other requests.
 //
 // The Node's own list of addresses is no evidence, since its kubelet writes that.
 func FilterRequests(pending []Request, host desired.Host, hostAddresses []string) (valid []Request, problem string) {

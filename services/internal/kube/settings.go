@@ -39,7 +39,7 @@ type Workload struct {
 // KubeProxy is the DaemonSet that kubeadm installs.
 var KubeProxy = SystemDaemonSet("kube-proxy")
 
-// SystemDaemonSet names one in kube-system.
+// SystemDaemonSet names a DaemonSet in kube-system.
 func SystemDaemonSet(name string) Workload {
 	return Workload{"daemonsets", metav1.NamespaceSystem, name}
 }
@@ -47,7 +47,7 @@ func SystemDaemonSet(name string) Workload {
 // SectionsFile has a control plane's copy of [desired.Cluster.Sections]: a line with their digest, and then their JSON.
 const SectionsFile = "/var/lib/pawl/sections"
 
-// Has tells whether a workload exists.
+// Has reports whether a workload exists.
 func (c *Client) Has(ctx context.Context, w Workload) (bool, error) {
 	err := c.AppsV1().RESTClient().Get().Namespace(w.Namespace).Resource(w.Resource).Name(w.Name).Do(ctx).Error()
 	if apierrors.IsNotFound(err) {

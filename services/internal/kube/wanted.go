@@ -61,8 +61,8 @@ func (w *Wanted) flag(name, value string) {
 	}
 }
 
-// file mounts a text, and returns its path. That has the text's digest in it, so
-// a change restarts the pod, and the old file is still there for a roll-back.
+// file mounts a text, and returns its path. The path contains the text's digest, so a change
+// restarts the pod, and the old file is still there for a rollback.
 func (w *Wanted) file(purpose, name string, text desired.Text) string {
 	dir := fmt.Sprintf("%s/%s-%.6x", FilesDir, purpose, sha256.Sum256([]byte(text)))
 	w.Volumes = append(w.Volumes, Volume{VolumePrefix + purpose, dir, dir, true, corev1.HostPathDirectory})

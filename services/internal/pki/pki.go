@@ -38,7 +38,8 @@ type location struct{ name, signer, file string }
 
 const kubernetes = "/etc/kubernetes/"
 
-// A kubelet runs on the first of these, and does not start if the second embeds one that has expired.
+// A kubelet uses the first of these files, and does not start if the second embeds
+// an expired certificate.
 var workerLocations = []location{
 	{Kubelet, CA, "/var/lib/kubelet/pki/kubelet-client-current.pem"},
 	{Kubelet, CA, kubernetes + Kubelet},
@@ -90,10 +91,11 @@ type Certificate struct {
 	Signs []string
 }
 
-// Expired tells whether its end has passed.
+// Expired reports whether the certificate has expired.
 func (c Certificate) Expired(now time.Time) bool { return now.After(c.NotAfter) }
 
-// Renewable tells whether a renewal would replace it. A kubelet rotates its own for as long as that is valid.
+// Renewable reports whether a renewal would replace the certificate. A kubelet rotates its own
+// for as long as that is valid.
 func (c Certificate) Renewable(now time.Time) bool {
 	return c.Signer != nil && (c.Name != Kubelet || c.Expired(now))
 }

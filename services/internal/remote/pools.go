@@ -7,7 +7,7 @@ import (
 	"github.com/pawl/pawl/services/internal/ssh"
 )
 
-// Pools keeps each cluster's connections apart, so that none rides on another's login.
+// Pools keeps each cluster's connections apart, so that no cluster uses another's login.
 type Pools struct {
 	// Operator is whose keys to use, unless SecretsDir is set.
 	Operator ssh.Options

@@ -98,8 +98,8 @@ var secrets = regexp.MustCompile(
 // without secrets.
 func Line(text string) string { return Value(secrets.ReplaceAllString(text, "[redacted]")) }
 
-// Value is [Line] for a name or a setting, which is compared and so must stay
-// whole: k8sapi.examplecorpcloud.com is spelt like a join token.
+// Value is [Line] without redaction, for a name or a setting that is compared and so must stay
+// intact. For example, k8sapi.examplecorpcloud.com looks like a join token.
 func Value(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {

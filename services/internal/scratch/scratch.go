@@ -27,7 +27,7 @@ func New() (*Dir, error) {
 	if err != nil {
 		return nil, fmt.Errorf("there is nowhere to put etcd's data for a while, so set TMPDIR: %w", err)
 	}
-	// The lock gets its name once it is held, so a sweep never finds a new one free.
+	// The lock file gets its final name only once it is held, so that a new folder never looks abandoned.
 	d := &Dir{path, flock.New(filepath.Join(path, lockName+".new"))}
 	if err := errors.Join(d.lock.Lock(), os.Rename(d.lock.Path(), d.Path(lockName))); err != nil {
 		d.Remove()
@@ -53,7 +53,7 @@ func (d *Dir) Fits(size int64) error {
 
 // Remove deletes the folder and all in it.
 func (d *Dir) Remove() {
-	_ = os.RemoveAll(d.path) // what stays is left to a sweep
+	_ = os.RemoveAll(d.path) // removeAbandoned deletes whatever is left
 	_ = d.lock.Close()
 }
 

@@ -23,7 +23,7 @@ type Job struct {
 	Vars  map[string]string
 	Files map[string]string
 
-	// second tells the later of a step's two jobs.
+	// second is true for the later of a step's two jobs.
 	second bool
 	done   chan struct{}
 	err    error

@@ -37,7 +37,7 @@ type link struct {
 
 	sessions, relays *semaphore.Weighted
 	active           atomic.Int32 // sessions open or opening
-	// relaySlots tells which of the relays' connections are in use.
+	// relaySlots records which of the relays' connections are in use.
 	relaySlots [maxRelays]atomic.Bool
 
 	mu       sync.Mutex

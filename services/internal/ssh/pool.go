@@ -39,8 +39,8 @@ type Target struct {
 	Address string
 	Login   desired.SSH       // already merged for this host
 	Known   map[string]string // from earlier runs: a hop's "host:port" to its key, in authorized_keys form
-	// Instance tells a host from those that had its address before. If it is set,
-	// keys that are listed for the address count only under strict checking.
+	// Instance distinguishes a host from earlier ones with the same address. If it is set, keys
+	// that are listed for the address count only under strict checking.
 	Instance string
 }
 
@@ -78,8 +78,8 @@ type server struct {
 	key ssh.PublicKey // the last one accepted
 }
 
-// forget leaves the server's key to the caller's records, which can also say
-// that the host was rebuilt.
+// forget drops the remembered key, so that the caller's records decide. Unlike this cache,
+// they can also show that the host was rebuilt.
 func (s *server) forget() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

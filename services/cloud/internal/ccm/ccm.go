@@ -28,7 +28,7 @@ const (
 
 // Manager is what differs between the clouds' controller managers.
 type Manager struct {
-	// Name is that of every object.
+	// Name is the name of all of the manager's objects.
 	Name, Image string
 	// Command replaces the image's entry point.
 	Command, Args []string
@@ -72,8 +72,9 @@ func (m Manager) Objects() ([]json.RawMessage, error) {
 	return objects, nil
 }
 
-// secretHash restarts the pods when the Secret changes. More people may read a pod
-// than a Secret, so it is a hash that is slow to guess a password against.
+// secretHash returns an annotation value that restarts the pods when the Secret
+// changes. More people may read a pod than a Secret, so the hash is a slow one that
+// resists password guessing.
 func (m Manager) secretHash(data map[string][]byte) (string, error) {
 	var text []byte
 	for _, key := range slices.Sorted(maps.Keys(data)) {

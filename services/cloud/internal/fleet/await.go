@@ -12,13 +12,13 @@ import (
 const (
 	minPollInterval = 250 * time.Millisecond
 	maxPollInterval = 10 * time.Second
-	// maxWait is for any one thing. A large image can take minutes to reach its host.
+	// maxWait limits each wait. A large image can take minutes to reach its host.
 	maxWait = 15 * time.Minute
-	// maxFailures is how many looks in a row may fail before a step gives up.
+	// maxFailures is how many polls in a row may fail before a step gives up.
 	maxFailures = 4
 )
 
-// await looks, with growing pauses, until look has nothing left to wait for.
+// await calls poll, at growing intervals, until it has nothing left to wait for.
 func (w *work) await(ctx context.Context, poll func() (awaited string, err error)) error {
 	began, failures := time.Now(), 0
 	for delay := minPollInterval; ; delay = min(delay*3/2, maxPollInterval) {
@@ -45,8 +45,9 @@ func (w *work) await(ctx context.Context, poll func() (awaited string, err error
 	}
 }
 
-// watch is [work.await] on the shared listing. Each look is at one that began
-// after the look before, so many steps cost what the most eager of them does.
+// watch is [work.await] on the shared listing. Each poll uses a listing that began
+// after the previous poll, so any number of steps cost no more API calls than the
+// one that polls most often.
 func (w *work) watch(ctx context.Context, poll func([]Server) (awaited string, err error)) error {
 	last := time.Now()
 	return w.await(ctx, func() (string, error) {

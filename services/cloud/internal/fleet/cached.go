@@ -6,11 +6,12 @@ import (
 	"time"
 )
 
-// cacheTTL is how long a looked-up name stands. What it names may be made anew.
+// cacheTTL is how long the result of a lookup by name is reused. It expires because the
+// resource may be recreated.
 const cacheTTL = time.Minute
 
-// Cached is an answer from a cloud that concurrent callers fetch once between
-// them. The zero value is ready for use.
+// Cached is a result from a cloud that concurrent callers share, so that only one of them
+// fetches it. The zero value is ready for use.
 type Cached[T any] struct {
 	// minInterval is the least time between two fetches.
 	minInterval time.Duration

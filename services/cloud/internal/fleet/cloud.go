@@ -15,7 +15,7 @@ import (
 	"github.com/pawl/pawl/services/cloud/internal/service"
 )
 
-// The labels of a cluster's own servers. The first two say whose one is.
+// These label a cluster's own servers. The first two identify the owner.
 const (
 	OwnerLabel   = "pawl-id"
 	clusterLabel = "pawl-cluster"
@@ -31,7 +31,8 @@ const APIPort = 6443
 // makes no call to the cloud.
 type Driver func(service.Secrets, desired.Cloud) (Account, error)
 
-// An Account is credentials, as plain data: a [Cloud] is kept while they are deeply equal.
+// An Account holds credentials as plain data. Its [Cloud] is reused for as long as
+// they stay deeply equal.
 type Account interface {
 	// Open makes no call to the cloud.
 	Open(desired.Cloud) (Cloud, error)
@@ -41,30 +42,31 @@ type Account interface {
 type Cloud interface {
 	// CheckNetwork gives [ErrMissing] if the manifest's network is gone. List and Get work without it.
 	CheckNetwork(context.Context) error
-	// List returns every server, or may keep to those of an owner if there is one.
+	// List returns every server. If owner is set, it may return only that owner's.
 	List(ctx context.Context, owner string) ([]Server, error)
 	// Get returns nil only if the cloud says that there is no such server.
 	Get(ctx context.Context, id string) (*Server, error)
 	// Prepare looks up what a server needs, and returns the one call that
 	// creates it. That gives its id, or [ErrNameTaken].
 	Prepare(context.Context, Spec) (create func(context.Context) (string, error), err error)
-	// Busy tells whether the cloud has work on a server that its status does not show.
+	// Busy reports whether the cloud is running an operation on a server that the server's status
+	// does not show.
 	Busy(ctx context.Context, id string) (bool, error)
 	// Delete asks for a server to go, with all that was made for it.
 	Delete(ctx context.Context, id string) error
-	// Balancer describes the one that the manifest names, as it serves a port.
+	// Balancer describes the manifest's load balancer, for one port.
 	Balancer(ctx context.Context, port int, servers []Server) (*events.Balancer, error)
 	// Reconcile makes at most one change towards the members wanted, and says
 	// what it waits for. It returns "" once they are in force.
 	Reconcile(context.Context, Members) (awaited string, err error)
 	// Controller describes the cloud's controller manager.
 	Controller(context.Context, desired.Cluster) (ccm.Manager, error)
-	// Explain makes a fault of an error of the SDK, and returns any other as it is.
+	// Explain converts an error of the SDK to a fault, and returns any other error unchanged.
 	Explain(error) error
 }
 
 var (
-	// ErrNameTaken is from a cloud in which names are unique.
+	// ErrNameTaken means that another server has the name, in a cloud where names are unique.
 	ErrNameTaken = errors.New("the name is in use")
 	// ErrMissing is in the error for something that the manifest names and the cloud lacks.
 	ErrMissing error = &events.Fault{Kind: events.Permanent, Message: "the project has none", Fix: "create it, correct its name in the manifest, or check the project and region of the credentials"}
@@ -74,11 +76,11 @@ var (
 type Server struct {
 	events.Server
 	Labels map[string]string
-	// Addresses are all that it has, in any network.
+	// Addresses are all of the server's addresses, in any network.
 	Addresses []netip.Prefix
-	// Outside tells that it is not in the manifest's network.
+	// Outside is true if the server is not in the manifest's network.
 	Outside bool
-	// Reason is what the cloud says of its failure.
+	// Reason is the cloud's explanation of why the server failed.
 	Reason string
 }
 

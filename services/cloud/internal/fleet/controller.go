@@ -11,8 +11,8 @@ import (
 	"github.com/pawl/pawl/services/cloud/internal/service"
 )
 
-// digestBytes is so few because the stamp is logged: too many passwords share
-// each for it to confirm a guess.
+// digestBytes is small because the digest is logged. So many passwords share each value that
+// it cannot confirm a guess.
 const digestBytes = 2
 
 // Controller implements [service.Installer].
@@ -34,7 +34,8 @@ func (p *project) controllerObjects(ctx context.Context, manifest desired.Cluste
 	return manager.Objects()
 }
 
-// controllerDigest stands for the controller's objects, but for the version of Kubernetes.
+// controllerDigest returns a digest of the controller's objects that does not depend on the
+// version of Kubernetes.
 func (p *project) controllerDigest(ctx context.Context) (string, error) {
 	return p.digest.Recent(ctx, func(ctx context.Context) (string, error) {
 		objects, err := p.controllerObjects(ctx, desired.Cluster{Name: p.cluster, Cloud: p.settings})

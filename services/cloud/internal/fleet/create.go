@@ -12,7 +12,7 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// lostCreateWait is how long a create whose reply was lost may take to show.
+// lostCreateWait is how long a server may take to be listed after a create whose reply was lost.
 const lostCreateWait = 5 * time.Second
 
 func (w *work) createServer(ctx context.Context) error {
@@ -30,8 +30,8 @@ func (w *work) createServer(ctx context.Context) error {
 	return w.watch(ctx, func(listing []Server) (string, error) { return w.awaitedForBoot(ctx, listing, id) })
 }
 
-// findExisting returns the id of the cluster's server of the name ordered, or "" if
-// there is still none after a time.
+// findExisting returns the id of the cluster's server with the ordered name, or "" if none
+// appears within the given time.
 func (w *work) findExisting(ctx context.Context, within time.Duration) (id string, err error) {
 	deadline := time.Now().Add(within)
 	err = w.watch(ctx, func(listing []Server) (string, error) {
@@ -53,7 +53,8 @@ func (w *work) findExisting(ctx context.Context, within time.Duration) (id strin
 	return id, err
 }
 
-// create asks only once. Where names may repeat, asking twice makes two servers.
+// create sends the request only once. In a cloud where names may repeat, a retry would create
+// a second server.
 func (w *work) create(ctx context.Context, pool desired.Pool) (string, error) {
 	role := events.Worker
 	if pool.ControlPlane {
@@ -86,7 +87,7 @@ func (w *work) nameTaken() error {
 	return Permanent("rename that server or the pool", "the name %s belongs to a server that is not this cluster's", w.order.Name)
 }
 
-// awaitedForBoot says what a new server still lacks.
+// awaitedForBoot says what a new server is still waiting for, or returns "" once it runs.
 func (w *work) awaitedForBoot(ctx context.Context, listing []Server, id string) (string, error) {
 	awaited := "server " + w.order.Name + " to run"
 	s, err := w.find(ctx, listing, id)

@@ -23,7 +23,8 @@ func (w *work) deleteServer(ctx context.Context) error {
 		}
 		member.Address = s.PrivateAddress
 	}
-	// The member goes first: once the server has gone, its address may be another's.
+	// The balancer's member is removed first, because another server may get the address once this
+	// one is deleted.
 	if w.settings.HasBalancer() {
 		if err := w.setMembers(ctx, nil, []events.Backend{member}); err != nil && !errors.Is(err, ErrMissing) {
 			return err

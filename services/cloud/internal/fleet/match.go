@@ -9,8 +9,8 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-// match finds the server of each host. It returns nodes by server, and by node
-// the reason why any has none.
+// match finds the server of each host. It returns node names by server id and, for each node
+// with no server, the reason.
 func match(hosts []events.Sought, servers []Server) (nodes, unmatched map[string]string) {
 	nodes, unmatched = map[string]string{}, map[string]string{}
 	claims := map[string][]string{}
@@ -64,8 +64,8 @@ func Candidates(host events.Sought, servers []Server) (found []Server) {
 	return found
 }
 
-// matchScore counts the addresses that a server has. Private ones repeat from network
-// to network, so those outside the manifest's count for less.
+// matchScore rates how well a server matches some addresses. Private addresses repeat across
+// networks, so those outside the manifest's network count for less.
 func (s Server) matchScore(addrs []netip.Addr) (score int) {
 	for _, addr := range addrs {
 		switch {

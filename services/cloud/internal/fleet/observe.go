@@ -79,7 +79,7 @@ func (p *project) list(ctx context.Context, owner string) ([]Server, error) {
 	return sortedUnique(servers), err
 }
 
-// sortedUnique also drops a server's second showing, as when pages shift.
+// sortedUnique sorts servers and drops duplicates, which appear when pages shift during a listing.
 func sortedUnique(servers []Server) []Server {
 	slices.SortFunc(servers, func(a, b Server) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	return slices.CompactFunc(servers, func(a, b Server) bool { return a.ID == b.ID })

@@ -26,7 +26,7 @@ func New(driver Driver) *Provider {
 	return &Provider{driver: driver, projects: map[string]*project{}}
 }
 
-// A project is one cluster's way into its cloud.
+// A project is one cluster's connection to its cloud.
 type project struct {
 	Cloud
 	cluster  string
@@ -57,13 +57,15 @@ func (p *Provider) open(secrets service.Secrets, settings desired.Cloud) (*proje
 	return opened, nil
 }
 
-// owns also goes by the cluster's name, since an id can be copied with a manifest.
+// owns reports whether a server is this cluster's. It checks the name as well as the id, since
+// an id can be copied with a manifest.
 func (p *project) owns(s Server) bool {
 	return p.settings.ID != "" && s.Labels[OwnerLabel] == p.settings.ID && s.Labels[clusterLabel] == p.cluster
 }
 
-// applyLabels fills in what an own server's labels say. Its name is its node's, so it
-// must outlast a renaming in the cloud.
+// applyLabels fills in the name, pool and role of one of the cluster's servers from
+// its labels. The name is also the node's, so it must not change when the server is
+// renamed in the cloud.
 func (p *project) applyLabels(s *Server) {
 	if p.owns(*s) {
 		s.Name, s.Pool, s.Role = cmp.Or(s.Labels[nameLabel], s.Name), s.Labels[poolLabel], events.Role(s.Labels[roleLabel])

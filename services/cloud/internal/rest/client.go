@@ -34,7 +34,8 @@ func NewClient(config *tls.Config, secrets ...string) *http.Client {
 	return &http.Client{Transport: &transport{next: next, secrets: secrets}, CheckRedirect: checkRedirect}
 }
 
-// checkRedirect keeps tokens and passwords at the API's own address, and a change from turning into a GET.
+// checkRedirect follows only a GET to the same origin. That keeps tokens and passwords at the
+// API's own address, and keeps a write from turning into a GET.
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	first := via[0]
 	sameOrigin := next.URL.Scheme == first.URL.Scheme && next.URL.Host == first.URL.Host

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// reserve is the part of the allowance that is left to the cloud's
-	// controller manager, which draws on the same one.
+	// reserve is the share of the rate limit that is left for the cloud's controller manager,
+	// which uses the same limit.
 	reserve = 0.1
 	// maxGap bounds a pause that pawl works out for itself, and maxRetryAfter one that the cloud asks for.
 	maxGap        = time.Minute
@@ -23,8 +23,8 @@ var errLimited = &events.Fault{Kind: events.Transient, Message: "the cloud's rat
 
 type progressKey struct{}
 
-// WaitOnRateLimit returns a context whose calls outwait a rate limit, and say so.
-// Other calls fail when the cloud refuses them.
+// WaitOnRateLimit returns a context whose calls wait until a rate limit allows them, and
+// report that to say. Other calls fail when the cloud refuses them.
 func WaitOnRateLimit(ctx context.Context, say func(string)) context.Context {
 	return context.WithValue(ctx, progressKey{}, say)
 }
@@ -37,12 +37,13 @@ func progressFunc(ctx context.Context) func(string) {
 // A rateLimiter spaces an account's calls as the cloud's replies ask.
 type rateLimiter struct {
 	mu sync.Mutex
-	// next is when a call may go, and gap how long after it the one after may.
+	// next is the earliest time for the next call, and gap the least time between two calls.
 	next time.Time
 	gap  time.Duration
 }
 
-// wait takes a turn. Nothing is reserved ahead, so all go once the gap closes.
+// wait blocks until a call may be made. Waiters reserve no slots, so all of them proceed once
+// the gap drops to zero.
 func (l *rateLimiter) wait(ctx context.Context) error {
 	for {
 		pause := l.take()
@@ -96,8 +97,9 @@ func (l *rateLimiter) update(resp *http.Response) {
 	}
 }
 
-// refillInterval is how long the allowance takes to gain a call, or 0 while it has
-// plenty. RateLimit-Reset is when it will be full, not when a call may go.
+// refillInterval returns how long the rate limit takes to allow one more call, or 0
+// while plenty remain. RateLimit-Reset is when the limit is fully restored, not when
+// the next call is allowed.
 func refillInterval(h http.Header) time.Duration {
 	size, left, full := intHeader(h, "RateLimit-Limit"), intHeader(h, "RateLimit-Remaining"), intHeader(h, "RateLimit-Reset")
 	headersMissing := size <= 0 || left < 0 || full < 0
@@ -115,7 +117,7 @@ func RetryAfter(h http.Header) time.Duration {
 	return time.Duration(min(intHeader(h, "Retry-After"), int64(maxRetryAfter/time.Second))) * time.Second
 }
 
-// intHeader is -1 for a header that has none.
+// intHeader returns -1 if the header is missing or is not a number.
 func intHeader(h http.Header, name string) int64 {
 	n, err := strconv.ParseInt(h.Get(name), 10, 64)
 	if err != nil {

@@ -28,7 +28,8 @@ type Secrets = secrets.Store
 type Provider interface {
 	// Observe gives a complete answer, or an error.
 	Observe(context.Context, Secrets, events.CloudRequested) (events.CloudObserved, error)
-	// Do does a step. It may be cut anywhere and called again, so it looks before it acts.
+	// Do performs a step. It may be interrupted anywhere and called again, so it checks the
+	// current state before it acts.
 	Do(context.Context, Secrets, *grant.Step) error
 }
 
@@ -38,7 +39,7 @@ type Installer interface {
 	Controller(context.Context, Secrets, desired.Cluster) ([]json.RawMessage, error)
 }
 
-// observeTimeout is shorter than the machines wait before they ask again.
+// observeTimeout is shorter than the time after which the machines ask again.
 const observeTimeout = time.Minute
 
 type service struct {

@@ -46,7 +46,8 @@ func applyObject(ctx context.Context, w *step.Work, api *kube.Client, object *un
 	return nil
 }
 
-// redactSecretError drops the API's words about a Secret: it and its webhooks quote what they refuse.
+// redactSecretError replaces the API's message about a Secret, because the API and its
+// webhooks quote what they refuse.
 func redactSecretError(err error, kind string) error {
 	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && kind == "Secret" {
 		refusal.ErrStatus.Message = fmt.Sprintf("the API answered %d %s", refusal.ErrStatus.Code, refusal.ErrStatus.Reason)

@@ -77,8 +77,8 @@ func load(ctx context.Context, w *step.Work) (bundle.Bundle, error) {
 	return bundle.Decode(file)
 }
 
-// missingObjects returns the dropped objects that do not exist, as when a failed step
-// never got to them. They would be orphans with nothing to prune.
+// missingObjects returns the dropped objects that do not exist, as when a failed step never
+// applied them. They would otherwise be listed as orphans, with nothing to prune.
 func (s *session) missingObjects(ctx context.Context, kept []kube.Ref) (gone []kube.Ref, _ error) {
 	inv, err := step.RetryValue(ctx, s.Work, s.api.Inventory)
 	if err != nil {
@@ -88,7 +88,7 @@ func (s *session) missingObjects(ctx context.Context, kept []kube.Ref) (gone []k
 		if kindOf(ref) == releaseKind {
 			continue
 		}
-		// One that cannot be looked at may exist, and stays on record.
+		// An object that cannot be read may still exist, so it stays in the inventory.
 		if live, err := s.get(ctx, ref); live == nil && err == nil {
 			gone = append(gone, ref)
 		}
@@ -152,14 +152,14 @@ func (s *session) applyInOrder(ctx context.Context, objects []*unstructured.Unst
 	return applied, nil
 }
 
-// A mappedObject object is one whose place in the API is known.
+// A mappedObject is an object whose API resource is known.
 type mappedObject struct {
 	object  *unstructured.Unstructured
 	mapping *meta.RESTMapping
 	ref     kube.Ref
 }
 
-// nextBatch waits until it can place at least the first object.
+// nextBatch waits until the API serves at least the first object's kind.
 func (s *session) nextBatch(ctx context.Context, objects []*unstructured.Unstructured) (batch []mappedObject, err error) {
 	err = s.await(ctx, func(context.Context) (string, error) {
 		for _, object := range objects {
@@ -197,7 +197,8 @@ func refTo(mapping *meta.RESTMapping, namespace, name string) kube.Ref {
 	return kube.Ref{Group: mapping.GroupVersionKind.Group, Kind: mapping.GroupVersionKind.Kind, Namespace: namespace, Name: name}
 }
 
-// put applies one object. Until settled, a schema that it does not fit may be an old one.
+// put applies one object. Until schemaReadyAt, a schema error may come from a CRD's old
+// schema, and is retried.
 func (s *session) put(ctx context.Context, p mappedObject, schemaReadyAt time.Time) error {
 	if err := errors.Join(annotate(p.object, annotation, s.Addon), s.markCreated(ctx, p.ref, p.object)); err != nil {
 		return err
@@ -207,7 +208,7 @@ func (s *session) put(ctx context.Context, p mappedObject, schemaReadyAt time.Ti
 	err = redactSecretError(err, p.ref.Kind)
 	switch {
 	case schemaError && time.Now().Before(schemaReadyAt):
-		return errors.New(err.Error()) // of no kind, so that it is tried again
+		return errors.New(err.Error()) // an untyped error, so that it is retried
 	case schemaError, lacksNamespace(err):
 		return invalidAddon(err)
 	}
@@ -224,8 +225,8 @@ func annotate(object *unstructured.Unstructured, key, value string) error {
 	return nil
 }
 
-// takeOver applies an object. Of one that KubeOne applied it also takes KubeOne's
-// fields, which would otherwise outlast their removal from the files.
+// takeOver applies an object. If KubeOne applied it before, pawl also takes ownership of
+// KubeOne's fields, which would otherwise stay after they are removed from the files.
 func takeOver(ctx context.Context, client dynamic.ResourceInterface, object *unstructured.Unstructured) error {
 	options := metav1.ApplyOptions{FieldManager: fieldManager, Force: true}
 	live, err := client.Apply(ctx, object.GetName(), object, options)
@@ -246,8 +247,8 @@ func takeOver(ctx context.Context, client dynamic.ResourceInterface, object *uns
 	return err
 }
 
-// isSchemaError tells that an object does not fit its schema. The API reports a
-// misspelt field as an internal error, known only by its words.
+// isSchemaError reports whether an object does not fit its schema. The API reports a misspelt
+// field as an internal error, which only its text identifies.
 func isSchemaError(err error) bool {
 	return apierrors.IsInvalid(err) || err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
 }

@@ -54,7 +54,7 @@ func (s *session) awaitEach(ctx context.Context, refs []kube.Ref, missing func(k
 	return nil
 }
 
-// awaitedForReady says what an object lacks to be ready, or fails if it never will be.
+// awaitedForReady says what an object is still waiting for, or fails if it will never be ready.
 func awaitedForReady(ref kube.Ref, live *unstructured.Unstructured) (string, error) {
 	isJob := kindOf(ref) == jobKind
 	switch {

@@ -19,10 +19,11 @@ import (
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
-// By default it is the program's name, and the helm command would meet conflicts.
+// Helm's field manager defaults to the program's name, which would cause conflicts
+// for the helm command.
 func init() { helmkube.ManagedFieldsManager = "helm" }
 
-// helm sets the SDK up for one namespace. It deletes nothing that is held.
+// helm sets up the SDK for one namespace. It will delete none of the objects in inUse.
 func (s *session) helm(ctx context.Context, namespace string, inUse []kube.Ref) (*action.Configuration, error) {
 	cfg := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler)) // its lines may quote values
 	if err := cfg.Init(restClientGetter{s, namespace}, namespace, "secret"); err != nil {
@@ -32,7 +33,7 @@ func (s *session) helm(ctx context.Context, namespace string, inUse []kube.Ref) 
 	return cfg, nil
 }
 
-// A restClientGetter leads Helm through the session's connection, and to no kubeconfig of this machine.
+// A restClientGetter makes Helm use the session's connection, and never a kubeconfig on this machine.
 type restClientGetter struct {
 	s         *session
 	namespace string
@@ -53,7 +54,8 @@ func (t restClientGetter) ToRawKubeConfigLoader() clientcmd.ClientConfig {
 	return clientcmd.NewDefaultClientConfig(clientcmdapi.Config{}, overrides)
 }
 
-// helmClient has a release wait as other add-ons do, and respect what they hold.
+// helmClient makes a release wait as other add-ons do, and keeps it from deleting
+// objects that they use.
 type helmClient struct {
 	*helmkube.Client
 	ctx   context.Context
@@ -67,7 +69,7 @@ func (c helmClient) Build(manifest io.Reader, validate bool) (helmkube.ResourceL
 	return c.Client.Build(manifest, validate)
 }
 
-// Create also meets objects that exist, since Helm applies them server-side.
+// Create may also be given objects that exist, since Helm applies them server-side.
 func (c helmClient) Create(resources helmkube.ResourceList, options ...helmkube.ClientCreateOption) (*helmkube.Result, error) {
 	if err := c.markCreated(resources); err != nil {
 		return &helmkube.Result{}, err
@@ -107,7 +109,8 @@ func (c helmClient) GetWaiterWithOptions(strategy helmkube.WaitStrategy, _ ...he
 	return waiter{own, c, strategy == helmkube.HookOnlyStrategy}, err
 }
 
-// A uninstallClient hides what must stay from an uninstall, which deletes all that it builds.
+// An uninstallClient leaves the objects that must stay out of Build's result, because an
+// uninstall deletes everything in it.
 type uninstallClient struct{ helmClient }
 
 func (c uninstallClient) Build(manifest io.Reader, validate bool) (toDelete helmkube.ResourceList, err error) {

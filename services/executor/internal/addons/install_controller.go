@@ -45,7 +45,7 @@ func InstallController(ctx context.Context, w *step.Work) error {
 		})
 	}
 
-	// After a cut, the old digest must not stand for a mixture of old and new.
+	// If the step is interrupted, the old digest must not describe a mixture of old and new objects.
 	if err := record("unfinished", nil); err != nil {
 		return err
 	}
@@ -61,8 +61,8 @@ func InstallController(ctx context.Context, w *step.Work) error {
 	return record(w.Settings[events.PartCloudController], workloads)
 }
 
-// giveProviderIDs makes sure that the controller can find each Node, since it
-// deletes one that it cannot as soon as that is not Ready.
+// giveProviderIDs makes sure that the controller can find each Node's server. The controller
+// deletes a Node without one as soon as the Node is not Ready.
 func giveProviderIDs(ctx context.Context, w *step.Work, api *kube.Client) error {
 	record, err := api.Record(ctx)
 	if err != nil {

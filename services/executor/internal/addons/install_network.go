@@ -29,7 +29,7 @@ var (
 	policyManifest string
 )
 
-// NetworkImages are those that every node needs for pawl's pod network.
+// NetworkImages returns the images that every node needs for pawl's pod network.
 func NetworkImages(network events.PodNetwork) []string {
 	if network.Policy {
 		return []string{flannelImage, flannelPluginImage, policyImage}
@@ -62,7 +62,8 @@ func InstallNetwork(ctx context.Context, w *step.Work) error {
 	return installOnce(ctx, w, plane.API, kube.Flannel, manifest)
 }
 
-// installOnce leaves alone what has its DaemonSet, and so whatever was edited in that.
+// installOnce applies the manifest only if its DaemonSet does not exist, so that edits to the
+// DaemonSet are kept.
 func installOnce(ctx context.Context, w *step.Work, api *kube.Client, name string, manifest []byte) error {
 	installed, err := step.RetryValue(ctx, w, func(ctx context.Context) (bool, error) { return api.Has(ctx, kube.SystemDaemonSet(name)) })
 	if installed || err != nil {
@@ -77,7 +78,7 @@ type networkValues struct {
 	Backend                  desired.Backend
 }
 
-// renderFlannel lets neither value carry anything else into the template.
+// renderFlannel validates both values first, so that neither can inject text into the template.
 func renderFlannel(podRange string, backend desired.Backend) ([]byte, error) {
 	pods, err := netip.ParsePrefix(podRange)
 	if err != nil {

@@ -20,7 +20,8 @@ import (
 // createdAnnotation is on each object that holds data and that pawl created, rather than took over.
 const createdAnnotation = "pawl/created"
 
-// holdsData tells that deleting an object of this kind deletes more than its manifest can bring back.
+// holdsData reports whether deleting an object of this kind destroys more than its
+// manifest can recreate.
 func holdsData(kind schema.GroupKind) bool {
 	return isNamespaceOrCRD(kind) || kind == claimKind || kind == volumeKind
 }
@@ -41,8 +42,8 @@ func created(live *unstructured.Unstructured) bool {
 	return live.GetAnnotations()[createdAnnotation] != ""
 }
 
-// reasonToKeep says why an object must not be deleted, if it must not. held is what
-// the other add-ons have, and going is what is being deleted beside it.
+// reasonToKeep says why an object must not be deleted, or returns "". inUse lists the objects
+// of the other add-ons, and deleting those that are deleted together with this one.
 func (s *session) reasonToKeep(ctx context.Context, ref kube.Ref, live *unstructured.Unstructured, inUse, deleting []kube.Ref) (string, error) {
 	if reason := reasonNeeded(ref, live, inUse); reason != "" || !holdsData(kindOf(ref)) {
 		return reason, nil
@@ -65,7 +66,8 @@ func (s *session) reasonToKeep(ctx context.Context, ref kube.Ref, live *unstruct
 	return "", nil
 }
 
-// mayDelete tells that there is no reason to spare an object, or else gives the operator that reason.
+// mayDelete reports whether there is no reason to keep an object. If there is one,
+// it tells the operator.
 func (s *session) mayDelete(ref kube.Ref, reason string) bool {
 	if reason != "" {
 		s.Say(fmt.Sprintf("leaving %s: %s", ref, reason))
@@ -73,7 +75,8 @@ func (s *session) mayDelete(ref kube.Ref, reason string) bool {
 	return reason == ""
 }
 
-// reasonNeeded says what deleting an object would take with it, if that must stay.
+// reasonNeeded says what the cluster or another add-on would lose if the object were deleted,
+// or returns "".
 func reasonNeeded(ref kube.Ref, object *unstructured.Unstructured, inUse []kube.Ref) string {
 	isNamespace := kindOf(ref) == namespaceKind
 	if isNamespace && slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}, ref.Name) {
@@ -120,7 +123,7 @@ func (s *session) contents(ref kube.Ref, live *unstructured.Unstructured) (resou
 	return nil, "", nil
 }
 
-// firstForeignObject returns an object that someone else would miss, or the zero Ref.
+// firstForeignObject returns an object of the resource that is not pawl's to delete, or the zero Ref.
 func (s *session) firstForeignObject(ctx context.Context, resource schema.GroupVersionResource, namespace string, deleting []kube.Ref) (other kube.Ref, err error) {
 	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 		return s.api.Dynamic.Resource(resource).Namespace(namespace).List(ctx, opts)
@@ -137,7 +140,8 @@ func (s *session) firstForeignObject(ctx context.Context, resource schema.GroupV
 	return other, err
 }
 
-// isDisposable tells that nobody put an object there to keep: Kubernetes or Helm made it, or it goes with its owner.
+// isDisposable reports whether nobody would miss an object: it is already being deleted,
+// Kubernetes or Helm made it, or it is deleted with its owner.
 func isDisposable(ref kube.Ref, o *unstructured.Unstructured) bool {
 	switch {
 	case o.GetDeletionTimestamp() != nil:

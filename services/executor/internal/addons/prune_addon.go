@@ -26,7 +26,8 @@ func Prune(ctx context.Context, w *step.Work) error {
 		if s.addon.Name != "" {
 			return s.prune(ctx, inv[s.Addon].Orphans, inv.InUse(""))
 		}
-		// After a cut, putting the add-on back in the manifest must apply it again.
+		// The digest is cleared first, so that an add-on which is put back in the manifest after an
+		// interrupted prune is applied again.
 		if err := s.record(ctx, func(inv kube.Inventory) { inv.Begin(s.Addon, nil) }); err != nil {
 			return err
 		}

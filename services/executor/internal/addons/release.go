@@ -76,8 +76,9 @@ func loadChart(contents map[string][]byte) (*chart.Chart, error) {
 	return loader.LoadFiles(files)
 }
 
-// deploy gives Helm no context, at whose end it would return and go on working.
-// Its requests fail instead, which leaves the release for the next run to recover.
+// deploy installs or upgrades a release. It passes Helm no context, because Helm would return
+// on cancellation and keep working in the background. Helm's requests fail instead, which
+// leaves the release for the next run to recover.
 func (s *session) deploy(cfg *action.Configuration, ref kube.Ref, c *chart.Chart, values map[string]any, adopting bool) ([]kube.Ref, error) {
 	last, err := recoverRelease(cfg.Releases, ref.Name, s.Say)
 	if err != nil {
@@ -109,7 +110,7 @@ func (s *session) deploy(cfg *action.Configuration, ref kube.Ref, c *chart.Chart
 		u := action.NewUpgrade(cfg)
 		u.Namespace, u.MaxHistory, u.ResetValues, u.Labels = ref.Namespace, maxHistory, true, labels
 		u.WaitStrategy, u.Timeout, u.TakeOwnership, u.SkipSchemaValidation = strategy, s.timeout(), true, true
-		// A release keeps the way it was applied, and only one way knows conflicts.
+		// A release keeps its apply method, and only server-side apply has conflicts.
 		u.ForceConflicts = last.ApplyMethod == string(release.ApplyMethodServerSideApply)
 		result, err = u.Run(ref.Name, c, values)
 	}
@@ -120,8 +121,8 @@ func (s *session) deploy(cfg *action.Configuration, ref kube.Ref, c *chart.Chart
 	return refsTo(resources), err
 }
 
-// isDeployedAs tells that a revision is deployed from this chart and these values, as far
-// as Helm's record goes: it has no subcharts.
+// isDeployedAs reports whether a revision is deployed from this chart and these values.
+// Subcharts are not compared, since Helm's record does not include them.
 func isDeployedAs(r *release.Release, c *chart.Chart, values map[string]any) bool {
 	contents := func(c *chart.Chart) map[string]string {
 		texts := map[string]string{}

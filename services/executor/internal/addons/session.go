@@ -28,7 +28,7 @@ import (
 
 const (
 	defaultTimeout = 5 * time.Minute
-	// ownerInterval is well within the time that another run watches before it takes over.
+	// ownerInterval is well below the time that another run waits before it takes over the lock.
 	ownerInterval = 5 * time.Second
 )
 
@@ -55,8 +55,8 @@ func wantedAddon(w *step.Work) desired.Addon {
 	return desired.Addon{}
 }
 
-// withSession does the work for as long as the run owns the hosts, and keeps the hidden
-// texts out of all that it says.
+// withSession runs work for as long as the run owns the hosts, and removes the hidden texts
+// from its progress and its error.
 func withSession(ctx context.Context, w *step.Work, hidden []string, work func(context.Context, *session) error) error {
 	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
@@ -84,7 +84,7 @@ func withSession(ctx context.Context, w *step.Work, hidden []string, work func(c
 	}
 	err = cmp.Or(context.Cause(ctx), err)
 	fault := remote.Fault(err)
-	fault.Message = "add-on " + w.Addon + ": " + hide.Replace(err.Error()) // whole: a secret that is cut would not be found
+	fault.Message = "add-on " + w.Addon + ": " + hide.Replace(err.Error()) // before truncation, which could split a secret
 	return fault
 }
 
@@ -165,7 +165,8 @@ var (
 	releaseKind    = kindOf(helmrelease.Ref("", ""))
 )
 
-// isNamespaceOrCRD tells that other objects can exist only while one of this kind does.
+// isNamespaceOrCRD reports whether objects of this kind are ones that other objects cannot
+// exist without.
 func isNamespaceOrCRD(kind schema.GroupKind) bool {
 	return kind == namespaceKind || kind == definitionKind
 }

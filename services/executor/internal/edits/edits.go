@@ -106,9 +106,10 @@ func parse(text []byte) (object, error) {
 	return expand(doc), nil
 }
 
-// strategicPatch is the better kind, since it names only what was edited and
-// leaves the rest of a list to kubeadm. It returns nil where that kind will not do:
-// for a document with no schema, or a list with one key twice, as port 53 is in CoreDNS's.
+// strategicPatch returns a strategic merge patch, which is preferred because it names only
+// what was edited and leaves the rest of a list to kubeadm. It returns nil where such a patch
+// cannot work: for a document with no schema, or a list that has a key twice, as CoreDNS's
+// ports have 53.
 func strategicPatch(doc object, before, after []byte) []byte {
 	typed, err := scheme.Scheme.New(schema.FromAPIVersionAndKind(fmt.Sprint(doc["apiVersion"]), fmt.Sprint(doc["kind"])))
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// A command line, a list of feature gates and an image are each several settings
-// in one value. unfold takes them apart for the merge, and fold puts them together.
+// A command line, a list of feature gates and an image are each several settings in one value.
+// expand splits them for the merge, and collapse joins them again.
 
 const (
 	gatesFlag = "--feature-gates"
@@ -22,8 +22,9 @@ var generatedAnnotations = []string{
 	"kubeadm.kubernetes.io/component-config.hash", "pawl/certificates-renewed",
 }
 
-// expand also drops what the API server adds to an object, and gives each mapping
-// that is merged key by key a value, so that its absence is no edit.
+// expand splits a document's compound values. It also drops what the API server adds to an
+// object, and creates each mapping that is merged key by key, so that a missing one does not
+// count as an edit.
 func expand(doc object) object {
 	delete(doc, "status")
 	if metadata, ok := doc["metadata"].(object); ok {
@@ -40,7 +41,7 @@ func expand(doc object) object {
 		if image, ok := c["image"].(string); ok {
 			c["image"] = expandImage(image)
 		}
-		// With no command, args go to the image's own.
+		// Without a command, the args belong to the image's entry point.
 		if words := items(c["command"]); len(words) > 0 {
 			c["command"] = expandCommand(slices.Concat(words, items(c["args"])))
 			delete(c, "args")
@@ -49,7 +50,8 @@ func expand(doc object) object {
 	return doc
 }
 
-// collapse leaves its argument as it is, since the merge shares values with its inputs.
+// collapse undoes expand. It does not modify its argument, since the merge shares
+// values with its inputs.
 func collapse(value any) any {
 	if list, ok := value.([]any); ok {
 		return each(list, collapse)

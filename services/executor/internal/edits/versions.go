@@ -7,7 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
-// These bring a container up to date where a new version says the same thing in another way.
+// The functions in this file update a container where a new version of kubeadm writes the same
+// setting differently.
 
 // forEachContainerPair calls visit for each container that both documents have.
 func forEachContainerPair(doc, next any, visit func(c, next object)) {
@@ -20,7 +21,8 @@ func forEachContainerPair(doc, next any, visit func(c, next object)) {
 	}
 }
 
-// followRenames drops "experimental-" from a flag where kubeadm has. etcd refuses to have both names.
+// followRenames drops "experimental-" from a flag if kubeadm has dropped it. etcd refuses to
+// be given both names.
 func followRenames(doc, next any) {
 	const old = "--experimental-"
 	forEachContainerPair(doc, next, func(c, next object) {
@@ -36,7 +38,7 @@ func followRenames(doc, next any) {
 	})
 }
 
-// upgradeImageTags gives the live images kubeadm's tags, but never takes one back.
+// upgradeImageTags gives the live images kubeadm's tags, but never downgrades one.
 func upgradeImageTags(live, next any) {
 	release := func(image object) (*version.Version, error) {
 		return version.ParseGeneric(strings.TrimPrefix(fmt.Sprint(image["tag"]), ":"))

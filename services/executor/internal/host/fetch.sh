@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Makes ready for an upgrade, and changes nothing that runs.
+# Prepares the host for an upgrade, and changes nothing that runs.
 : "${home?}" "${version?}" "${plane?}" "${rehearse?}" "${ignore?}" "${etcd_data?}"
 
 # need_space DIR MIB
@@ -10,8 +10,9 @@ need_space() {
 	((free >= $2)) || fail "$1 has $free MiB free, and the upgrade needs $2" "make room there"
 }
 
-# rehearse_upgrade has the new kubeadm make the checks that only it can, while no node has been
-# changed. Whatever else it minds, such as a node that is down, pawl's own gates wait for.
+# rehearse_upgrade runs the preflight checks that only the new kubeadm can make,
+# before any node is changed. Its other failures, such as a node that is down, are
+# left to pawl's own gates.
 rehearse_upgrade() {
 	local stored
 	stored=$(kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 10s -n kube-system \

@@ -39,7 +39,7 @@ var (
 	containerdConfig string
 )
 
-// Job returns one whose script can call what the libraries above define.
+// Job returns a job whose script can call the functions of the libraries above.
 func Job(ctx context.Context, w *step.Work, script string) (step.Job, error) {
 	job := step.Job{
 		Script: RuntimeLibrary + packagesLibrary + installedLibrary + releaseLibrary + script,
@@ -60,8 +60,8 @@ func Job(ctx context.Context, w *step.Work, script string) (step.Job, error) {
 	return job, err
 }
 
-// imageSources says where images come from: where the manifest says, or else
-// where the cluster, or the archive that it is restored from, has them from.
+// imageSources returns the repositories and tags of the images. The manifest's settings win.
+// The rest come from the cluster, or from the archive that it is restored from.
 func imageSources(ctx context.Context, w *step.Work) (map[string]string, error) {
 	var stored kube.Configuration
 	if w.Origin != nil {

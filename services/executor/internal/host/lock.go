@@ -32,18 +32,18 @@ func Lock(ctx context.Context, w *step.Work) error {
 	planes := slices.DeleteFunc(slices.Clone(locks), func(h *hostLock) bool { return h.Role != events.ControlPlane })
 	workers := slices.DeleteFunc(slices.Clone(locks), func(h *hostLock) bool { return h.Role == events.ControlPlane })
 
-	// Workers are read first. If this run freezes and is taken over, what it
-	// expects of them is then out of date, and it cannot take them back.
+	// Workers are read first. If this run then freezes and another takes over, the lines that it
+	// read are out of date, so it cannot take the workers back.
 	l.each(ctx, workers, "read")
 	l.each(ctx, planes, "read")
 	if w.Held && !slices.ContainsFunc(planes, l.ours) {
-		// One that was not read may still be this run's.
+		// A control plane that could not be read may still be locked by this run.
 		return cmp.Or[error](joinErrors(planes), step.NotOwnerFault(planes[0].Name(), planes[0].holder()))
 	}
 	if err := l.awaitOtherOwner(ctx, planes, w.Say); err != nil {
 		return err
 	}
-	// In one order for all, so that of two runs that start together one wins whole.
+	// Every run locks in the same order, so that one of two concurrent runs gets all the locks.
 	slices.SortFunc(planes, func(a, b *hostLock) int { return strings.Compare(a.Host.Address, b.Host.Address) })
 	for _, h := range planes {
 		if h.err == nil {
@@ -69,8 +69,8 @@ func Lock(ctx context.Context, w *step.Work) error {
 	return nil
 }
 
-// awaitOtherOwner watches control planes that another store has locked. It returns
-// once they are released or have lapsed, and fails if their owner shows life.
+// awaitOtherOwner watches control planes that another store has locked. It returns once the
+// locks are released or have expired, and fails if their owner renews one.
 func (l locker) awaitOtherOwner(ctx context.Context, planes []*hostLock, say func(string)) error {
 	i := slices.IndexFunc(planes, l.theirs)
 	if i < 0 {
@@ -107,11 +107,11 @@ func (l locker) awaitOtherOwner(ctx context.Context, planes []*hostLock, say fun
 type lockWatch struct {
 	locker
 	first map[*hostLock]string
-	// expiry is when the lock that was found last has gone unrenewed for long enough.
+	// expiry is when the most recently found lock expires, unless it is renewed.
 	expiry time.Time
 }
 
-// observe takes a round of reads, and tells whether the wait is over.
+// observe takes a round of reads, and reports whether the wait is over.
 func (w *lockWatch) observe(planes []*hostLock, began, ended time.Time) (over bool, err error) {
 	var held bool
 	for _, h := range planes {
@@ -128,6 +128,6 @@ func (w *lockWatch) observe(planes []*hostLock, began, ended time.Time) (over bo
 			w.first[h], held = h.line, held || w.theirs(h)
 		}
 	}
-	// Only a round that began after the lapse proves it, should this process freeze.
+	// Only a round that began after the expiry proves it, since this process may have been frozen.
 	return !held || began.After(w.expiry), nil
 }

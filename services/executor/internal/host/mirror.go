@@ -25,7 +25,7 @@ import (
 const (
 	maxBinary       = 512 << 20
 	downloadTimeout = 20 * time.Minute
-	// downloadTTL is how long a download waits for the next host that needs it.
+	// downloadTTL is how long a download is kept for the next host that needs it.
 	downloadTTL = 10 * time.Minute
 )
 
@@ -111,12 +111,12 @@ type downloadCache struct{ items sync.Map }
 type cacheEntry struct {
 	lock chan struct{} // guards the rest
 	file *os.File
-	// readers counts those who have the file, and expiry closes it after the last.
+	// readers counts the file's users. expiry closes the file some time after the last has finished.
 	readers int
 	expiry  *time.Timer
 }
 
-// use has read use the file of a key, which fill writes if the depot lacks it.
+// use calls read with the file for a key. If the cache lacks the file, fill writes it first.
 func (d *downloadCache) use(ctx context.Context, key string, fill func(io.Writer) error, read func(io.Reader) error) error {
 	found, _ := d.items.LoadOrStore(key, &cacheEntry{lock: make(chan struct{}, 1)})
 	entry := found.(*cacheEntry)
@@ -140,7 +140,7 @@ func (entry *cacheEntry) open(fill func(io.Writer) error) (*os.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		// With no name, it goes when the process does.
+		// The file is unlinked at once, so that it disappears when the process exits.
 		_ = os.Remove(file.Name())
 		if err := fill(file); err != nil {
 			return nil, errors.Join(err, file.Close())

@@ -57,13 +57,13 @@ func joinErrors(locks []*hostLock) (err error) {
 type locker struct {
 	pool  *ssh.Pool
 	owner step.Owner
-	// pause is left on each host that has an earlier one.
+	// pause is written to each host whose own pause mark is older.
 	pause events.PauseMark
 }
 
 func (l locker) ours(h *hostLock) bool { return h.err == nil && h.holder().Is(l.owner) }
 
-// theirs tells that a run of another store has the host.
+// theirs reports whether a run of another store holds the lock.
 func (l locker) theirs(h *hostLock) bool {
 	return h.err == nil && h.line != "" && h.holder().Store != l.owner.Store
 }
@@ -77,7 +77,7 @@ func (l locker) each(ctx context.Context, locks []*hostLock, action string) {
 			return nil
 		})
 	}
-	_ = g.Wait() // each claim has its own error
+	_ = g.Wait() // each lock has its own error
 }
 
 func (l locker) do(ctx context.Context, h *hostLock, action string) error {

@@ -55,8 +55,9 @@ install_kubelet_unit() {
 	set_proxy kubelet
 }
 
-# Until flannel writes its file, another's that comes later by name, such as Podman's,
-# would give the first pods addresses that no other node can reach. With this one they wait.
+# Until flannel writes its CNI configuration, another that sorts later, such as
+# Podman's, would give the first pods addresses that no other node can reach. This
+# placeholder makes them wait.
 reserve_network() {
 	local others=(/etc/cni/net.d/*.{conf,conflist,json}) file=/etc/cni/net.d/$flannel_config other
 	rm -f "$file"

@@ -63,7 +63,7 @@ func push(ctx context.Context, w *step.Work, job step.Job) error {
 	return nil
 }
 
-// send writes a file in /var/lib/pawl/pushed. It has its name only once it is whole.
+// send writes a file to /var/lib/pawl/pushed. The file gets its final name only once it is complete.
 func send(ctx context.Context, w *step.Work, name string, file io.Reader) error {
 	chunk := make([]byte, chunkSize)
 	for offset := 0; ; offset += chunkSize {

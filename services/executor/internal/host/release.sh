@@ -80,7 +80,8 @@ fetch_release() {
 	rm -rf "$home/pushed"
 }
 
-# override IMAGE REPOSITORY TAG prints an image with those of the two that are given.
+# override IMAGE REPOSITORY TAG prints the image with its repository and tag replaced, where
+# those are not empty.
 override() {
 	local name=${1##*/}
 	echo "${2:-${1%/*}}/${name%%:*}:${3:-${name#*:}}"

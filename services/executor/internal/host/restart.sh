@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Starts what has stopped. Whether that helped is for the probe to say.
+# Starts what has stopped. The next probe shows whether that helped.
 
 systemctl enable containerd kubelet
 if ! systemctl is-active --quiet containerd && ! systemctl start containerd; then

@@ -43,13 +43,13 @@ update_trust() {
 	if command -v update-ca-trust >/dev/null; then
 		update-ca-trust extract
 	elif command -v update-ca-certificates >/dev/null; then
-		# It hashes the folder again only if it finds a link missing.
+		# update-ca-certificates rehashes the folder only if it finds a link missing.
 		rm -f /etc/ssl/certs/pawl.pem
 		update-ca-certificates 2>&1
 	fi
 }
 
-# keep_original FILE copies one that pawl did not write, and is about to replace.
+# keep_original FILE backs up a file that pawl did not write and is about to replace.
 keep_original() {
 	[[ ! -f $1 ]] || grep -q '^# Written by pawl' "$1" || cp -p "$1" "$1.before-pawl"
 }
@@ -143,8 +143,9 @@ pull_cure() {
 	esac
 }
 
-# set_kubelet_sysctls sets what every kubelet would, and one with protectKernelDefaults requires.
-# If the host refuses one, it is for the kubelet to say whether that matters.
+# set_kubelet_sysctls sets the values that a kubelet normally sets itself, and
+# requires if it has protectKernelDefaults. If the host refuses one, the kubelet
+# decides whether that matters.
 set_kubelet_sysctls() {
 	local file=/etc/sysctl.d/zz-pawl-kubelet.conf
 	printf '%s\n' vm.overcommit_memory=1 vm.panic_on_oom=0 kernel.panic=10 kernel.panic_on_oops=1 \

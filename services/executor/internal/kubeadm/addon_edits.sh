@@ -2,7 +2,8 @@
 # Keeps what was edited by hand in the objects of CoreDNS and kube-proxy while kubeadm replaces them.
 : "${home?}" "${files?}" "${kubernetes?}"
 
-# save_addon_edits adds to those of a job that was cut, which the objects may have lost by now.
+# save_addon_edits appends to the edits that an interrupted job saved, since the objects may
+# have lost those by now.
 save_addon_edits() {
 	{ cat "$home/addon-edits" "$files/addon-edits" 2>/dev/null || true; } | put "$home/addon-edits" 600
 }

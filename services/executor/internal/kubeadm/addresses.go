@@ -14,7 +14,7 @@ import (
 type address struct {
 	ip     netip.Addr
 	device string
-	// permanent tells that it is not one of IPv6's that come and go.
+	// permanent is false for a temporary or deprecated IPv6 address.
 	permanent bool
 }
 
@@ -38,7 +38,8 @@ func parseAddresses(out string) (all []address) {
 	return all
 }
 
-// resolveSecondAddress gives the target one, if it is of a dual-stack cluster and the manifest has none.
+// resolveSecondAddress finds the target's second address, if the cluster is dual stack and the
+// manifest gives none.
 func resolveSecondAddress(ctx context.Context, w *step.Work) error {
 	if !w.Manifest.Network.DualStack() || w.Target.Host.SecondAddress != "" {
 		return nil
@@ -60,7 +61,7 @@ func resolveSecondAddress(ctx context.Context, w *step.Work) error {
 	return nil
 }
 
-// secondAddress picks one of the other family on the same interface.
+// secondAddress returns an address of the other IP family on the same interface as first, or "".
 func secondAddress(all []address, first string) string {
 	if i := slices.IndexFunc(all, func(a address) bool { return a.ip.String() == first }); i >= 0 {
 		for _, a := range all {

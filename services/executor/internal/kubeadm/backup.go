@@ -76,7 +76,8 @@ func Backup(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	w.Output = describeSaved(saved)
-	// The archive is good without its note, and a full disk is a reason to take one.
+	// Failing to note the backup on the host is only a warning. The archive is valid without the
+	// note, and a full disk is a good reason to take a backup.
 	note := backupNote(contents.Taken, saved.Location)
 	if _, err := h.Run(ctx, ssh.Script{Name: "note-backup", Body: noteBackupScript, Vars: map[string]string{"note": note}}); err != nil {
 		w.Output += "\nwarning: pawl status will not show it, as it could not be noted on the host: " + err.Error()
@@ -98,8 +99,8 @@ func checkCanBackUp(w *step.Work, files remote.Files) error {
 	return nil
 }
 
-// storedDocuments reads etcd itself, so that a backup needs no API server, unless
-// that is the only one to know where or how ConfigMaps are stored.
+// storedDocuments reads the documents from etcd, so that a backup needs no API server. It uses
+// the API only if ConfigMaps are encrypted or stored under another prefix.
 func storedDocuments(ctx context.Context, w *step.Work, h *ssh.Host, member *etcd.Client, files remote.Files) (kube.Documents, error) {
 	stored, readable, err := kube.DocumentsInEtcd(ctx, member.Get)
 	if readable || err != nil {
@@ -113,8 +114,8 @@ func storedDocuments(ctx context.Context, w *step.Work, h *ssh.Host, member *etc
 	return api.Documents(ctx)
 }
 
-// archiveContents adds to the stored configuration what was written by hand into the static
-// pods, and to the files those that it then names.
+// archiveContents builds the archive's contents. It adds the manual edits of the static pods
+// to the stored configuration, and then adds the files that the result names.
 func archiveContents(ctx context.Context, w *step.Work, h *ssh.Host, stored kube.Documents, files remote.Files) (c archive.Contents, err error) {
 	if err := checkFormat(stored.Cluster); err != nil {
 		return c, err

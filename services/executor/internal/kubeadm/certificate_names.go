@@ -14,8 +14,8 @@ import (
 
 const apiCertificate = "/etc/kubernetes/pki/apiserver.crt"
 
-// keepCertSANs has the API server's next certificate keep the names that its present
-// one was given by hand: those that no stored configuration asked for.
+// keepCertSANs carries over to the API server's next certificate the names that were added by
+// hand to its current one, which are those that no stored configuration asked for.
 func keepCertSANs(ctx context.Context, w *step.Work, api *kube.Client, cluster desired.Fields) error {
 	files, err := w.Read(ctx, w.Target, apiCertificate, settingsFile)
 	if err != nil {
@@ -36,7 +36,8 @@ func keepCertSANs(ctx context.Context, w *step.Work, api *kube.Client, cluster d
 	return addCertSANs(cluster, files[apiCertificate], asked)
 }
 
-// addCertSANs adds a certificate's names and addresses to a configuration, but for some.
+// addCertSANs adds a certificate's names and addresses to a configuration, leaving
+// out those in except.
 func addCertSANs(cluster desired.Fields, certificate []byte, except []string) error {
 	var have []string
 	if certs, err := cert.ParseCertsPEM(certificate); err == nil { // one that cannot be read has none

@@ -104,8 +104,9 @@ func registration(w *step.Work) nodeRegistration {
 	}
 }
 
-// ignoredChecks adds to the manifest's one that pawl makes itself: kubeadm's
-// refuses a disk of etcd's own, for its lost+found.
+// ignoredChecks returns the preflight checks that the manifest ignores, plus one
+// that pawl makes itself. kubeadm's version of it refuses a dedicated etcd disk
+// because of its lost+found.
 func ignoredChecks(w *step.Work) []string {
 	const emptyEtcdFolder = "DirAvailable--var-lib-etcd"
 	k := w.Manifest.Kubeadm
@@ -115,8 +116,8 @@ func ignoredChecks(w *step.Work) []string {
 	return append(slices.Clone(k.IgnorePreflightErrors), emptyEtcdFolder)
 }
 
-// cloudProvider is the kubelet's flag of that name. A host outside the cloud
-// does without, since no controller would ever initialize its Node.
+// cloudProvider returns the value of the kubelet's --cloud-provider. It is empty for a host
+// outside the cloud, since no controller would ever initialize its Node.
 func cloudProvider(w *step.Work) string {
 	if w.ProviderID == "" || w.Target.Host.OutsideCloud {
 		return ""

@@ -69,7 +69,7 @@ var plainFlag = regexp.MustCompile(`^[a-z-]+$`)
 func overridingFlags(m *desired.Cluster) string {
 	var flags []string
 	for _, field := range slices.Sorted(maps.Keys(m.Kubelet)) {
-		// That one is each host's own.
+		// provider-id stays, since each host has its own.
 		if flag := kube.FlagOf(field); plainFlag.MatchString(flag) && flag != "provider-id" {
 			flags = append(flags, flag)
 		}

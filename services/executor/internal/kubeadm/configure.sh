@@ -52,7 +52,8 @@ for component in apiserver controller-manager scheduler; do
 	if sets "kube-$component"; then run_kubeadm init phase control-plane "$component" --config "$config"; fi
 done
 
-# A kubelet that its new settings keep from starting will stop no pod. The probe says so.
+# A kubelet that cannot start with its new settings stops no pod, so there is nothing to wait
+# for. The probe reports the failure.
 if ! sets kubelet || wait_for 30 kubelet_ready; then
 	await_static_pods
 fi

@@ -14,7 +14,7 @@ say "waiting for kube-proxy on each node"
 
 restarted() { kubectl -n kube-system get daemonset kube-proxy -o 'jsonpath={.status.updatedNumberScheduled}'; }
 
-# It may take as long as it likes, so long as it reaches another node every five minutes.
+# The rollout has no overall timeout, but must reach another node every five minutes.
 reached=none
 until kubectl -n kube-system rollout status daemonset kube-proxy --timeout 5m; do
 	[[ $(restarted) != "$reached" ]] || fail "kube-proxy does not come up on some node, which is down or refuses its new settings" \

@@ -18,8 +18,9 @@ mount_of() { echo "$(stat -Lc %d "$1") $(findmnt -n -o TARGET -T "$1/" | tail -n
 
 beside_home() { [[ -d $etcd_data && $(mount_of "$etcd_data") == "$(mount_of "$home")" ]]; }
 
-# signalled SIGNAL sends it to etcd, kills the API server, and tells whether both have stopped.
-# etcd closes its ports before its database.
+# signalled SIGNAL sends the signal to etcd, kills the API server, and succeeds if
+# both have stopped. It also checks the database's lock, since etcd closes its ports
+# before its database.
 signalled() {
 	local pid
 	pid=$(listener 6443)
@@ -40,9 +41,9 @@ stop_control_plane() {
 	wait_for 30 signalled TERM || wait_for 30 signalled KILL || fail "etcd or the API server does not stop" "stop its container"
 }
 
-# keep STAGE link|copy [KIB] marks the host, stops its control plane, and keeps etcd's data
-# and /etc/kubernetes in a new folder, $kept. Links will do for data that is to be deleted.
-# It leaves room for KIB more.
+# keep STAGE link|copy [KIB] marks the host, stops its control plane, and saves etcd's data
+# and /etc/kubernetes in a new folder, $kept. Hard links are enough for data that is about to
+# be deleted. It checks that there is room for KIB more.
 keep() {
 	local how=--reflink=auto size file live=$etcd_data/. unused=
 	# A folder that an operator chose may hold more than etcd's, and a wipe also empties the one that etcd left.
@@ -100,8 +101,9 @@ place_data() {
 
 admin() { kubectl --kubeconfig "$kubernetes/admin.conf" --server "https://${api?}" --request-timeout 2m "$@"; }
 
-# insist COMMAND... waits for whoever can remove what makes the API refuse, such as an admission
-# webhook whose pods are gone. To fail and restore again would only bring that back.
+# insist COMMAND... retries until the API accepts the command, so that an operator can remove
+# the cause of a refusal, such as an admission webhook whose pods are gone. Failing and
+# restoring again would only bring the cause back.
 insist() {
 	local output since=$SECONDS said=''
 	until output=$("$@" 2>&1); do
@@ -117,12 +119,13 @@ insist() {
 await_api() {
 	say "waiting for the API server on the host"
 	wait_for 300 api_ready "$api" || diagnose "the API server was not ready within 5 minutes"
-	# It is ready a moment before it has read who may do what.
+	# The API server reports ready a moment before it has loaded the RBAC rules.
 	insist admin get nodes
 }
 
-# forget_the_past NODE deletes the other control planes, which have no member of etcd now, and
-# their pods, by which kubeadm finds members. It deletes every Lease too, so that one shows a kubelet to be back.
+# forget_the_past NODE deletes the Nodes of the other control planes, which are no longer
+# members of etcd, and their pods, from which kubeadm finds members. It also deletes every
+# node's Lease, so that a new Lease proves that a kubelet is back.
 forget_the_past() {
 	insist admin delete nodes -l "$role" --field-selector "metadata.name!=$1" --wait=false
 	wait_for 30 admin delete --raw /apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases >/dev/null || true

@@ -62,7 +62,8 @@ func openOwnMember(ctx context.Context, w *step.Work) (plane *step.Plane, member
 	return plane, member, err
 }
 
-// defragmentFault is permanent: if the kubelet has killed the silent member, it would do so at each attempt.
+// defragmentFault returns a permanent fault, because a kubelet that has killed the
+// unresponsive member once would do so on every attempt.
 func defragmentFault(err error) *events.Fault {
 	fix := "see etcd's log on the host. If the kubelet restarted it, raise its liveness probe's failureThreshold in " + etcd.Manifest
 	// The member's error arrives as text.

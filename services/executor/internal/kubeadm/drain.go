@@ -19,8 +19,8 @@ import (
 // ownerCheckInterval is how often a drain makes sure that its run still has the hosts.
 const ownerCheckInterval = 10 * time.Second
 
-// Drain cordons a node and evicts its pods. If that fails the node is as yet
-// unchanged, so it is left as schedulable as it was.
+// Drain cordons a node and evicts its pods. If that fails, the node has not been changed yet,
+// so pawl's cordon is removed again.
 func Drain(ctx context.Context, w *step.Work) error {
 	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
@@ -59,8 +59,8 @@ type drainer struct {
 	node  string
 }
 
-// canSkip tells that a node being removed is gone, another host's, or has no
-// kubelet to stop its pods. Deleting its Node frees them.
+// canSkip reports whether a node that is being removed needs no drain: its Node is gone or is
+// another host's, or it has no kubelet to stop its pods. Deleting the Node frees those pods.
 func (d drainer) canSkip(ctx context.Context) bool {
 	if d.Operation != events.Remove {
 		return false

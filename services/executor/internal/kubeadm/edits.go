@@ -14,8 +14,8 @@ import (
 	"github.com/pawl/pawl/services/internal/remote"
 )
 
-// What kubeadm itself puts in its static pods. Flags that are often edited are
-// given with their usual values.
+// These match what kubeadm itself puts in its static pods. Flags that are often edited match
+// only with their default values.
 var (
 	kubeadmFlags = regexp.MustCompile(`^((advertise-address|allocate-node-cidrs|allow-privileged|(authentication-|authorization-)?kubeconfig|` +
 		`client-ca-file|cluster-(cidr|name|signing-(cert|key)-file)|enable-bootstrap-token-auth|etcd-(cafile|certfile|keyfile|servers)|` +
@@ -73,8 +73,8 @@ func shareEncryption(ctx context.Context, w *step.Work, api *kube.Client) error 
 	return storeEdits(ctx, w, api, w.Target, onlyEncryption)
 }
 
-// shareEdits stores the flags and volumes that were written by hand into a control
-// plane's static pods, so that one which joins through it is like it.
+// shareEdits stores the flags and volumes that were added by hand to a control plane's static
+// pods, so that a control plane which joins through it gets them too.
 func shareEdits(ctx context.Context, w *step.Work, api *kube.Client) error {
 	return storeEdits(ctx, w, api, w.Via, func(added kube.Program) kube.Program { return added })
 }
@@ -114,8 +114,9 @@ func storeEdits(ctx context.Context, w *step.Work, api *kube.Client, t *events.T
 	})
 }
 
-// handEdits returns those that other control planes can share. On a node that has yet to take
-// the stored settings, a flag that is not stored may be one that the manifest has taken back.
+// handEdits returns the manual edits that other control planes can share. On a node that does
+// not have the stored settings yet, an extra flag may be one that was removed from the
+// manifest, so only encryption is shared from there.
 func handEdits(files remote.Files, stored *kube.Configuration, record kube.Record, ip string) map[events.Part]kube.Program {
 	all := map[events.Part]kube.Program{}
 	for _, part := range podParts {

@@ -145,8 +145,8 @@ func shareKeys(ctx context.Context, w *step.Work, api *kube.Client) error {
 	})
 }
 
-// findKeys returns those with the recorded fingerprint. With no record any will
-// do: only an init makes keys that are in use, and every join copies them.
+// findKeys returns the key files with the recorded fingerprint. If none is recorded, any key
+// files will do, because only an init makes keys that are in use, and every join copies them.
 func findKeys(ctx context.Context, w *step.Work, recorded string, inUse bool) (remote.Files, error) {
 	var failed error
 	for _, t := range append([]events.Target{*w.Via, *w.Target}, w.Hosts...) {

@@ -23,7 +23,7 @@ import (
 //go:embed gather.sh
 var gatherScript string
 
-// wantedFiles are those that the manifest's flags name.
+// wantedFiles returns the files that the manifest's flags name.
 func wantedFiles(m *desired.Cluster) remote.Files {
 	files := remote.Files{}
 	for _, part := range kube.Programs {
@@ -32,8 +32,8 @@ func wantedFiles(m *desired.Cluster) remote.Files {
 	return files
 }
 
-// addHostFiles adds to a job's files what kubeadm.sh's place_files puts on the host.
-// They go by number, since a path may hold anything.
+// addHostFiles adds to a job's files those that place_files in kubeadm.sh writes to the host.
+// They are numbered, since a path may contain any character.
 func addHostFiles(job map[string][]byte, files remote.Files) {
 	for i, file := range slices.Sorted(maps.Keys(files)) {
 		job["host/"+strconv.Itoa(i)] = files[file]
@@ -42,10 +42,10 @@ func addHostFiles(job map[string][]byte, files remote.Files) {
 }
 
 var (
-	// systemPaths are every host's own: its bundle of CAs, its logs and its sockets.
+	// systemPaths match files that are specific to each host: its CA bundle, its logs and its sockets.
 	systemPaths = regexp.MustCompile(`^/(etc/(localtime|hosts|resolv\.conf|pki/ca-trust/extracted)|usr/share/zoneinfo|var/log|(var/)?run|dev|proc|sys)(/|$)|` +
 		`^/etc/.*/ca-(certificates|bundle)\.crt$|^/(etc|usr|var)?$`)
-	// trustStores are the host's own too, but for a file in them that a flag names.
+	// trustStores are specific to each host too, except for a file in them that a flag names.
 	trustStores = regexp.MustCompile(`^/(etc/(ssl/certs|pki/(ca-trust|tls/certs)|ca-certificates)|usr/(local/)?share/ca-certificates)(/|$)`)
 	// kubeadmPaths are those that a join makes for the new host, or that [sharedKeys] has.
 	kubeadmPaths = regexp.MustCompile(`^/etc/kubernetes/(manifests/|tmp/|pki/etcd/|` +

@@ -24,7 +24,7 @@ import (
 //go:embed generate.sh
 var generateScript string
 
-// ownVersion has a kubeadm write for its own version of Kubernetes.
+// ownVersion asks a kubeadm to generate files for its own version of Kubernetes.
 const ownVersion = "own"
 
 // A kubeadmBinary is a kubeadm on the target, and the version of Kubernetes that it writes for.
@@ -33,7 +33,7 @@ type kubeadmBinary struct{ program, version string }
 // A generator asks the target's kubeadm what it would write, by its dry run.
 type generator struct {
 	w *step.Work
-	// requests are generate.sh's, each with its index for an id.
+	// requests are the input lines of generate.sh. Each one's index is its id.
 	requests []string
 	files    remote.Files
 	err      error
@@ -74,12 +74,12 @@ func (g *generator) run(ctx context.Context, phases []string) error {
 	return err
 }
 
-// file returns the one of an answer that has the same name, or nil.
+// file returns the file with that base name from an answer, or nil.
 func (g *generator) file(id int, name string) []byte {
 	return g.files[strconv.Itoa(id)+"/"+path.Base(name)]
 }
 
-// require fails if kubeadm did for one of the questions.
+// require fails if kubeadm failed for any of the questions.
 func (g *generator) require(ids ...int) error {
 	for _, id := range ids {
 		if output, failed := g.files[strconv.Itoa(id)+"/error"]; failed {
@@ -94,8 +94,9 @@ func (g *generator) require(ids ...int) error {
 	return nil
 }
 
-// defaults returns the settings with all left to kubeadm that can be. A value that
-// kubeadm writes from these is no edit, so a change made only in its ConfigMaps still arrives.
+// defaults returns the settings with everything removed that kubeadm can default. A value that
+// kubeadm writes from these is not an edit, so a change that was made only in its ConfigMaps
+// still reaches the node.
 func defaults(settings kube.Documents) kube.Documents {
 	only := func(doc desired.Fields, keys ...string) desired.Fields {
 		doc = maps.Clone(doc)

@@ -72,8 +72,9 @@ func setProviderID(node *corev1.Node, id string) (changed bool) {
 	return changed
 }
 
-// exemptFromController gives a Node an ID that the controller knows to be of no server of its
-// own. So it will never delete that Node, nor take its taint off.
+// exemptFromController gives a Node a provider ID that the controller recognizes as
+// outside its cloud. The controller will never delete that Node, nor remove its
+// taint, so pawl removes it.
 func exemptFromController(ctx context.Context, w *step.Work) error {
 	return editOwnNode(ctx, w, func(node *corev1.Node) bool {
 		named := setProviderID(node, w.ProviderID)
@@ -81,8 +82,8 @@ func exemptFromController(ctx context.Context, w *step.Work) error {
 	})
 }
 
-// initialize calls the cloud controller to a Node, and waits for it. However
-// that ends, no taint of pawl's is left.
+// initialize taints a Node so that the cloud controller initializes it, and waits for that.
+// Whatever the outcome, it removes a taint that pawl added.
 func initialize(ctx context.Context, w *step.Work) error {
 	var waiting bool
 	err := editOwnNode(ctx, w, func(node *corev1.Node) bool {
@@ -128,8 +129,8 @@ func initialize(ctx context.Context, w *step.Work) error {
 	return nil
 }
 
-// awaitController returns when the taint is off or the time is up. The look
-// that follows tells which, and has the last word.
+// awaitController returns when the taint is removed or the timeout passes. The caller reads
+// the Node again to find out which.
 func awaitController(ctx context.Context, w *step.Work, timeout time.Duration) error {
 	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {

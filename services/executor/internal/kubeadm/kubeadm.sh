@@ -24,7 +24,8 @@ kubelet_ready() { curl -fs --noproxy '*' --max-time 5 -o /dev/null http://127.0.
 
 api_ready() { curl -fs --noproxy '*' --max-time 5 --cacert "$kubernetes/pki/ca.crt" -o /dev/null "https://$1/readyz"; }
 
-# await_own_api SECONDS ADDRESS waits for the host's API server, for as long as there is hope.
+# await_own_api SECONDS ADDRESS waits for the host's API server, and fails early if a program
+# refuses its settings.
 await_own_api() {
 	local end=$((SECONDS + $1))
 	until wait_for 15 api_ready "$2"; do
@@ -80,7 +81,8 @@ prune_files() {
 	done
 }
 
-# keep_proxy has kubeadm give the pods the proxy that they have, unless that is the manifest's to say.
+# keep_proxy makes kubeadm keep the pods' current proxy variables, unless the
+# manifest manages the proxy.
 keep_proxy() {
 	local variable pid
 	[[ -z $proxy && ! -f /etc/systemd/system/kubelet.service.d/20-pawl-proxy.conf ]] || return 0
@@ -100,7 +102,7 @@ drop_kubelet_flags() {
 
 listener() { ss -Hltnp "sport = :$1" | sed -n '1s/.*pid=\([0-9]*\).*/\1/p'; }
 
-# settle ends an init or join. The files reach the disk before the mark leaves it.
+# settle ends an init or join. It syncs the files to disk before it removes the mark.
 settle() {
 	find "$kubernetes" /var/lib/kubelet/{pki,config.yaml,kubeadm-flags.env} -type f -exec sync {} +
 	record_settings

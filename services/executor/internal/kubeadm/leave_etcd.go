@@ -48,7 +48,7 @@ func leave(ctx context.Context, w *step.Work, survivor *step.Plane) error {
 		if err := w.Run(ctx, step.Job{Script: library + undoLibrary + leaveEtcdScript}); err != nil {
 			return err
 		}
-		// Without it there is an election, which costs a second and no data.
+		// If the handover fails, etcd holds an election, which takes a second and loses no data.
 		if err := stepDown(ctx, w); err != nil {
 			w.Say("etcd's leadership was not handed over: " + err.Error())
 		}

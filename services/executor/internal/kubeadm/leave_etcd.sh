@@ -3,7 +3,7 @@
 : "${home?}" "${kubernetes?}"
 
 if ! grep -qs '^remove begun' "$home/operation"; then
-	# An unfinished change keeps its own way back.
+	# An unfinished change keeps its own saved configuration, for a later rollback.
 	[[ ! -f $home/operation || ! -d $home/undo || -d $home/undo.earlier ]] || mv "$home/undo" "$home/undo.earlier"
 	save_configuration
 	[[ ! -f $home/operation ]] || copy "$home/operation" "$home/undo/operation"

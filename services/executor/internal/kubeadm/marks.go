@@ -12,8 +12,9 @@ import (
 
 const settingsFile, operationFile = "/var/lib/pawl/settings", "/var/lib/pawl/operation"
 
-// operationInProgress tells that a step is being run again. What comes before its job was
-// done the first time, and the API may now be down.
+// operationInProgress reports whether the host's operation has begun and not finished, which
+// means that the step is being run again. The work before its job was done the first time, and
+// the API may now be down.
 func operationInProgress(files remote.Files) bool {
 	return strings.Contains(string(files[operationFile]), " "+string(events.Begun))
 }
@@ -28,7 +29,7 @@ func recordedDigest(files remote.Files, part events.Part) string {
 	return ""
 }
 
-// lineage is the step's as a host notes it, which is not at all before the first restore.
+// lineage formats the step's lineage as a host records it. It is empty before the first restore.
 func lineage(w *step.Work) string {
 	if w.Lineage == (events.Lineage{}) {
 		return ""
@@ -36,7 +37,7 @@ func lineage(w *step.Work) string {
 	return fmt.Sprintf("%d %s", w.Lineage.Epoch, w.Lineage.Unfinished)
 }
 
-// backupNote is a backup as the host that it was taken from notes it.
+// backupNote formats the record of a backup, for the host that it was taken from.
 func backupNote(taken time.Time, location string) string {
 	return taken.Format(time.RFC3339) + " " + location
 }

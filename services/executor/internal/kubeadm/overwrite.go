@@ -107,8 +107,8 @@ func (o *overwrite) inForce(part events.Part) kube.History {
 	return o.history.InForce(part, recordedDigest(o.live, part), ahead)
 }
 
-// generate asks kubeadm what it will write, and returns for each part the answers
-// that say what it may have written. The add-ons go by kube-proxy's.
+// generate asks kubeadm what it will write. For each part, it returns the ids of the answers
+// that show what kubeadm may have written before. The add-ons use those of kube-proxy.
 func (o *overwrite) generate(ctx context.Context) (unedited map[events.Part][]int, err error) {
 	o.generator = generator{w: o.w}
 	next, earlier := o.kubeadmBinaries()
@@ -188,7 +188,8 @@ func patchFile(target string, patch edits.Patch) string {
 
 var proxyVariables = []string{"env.HTTP_PROXY", "env.HTTPS_PROXY", "env.NO_PROXY", "env.http_proxy", "env.https_proxy", "env.no_proxy"}
 
-// rules give kubeadm's value to what the manifest sets, or set when the part was last written.
+// rules returns merge rules that take kubeadm's value for whatever the manifest sets now, or
+// set when the part was last written.
 func (o *overwrite) rules(part events.Part) edits.Rules {
 	// etcd reads the first two only with no data, and kubeadm has a file of its own for the third.
 	replace := []string{"--initial-cluster", "--initial-cluster-state", "containerRuntimeEndpoint"}
@@ -214,7 +215,7 @@ func (o *overwrite) rules(part events.Part) edits.Rules {
 	return edits.Rules{Replace: replace, Upgrade: o.upgrades()}
 }
 
-// pathOf names one of [keysOf] as the rules do.
+// pathOf converts a key from [keysOf] to its path in the merge rules.
 func pathOf(part events.Part, key string) string {
 	gate, isGate := strings.CutPrefix(key, gatePrefix)
 	switch {

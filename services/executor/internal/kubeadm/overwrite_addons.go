@@ -72,7 +72,7 @@ func (o *overwrite) preserveAddonEdits(ctx context.Context, unedited []int, file
 	return nil
 }
 
-// preserveObjectEdits also takes the API server's defaults for edits, which does no harm.
+// preserveObjectEdits also treats the API server's defaults as edits, which does no harm.
 func (o *overwrite) preserveObjectEdits(ctx context.Context, next addonObject, earlier []addonObject, rules edits.Rules) (edits.Patch, error) {
 	resource, _ := meta.UnsafeGuessKindToResource(next.GroupVersionKind())
 	live, err := step.RetryValue(ctx, o.w, func(ctx context.Context) ([]byte, error) {

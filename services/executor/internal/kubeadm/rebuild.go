@@ -35,8 +35,8 @@ var (
 // Rebuild makes a surviving member the only one of its etcd. The cluster keeps its
 // id and has the others as removed, so any that comes back is told so, and exits.
 //
-// Each part can be done again. Only the last job has the step's own id, so an
-// executor that attaches takes no earlier one for the whole.
+// Each part can be repeated. Only the last job has the step's own id, so an executor that
+// attaches cannot mistake an earlier job for the whole step.
 func Rebuild(ctx context.Context, w *step.Work) error {
 	stop := w.Substep("stop")
 	if err := stop.Run(ctx, step.Job{Script: library + dataLibrary + rebuildStopScript, Logged: true}); err != nil {
@@ -70,7 +70,8 @@ func Rebuild(ctx context.Context, w *step.Work) error {
 	return w.Run(ctx, step.Job{Script: library + dataLibrary + rebuildScript, Vars: vars})
 }
 
-// forcedEtcdURL is where etcd serves while it is forced.
+// forcedEtcdURL is where etcd listens while it runs with --force-new-cluster. No API
+// server looks there.
 const forcedEtcdURL = "https://127.0.0.1:2378"
 
 func forceNewCluster(ctx context.Context, w *step.Work, data string) error {

@@ -4,8 +4,8 @@
 
 pki=$kubernetes/pki/etcd
 
-# A member that joins later must be sent the database, and not the log, whose revisions
-# are about to be outdated. It is, if the log begins at a snapshot.
+# A member that joins later must be sent the database and not the log, whose revisions are
+# about to be outdated. etcd does that if the log begins at a snapshot, so wait for one.
 forced() {
 	curl -fs --noproxy '*' --max-time 10 --cacert "$pki/ca.crt" --cert "$pki/healthcheck-client.crt" --key "$pki/healthcheck-client.key" \
 		-o /dev/null "$etcd/health?exclude=NOSPACE" && [[ -n $(find "$etcd_data/member/snap" -name '*.snap' -newer "$usual_pod") ]]

@@ -61,8 +61,8 @@ func RecordIdentity(ctx context.Context, w *step.Work) error {
 	})
 }
 
-// storeHostKeys records the keys that the hosts show. Each target has the key that
-// its probe accepted, so no other gets this far.
+// storeHostKeys records the keys that the hosts present. Each target carries the key that its
+// probe accepted, so a host with another key fails to connect.
 func storeHostKeys(ctx context.Context, w *step.Work, api *kube.Client, hosts ...events.Target) error {
 	var mu sync.Mutex
 	keys := kube.HostKeys{}
@@ -81,8 +81,9 @@ func storeHostKeys(ctx context.Context, w *step.Work, api *kube.Client, hosts ..
 	return w.Retry(ctx, func(ctx context.Context) error { return api.AddHostKeys(ctx, keys) })
 }
 
-// fingerprintsOf returns that of the key which a host showed. If this operator's known_hosts
-// asked for an unusual kind, it adds that of the key which another operator will be shown.
+// fingerprintsOf returns the fingerprint of the key that a host presented. If this operator's
+// known_hosts asked for an unusual key type, it adds the fingerprints of the keys that other
+// operators will be shown.
 func fingerprintsOf(ctx context.Context, h *ssh.Host) ([]string, error) {
 	shown, _ := h.Key()
 	fingerprints := []string{cryptossh.FingerprintSHA256(shown)}

@@ -41,7 +41,8 @@ func deleteNode(ctx context.Context, plane *step.Plane, t *events.Target) error 
 	return nil
 }
 
-// hasAddress also holds for a Node whose kubelet never got as far as posting addresses.
+// hasAddress reports whether a Node has the address. It is also true for a Node whose kubelet
+// never posted any.
 func hasAddress(node *corev1.Node, ip string) bool {
 	addresses := node.Status.Addresses
 	return len(addresses) == 0 || slices.ContainsFunc(addresses, func(a corev1.NodeAddress) bool { return a.Address == ip })

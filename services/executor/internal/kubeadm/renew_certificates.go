@@ -39,7 +39,7 @@ func RenewCertificates(ctx context.Context, w *step.Work) error {
 	for _, pod := range pods {
 		paths = append(paths, kube.PodFile(pod))
 	}
-	// Not by Enter: admin.conf may be one of the files that a cut left half written.
+	// OpenPlane is not used, because an interrupted renewal may have left admin.conf half written.
 	h, err := remote.Connect(ctx, w.Pool, *w.Target)
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func renewals(certs []pki.Certificate, now time.Time) (map[string]string, error)
 	var names []string
 	var kubelet string
 	for _, c := range certs {
-		// By their CA, since one that a cut left half written is not among those held.
+		// The names come from the CAs, because a half-written certificate is missing from certs.
 		names = append(names, c.Signs...)
 		if c.Name == pki.Kubelet && c.Renewable(now) {
 			kubelet = c.Subject.CommonName
@@ -105,7 +105,8 @@ type signingConfig struct {
 	Validity          string `json:"certificateValidityPeriod,omitempty"`
 }
 
-// signingPolicy is the cluster's stored one, or kubeadm's defaults if the API is down.
+// signingPolicy returns the cluster's stored signing settings, or kubeadm's defaults
+// if the API is down.
 func signingPolicy(ctx context.Context, w *step.Work, h *ssh.Host, kubeconfig []byte) signingConfig {
 	ctx, cancel := context.WithTimeout(ctx, policyTimeout)
 	defer cancel()

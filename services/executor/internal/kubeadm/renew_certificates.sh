@@ -4,11 +4,12 @@
 
 readonly kept=$kubernetes/tmp/pawl-renewal
 
-# whole FILE tells that a certificate or a kubeconfig was written to its end.
+# whole FILE succeeds if a certificate or a kubeconfig was written to its end.
 whole() { grep -qsE 'END CERTIFICATE|client-key-data:' "$1" && [[ -z $(tail -c1 "$1") ]]; }
 
-# keep_certificates copies what kubeadm is about to overwrite in place. A file
-# that a cut left half written gets its names and addresses back from its copy.
+# keep_certificates copies the files that kubeadm is about to overwrite in place. A
+# file that an interrupted renewal left half written is restored from its copy,
+# which has its names and addresses.
 keep_certificates() {
 	local file
 	(umask 077 && mkdir -p "$kept")
@@ -33,7 +34,8 @@ renew_kubelet() {
 	for field in certificate key; do
 		sed -n "s/^ *client-$field-data: //p" <<<"$issued" | base64 -d
 	done | put "$dated" 600
-	# Stopped first, it cannot be left running on the old one by a cut.
+	# The kubelet is stopped first, so that an interruption cannot leave it running with
+	# the old certificate.
 	systemctl stop kubelet
 	ln -sfn "$dated" "$current"
 	sed -E "s#^( *client-(certificate|key))-data: .*#\1: $current#" "$kubernetes/kubelet.conf" | put "$kubernetes/kubelet.conf" 600

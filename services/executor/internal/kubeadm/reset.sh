@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# Takes the cluster off the host, at the operator's word.
+# Removes the cluster from the host, with the operator's consent.
 : "${home?}" "${cluster?}" "${whole?}" "${sensitive?}"
 
-# discard_logins leaves of pawl's containerd configuration only where its data is, if
-# that holds a password. The host is prepared again before it next joins.
+# discard_logins reduces pawl's containerd configuration to its data folders, if the
+# configuration holds a password. The host is prepared again before it next joins.
 discard_logins() {
 	local toml=/etc/containerd/config.toml
 	grep -qs '^# Written by pawl' "$toml" && grep -qiE '\.auth\]|password|token' "$toml" || return 0
@@ -64,7 +64,8 @@ fi
 	retry "the host has snapshots that are yet to be moved, so it was not reset" "run the same command again"
 
 mark reset-begun
-# The manifest that names these goes first, and the reset may be cut after that.
+# The list is saved, because the static pod that names these files is deleted first and the
+# reset may be interrupted after that.
 echo "$sensitive" >>"$home/sensitive"
 rm -rf "$home"/{lineage,backup,transfer}
 wipe

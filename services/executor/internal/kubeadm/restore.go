@@ -64,8 +64,8 @@ func Restore(ctx context.Context, w *step.Work) error {
 	}})
 }
 
-// restoredSettings are those that will be in force. The manifest gives the runtime
-// and its own static pods, and the archive all that kubeadm writes.
+// restoredSettings returns the settings that will be in force. The runtime and pawl's static
+// pods come from the manifest, and all that kubeadm writes from the archive.
 func restoredSettings(archived, wanted events.Settings) events.Settings {
 	settings := events.Settings{}
 	for _, part := range append([]events.Part{events.PartCertificate, events.PartKubelet, events.PartEtcd}, kube.Programs...) {
@@ -117,8 +117,8 @@ func restoredFiles(ctx context.Context, w *step.Work, c *archive.Contents) (map[
 
 var kubeadmPods = regexp.MustCompile(`^(\.|etcd\b|kube-(apiserver|controller-manager|scheduler))`)
 
-// isUnmanagedStaticPod tells a static pod that is neither kubeadm's nor the manifest's. The
-// endpoint, or the keys to Secrets, may depend on it.
+// isUnmanagedStaticPod reports whether a file is a static pod that neither kubeadm nor the
+// manifest wrote. The endpoint, or the keys to Secrets, may depend on it.
 func isUnmanagedStaticPod(file string, data []byte) bool {
 	dir, name := path.Split(file)
 	return dir == "/etc/kubernetes/manifests/" && !kubeadmPods.MatchString(name) && !bytes.Contains(data, []byte(kube.StaticPodDigest))

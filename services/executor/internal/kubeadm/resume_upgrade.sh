@@ -9,7 +9,8 @@ for pod in "${pods[@]}"; do
 	backups=("$kubernetes"/tmp/kubeadm-backup-manifests-*/"$pod.yaml")
 	[[ -f $kubernetes/manifests/$pod.yaml ]] || put "$kubernetes/manifests/$pod.yaml" 600 <"${backups[-1]}"
 done
-# Or between its dropping the runtime's socket from the Node, and writing it here.
+# A kill can also come after kubeadm has removed the runtime's socket from the Node, and
+# before it has written it here.
 [[ -f /var/lib/kubelet/instance-config.yaml ]] ||
 	put /var/lib/kubelet/instance-config.yaml <<<'containerRuntimeEndpoint: unix:///run/containerd/containerd.sock'
 

@@ -58,7 +58,8 @@ func rewriteAll(ctx context.Context, w *step.Work, plane *step.Plane) error {
 func listSecrets(ctx context.Context, w *step.Work, api *kube.Client, next string) (page *corev1.SecretList, err error) {
 	err = w.Retry(ctx, func(ctx context.Context) (err error) {
 		page, err = api.CoreV1().Secrets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{Limit: secretsPerPage, Continue: next})
-		// A long list outlives its revision. What was written since is encrypted, so it may go on in a newer one.
+		// A long listing can outlive its revision. It can continue at a newer one, because whatever
+		// was written since is already encrypted.
 		if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) {
 			next = status.ErrStatus.Continue
 		}

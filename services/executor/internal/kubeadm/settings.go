@@ -65,9 +65,8 @@ func keysOf(m *desired.Cluster) map[events.Part][]string {
 	return keys
 }
 
-// overlay takes back what earlier manifests set, and sets what this one does.
-// kubeadm fills in its defaults again for what is then missing. Encryption and
-// the image repository are never taken back.
+// overlay removes what earlier manifests set, and sets what this one does. kubeadm then fills
+// in its defaults for what is missing. Encryption and the image repository are never removed.
 func (c *configuration) overlay(m *desired.Cluster, earlier map[events.Part][]string) error {
 	errs := []error{
 		c.switchKubeProxy(m.WithoutKubeProxy(), slices.Contains(earlier[events.PartKubeProxy], noProgram)),
@@ -231,8 +230,8 @@ func checkFormat(cluster desired.Fields) error {
 	}
 }
 
-// withRecord records the step's parts as stored once store has succeeded. Until
-// then the record has the old keys and the new, so a cut loses track of neither.
+// withRecord records the step's parts as stored once store has succeeded. Until then the
+// record has both the old keys and the new, so that an interruption loses track of neither.
 func withRecord(ctx context.Context, w *step.Work, api *kube.Client, store func() error) error {
 	keys := keysOf(w.Manifest)
 	update := func(change func(*kube.Record, events.Part)) error {

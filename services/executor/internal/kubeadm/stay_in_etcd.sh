@@ -4,7 +4,7 @@
 
 grep -qs '^remove begun' "$home/operation" || exit 0
 restore_configuration
-# Whether it came back is for the probe to say.
+# The next probe shows whether the API server came back.
 ! systemctl is-active --quiet kubelet || wait_for 60 api_ready "$api" || true
 if [[ -f $home/undo/operation ]]; then
 	copy "$home/undo/operation" "$home/operation"

@@ -4,7 +4,7 @@
 : "${action?}" "${dir?}" "${name?}" "${sum?}" "${modified?}" "${size?}" "${offset?}"
 
 readonly draft=$dir/.incoming
-# etcd may be on the same disk, and must not be the one to find it full.
+# etcd may be on the same disk, so room is left for it.
 readonly spare_kib=524288
 
 is_it() { [[ -f $1 && $(sha256sum <"$1") == "$sum "* ]]; }

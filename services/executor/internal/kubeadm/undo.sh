@@ -61,8 +61,8 @@ note_static_pods() {
 	done
 }
 
-# spare_original_pods forgets the pods that never stopped, as under a broken
-# kubelet. They already run from the saved manifests.
+# spare_original_pods forgets the processes that never stopped, as under a broken kubelet.
+# They already run from the saved manifests, so nothing needs to wait for them.
 spare_original_pods() {
 	local pod
 	for pod in "${!ports[@]}"; do

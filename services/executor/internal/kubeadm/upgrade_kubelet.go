@@ -37,7 +37,7 @@ func UpgradeKubelet(ctx context.Context, w *step.Work) error {
 
 // upgradeJob prepares either half of an upgrade.
 func upgradeJob(ctx context.Context, w *step.Work, api *kube.Client, script string) (step.Job, error) {
-	// A node that is in the middle of its turn gets no label step.
+	// A node in the middle of its upgrade gets no label step, so its registration is repaired here.
 	if err := reregister(ctx, w, api); err != nil {
 		return step.Job{}, err
 	}

@@ -54,7 +54,8 @@ func UpgradePlane(ctx context.Context, w *step.Work) error {
 	return w.Run(ctx, job)
 }
 
-// mismatchDigest is the digest that a step brings while the stored settings are known not to be the manifest's.
+// mismatchDigest is the digest that a step carries while the stored settings are known to
+// differ from the manifest's.
 const mismatchDigest = "stored"
 
 // resumeUpgrade brings the API back. While that was down, a corrected manifest's

@@ -30,7 +30,8 @@ upgrade_addons() {
 		rm "$home/addon-edits"
 		return
 	fi
-	# It takes one whose image comes from another registry for one that is still to be upgraded.
+	# kubeadm mistakes an API server with an image from another registry for one that is not
+	# upgraded yet, and skips the add-ons.
 	[[ $images != *$'\n'* ]] || for addon in $addons; do run_kubeadm init phase addon "$addon" --config "$config"; done
 	restore_addon_edits
 }

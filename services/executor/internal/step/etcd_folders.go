@@ -8,8 +8,9 @@ import (
 	"github.com/pawl/pawl/services/internal/remote"
 )
 
-// lastEtcdPod is the copy that a wipe keeps of etcd's static pod. A wipe that was
-// cut finds the data by it, and so does the restore or join after a set-aside.
+// lastEtcdPod is the copy of etcd's static pod that a wipe keeps. It shows where the
+// data is to a wipe that is run again after an interruption, and to the restore or
+// join after a set-aside.
 const lastEtcdPod = "/var/lib/pawl/last-etcd.yaml"
 
 var etcdPods = []string{kube.PodFile(events.PartEtcd), lastEtcdPod}

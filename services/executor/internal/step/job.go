@@ -78,9 +78,8 @@ func (w *Work) Run(ctx context.Context, job Job) error {
 	return w.launch(ctx, launch{script: script, ca: ca, exclusive: true, logged: job.Logged})
 }
 
-// Substep returns a copy in which to run a further job, since an id starts only
-// one. [Attach] awaits none but the job with the step's own id, and only before
-// that one are the voters asked.
+// Substep returns a copy of w with its own job id, since each id starts only one job. [Attach]
+// awaits only the job with the step's own id, and the voters are asked only before that job.
 func (w *Work) Substep(name string) *Work {
 	sub := *w
 	sub.ID, sub.Voters = w.ID+"-"+name, nil
@@ -113,7 +112,7 @@ func (w *Work) render(job Job, files string) (string, error) {
 	return ssh.Script{Name: string(w.Step), Vars: vars, Body: jobLibrary + proxyLibrary + crash.Library + diagnoseLibrary + job.Script}.Render()
 }
 
-// ownAddresses are those of the cluster that a job may call, and never through the host's proxy.
+// ownAddresses returns the cluster's addresses that a job may call. They must bypass the host's proxy.
 func (w *Work) ownAddresses() []string {
 	own := []string{"localhost", "127.0.0.1", "::1"}
 	if w.Manifest != nil {

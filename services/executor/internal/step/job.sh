@@ -49,7 +49,7 @@ unmark() {
 	sync "$home"
 }
 
-# marked STAGE... tells whether the host is marked with one of the stages.
+# marked STAGE... succeeds if the host is marked with one of the stages.
 marked() {
 	local stage=
 	[[ ! -f $home/unfinished ]] || read -r stage _ <"$home/unfinished"
@@ -59,7 +59,7 @@ marked() {
 # operate KIND PROGRESS [AIM] notes how far the node's operation has got.
 operate() { put "$home/operation" <<<"$*"; }
 
-# sets PART tells whether the step puts that part of the settings in force.
+# sets PART succeeds if the step puts that part of the settings in force.
 sets() { grep -q "^$1 " <<<"$settings"; }
 
 # record_settings notes the step's parts as in force, beside the others.

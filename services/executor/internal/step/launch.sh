@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Starts a job, at most once for its id, and prints a verdict. With no script it
-# only makes sure that the job, if it has not started, never will.
+# Starts a job, at most once for its id, and prints a verdict. With no script, it only makes
+# sure that a job which has not started never will.
 : "${job?}" "${step?}" "${owner?}" "${machine_id?}" "${ca?}" "${script?}" "${seconds?}" "${alone?}"
 
 readonly home=/var/lib/pawl

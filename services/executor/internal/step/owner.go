@@ -26,10 +26,10 @@ func ParseOwner(line string) Owner {
 // Token is what scripts compare.
 func (o Owner) Token() string { return o.Store + "/" + o.Run }
 
-// Is tells whether both are the same run.
+// Is reports whether both are the same run.
 func (o Owner) Is(other Owner) bool { return o.Token() == other.Token() }
 
-// NotOwnerFault is the fault of a run that finds another's name on a host, or nobody's.
+// NotOwnerFault returns the fault for a run that finds a host locked by another run, or by none.
 func NotOwnerFault(node string, holder Owner) *events.Fault {
 	message := fmt.Sprintf("%s is locked by run %s, started by %s", node, holder.Run, holder.Who)
 	if holder.Store == "" {

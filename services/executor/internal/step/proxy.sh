@@ -30,5 +30,6 @@ with_host_proxy() (
 	"$@"
 )
 
-# only_host_proxy tells that the host has a proxy, which containerd therefore lacks.
+# only_host_proxy succeeds if the host has a proxy and the manifest has none, so that
+# containerd has none either.
 only_host_proxy() { [[ -z $proxy && " ${host_proxy[*],,}" == *' https_proxy='[!\ ]* ]]; }

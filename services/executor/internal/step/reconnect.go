@@ -22,14 +22,14 @@ const (
 
 var errHung = fmt.Errorf("the host has not answered for %v", shortScriptTimeout)
 
-// RunScript runs a script that is safe to repeat, through a reboot or a dead link.
-// It gives up once the host has been away for the run's timeout.
+// RunScript runs a script that is safe to repeat, and runs it again after a reboot or a lost
+// connection. It gives up once the host has been unreachable for the run's timeout.
 func (w *Work) RunScript(ctx context.Context, script ssh.Script) (string, error) {
 	return w.withReconnect(ctx, func() (string, error) { return w.runOnce(ctx, script) })
 }
 
-// runShortScript is [Work.RunScript] for a script that is never slow. A host that
-// keeps its connection up and hangs, as on a dead disk, then counts as away.
+// runShortScript is [Work.RunScript] for a script that is never slow. A host that hangs with
+// its connection up, as with a dead disk, then counts as disconnected.
 func (w *Work) runShortScript(ctx context.Context, script ssh.Script) (string, error) {
 	return w.withReconnect(ctx, func() (string, error) {
 		ctx, cancel := context.WithTimeoutCause(ctx, shortScriptTimeout, errHung)
@@ -81,7 +81,7 @@ func (w *Work) reconnect(ctx context.Context, try func() (string, error)) (strin
 	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(timeout))
 }
 
-// isDisconnected tells that a host could not be reached, or was lost in mid-script.
+// isDisconnected reports whether a host could not be reached, or was lost in mid-script.
 func isDisconnected(err error) bool {
 	link, ok := errors.AsType[*ssh.Error](err)
 	return ok && (link.Kind == ssh.Unreachable || link.Kind == ssh.Lost)

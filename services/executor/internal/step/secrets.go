@@ -57,8 +57,9 @@ func (w *Work) Hide(texts ...string) {
 	w.hidden = append(w.hidden, lines...)
 }
 
-// RedactedResult returns the step's output and error without what it was told to hide.
-// A fix is pawl's own text, and must stay fit to follow.
+// RedactedResult returns the step's output and error without the texts given to
+// [Work.Hide]. The fault's fix is not redacted, since it is pawl's own text and the
+// operator must be able to follow it.
 func (w *Work) RedactedResult(err error) (output string, _ error) {
 	hider := bundle.Hider(w.hidden)
 	if err == nil {

@@ -22,9 +22,9 @@ import (
 // voterTimeout is how long a voter has to answer. It allows for an election.
 const voterTimeout = 10 * time.Second
 
-// CanStop fails unless the cluster can do without the target's etcd member and API
-// server for a while. Where the step was granted with less than a quorum of other
-// voters, as in a cluster of two, each of those must still serve.
+// CanStop fails unless the cluster can do without the target's etcd member and API server for
+// a while. If the step was granted with less than a quorum of other voters, as in a cluster of
+// two, all of those must still be serving.
 func (w *Work) CanStop(ctx context.Context) error {
 	if len(w.Voters) == 0 {
 		return nil
@@ -35,7 +35,8 @@ func (w *Work) CanStop(ctx context.Context) error {
 // CanRemove fails unless etcd keeps its quorum once the target's member, one of those given, is removed.
 func (w *Work) CanRemove(ctx context.Context, members []events.Member) error {
 	if len(w.Voters) < quorum(countVoters(members)-1) && !w.Lost {
-		// Some voters are out of pawl's reach. A quorum that the target has no part in does not need it.
+		// pawl cannot reach some voters. If the target does not answer either, one member that answers
+		// proves a quorum that does not depend on the target.
 		if _, err := w.askMember(ctx, *w.Target); err != nil {
 			return w.pollVoters(ctx, func(int) int { return 1 })
 		}
@@ -49,15 +50,15 @@ func countVoters(members []events.Member) int {
 	return len(slices.DeleteFunc(slices.Clone(members), func(m events.Member) bool { return m.Learner }))
 }
 
-// An voterAnswer is that of one control plane's etcd member, or with no members that of its API server.
+// A voterAnswer comes from one control plane's etcd member or, if members is nil, from its API server.
 type voterAnswer struct {
 	program string
 	members []events.Member
 	err     error
 }
 
-// pollVoters asks all the voters at once. It returns as soon as an API server and the
-// number of members that is needed have answered, so that no answer grows old.
+// pollVoters asks all the voters at once. It returns as soon as an API server and enough
+// members have answered, so that the answers are still fresh.
 func (w *Work) pollVoters(ctx context.Context, needed func(voters int) int) error {
 	var asking sync.WaitGroup
 	defer asking.Wait()
@@ -112,7 +113,7 @@ func (w *Work) askMember(ctx context.Context, t events.Target) ([]events.Member,
 	return members, err
 }
 
-// OpenMember connects to a control plane's etcd member. It asks for no owner.
+// OpenMember connects to a control plane's etcd member. It does not check the host's lock.
 func (w *Work) OpenMember(ctx context.Context, t events.Target) (*etcd.Client, error) {
 	h, err := remote.Connect(ctx, w.Pool, t)
 	if err != nil {

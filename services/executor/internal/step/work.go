@@ -22,13 +22,14 @@ import (
 	"github.com/pawl/pawl/services/internal/ssh"
 )
 
-// A Func does a step. It may be cut anywhere, so it looks before it acts.
+// A Func performs a step. It may be interrupted anywhere, so it checks the current state
+// before it acts.
 type Func func(context.Context, *Work) error
 
 // Work is one granted step.
 type Work struct {
 	events.StepRequested
-	// Manifest has the secrets that it names, and Written only their names.
+	// Manifest has its secrets filled in, and Unexpanded has only their names.
 	Manifest, Unexpanded *desired.Cluster
 	Owner                Owner
 	Pool                 *ssh.Pool
@@ -36,9 +37,9 @@ type Work struct {
 	Timeout time.Duration
 	// CloudController asks the cloud's service for its controller's objects, which hold credentials.
 	CloudController func(context.Context) ([]json.RawMessage, error)
-	// Secret returns one that the manifest names, or a permanent fault that says where to put it.
+	// Secret returns a secret that the manifest names, or a permanent fault that says where to put it.
 	Secret func(name string) (string, error)
-	// File returns one of at most limit bytes that was uploaded for the cluster.
+	// File returns a file of at most limit bytes that was uploaded for the cluster.
 	File func(ctx context.Context, digest string, limit int) ([]byte, error)
 	// Archives is where the cluster's backups are.
 	Archives archive.Store
@@ -55,8 +56,8 @@ type Work struct {
 
 var oneWord = regexp.MustCompile(`^[\w.:/@+-]*$`)
 
-// CheckProviderID refuses one that would not stay a single word in the kubelet's
-// environment file. It comes from a cloud, and no manifest has validated it.
+// CheckProviderID refuses an ID that would not stay a single word in the kubelet's environment
+// file. The ID comes from a cloud, so the manifest's validation has not seen it.
 func (w *Work) CheckProviderID() error {
 	if !oneWord.MatchString(w.ProviderID) {
 		return fmt.Errorf("the provider ID %q cannot be given to a kubelet", w.ProviderID)
@@ -64,7 +65,7 @@ func (w *Work) CheckProviderID() error {
 	return nil
 }
 
-// Read returns those of a host's files that exist. It asks for no owner.
+// Read returns those of a host's files that exist. It does not check the host's lock.
 func (w *Work) Read(ctx context.Context, t *events.Target, paths ...string) (remote.Files, error) {
 	h, err := remote.Connect(ctx, w.Pool, *t)
 	if err != nil {
@@ -99,8 +100,8 @@ func (w *Work) OpenPlane(ctx context.Context, t *events.Target, paths ...string)
 	return &Plane{Host: h, IP: t.Host.PrivateAddress, API: api, Files: files}, err
 }
 
-// CheckOwner fails if another run has taken over since the plane was entered.
-// Work that is long, or cannot be undone, asks again.
+// CheckOwner fails if another run has taken over since the plane was opened. Work that is
+// long, or cannot be undone, calls it again.
 func (w *Work) CheckOwner(ctx context.Context, p *Plane) error {
 	files, err := remote.Read(ctx, p.Host, ownerFile)
 	if holder := ParseOwner(string(files[ownerFile])); err == nil && !holder.Is(w.Owner) {
