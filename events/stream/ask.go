@@ -72,7 +72,7 @@ const (
 
 // After either of these errors, the question is sent again.
 var (
-	errSilent   = errors.New("the service took the question and fell silent")
+	errSilent   = errors.New("the service received the question and stopped responding")
 	errStopping = errors.New("the service is stopping: ask again")
 )
 

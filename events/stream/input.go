@@ -59,7 +59,7 @@ func (m inboxMessage) decode() (events.Event, error) {
 		}
 	}
 	if len(e.ID) > maxText || len(e.Cause) > maxText || !m.mayCarry(e, cluster) {
-		return e, fmt.Errorf("%.80q from %.80q does not belong here", e.Data.Type(), e.Source)
+		return e, fmt.Errorf("%.80q from %.80q is not allowed on this subject", e.Data.Type(), e.Source)
 	}
 	return e, nil
 }

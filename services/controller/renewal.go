@@ -75,7 +75,7 @@ func (c *controller) sharePause(ctx context.Context, cluster string, want events
 	for i, answer := range answers {
 		name, fault := r.Hosts[i].Name(), answer.Fault
 		if fault == nil && r.Pause.Overrules(answer.Pause) {
-			fault = &events.Fault{Message: "the executor did not leave it there", Fix: "update the executor service"}
+			fault = &events.Fault{Message: "the executor did not write the pause or resume to this host", Fix: "update the executor service"}
 		}
 		if fault != nil {
 			shared.Missed = append(shared.Missed, events.Blocker{Node: name, Check: "pause", Saw: fault.Message, Fix: fault.Fix})

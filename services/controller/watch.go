@@ -71,7 +71,7 @@ func (s *session) finishSurvey(ctx context.Context, sv *survey) error {
 	case sv.requestID != "":
 		s.finishedSurvey = sv
 	case sv.err != nil:
-		s.log.Warn("the cluster was not looked at", "error", sv.err)
+		s.log.Warn("the cluster could not be probed", "error", sv.err)
 	default:
 		s.metrics.health.update(sv.Plan().Status)
 		s.metrics.watched(s.cluster)

@@ -100,7 +100,7 @@ func readyThrough(ctx context.Context, endpoint string, kubeconfig []byte, dial 
 	ready = check(err)
 	switch {
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		ready.Fix = "what answers there has no valid certificate of this cluster for that name: have the endpoint pass TCP through, to this cluster's control planes alone"
+		ready.Fix = "the server at the endpoint has no valid certificate of this cluster for that name: have the endpoint pass TCP through, to this cluster's control planes alone"
 		return ready, true
 	case errors.Is(err, kube.ErrNotReady):
 		ready.Fix = "the endpoint works, and led to an API server that is not ready: repair the control plane that pawl status shows as unhealthy, and have the load balancer check /readyz"

@@ -50,7 +50,7 @@ func readAccount(secrets service.Secrets, _ desired.Cloud) (fleet.Account, error
 		return nil, fleet.Permanent(a.fix(), "%s holds no Hetzner Cloud token", a.source)
 	}
 	if !isHTTPURL(a.endpoint) {
-		return nil, fleet.Permanent("unset it, or give one such as "+hcloud.Endpoint, "%s is no URL", secrets.Where(endpointVariable))
+		return nil, fleet.Permanent("unset it, or give one such as "+hcloud.Endpoint, "%s is not a URL", secrets.Where(endpointVariable))
 	}
 	return a, nil
 }

@@ -51,7 +51,7 @@ func (c cluster) withAPITimeout(ctx context.Context, f func(context.Context, *ku
 	})
 }
 
-var errOtherCluster = errors.New("the kubeconfig is that of an earlier cluster of the name")
+var errOtherCluster = errors.New("the kubeconfig belongs to an earlier cluster with the same name")
 
 // outOfDate reports whether err shows that the kubeconfig belongs to another cluster, that the
 // API no longer accepts its certificate, or that the API has another CA.

@@ -34,7 +34,7 @@ func (c cluster) fetchKubeconfig(ctx context.Context) (kubeconfig, error) {
 	}
 	text, err := unpackKubeconfig(archive)
 	if err != nil {
-		return kubeconfig{}, transient("IBM Cloud's kubeconfig is of no use: %v", err)
+		return kubeconfig{}, transient("the kubeconfig from IBM Cloud cannot be used: %v", err)
 	}
 	return kubeconfig{c.ID, text}, nil
 }

@@ -68,7 +68,7 @@ func (r *reader) load(name string) string {
 }
 
 func (r *reader) fromVariables() account {
-	a := account{source: r.Where("OS_PASSWORD") + " and its fellows", EndpointType: r.get("OS_ENDPOINT_TYPE"), Auth: auth{
+	a := account{source: r.Where("OS_PASSWORD") + " and the other OS_ settings", EndpointType: r.get("OS_ENDPOINT_TYPE"), Auth: auth{
 		URL:              r.get("OS_AUTH_URL"),
 		UserID:           r.get("OS_USER_ID"),
 		User:             r.get("OS_USERNAME"),
@@ -86,7 +86,7 @@ func (r *reader) fromVariables() account {
 		Domain:           r.get("OS_DOMAIN_NAME"),
 	}}
 	if a.Auth.CredentialSecret != "" {
-		a.source = r.Where("OS_APPLICATION_CREDENTIAL_SECRET") + " and its fellows"
+		a.source = r.Where("OS_APPLICATION_CREDENTIAL_SECRET") + " and the other OS_ settings"
 	}
 	if insecure, _ := strconv.ParseBool(r.get("OS_INSECURE")); insecure {
 		a.Verify = new(false)

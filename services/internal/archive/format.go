@@ -103,7 +103,7 @@ func write(to io.Writer, recipients []age.Recipient, c Contents, snapshot string
 }
 
 var (
-	errTooMany  = fmt.Errorf("the control plane's files are more than %d, or than %d MiB", maxFiles, maxMetadata>>20)
+	errTooMany  = fmt.Errorf("the control plane has more than %d files, or more than %d MiB of them", maxFiles, maxMetadata>>20)
 	errNotPawls = errors.New("it is encrypted with age, but is not one of pawl's archives")
 )
 

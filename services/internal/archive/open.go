@@ -104,7 +104,7 @@ func (a *Archive) read(source io.Reader, identities []age.Identity, whole bool) 
 	hash := sha256.New()
 	encrypted := bufio.NewReader(io.TeeReader(source, hash))
 	if start, _ := encrypted.Peek(len(ageMagic)); !strings.HasPrefix(ageMagic, string(start)) {
-		return errors.New("it is not encrypted with age, as each of pawl's is")
+		return errors.New("it is not encrypted with age, so it is not one of pawl's archives")
 	}
 	plain, err := age.Decrypt(encrypted, identities...)
 	if errors.As(err, new(*age.NoIdentityMatchError)) {

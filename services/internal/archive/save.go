@@ -129,7 +129,7 @@ func prune(ctx context.Context, in backend, prefix string, kind *regexp.Regexp, 
 
 // storageFault classifies an error from a backend.
 func storageFault(err error, doing string) *events.Fault {
-	fault := permanentFault("check the place, its room, and the rights to it", doing+": "+err.Error())
+	fault := permanentFault("check that the folder or bucket exists, has free space, and allows access", doing+": "+err.Error())
 	if isTransient(err) {
 		fault.Kind, fault.Fix = events.Transient, "check that the S3 server can be reached"
 	}

@@ -25,7 +25,7 @@ func New() (*Dir, error) {
 	removeAbandoned()
 	path, err := os.MkdirTemp("", prefix)
 	if err != nil {
-		return nil, fmt.Errorf("there is nowhere to put etcd's data for a while, so set TMPDIR: %w", err)
+		return nil, fmt.Errorf("a temporary folder for etcd's data could not be created, so set TMPDIR: %w", err)
 	}
 	// The lock file gets its final name only once it is held, so that a new folder never looks abandoned.
 	d := &Dir{path, flock.New(filepath.Join(path, lockName+".new"))}

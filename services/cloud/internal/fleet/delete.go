@@ -10,7 +10,7 @@ import (
 func (w *work) deleteServer(ctx context.Context) error {
 	id := w.order.Server
 	if id == "" {
-		return Permanent("apply again", "the order to delete %s names no server, and a name is no proof", w.order.Name)
+		return Permanent("apply again", "the request to delete %s has no server id, and pawl does not delete a server by name", w.order.Name)
 	}
 	s, err := w.Get(ctx, id)
 	if err != nil {

@@ -32,7 +32,7 @@ func match(hosts []events.Sought, servers []Server) (nodes, unmatched map[string
 			continue
 		}
 		for _, node := range claimants {
-			unmatched[node] = fmt.Sprintf("%d hosts lead to the server %s", len(claimants), id)
+			unmatched[node] = fmt.Sprintf("%d hosts match the same server, %s", len(claimants), id)
 		}
 	}
 	return nodes, unmatched

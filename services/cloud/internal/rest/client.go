@@ -125,5 +125,5 @@ func redact(body []byte, secrets ...string) []byte {
 }
 
 func transientFault(format string, args ...any) error {
-	return &events.Fault{Kind: events.Transient, Message: fmt.Sprintf(format, args...), Fix: "check the cloud's status and the way to its API, then apply again"}
+	return &events.Fault{Kind: events.Transient, Message: fmt.Sprintf(format, args...), Fix: "check the cloud's status and the network path to its API, then apply again"}
 }

@@ -110,7 +110,7 @@ func AddRuntime(w *step.Work, job step.Job) error {
 			return err
 		}
 		if !strings.Contains(login, ":") {
-			return &events.Fault{Kind: events.Permanent, Message: "the secret " + r.Login + " is no login", Fix: "make it USER:PASSWORD"}
+			return &events.Fault{Kind: events.Permanent, Message: "the secret " + r.Login + " is not a login", Fix: "make it USER:PASSWORD"}
 		}
 		for _, host := range r.LoginHosts {
 			logins[host] = base64.StdEncoding.EncodeToString([]byte(login))

@@ -43,7 +43,7 @@ func push(ctx context.Context, w *step.Work, job step.Job) error {
 		program, presentSums, _ := strings.Cut(rest, " ")
 		url := fmt.Sprintf("%s/release/v%s/bin/linux/%s/%s", w.Manifest.Mirrors.Binaries, w.Version, arch, program)
 		if !knownBinary.MatchString(arch + " " + program) {
-			return errors.New("the host asks for a binary that is not Kubernetes'")
+			return errors.New("the host asks for a binary that is not part of Kubernetes")
 		}
 		sum, err := source.checksum(ctx, url)
 		if err != nil {

@@ -123,7 +123,7 @@ func initialize(ctx context.Context, w *step.Work) error {
 		return &events.Fault{
 			Kind:    events.Permanent,
 			Message: "the cloud controller gave its Node neither a region nor a zone",
-			Fix:     "see the controller's log, and that nothing else takes off the taint that calls it",
+			Fix:     "see the controller's log, and check that nothing else removes the Node's uninitialized taint",
 		}
 	}
 	return nil

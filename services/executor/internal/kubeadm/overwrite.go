@@ -171,7 +171,7 @@ func (o *overwrite) preserveFileEdits(part events.Part, unedited []int, files ma
 	if err != nil {
 		return &events.Fault{
 			Kind:    events.Permanent,
-			Message: fmt.Sprintf("%s would be replaced, and what was edited in it cannot be told: %v", file, err),
+			Message: fmt.Sprintf("%s would be replaced, and pawl cannot tell what was edited in it: %v", file, err),
 			Fix:     "correct that file on the host",
 		}
 	}

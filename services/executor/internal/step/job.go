@@ -193,7 +193,7 @@ func (w *Work) launch(ctx context.Context, l launch) error {
 	case "owner":
 		return NotOwnerFault(w.Target.Name(), ParseOwner(detail))
 	case "elsewhere":
-		return &events.Fault{Kind: events.Uncertain, Message: "the host is locked by another state folder or server, so its job is not this log's to await"}
+		return &events.Fault{Kind: events.Uncertain, Message: "the host is locked by another state folder or server, so this run cannot wait for its job"}
 	case "changed":
 		return errChanged
 	case "busy":
