@@ -83,7 +83,7 @@ func withoutJetStream(t *testing.T) *nats.Conn {
 	return conn
 }
 
-func TestInsistHearsASlowServerAndGivesUpOnADeadOne(t *testing.T) {
+func TestAHedgedReadWaitsForASlowServerAndGivesUpOnADeadOne(t *testing.T) {
 	for delay, want := range map[time.Duration]error{callTimeout - time.Second: nil, time.Hour: context.DeadlineExceeded} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()

@@ -11,7 +11,7 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-func TestCareMetricsShowTheLatestLook(t *testing.T) {
+func TestHealthMetricsShowTheLatestSurvey(t *testing.T) {
 	m := NewMetrics()
 	shows := func(want string) {
 		t.Helper()

@@ -35,7 +35,7 @@ const (
 	kubeletCert   = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 )
 
-// kubernetesPorts are those that a control plane listens on.
+// kubernetesPorts are the ports that a control plane listens on.
 var kubernetesPorts = []int{2379, 2380, 2381, 6443, 10248, 10249, 10250, 10256, 10257, 10259}
 
 // An inspection is what one run of inspect.sh showed.

@@ -116,7 +116,7 @@ func (c secretComparer) host(ctx context.Context, in *inspection, h *events.Host
 	if keys != "" && c.differs(c.Encryption, kube.CanonicalEncryption(files[keys])) {
 		h.OtherEncryption = keys
 	}
-	// A change that was cut short may have written a login that containerd has not read.
+	// An interrupted change may have written a login that containerd has not read.
 	interrupted := h.Operation.Kind == events.Configure && h.Operation.Progress == events.Begun && len(h.Secrets) == 0
 	if logins && (interrupted || c.staleLogin(files[runtimeConfig])) {
 		h.Settings[events.PartRuntime] = events.StaleSecret

@@ -23,7 +23,7 @@ func (r release) running() string {
 	return strings.TrimSpace(from)
 }
 
-// version is that of the running build, or zero if it is unknown.
+// version returns the Kubernetes version of the running build, or zero if it is unknown.
 func (r release) version() desired.Version {
 	text, _, _ := strings.Cut(r.running(), "_")
 	v, _ := desired.ParseVersion(text)

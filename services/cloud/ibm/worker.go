@@ -38,8 +38,8 @@ type worker struct {
 	} `json:"networkInformation"`
 }
 
-// workers returns those that exist, in order of id. A listing can leave one out
-// for a while, so each known one that it lacks is asked for by id.
+// workers returns the workers that exist, in order of id. A listing can omit a worker for a
+// while, so each known worker that is missing from it is fetched by id.
 func (c cluster) workers(ctx context.Context, known ...string) ([]worker, error) {
 	workers, err := get[[]worker](ctx, c.client, c.v2("getWorkers")+"&showDeleted=false")
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 // The manager has a release for each minor version of Kubernetes.
 const controllerImage = "registry.k8s.io/provider-os/openstack-cloud-controller-manager:v%d.%d.0"
 
-// escape is for a quoted value in the manager's format, which is git's.
+// escape escapes a quoted value in the manager's configuration, which has git's format.
 var escape = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`)
 
 func (p *project) Controller(ctx context.Context, manifest desired.Cluster) (ccm.Manager, error) {

@@ -20,7 +20,7 @@ import (
 	"github.com/pawl/pawl/services/internal/scratch"
 )
 
-// An Archive is one that was read to its end, and found sound.
+// An Archive is an archive that has been read to its end and verified.
 type Archive struct {
 	*Contents
 	Facts events.ArchiveFacts

@@ -25,7 +25,7 @@ type blocker struct{ saw, fix string }
 // orphaned is how kubectl refuses a pod whose DaemonSet is gone.
 var orphaned = regexp.MustCompile(`daemonsets\.apps "[^"]+" not found`)
 
-// listBlocker is the holdup when the pods to evict could not be listed.
+// listBlocker returns the blocker for a failure to list the pods to evict.
 func (e Eviction) listBlocker(err error) blocker {
 	// Such a pod is waited for, since it is usually about to be collected.
 	if orphaned.MatchString(err.Error()) {

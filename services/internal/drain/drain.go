@@ -32,13 +32,14 @@ type Eviction struct {
 	Waived []string
 	// Wiped is true if the machine is wiped next, so that no pod is awaited long past its grace period.
 	Wiped bool
-	// Wanted is asked before each look at the pods. With false or an error, the eviction ends there.
+	// Wanted is called before each listing of the pods. If it returns false or an error, the
+	// eviction ends.
 	Wanted func(context.Context) (bool, error)
 	// Say tells the operator what it is waiting for.
 	Say func(string)
 }
 
-// Run returns once the pods are gone. A refusal and a timeout are faults that name a cure.
+// Run returns once the pods are gone. A refusal and a timeout are faults that name a fix.
 func (e Eviction) Run(parent context.Context) error {
 	ctx, cancel := context.WithTimeout(parent, time.Duration(e.Rollout.DrainTimeout))
 	defer cancel()

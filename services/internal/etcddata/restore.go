@@ -22,7 +22,7 @@ const (
 	Log      = "member/wal"
 )
 
-// LogSize is that of a new log, with the segment that etcd keeps ready.
+// LogSize is the size of a new log, including the segment that etcd preallocates.
 const LogSize = 128 << 20
 
 // quietLogger keeps the libraries from ending the process, as when the disk is full.

@@ -37,11 +37,11 @@ func TestOfTwoReplicasThatFoundAStepFreeOnlyItsStarterWorks(t *testing.T) {
 	claims, err := conn.SubscribeSync(events.ReportSubject("prod", events.Executor))
 	check(err)
 
-	taker := &Handler{Stream: client, Log: slog.New(slog.DiscardHandler), Do: func(context.Context, *Step) error { return nil }}
+	handler := &Handler{Stream: client, Log: slog.New(slog.DiscardHandler), Do: func(context.Context, *Step) error { return nil }}
 	step := events.StepRef{ID: "2", Step: events.Drain}
 	taken := make(chan error, 1)
 	go func() {
-		taken <- taker.Handle(ctx, events.Event{ID: "2", Cluster: "prod", Data: events.StepRequested{ID: step.ID, Step: step.Step}})
+		taken <- handler.Handle(ctx, events.Event{ID: "2", Cluster: "prod", Data: events.StepRequested{ID: step.ID, Step: step.Step}})
 	}()
 
 	msg, err := claims.NextMsgWithContext(ctx)

@@ -15,8 +15,8 @@ import (
 	"github.com/pawl/pawl/services/internal/remote"
 )
 
-// Label has the fingerprint of each revision that pawl makes. Helm copies labels
-// to later revisions, so one that does not fit shows a change made by hand.
+// Label holds the fingerprint of each revision that pawl makes. Helm copies labels to later
+// revisions, so a label that does not match its revision shows a change made by hand.
 const Label = "pawl/fingerprint"
 
 // Ref stands for a release in the inventory, so that one is orphaned and pruned like any object.

@@ -116,7 +116,7 @@ func without(refs, unwanted []Ref) (rest []Ref) {
 	return rest
 }
 
-// Inventory reads the cluster's, which is empty if there is none.
+// Inventory reads the cluster's inventory, which is empty if there is none.
 func (c *Client) Inventory(ctx context.Context) (Inventory, error) {
 	inv, _, err := c.inventory(ctx)
 	return inv, err

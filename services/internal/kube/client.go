@@ -126,7 +126,7 @@ func (c *Client) Ready(ctx context.Context) error {
 	return err
 }
 
-// Version is the one that the API server runs.
+// Version returns the version that the API server runs.
 func (c *Client) Version(ctx context.Context) (string, error) {
 	body, err := c.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
 	var info version.Info

@@ -59,7 +59,7 @@ func (c *Configuration) Program(part events.Part) Program {
 	}[part]
 }
 
-// Configuration reads kubeadm's, which is empty before init has stored it.
+// Configuration reads kubeadm's configuration, which is empty before init has stored it.
 func (c *Client) Configuration(ctx context.Context) (config Configuration, err error) {
 	if err := c.Stored(ctx, configurationName, configurationKey, &config); !apierrors.IsNotFound(err) {
 		return config, err

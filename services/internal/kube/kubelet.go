@@ -8,7 +8,7 @@ import (
 
 var (
 	capital = regexp.MustCompile(`([a-z])([A-Z])`)
-	// irregularFlags are those that are not named after their fields.
+	// irregularFlags are the flags that are not named after their fields.
 	irregularFlags = map[string]string{
 		"imageGCHighThresholdPercent": "image-gc-high-threshold",
 		"imageGCLowThresholdPercent":  "image-gc-low-threshold",

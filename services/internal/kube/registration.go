@@ -21,7 +21,7 @@ const (
 	kubeletFlags   = "/var/lib/kubelet/kubeadm-flags.env"
 )
 
-// RegistrationFiles are those of a host that [Reregister] reads.
+// RegistrationFiles are the files of a host that [Reregister] reads.
 var RegistrationFiles = []string{instanceConfig, kubeletFlags}
 
 // Reregister gives a Node what kubeadm gave it at its join, and says what it changed.

@@ -27,7 +27,7 @@ const (
 // Wanted is what a manifest says of one program, apart from encryption and feature gates.
 type Wanted struct {
 	Program
-	// Files are those that it names, by their paths on the host.
+	// Files are the files that the program's settings name, by their paths on the host.
 	Files map[string][]byte
 }
 

@@ -81,7 +81,7 @@ func Files(role events.Role) string {
 	return strings.Join(files, "\n")
 }
 
-// A Certificate is one in a file on a host.
+// A Certificate is a certificate in a file on a host.
 type Certificate struct {
 	*x509.Certificate
 	Name string

@@ -36,7 +36,7 @@ func New() (*Dir, error) {
 	return d, nil
 }
 
-// Path is that of a file in the folder.
+// Path returns the path of a file in the folder.
 func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
 
 // Fits fails if the folder has no room for so many bytes.

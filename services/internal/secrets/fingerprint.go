@@ -51,7 +51,7 @@ func (s Store) encryption(name string) (string, error) {
 	return kube.CanonicalEncryption([]byte(text)), err
 }
 
-// stampMark parts a digest of settings from the stamp of their secrets.
+// stampMark separates a digest of settings from the stamp of their secrets.
 const stampMark = "+"
 
 // Stamp returns what to record, on a host or in the cluster, for a part whose

@@ -14,7 +14,7 @@ const (
 	// reserve is the share of the rate limit that is left for the cloud's controller manager,
 	// which uses the same limit.
 	reserve = 0.1
-	// maxGap bounds a pause that pawl works out for itself, and maxRetryAfter one that the cloud asks for.
+	// maxGap limits a delay that pawl calculates, and maxRetryAfter a delay that the cloud asks for.
 	maxGap        = time.Minute
 	maxRetryAfter = 10 * time.Minute
 )

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Versions are those of one document, in YAML or JSON.
+// Versions holds the versions of one document, in YAML or JSON.
 type Versions struct {
 	// Live is what is there now.
 	Live []byte

@@ -87,7 +87,7 @@ func section(doc object, key string) object {
 	return inner
 }
 
-// containers returns those of a pod, or of a workload's template.
+// containers returns the containers of a pod, or of a workload's template.
 func containers(doc any) []object {
 	spec := child(doc, "spec")
 	var all []object

@@ -105,7 +105,7 @@ func errWrongSum(url string) error {
 // binaries are shared by all clusters, which is safe because a checksum names each.
 var binaries downloadCache
 
-// A downloadCache keeps downloads on disk, so that any number of hosts cost one of each.
+// A downloadCache keeps downloads on disk, so that each is fetched once for any number of hosts.
 type downloadCache struct{ items sync.Map }
 
 type cacheEntry struct {

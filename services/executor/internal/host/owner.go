@@ -20,12 +20,12 @@ import (
 var ownerScript string
 
 const (
-	// ownerTimeout bounds one look at a host's owner.
+	// ownerTimeout bounds one run of owner.sh on a host.
 	ownerTimeout = 20 * time.Second
 	maxParallel  = 100
 )
 
-// A hostLock is one host, with its owner's line and its pause as last read.
+// A hostLock is one host, with its owner line and its pause mark as they were last read.
 type hostLock struct {
 	events.Target
 	line  string
@@ -43,7 +43,7 @@ func hostLocks(hosts []events.Target) []*hostLock {
 
 func (h *hostLock) holder() step.Owner { return step.ParseOwner(h.line) }
 
-// joinErrors joins the errors of claims, each under its host's name.
+// joinErrors joins the errors of some locks, each prefixed with its host's name.
 func joinErrors(locks []*hostLock) (err error) {
 	for _, h := range locks {
 		if h.err != nil {

@@ -50,7 +50,7 @@ debian_packages() {
 		apt_failed "apt-get could not install ${missing[*]}"
 }
 
-# apt_failed MESSAGE ends the job with apt's first error, and the cure for that.
+# apt_failed MESSAGE ends the job with apt's first error, and a fix for it.
 apt_failed() {
 	local cause
 	cause=$(sed 's/^E: //' "$files/apt-error" 2>/dev/null) || true

@@ -23,7 +23,7 @@ var (
 		`service-account-(private-|signing-)?key-file|service-cluster-ip-range|tls-(cert|private-key)-file|use-service-account-credentials)=.*|` +
 		`authorization-mode=Node,RBAC|bind-address=127\.0\.0\.1|controllers=\*,bootstrapsigner,tokencleaner|enable-admission-plugins=NodeRestriction|` +
 		`kubelet-preferred-address-types=InternalIP,ExternalIP,Hostname|service-account-issuer=https://kubernetes\.default\.svc\..*)$`)
-	// etcdFlags are kubeadm's, and those that are about one member or one start.
+	// etcdFlags match the flags that kubeadm sets, and those that apply to only one member or one start.
 	etcdFlags = regexp.MustCompile(`^((name|initial-[a-z-]+|force-new-cluster|(listen|advertise)-(client|peer)-urls|(peer-)?client-cert-auth|` +
 		`experimental-(initial-corrupt-check|watch-progress-notify-interval))=.*|[a-z-]+=/.*|snapshot-count=10000|` +
 		`feature-gates=InitialCorruptCheck=true|watch-progress-notify-interval=5s|listen-metrics-urls=http://(127\.0\.0\.1|\[::1\]):2381)$`)

@@ -109,8 +109,9 @@ func fingerprint(files remote.Files) string {
 
 // shareKeys gives the target the cluster's keys, which are made if there are none.
 //
-// Keys reach a host, then their fingerprint is recorded, and only then are they
-// used. So wherever this is cut, recorded keys exist and no others are in use.
+// The keys are first written to a host, then their fingerprint is recorded, and only
+// then are they used. So wherever this is interrupted, the recorded keys exist and
+// no others are in use.
 func shareKeys(ctx context.Context, w *step.Work, api *kube.Client) error {
 	stored, err := step.RetryValue(ctx, w, api.Configuration)
 	if err != nil {

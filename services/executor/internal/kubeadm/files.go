@@ -47,7 +47,7 @@ var (
 		`^/etc/.*/ca-(certificates|bundle)\.crt$|^/(etc|usr|var)?$`)
 	// trustStores are specific to each host too, except for a file in them that a flag names.
 	trustStores = regexp.MustCompile(`^/(etc/(ssl/certs|pki/(ca-trust|tls/certs)|ca-certificates)|usr/(local/)?share/ca-certificates)(/|$)`)
-	// kubeadmPaths are those that a join makes for the new host, or that [sharedKeys] has.
+	// kubeadmPaths match the files that a join creates for the new host, and those in [sharedKeys].
 	kubeadmPaths = regexp.MustCompile(`^/etc/kubernetes/(manifests/|tmp/|pki/etcd/|` +
 		`(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)\.conf$|` +
 		`pki/(ca|sa|apiserver|apiserver-etcd-client|apiserver-kubelet-client|front-proxy-ca|front-proxy-client)\.(crt|key|pub)$)`)

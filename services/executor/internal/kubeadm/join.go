@@ -92,7 +92,7 @@ func Join(ctx context.Context, w *step.Work) error {
 	}})
 }
 
-// planeFiles are those that a new control plane's pods need, whoever configured them.
+// planeFiles returns the files that a new control plane's pods need, whoever configured them.
 func planeFiles(ctx context.Context, w *step.Work, via *step.Plane) (remote.Files, error) {
 	if err := shareEdits(ctx, w, via.API); err != nil {
 		return nil, err

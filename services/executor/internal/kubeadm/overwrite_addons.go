@@ -24,7 +24,7 @@ var addonEditsLibrary string
 // addonEditsFile has a line "KIND NAME TYPE BASE64" for each patch.
 const addonEditsFile = "addon-edits"
 
-// An addonObject is one of those that kubeadm prints for an add-on.
+// An addonObject is one of the objects that kubeadm prints for an add-on.
 type addonObject struct {
 	metav1.PartialObjectMetadata
 	text []byte

@@ -12,8 +12,8 @@ import (
 //go:embed snapshot.sh
 var snapshotScript string
 
-// Snapshot saves etcd on a control plane, and keeps the newest three there.
-// Where backups have a place, it takes one of those instead.
+// Snapshot saves etcd on a control plane, and keeps the newest three snapshots there. If the
+// manifest has a destination for backups, it takes a backup instead.
 func Snapshot(ctx context.Context, w *step.Work) error {
 	if w.Backup != nil {
 		return Backup(ctx, w)

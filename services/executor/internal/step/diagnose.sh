@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Runs kubeadm, and ends a job that has failed with the cause and its cure.
+# Runs kubeadm, and ends a job that has failed with the cause and a fix.
 : "${files?}"
 
 # try_kubeadm ARG... keeps kubeadm's output for diagnose.

@@ -77,7 +77,7 @@ func (w *Work) pollVoters(ctx context.Context, needed func(voters int) int) erro
 		serving, voters int
 		failures        []string
 	)
-	// An etcd that is full may have taken every API server down, and this step is the cure.
+	// Defragmenting needs no API server, since a full etcd may have taken them all down.
 	hasAPI := w.Step == events.Defragment
 	for range cap(answers) {
 		switch a := <-answers; {

@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// Snapshot returns one in which each key has itself as its value. The first has revision 2.
+// Snapshot returns a snapshot in which each key has itself as its value. The first has revision 2.
 func Snapshot(t *testing.T, keys ...string) []byte {
 	t.Helper()
 	db := backend.NewDefaultBackend(zap.NewNop(), filepath.Join(t.TempDir(), "db"), backend.WithMmapSize(1<<20))
