@@ -45,6 +45,8 @@ func fill(t testing.TB, v reflect.Value) {
 		v.SetBool(true)
 	case reflect.Int, reflect.Int64:
 		v.SetInt(31)
+	case reflect.Uint64:
+		v.SetUint(31)
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		fill(t, v.Elem())

@@ -112,7 +112,7 @@ func TestStateLost(t *testing.T) {
 	s.equal("the cluster's identity", s.identity("cp1"), identity)
 	s.equal("cp1's processes", s.on("cp1", processes), cp1)
 	s.equal("w1's processes", s.on("w1", processes), w1)
-	s.says(s.pawl(0, "audit --node w1"), `(?s)pending -> provisioned.*provisioned -> initialized.*initialized -> joined.*joined -> healthy`)
+	s.says(s.pawl(0, "audit --node w1"), `(?s)pending -> joined.*joined -> healthy`)
 
 	s.sh("rm -r .pawl")
 	s.add("network: {pods: 10.100.0.0/16, services: 10.101.0.0/16}")
