@@ -21,7 +21,8 @@ type Host struct {
 	Consent                    events.Consent
 	Turn                       Turn
 	// IsSurvivor is set if the operator has named it as the member to rebuild etcd from.
-	IsPlane, IsSurvivor bool
+	// Leaving is set once its removal has begun.
+	IsPlane, IsSurvivor, Leaving bool
 
 	e *Evidence
 	n *Node
@@ -40,7 +41,7 @@ func (e *Evidence) Host(n *Node) Host {
 	if n == nil {
 		return Host{}
 	}
-	return Host{n, n.State, n.Pool != "", e.s.IsEndpoint(n), n.Locked, n.Consent, n.Turn, n.IsPlane(), e.Restoring && n == e.s.Survivor(), e, n}
+	return Host{n, n.State, n.Pool != "", e.s.IsEndpoint(n), n.Locked, n.Consent, n.Turn, n.IsPlane(), e.Restoring && n == e.s.Survivor(), n.Turn.Operation == events.Remove, e, n}
 }
 
 func (h Host) Block(kind Kind, check, format string, args ...any) Blockers {

@@ -17,7 +17,7 @@ func budget(c claim) facts.Blockers {
 	case n.IsPlane:
 		return facts.Each(c.others(c.Voters()), func(h facts.Host) facts.Blockers {
 			// No run will finish the earlier turn of a node that is to be removed.
-			givenUp := h.Consent != "" && h.Turn.Operation != events.Remove && h.Busy() == nil
+			givenUp := h.Consent != "" && !h.Leaving && h.Busy() == nil
 			return h.TurnUnfinished("one-at-a-time").If(h.Taken() && !givenUp && n.Turn.Operation == "")
 		})
 	case n.Turn.Stage >= facts.Drained || n.Cordoned() || n.Unavailable():
