@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/kubeone"
 	"github.com/pawl/pawl/events/desired"
@@ -53,8 +54,8 @@ func (a *app) gather(ctx context.Context) (*kubeone.Result, error) {
 		return nil, badInput("only one of -m, -t and -c can be standard input")
 	}
 	in := kubeone.Input{Dir: filepath.Dir(name)}
-	var err error
-	if in.Manifest, err = parseFile(a, name, readManifest); err != nil {
+	text, err := parseFile(a, name, readManifest)
+	if err != nil {
 		return nil, badInput("reading the manifest: %w", err)
 	}
 	if in.Terraform, err = a.readTerraform(ctx); err != nil {
@@ -65,7 +66,7 @@ func (a *app) gather(ctx context.Context) (*kubeone.Result, error) {
 			return nil, badInput("reading the credentials from %s:\n  %w", a.credentials, indented{err})
 		}
 	}
-	result, err := kubeone.Read(in)
+	result, err := decode(text, in)
 	if err != nil {
 		return nil, a.invalid(err)
 	}
@@ -107,4 +108,25 @@ func (a *app) open(name string) (io.ReadCloser, error) {
 		return io.NopCloser(a.in), nil
 	}
 	return os.Open(name)
+}
+
+// decode parses the manifest once, and then decodes or converts the tree as its apiVersion and kind say.
+func decode(text []byte, in kubeone.Input) (*kubeone.Result, error) {
+	root, err := desired.ParseYAML(text)
+	if err != nil {
+		return nil, err
+	}
+	in.Manifest = root
+	switch {
+	case root == nil || root.Kind != yaml.MappingNode: // Decode says what is wrong with it
+	case kubeone.IsManifest(root):
+		return kubeone.Convert(in)
+	case in.Terraform != nil:
+		return kubeone.AddTerraform(in)
+	}
+	cluster, err := desired.Decode(root)
+	if err != nil {
+		return nil, err
+	}
+	return &kubeone.Result{Cluster: cluster, Plain: cluster, Warnings: in.Credentials.NativeWarnings()}, nil
 }

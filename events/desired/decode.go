@@ -17,12 +17,14 @@ const maxKeySize = 512
 // A shorthand is a section that may also be written as one string.
 type shorthand interface{ expand(s string) error }
 
-// A decoder fills structs from YAML nodes by their json tags. The library's own
-// knows no paths, quotes values in its errors, and takes quadratic time over
-// repeated keys.
+// A decoder fills structs from YAML nodes by their tags. The library's decoder
+// will not do: it knows no paths, quotes values in its errors, and takes
+// quadratic time over repeated keys.
 type decoder struct {
 	*report
 	form form // of the field being read
+	// foreign is nil for a pawl/v1 manifest.
+	foreign *Format
 }
 
 func (d decoder) decode(n *yaml.Node, path string, v reflect.Value) {
@@ -39,6 +41,8 @@ func (d decoder) decode(n *yaml.Node, path string, v reflect.Value) {
 	switch {
 	case isText, isShort && n.Kind == yaml.ScalarNode:
 		d.scalar(n, path, v)
+	case v.Kind() == reflect.Interface && n.Kind != yaml.ScalarNode:
+		d.collection(n, path, v)
 	case v.Kind() == reflect.Struct:
 		d.section(n, path, v)
 	case v.Kind() == reflect.Slice:
@@ -51,7 +55,7 @@ func (d decoder) decode(n *yaml.Node, path string, v reflect.Value) {
 }
 
 func (d decoder) section(n *yaml.Node, path string, v reflect.Value) {
-	keys := sections().keys[v.Type()]
+	keys := keysOf(v.Type())
 	for _, e := range d.entries(n, path, keys.spell) {
 		if d.full() {
 			return
@@ -64,8 +68,8 @@ func (d decoder) section(n *yaml.Node, path string, v reflect.Value) {
 		if field.form == mayBeZero && isNull(e.value) {
 			delete(d.lines, e.path) // or an unfilled template would pass for a zero
 		}
-		value := v.Field(field.index)
-		decoder{d.report, field.form}.decode(e.value, e.path, value)
+		value := v.FieldByIndex(field.index)
+		decoder{d.report, field.form, d.foreign}.decode(e.value, e.path, value)
 		if field.omitEmpty && value.Kind() == reflect.Slice && value.Len() == 0 {
 			value.SetZero() // as it would come back from JSON
 		}
@@ -95,13 +99,15 @@ func (d decoder) dictionary(n *yaml.Node, path string, v reflect.Value) {
 		spell = flagName
 	}
 	entries := d.entries(n, path, spell)
-	if len(entries) == 0 {
+	if len(entries) == 0 && d.foreign == nil {
 		return
 	}
 	v.Set(reflect.MakeMapWithSize(v.Type(), len(entries)))
 	for _, e := range entries {
 		value := reflect.New(v.Type().Elem()).Elem()
 		switch {
+		case d.foreign != nil:
+			d.decode(e.value, e.path, value)
 		case v.Type() == reflect.TypeFor[Fields]():
 			value.SetBytes(d.appendJSON(nil, e.value, e.path))
 		case d.form == flagMap && isNull(e.value) && flagPattern.MatchString(e.key):
@@ -115,6 +121,12 @@ func (d decoder) dictionary(n *yaml.Node, path string, v reflect.Value) {
 
 // scalar goes by the text that was typed, so 1.10 is not 1.1 and "22" is 22.
 func (d decoder) scalar(n *yaml.Node, path string, v reflect.Value) {
+	if d.foreign != nil {
+		if err := d.foreign.Scalar(n, v.Addr().Interface()); err != nil {
+			d.reject(path, "%v", err)
+		}
+		return
+	}
 	if n.Kind != yaml.ScalarNode {
 		d.reject(path, "must be a single value, not %s", describe(n))
 		return
@@ -138,12 +150,14 @@ func (d decoder) assign(v reflect.Value, text string) error {
 		}
 	case *int:
 		var err error
-		if *target, err = strconv.Atoi(text); err != nil {
+		*target, err = strconv.Atoi(text)
+		if err != nil {
 			return errors.New("must be a whole number")
 		}
 	case *bool:
 		var ok bool
-		if *target, ok = parseBool(text); !ok {
+		*target, ok = parseBool(text)
+		if !ok {
 			return errors.New("must be true or false")
 		}
 		return nil
@@ -160,6 +174,7 @@ func (d decoder) assign(v reflect.Value, text string) error {
 // An entry is one key of a mapping, with its value.
 type entry struct {
 	key, path string
+	line      int
 	value     *yaml.Node
 }
 
@@ -200,13 +215,15 @@ func (d decoder) entries(n *yaml.Node, path string, spell func(string) string) [
 			at := child(path, name)
 			switch first, repeated := seen[name]; {
 			case !repeated:
-				d.lines[at] = key.Line
-				entries = append(entries, entry{name, at, value})
+				if d.foreign == nil || !isNull(value) {
+					d.lines[at] = key.Line
+				}
+				entries = append(entries, entry{name, at, key.Line, value})
 				fallthrough
 			case first.mapping != mappings:
 				seen[name] = origin{mappings, key.Line}
 			default:
-				d.addAt(key.Line, at, "repeated key: it is already set on line %d", first.line)
+				d.addAt(key.Line, child(path, d.quotable(name)), "repeated key: it is already set on line %d", first.line)
 			}
 		}
 		for _, m := range merged {

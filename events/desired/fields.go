@@ -103,7 +103,7 @@ func (c *Cluster) checkPassedThrough(r *report) {
 // validate checks the keys of a Kubernetes component's configuration. None of
 // its real fields but featureGates is named like a section, so such a key is out of place.
 func (f Fields) validate(r *report, section, want string) {
-	topLevel := sections().keys[reflect.TypeFor[Cluster]()]
+	topLevel := keysOf(reflect.TypeFor[Cluster]())
 	for _, key := range slices.Sorted(maps.Keys(f)) {
 		path := child(section, key)
 		_, misplaced := topLevel.field(key)

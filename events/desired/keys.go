@@ -1,6 +1,7 @@
 package desired
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 // A field is one key of a section.
 type field struct {
 	key       string
-	index     int
+	index     []int
 	omitEmpty bool
 	form      form
 }
@@ -80,64 +81,86 @@ func (ks keySet) nearest(key string) (name string, likely bool) {
 	return name, best <= max(2, len(key)/3) && best < len(key)
 }
 
-// A layout is what the struct tags say about the shape of a manifest.
-type layout struct {
-	keys  map[reflect.Type]keySet
-	homes map[string][]string // by lower-case key, where it is valid
-}
+// keySets remembers the result of keysOf, which is needed for every host.
+var keySets sync.Map
 
-var sections = sync.OnceValue(func() layout {
-	l := layout{map[reflect.Type]keySet{}, map[string][]string{}}
-	l.add(reflect.TypeFor[Cluster](), "at the top level")
-	return l
-})
-
-func (l layout) add(t reflect.Type, where string) {
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-		t = t.Elem()
-	}
-	if t.Kind() != reflect.Struct {
-		return
+// keysOf returns the keys of a struct, from its json tags or a foreign format's key tags.
+func keysOf(t reflect.Type) keySet {
+	if keys, ok := keySets.Load(t); ok {
+		return keys.(keySet)
 	}
 	var keys keySet
-	for f := range t.Fields() {
-		key, option, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if key == "" {
-			continue
-		}
-		keys = append(keys, field{key, f.Index[0], option == "omitempty", formOf(f)})
-		if lower := strings.ToLower(key); !slices.Contains(l.homes[lower], where) {
-			l.homes[lower] = append(l.homes[lower], where)
-		}
-		if f.Type.Kind() == reflect.Slice {
-			l.add(f.Type, "in an entry of "+key)
-		} else {
-			l.add(f.Type, "under "+key)
+	for _, f := range reflect.VisibleFields(t) {
+		key, option, _ := strings.Cut(cmp.Or(f.Tag.Get("key"), f.Tag.Get("json")), ",")
+		if key != "" {
+			keys = append(keys, field{key, f.Index, option == "omitempty", formOf(f)})
 		}
 	}
-	l.keys[t] = keys
+	keySets.Store(t, keys)
+	return keys
+}
+
+// placesOf lists the places at or below a section where a key is valid.
+func placesOf(key string, section reflect.Type, where string) (places []string) {
+	for section.Kind() == reflect.Pointer || section.Kind() == reflect.Slice {
+		section = section.Elem()
+	}
+	if section.Kind() != reflect.Struct {
+		return nil
+	}
+	for _, f := range keysOf(section) {
+		if strings.EqualFold(f.key, key) {
+			places = append(places, where)
+		}
+		t, below := section.FieldByIndex(f.index).Type, "under "
+		if t.Kind() == reflect.Slice {
+			below = "in an entry of "
+		}
+		places = append(places, placesOf(key, t, below+f.key)...)
+	}
+	var distinct []string
+	for _, place := range places {
+		if !slices.Contains(distinct, place) {
+			distinct = append(distinct, place)
+		}
+	}
+	return distinct
 }
 
 // unknown reports a key that the section at path does not have.
 func (d decoder) unknown(e entry, path string, keys keySet) {
-	line := d.lines[e.path]
-	if name, _, glued := strings.Cut(e.key, ":"); glued { // what follows is a value: do not show it
-		d.addAt(line, child(path, name), "needs a space after its colon")
+	name, _, lacksSpace := strings.Cut(e.key, ":") // what follows is a value, and must not be shown
+	name = d.quotable(name)
+	if d.foreign != nil && d.foreign.Ignore != nil {
+		d.foreign.Ignore(child(path, name), "unknown key, ignored; "+d.hint(name, keys))
+		return
+	}
+	if lacksSpace {
+		d.addAt(e.line, child(path, name), "needs a space after its colon")
 		d.unread[child(path, keys.spell(name))] = true
 		return
 	}
+	if meant, likely := keys.nearest(name); likely && d.lines[child(path, meant)] == 0 {
+		d.unread[child(path, meant)] = true // so it is not also said to be missing
+	}
+	d.addAt(e.line, child(path, name), "unknown key; %s", d.hint(name, keys))
+}
+
+// hint says what an unknown key may have been meant as.
+func (d decoder) hint(key string, keys keySet) string {
+	if len(keys) == 0 {
+		return "nothing belongs here"
+	}
 	var hints []string
-	if name, likely := keys.nearest(e.key); likely {
+	if name, likely := keys.nearest(key); likely {
 		hints = append(hints, "did you mean "+name+"?")
-		if meant := child(path, name); d.lines[meant] == 0 {
-			d.unread[meant] = true // so it is not also said to be missing
-		}
 	}
-	if homes := sections().homes[strings.ToLower(e.key)]; homes != nil {
-		hints = append(hints, "check the indentation: "+e.key+" belongs "+strings.Join(homes, " or "))
+	var places []string
+	if d.foreign == nil {
+		places = placesOf(key, reflect.TypeFor[Cluster](), "at the top level")
 	}
-	if hints == nil {
-		hints = append(hints, "the keys here are "+keys.String())
+	if places != nil {
+		hints = append(hints, "check the indentation: "+key+" belongs "+strings.Join(places, " or "))
 	}
-	d.addAt(line, e.path, "unknown key; %s", strings.Join(hints, " Or "))
+	return cmp.Or(strings.Join(hints, " Or "), "the keys here are "+keys.String())
 }

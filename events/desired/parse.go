@@ -1,9 +1,7 @@
 package desired
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"reflect"
 	"strings"
 
@@ -14,14 +12,18 @@ import (
 // and validated. The JSON encoding of the result parses to the same result.
 // Any error is of type [Problems].
 func Parse(data []byte) (*Cluster, error) {
-	root, err := document(data)
+	root, err := ParseYAML(data)
 	if err != nil {
 		return nil, err
 	}
+	return Decode(root)
+}
+
+// Decode is [Parse] for a tree that came from [ParseYAML].
+func Decode(root *yaml.Node) (*Cluster, error) {
 	if err := checkFormat(root); err != nil {
 		return nil, err
 	}
-
 	c, r := new(Cluster), newReport()
 	decoder{report: r}.decode(root, "", reflect.ValueOf(c).Elem())
 	c.normalise()
@@ -35,49 +37,22 @@ func Parse(data []byte) (*Cluster, error) {
 	return c, nil
 }
 
-// document reads one YAML document within a manifest's limits, so that it is safe
-// to walk with its aliases expanded. Any error is of type [Problems].
-func document(data []byte) (*yaml.Node, error) {
-	if err := checkText(data); err != nil {
-		return nil, err
+// Validate returns a manifest that was built in code as a controller would read
+// it, or else its problems. They have no lines, since the manifest has no file.
+func Validate(c *Cluster) (*Cluster, Problems) {
+	valid, err := Parse(marshal(c))
+	problems, _ := errors.AsType[Problems](err)
+	for i := range problems {
+		problems[i].Line = 0
 	}
-	root, err := load(data)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkTree(root); err != nil {
-		return nil, err
-	}
-	return root, nil
+	return valid, problems
 }
 
-// load returns the one document in data that is not empty.
-//
-// It uses version 3 of the library because version 4 queues every token that
-// follows a possible key, which takes seconds and gigabytes on 8 MiB of them.
-func load(data []byte) (*yaml.Node, error) {
-	documents := yaml.NewDecoder(bytes.NewReader(data))
-	var root *yaml.Node
-	for {
-		var doc yaml.Node
-		switch err := documents.Decode(&doc); {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, refuse(0, "the manifest is empty: it needs name, kubernetes and controlPlane")
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, syntaxError(data, err)
-		case isNull(doc.Content[0]):
-		case root != nil:
-			return nil, refuse(doc.Line, "a second document starts here: a manifest describes one cluster")
-		default:
-			root = doc.Content[0]
-		}
-	}
-}
-
-// checkFormat turns away other kinds of file, whose every key would be a problem.
+// checkFormat refuses other kinds of file with one message, since each of their keys would be a problem.
 func checkFormat(root *yaml.Node) error {
+	if root == nil {
+		return refuse(0, "the manifest is empty: it needs name, kubernetes and controlPlane")
+	}
 	if root.Kind != yaml.MappingNode {
 		return refuse(root.Line, "a manifest is a set of keys, such as name, kubernetes and controlPlane")
 	}

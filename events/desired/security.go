@@ -165,8 +165,8 @@ func (a *Audit) validate(r *report) {
 
 // isAuditPolicy catches what would keep the API server from starting at all.
 func isAuditPolicy(text Text) bool {
-	root, err := document([]byte(text))
-	if err != nil || root.Kind != yaml.MappingNode {
+	root, err := ParseYAML([]byte(text))
+	if err != nil || root == nil || root.Kind != yaml.MappingNode {
 		return false
 	}
 	keys := map[string]*yaml.Node{}

@@ -1,15 +1,56 @@
 package desired
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"reflect"
+	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// maxLocated is the size of the largest file that is read again to locate an error.
-const maxLocated = 128 << 10
+// ParseYAML returns the one document in data, or nil if there is none. The tree
+// is within a manifest's limits, so it is safe to walk with its aliases expanded.
+// Any error is of type [Problems].
+//
+// It uses version 3 of the library because version 4 queues every token that
+// follows a possible key, which takes seconds and gigabytes on 8 MiB of them.
+func ParseYAML(data []byte) (*yaml.Node, error) {
+	if len(data) > MaxSize {
+		return nil, errTooLarge()
+	}
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
+	if err != nil {
+		return nil, refuse(0, "not valid YAML or JSON: invalid UTF-8; save the file as UTF-8")
+	}
+	if err := checkText(text); err != nil {
+		return nil, err
+	}
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var doc yaml.Node
+		err := documents.Decode(&doc)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, nil
+		case errors.Is(err, io.EOF):
+			return root, checkTree(root)
+		case err != nil:
+			return nil, syntaxError(documents, err)
+		case isNull(doc.Content[0]):
+		case root != nil:
+			return nil, refuse(doc.Line, "a second document starts here: a manifest describes one cluster")
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
 
 // syntaxHints turn the parser's words into the likely cause.
 var syntaxHints = []struct{ symptom, hint string }{
@@ -19,26 +60,21 @@ var syntaxHints = []struct{ symptom, hint string }{
 	{"did not find expected key", "check the indentation"},
 	{"did not find expected '-'", "check the indentation"},
 	{"unknown escape", "put a value that has a backslash in single quotes"},
-	{"UTF-", "save the file as UTF-8"},
 	{"control characters", "save the file as UTF-8"},
 }
 
-// syntaxError explains why data did not load. The loader's own error names
-// the line where the enclosing block starts; version 4 knows the very line.
-func syntaxError(data []byte, err error) error {
-	line, message := 0, strings.TrimPrefix(err.Error(), "yaml: ")
-	if len(data) <= maxLocated {
-		var docs []yaml.Node
-		if cause, ok := errors.AsType[*yaml.LoadError](yaml.Load(data, &docs, yaml.WithAllDocuments())); ok {
-			line, message = cause.Mark.Line, cause.Message
-			if from := cause.ContextMark.Line; from > 0 && from != line {
-				message += fmt.Sprintf(" (reading on from line %d)", from)
-			}
-		}
-	}
-	if strings.Contains(message, "unknown anchor") {
+var errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// syntaxError explains why the parser stopped, on the line where it did.
+func syntaxError(parser *yaml.Decoder, err error) error {
+	line, message := markedLine(parser, "parser", "problem_mark"), errorPrefix.ReplaceAllString(err.Error(), "")
+	from := markedLine(parser, "parser", "context_mark")
+	switch {
+	case strings.Contains(message, "unknown anchor"):
 		// The parser quotes the name, which may be a password that starts with a star.
-		message = "an alias has no anchor; quote a value that starts with *"
+		line, message = markedLine(parser, "event", "start_mark"), "an alias has no anchor; quote a value that starts with *"
+	case from > 0 && from != line:
+		message += fmt.Sprintf(" (reading on from line %d)", from)
 	}
 	for _, h := range syntaxHints {
 		if strings.Contains(message, h.symptom) {
@@ -47,4 +83,23 @@ func syntaxError(data []byte, err error) error {
 		}
 	}
 	return refuse(line, "not valid YAML or JSON: %s", message)
+}
+
+// markedLine returns the line of one of the parser's marks, or 0 if it is not set.
+// The library's error names only the line where the enclosing block starts, which
+// can be far from the mistake, and it exports no other position. If a release
+// renames these fields, messages lose their lines and the tests of problems fail.
+func markedLine(parser *yaml.Decoder, owner, mark string) int {
+	v := reflect.ValueOf(parser)
+	for _, name := range []string{"parser", owner, mark} {
+		v = reflect.Indirect(v).FieldByName(name)
+		if !v.IsValid() || v.IsZero() {
+			return 0
+		}
+	}
+	line := v.FieldByName("line")
+	if !line.CanInt() {
+		return 0
+	}
+	return int(line.Int()) + 1
 }

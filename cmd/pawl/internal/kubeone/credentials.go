@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/events/desired"
 )
 
 // credentialsPath starts the path of whatever is in the credentials file.
@@ -86,17 +88,37 @@ func (c *converter) mergeCredentials(in *Credentials) {
 }
 
 // unusedCredentials names the keys that are for parts of KubeOne.
-func (c *converter) unusedCredentials(in *Credentials) {
+func (r *report) unusedCredentials(in *Credentials) {
 	if len(in.variables) == 0 {
-		c.warn(credentialsPath, "the file is empty, so only the environment's variables are used")
+		r.warn(credentialsPath, "the file is empty, so only the environment's variables are used")
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.variables)) {
 		part, plain, _ := strings.Cut(name, "_")
 		switch path := child(credentialsPath, name); {
 		case name == "cloudConfig", name == "csiConfig", part == "MC", part == "OSM", part == "CCM" && in.variables[plain] != "":
-			c.warn(path, "%s", leftAlone)
+			r.warn(path, "%s", leftAlone)
 		case name == "customSecrets":
-			c.warn(path, "templates have no .CustomCredentials: move the values to addonParams, and read them from .Params")
+			r.warn(path, "templates have no .CustomCredentials: move the values to addonParams, and read them from .Params")
+		}
+	}
+}
+
+// NativeWarnings names what goes unused with a pawl/v1 manifest, which takes only
+// variables from the file. c may be nil.
+func (c *Credentials) NativeWarnings() desired.Problems {
+	r := newReport()
+	r.unusedByNative(c)
+	return r.warnings
+}
+
+func (r *report) unusedByNative(in *Credentials) {
+	if in == nil {
+		return
+	}
+	r.unusedCredentials(in)
+	for _, key := range []string{"addonParams", "registriesAuth"} {
+		if in.variables[key] != "" {
+			r.warn(child(credentialsPath, key), "is read only with a KubeOne manifest: give each value a variable of its own, and name that in the manifest")
 		}
 	}
 }

@@ -85,7 +85,7 @@ func (f fate) outcome(t *testing.T, withField bool) (*Result, string) {
 			delete(input, key)
 		}
 	}
-	result, err := Read(Input{Manifest: encode(input), Dir: "testdata/files", Terraform: terraform})
+	result, err := Convert(Input{Manifest: tree(t, string(encode(input))), Dir: "testdata/files", Terraform: terraform})
 	check(t, err)
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)

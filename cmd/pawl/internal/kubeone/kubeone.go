@@ -3,7 +3,6 @@
 package kubeone
 
 import (
-	"cmp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -18,8 +17,8 @@ const (
 
 // Input is what an operator hands to a command.
 type Input struct {
-	// Manifest is KubeOne's, or a pawl/v1 one.
-	Manifest []byte
+	// Manifest is from [desired.ParseYAML], and is not nil.
+	Manifest *yaml.Node
 	// Dir is the manifest's folder.
 	Dir string
 	// Terraform and Credentials may be nil.
@@ -48,26 +47,8 @@ type Result struct {
 // Err returns the reasons not to apply the result, as [desired.Problems].
 func (r *Result) Err() error { return asError(r.Lost, r.Unmet) }
 
-// Read merges and converts its input. It fails, with [desired.Problems], only
-// where there is no manifest to show for it.
-func Read(in Input) (*Result, error) {
-	cluster, invalid := desired.Parse(in.Manifest)
-	if invalid == nil && in.Terraform == nil {
-		return native(in, cluster), nil
-	}
-	root, err := document(in.Manifest)
-	switch {
-	case err != nil:
-		return nil, cmp.Or(invalid, err)
-	case isKubeOne(root):
-		return convert(in, root)
-	case in.Terraform == nil:
-		return nil, invalid
-	}
-	return graft(in, root)
-}
-
-func isKubeOne(root *yaml.Node) bool {
+// IsManifest reports whether a document says that it is KubeOne's.
+func IsManifest(root *yaml.Node) bool {
 	version, kind := lookup(root, "apiVersion"), lookup(root, "kind")
 	return version != nil && strings.HasPrefix(strings.ToLower(strings.TrimSpace(version.Value)), "kubeone.") ||
 		kind != nil && strings.EqualFold(kind.Value, "KubeOneCluster")
@@ -93,9 +74,11 @@ func newConverter(dir string) *converter {
 	return &converter{report: newReport(), dir: dir, origins: map[string]string{}, moved: map[string]string{}}
 }
 
-func convert(in Input, root *yaml.Node) (*Result, error) {
+// Convert merges a KubeOne manifest with the rest of the input. It fails, with
+// [desired.Problems], only if there is no pawl/v1 manifest to show.
+func Convert(in Input) (*Result, error) {
 	c := newConverter(in.Dir)
-	if err := c.read(root); err != nil {
+	if err := c.read(in.Manifest); err != nil {
 		return nil, err
 	}
 	c.mergeTerraform(in.Terraform)
@@ -128,7 +111,7 @@ func (c *converter) result() *Result {
 }
 
 func (c *converter) read(root *yaml.Node) error {
-	decoder{report: c.report}.fill(root, "", &c.in)
+	c.decode(root, &c.in)
 	c.in.APIVersion = strings.ToLower(c.in.APIVersion)
 	if c.in.APIVersion != v1beta1 && c.in.APIVersion != v1beta2 {
 		return desired.Problems{c.at("apiVersion", "must be %s or %s", v1beta2, v1beta1)}

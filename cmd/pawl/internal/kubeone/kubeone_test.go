@@ -5,6 +5,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pawl/pawl/events/desired"
 )
 
 const head = "apiVersion: kubeone.k8c.io/v1beta2\nkind: KubeOneCluster\n"
@@ -18,11 +22,22 @@ controlPlane:
 
 // refusal returns why a manifest cannot be applied.
 func refusal(manifest string) error {
-	result, err := Read(Input{Manifest: []byte(manifest)})
+	root, err := desired.ParseYAML([]byte(manifest))
+	if err != nil {
+		return err
+	}
+	result, err := Convert(Input{Manifest: root})
 	if err != nil {
 		return err
 	}
 	return result.Err()
+}
+
+func tree(t *testing.T, manifest string) *yaml.Node {
+	t.Helper()
+	root, err := desired.ParseYAML([]byte(manifest))
+	check(t, err)
+	return root
 }
 
 func wantError(t *testing.T, err error, want string) {
@@ -34,7 +49,7 @@ func wantError(t *testing.T, err error, want string) {
 
 func TestMistakesHaveTheLineAndPathOfTheInput(t *testing.T) {
 	for manifest, want := range map[string]string{
-		small + "      sshUser: ops\n":              "line 8: controlPlane.hosts[0].sshUser: unknown key; the keys here are publicAddress",
+		small + "      sshUser: ops\n":              "line 8: controlPlane.hosts[0].sshUser: unknown key; did you mean sshUsername?",
 		small + "feature: {}\n":                     "line 8: feature: unknown key; did you mean features?",
 		small + "name: again\n":                     "line 8: name: repeated key: it is already set on line 3",
 		small + "proxy: {http:hunter2}\n":           "line 8: proxy.http: needs a space after its colon",
@@ -64,7 +79,7 @@ name: is missing: set it, or pass -t with Terraform output that has cluster_name
 }
 
 func TestANameWithDots(t *testing.T) {
-	result, err := Read(Input{Manifest: []byte(regexp.MustCompile(`(?m)^name: .*`).ReplaceAllString(small, "name: prod.example.com"))})
+	result, err := Convert(Input{Manifest: tree(t, regexp.MustCompile(`(?m)^name: .*`).ReplaceAllString(small, "name: prod.example.com"))})
 	check(t, err)
 	check(t, result.Err())
 	if name := result.Cluster.Name; name != "prod-example-com" {
@@ -74,7 +89,7 @@ func TestANameWithDots(t *testing.T) {
 }
 
 func TestAnchorsAndTheLeader(t *testing.T) {
-	result, err := Read(Input{Manifest: []byte(small + `    - &second {publicAddress: 192.0.2.2, sshUsername: ops}
+	result, err := Convert(Input{Manifest: tree(t, small+`    - &second {publicAddress: 192.0.2.2, sshUsername: ops}
     - {<<: *second, publicAddress: 192.0.2.3, isLeader: yes}
 `)})
 	check(t, err)
@@ -89,7 +104,7 @@ func TestAnchorsAndTheLeader(t *testing.T) {
 }
 
 func TestAHelmPasswordThatBreaksItsURLIsNotConverted(t *testing.T) {
-	result, err := Read(Input{Manifest: []byte(small + `helmReleases: [{chart: app, version: 1.0.0, repoURL: "https://bob:hunter2/x@charts.example.com"}]`)})
+	result, err := Convert(Input{Manifest: tree(t, small+`helmReleases: [{chart: app, version: 1.0.0, repoURL: "https://bob:hunter2/x@charts.example.com"}]`)})
 	if err == nil {
 		err = fmt.Errorf("%w in %s", result.Err(), encode(result.Plain))
 	}
@@ -99,7 +114,7 @@ func TestAHelmPasswordThatBreaksItsURLIsNotConverted(t *testing.T) {
 func TestTerraformsUsualPortBeatsTheManifests(t *testing.T) {
 	hosts, err := ReadTerraform(strings.NewReader(`{"kubeone_hosts": {"value": {"control_plane": {"public_address": ["192.0.2.1"], "ssh_port": 22}}}}`))
 	check(t, err)
-	result, err := Read(Input{Manifest: []byte("name: prod\nkubernetes: 1.34.3\nssh: {port: 2222}\n"), Terraform: hosts})
+	result, err := AddTerraform(Input{Manifest: tree(t, "name: prod\nkubernetes: 1.34.3\nssh: {port: 2222}\n"), Terraform: hosts})
 	check(t, err)
 	if got := result.Cluster.ControlPlane[0].SSH.Port; got != 22 {
 		t.Errorf("the host has port %d", got)
@@ -148,7 +163,7 @@ registriesAuth: |
     a-b.example.com: {auth: {username: me, password: hunter2-file}}
 `))
 	check(t, err)
-	result, err := Read(Input{Dir: "testdata/files", Credentials: credentials, Manifest: []byte(small + `      sshAgentSocket: env:MINE
+	result, err := Convert(Input{Dir: "testdata/files", Credentials: credentials, Manifest: tree(t, small+`      sshAgentSocket: env:MINE
 cloudProvider: {openstack: {}, cloudConfig: password=hunter2}
 containerRuntime: {containerd: {registries: {a.b.example.com: {auth: {username: me, password: hunter2-inline}}}}}
 features: {encryptionProviders: {enable: true, customEncryptionConfiguration: hunter2-keys}}

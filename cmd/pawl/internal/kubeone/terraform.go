@@ -8,9 +8,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // The paths of the outputs' values.
@@ -64,7 +61,7 @@ func ReadTerraform(r io.Reader) (*Terraform, error) {
 		found = true
 		output, _ := outputs[name].(object)
 		if value, ok := output["value"]; ok {
-			decoder{t.report, true}.fill(nodeOf(value), name+".value", targets[name])
+			t.report.decodeGenerated(nodeOf(value), name+".value", targets[name])
 		} else {
 			t.report.fail(name, "has no value: pass all that terraform output -json prints")
 		}
@@ -97,32 +94,4 @@ func parseOutputs(data []byte) (object, error) {
 		return state, nil
 	}
 	return outputs, nil
-}
-
-// nodeOf turns JSON into YAML's nodes. YAML's parser would refuse some of JSON's escapes.
-func nodeOf(value any) *yaml.Node {
-	scalar := func(tag, text string) *yaml.Node {
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: tag, Value: text}
-	}
-	switch value := value.(type) {
-	case object:
-		n := &yaml.Node{Kind: yaml.MappingNode}
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			n.Content = append(n.Content, nodeOf(key), nodeOf(value[key]))
-		}
-		return n
-	case []any:
-		n := &yaml.Node{Kind: yaml.SequenceNode}
-		for _, item := range value {
-			n.Content = append(n.Content, nodeOf(item))
-		}
-		return n
-	case string:
-		return scalar("!!str", value)
-	case json.Number:
-		return scalar("!!int", value.String())
-	case bool:
-		return scalar("!!bool", strconv.FormatBool(value))
-	}
-	return scalar("!!null", "null")
 }

@@ -2,7 +2,6 @@ package kubeone
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -40,9 +39,8 @@ var fixedOrigins = map[string]string{
 // validate holds the converted manifest to pawl's own rules, and tells what
 // breaks them in the terms of the input.
 func (c *converter) validate() (*desired.Cluster, desired.Problems) {
-	cluster, err := desired.Parse(encode(c.out))
-	problems, invalid := errors.AsType[desired.Problems](err)
-	if !invalid {
+	cluster, problems := desired.Validate(&c.out)
+	if problems == nil {
 		return cluster, nil
 	}
 	for i := range problems {

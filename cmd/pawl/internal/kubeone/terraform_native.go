@@ -11,32 +11,13 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// native is the result for a pawl/v1 manifest, which takes only variables from the credentials.
-func native(in Input, cluster *desired.Cluster) *Result {
-	return newConverter(in.Dir).nativeResult(in.Credentials, cluster)
-}
-
-func (c *converter) nativeResult(credentials *Credentials, cluster *desired.Cluster) *Result {
-	if credentials != nil {
-		c.unusedCredentials(credentials)
-		for _, key := range []string{"addonParams", "registriesAuth"} {
-			if credentials.variables[key] != "" {
-				c.warn(child(credentialsPath, key), "is read only with a KubeOne manifest: give each value a variable of its own, and name that in the manifest")
-			}
-		}
-	}
-	result := c.result()
-	result.Cluster, result.Plain = cluster, cluster
-	return result
-}
-
-// graft gives a pawl/v1 manifest Terraform's hosts. It edits the document,
-// since a manifest without hosts does not parse.
-func graft(in Input, root *yaml.Node) (*Result, error) {
-	c := newConverter(in.Dir)
+// AddTerraform gives a pawl/v1 manifest the hosts of Terraform's output. It edits
+// the tree before that is decoded, since a manifest without hosts is not valid.
+func AddTerraform(in Input) (*Result, error) {
+	c, root := newConverter(in.Dir), in.Manifest
 	var written object // read for its lines, and for what Terraform displaces
-	decoder{report: c.report}.fill(root, "", &written)
-	c.problems = nil // Parse finds them again, and says more
+	c.decode(root, &written)
+	c.problems = nil // Decode finds them again, and says more
 	if network, _ := written["network"].(object); network != nil {
 		pods, _ := network["pods"].(string)
 		c.in.ClusterNetwork.IPFamily = familyOf(pods)
@@ -73,11 +54,7 @@ func graft(in Input, root *yaml.Node) (*Result, error) {
 		c.put(root, limits[key], "kubelet", key)
 	}
 
-	text, err := yaml.Marshal(root)
-	if err != nil {
-		return nil, err
-	}
-	cluster, err := desired.Parse(text)
+	cluster, err := desired.Decode(root)
 	if problems, invalid := errors.AsType[desired.Problems](err); invalid {
 		return nil, asError(c.problems, c.traceAll(problems))
 	}
@@ -88,7 +65,10 @@ func graft(in Input, root *yaml.Node) (*Result, error) {
 	if hetzner := cluster.Cloud.Hetzner; cloud.network != "" && (hetzner == nil || hetzner.Network == "") {
 		c.warn(planesOutput+".network_id", "is not read with a pawl/v1 manifest: set cloud.hetzner.network")
 	}
-	return c.nativeResult(in.Credentials, cluster), nil
+	c.unusedByNative(in.Credentials)
+	result := c.result()
+	result.Cluster, result.Plain = cluster, cluster
+	return result, nil
 }
 
 // familyOf returns the ipFamily that a pawl/v1 range amounts to.
@@ -110,19 +90,22 @@ func (c *converter) put(n *yaml.Node, value any, keys ...string) {
 		if isNull(n) {
 			*n = yaml.Node{Kind: yaml.MappingNode}
 		} else if n.Kind != yaml.MappingNode {
-			return // Parse will say so
+			return // Decode will say so
 		}
 		if lookup(n, key) == nil {
-			n.Content = append(n.Content, nodeOf(key), nodeOf(nil))
+			name := nodeOf(key)
+			name.Line = 1 // Decode takes a key with no line for one that was left out
+			n.Content = append(n.Content, name, nodeOf(nil))
 		}
 		n = lookup(n, key)
 	}
 	var doc yaml.Node
 	_ = yaml.Unmarshal(encode(value), &doc) // the JSON that Go writes is YAML
+	to := doc.Content[0]
 	same := func(a, b *yaml.Node) bool { return a.Value == b.Value }
-	if to := doc.Content[0]; !isNull(n) && (!same(n, to) || len(n.Content) > 0 && !slices.EqualFunc(n.Content, to.Content, same)) {
+	entriesDiffer := len(n.Content) > 0 && !slices.EqualFunc(n.Content, to.Content, same)
+	if !isNull(n) && (!same(n, to) || entriesDiffer) {
 		c.warn(strings.Join(keys, "."), "is overridden by Terraform's output: pawl convert prints the merged result")
 	}
-	doc.Content[0].Anchor = n.Anchor
-	*n = *doc.Content[0]
+	*n = *to
 }
