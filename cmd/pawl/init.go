@@ -17,7 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/docs/schema"
+	"github.com/pawl/pawl/cmd/pawl/internal/schema"
 	"github.com/pawl/pawl/events/desired"
 )
 
@@ -114,7 +114,7 @@ func (a *app) start(s starter) error {
 	}
 	_, err = file.Write(text)
 	beside := filepath.Join(filepath.Dir(name), schemaFile)
-	if err := errors.Join(err, file.Close(), os.WriteFile(beside, []byte(schema.Manifest()), 0o666)); err != nil {
+	if err := errors.Join(err, file.Close(), os.WriteFile(beside, []byte(schema.Manifest), 0o666)); err != nil {
 		return err
 	}
 	return a.show(struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/docs/schema"
+	"github.com/pawl/pawl/cmd/pawl/internal/schema"
 )
 
 func (a *app) schemaCommand() *cobra.Command {
@@ -17,9 +17,9 @@ func (a *app) schemaCommand() *cobra.Command {
 		ValidArgs: []string{"manifest", "events"},
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 		RunE: func(_ *cobra.Command, args []string) error {
-			text := schema.Manifest()
+			text := schema.Manifest
 			if slices.Contains(args, "events") {
-				text = schema.Events()
+				text = schema.Events
 			}
 			_, err := io.WriteString(a.out, text)
 			return err
