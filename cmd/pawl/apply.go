@@ -3,15 +3,13 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/request"
 	"github.com/pawl/pawl/events"
 )
 
 func (a *app) applyCommand() *cobra.Command {
-	var (
-		order = order{goal: events.GoalApply}
-		out   *kubeconfigOut
-		flags runFlags
-	)
+	var flags request.Flags
+	req := &request.Request{Goal: events.GoalApply}
 	cmd := &cobra.Command{
 		Use:     "apply",
 		Aliases: []string{"install", "upgrade"},
@@ -23,15 +21,15 @@ same command finishes the job.
 The first Ctrl-C or SIGTERM lets running steps end, and starts no more.`,
 		Example: "  pawl apply -m prod.yaml\n  pawl apply -m prod.yaml -y --prune w3 w4\n  pawl apply -m prod.yaml --only control-plane",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if a.options, err = flags.options(args); err != nil {
+			a.runner.Options, err = flags.Options(args)
+			if err != nil {
 				return err
 			}
-			return a.carryOut(cmd.Context(), order, out.write)
+			return a.runner.Run(cmd.Context(), req)
 		},
 	}
-	order.addFlags(cmd.Flags())
-	out = a.addKubeconfigOut(cmd.Flags())
-	order.check = out.check
-	flags.addAll(cmd.Flags())
+	req.AddFlags(cmd.Flags())
+	req.Kubeconfig = request.KubeconfigFlag(cmd.Flags())
+	flags.AddAll(cmd.Flags())
 	return cmd
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
+	"github.com/pawl/pawl/cmd/pawl/internal/request"
 	"github.com/pawl/pawl/events"
 )
 
@@ -53,17 +55,17 @@ func TestARunThatBeganAfterThePlanIsNotEndedUnasked(t *testing.T) {
 
 	apply := startDialogue(t, "apply")
 	apply.question()
-	other := pawlJSON[runReport](t, exitDone, "apply", "-y", "--detach").Status.Run.ID
+	other := pawlJSON[request.Report](t, exit.Done, "apply", "-y", "--detach").Status.Run.ID
 	apply.answer("yes")
 	wantText(t, apply.question(), "started run "+other+" after the plan was made", "This would end run "+other)
 	apply.answer("no")
 	_, err := io.Copy(io.Discard, apply.said)
 	check(t, err)
-	if code := <-apply.exited; code != exitHalted {
-		t.Errorf("exit code %d, want %d", code, exitHalted)
+	if code := <-apply.exited; code != exit.Halted {
+		t.Errorf("exit code %d, want %d", code, exit.Halted)
 	}
 
-	if now := pawlJSON[events.Status](t, exitDone, "status", "--cluster", "prod").Run; now.ID != other || now.Result != nil {
+	if now := pawlJSON[events.Status](t, exit.Done, "status", "--cluster", "prod").Run; now.ID != other || now.Result != nil {
 		t.Errorf("the other run has given way to %+v", now)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/artifacts"
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
+	"github.com/pawl/pawl/cmd/pawl/internal/request"
 )
 
 func (a *app) artifactsCommand() *cobra.Command {
@@ -20,17 +22,17 @@ func (a *app) artifactsCommand() *cobra.Command {
 		Example: "  pawl artifacts -m prod.yaml --arch amd64,arm64 | grep ^image",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			architectures = names(architectures)
+			architectures = request.Names(architectures)
 			if slices.ContainsFunc(architectures, func(arch string) bool { return !slices.Contains(artifacts.Architectures, arch) }) {
-				return badInput("--arch takes %s", strings.Join(artifacts.Architectures, " and "))
+				return exit.BadInput("--arch takes %s", strings.Join(artifacts.Architectures, " and "))
 			}
 			m, err := a.load(cmd.Context())
 			if err != nil {
 				return err
 			}
 			listing := artifacts.List(m.Cluster, architectures...)
-			return a.show(listing, func(w io.Writer) {
-				a.warn(listing.Notes...)
+			return a.Show(listing, func(w io.Writer) {
+				a.Warn(listing.Notes...)
 				for _, artifact := range listing.Artifacts {
 					fmt.Fprintln(w, artifact.Kind, artifact.Name)
 				}

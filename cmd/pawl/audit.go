@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/local"
 	"github.com/pawl/pawl/cmd/pawl/internal/view"
 	"github.com/pawl/pawl/events"
@@ -61,51 +62,38 @@ func (au *audit) run(ctx context.Context) error {
 	au.head = strings.ToLower(strings.TrimSpace(au.head))
 	switch {
 	case au.head != "" && !au.verify:
-		return badInput("--head goes with --verify")
+		return exit.BadInput("--head goes with --verify")
 	case au.head != "" && (len(au.head) < 12 || strings.Trim(au.head, "0123456789abcdef") != ""):
-		return badInput("--head must be a hash as a run printed it, or at least its first 12 digits")
+		return exit.BadInput("--head must be a hash as a run printed it, or at least its first 12 digits")
 	case au.verify && (au.at.isSet() || au.since.isSet() || au.node != ""):
-		return badInput("--verify checks the whole log, and takes no --at, --since or --node")
-	case (au.path || au.output == "html") && (au.verify || au.follow || au.node != ""), au.path && au.output == "html":
-		return badInput("--critical-path and -o html show whole runs, and take no --verify, --follow, --node or each other")
-	case au.at.isSet() && au.since.isSet() && au.output != "html":
-		return badInput("--at shows one moment, and takes no --since")
+		return exit.BadInput("--verify checks the whole log, and takes no --at, --since or --node")
+	case (au.path || au.Format == "html") && (au.verify || au.follow || au.node != ""), au.path && au.Format == "html":
+		return exit.BadInput("--critical-path and -o html show whole runs, and take no --verify, --follow, --node or each other")
+	case au.at.isSet() && au.since.isSet() && au.Format != "html":
+		return exit.BadInput("--at shows one moment, and takes no --since")
 	case au.follow && (au.verify || au.at.isSet() || au.file != ""):
-		return badInput("--follow takes no --verify, --at or --file")
+		return exit.BadInput("--follow takes no --verify, --at or --file")
 	case au.file != "":
 		return au.fromFile()
 	}
-	name, err := au.named(ctx)
-	if err != nil {
-		return err
+	var err error
+	if au.cluster == "" {
+		au.cluster, err = au.loader.ClusterName(ctx)
+		if err != nil {
+			return err
+		}
 	}
+	name := au.cluster
 	show := func(ctx context.Context, store *local.Store) error { return au.fromStore(ctx, store, name) }
-	if au.follow && !au.served() {
-		err = au.followFolder(ctx, show)
+	if au.follow {
+		err = au.store.Follow(ctx, show)
 	} else {
-		err = au.read(ctx, show)
+		err = au.store.Read(ctx, show)
 	}
 	if au.follow && errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}
 	return err
-}
-
-// followFolder shows each run live, and between runs what has been missed.
-func (au *audit) followFolder(ctx context.Context, show use) error {
-	for {
-		changed := local.Watch(au.state)
-		err := au.explainDamage(au.folder().Join(ctx, show))
-		if errors.Is(err, local.ErrNoRun) {
-			err = au.visit(ctx, show)
-		}
-		if err == nil {
-			err = changed(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
 }
 
 func (au *audit) fromFile() error {
@@ -114,7 +102,7 @@ func (au *audit) fromFile() error {
 		return err
 	}
 	if au.cluster != "" && au.cluster != log[0].Cluster {
-		return badInput("%s is the log of %s, not of %s", au.file, log[0].Cluster, au.cluster)
+		return exit.BadInput("%s is the log of %s, not of %s", au.file, log[0].Cluster, au.cluster)
 	}
 	au.cluster = log[0].Cluster
 	au.replay = func(visit func(stream.Record)) (stream.Head, error) {
@@ -127,13 +115,14 @@ func (au *audit) fromFile() error {
 }
 
 func (au *audit) fromStore(ctx context.Context, store *local.Store, name string) (err error) {
-	if au.cluster, err = au.choose(ctx, store, name); err != nil {
+	au.cluster, err = au.store.Choose(ctx, store, name)
+	if err != nil {
 		return err
 	}
 	au.replay = func(visit func(stream.Record)) (stream.Head, error) {
 		head, err := store.Stream.Replay(ctx, au.cluster, visit)
 		if err == nil && head.Sequence == 0 && !au.follow {
-			err = au.noLogOf(au.cluster)
+			err = au.store.NoLogOf(au.cluster)
 		}
 		return head, err
 	}
@@ -152,7 +141,7 @@ func (au *audit) report(more tail) error {
 	switch {
 	case au.verify:
 		return au.check()
-	case au.output == "html":
+	case au.Format == "html":
 		return au.page()
 	case au.path:
 		return au.criticalPath()
@@ -167,16 +156,16 @@ func (au *audit) history(more tail) error {
 	if err != nil {
 		return err
 	}
-	out := &stickyWriter{w: au.out}
+	out := &stickyWriter{w: au.Out}
 	show := func(r stream.Record) bool {
 		switch {
 		case r.Sequence <= au.shown:
 			return true
 		case au.node != "" && !node.isIn(r.Event), au.since.isSet() && au.since.compare(r.Event) > 0:
-		case au.wantsJSON():
+		case au.WantsJSON():
 			fmt.Fprintf(out, "%s\n", r.Raw)
 		default:
-			view.History(out, r.Event, au.verbose)
+			view.History(out, r.Event, au.Verbose)
 		}
 		au.shown = r.Sequence
 		return out.err == nil
@@ -199,7 +188,8 @@ func (au *audit) stateAt() error {
 		passed bool
 	)
 	_, err = au.replay(func(r stream.Record) {
-		if passed = passed || au.at.compare(r.Event) < 0; !passed {
+		passed = passed || au.at.compare(r.Event) < 0
+		if !passed {
 			state.Apply(r.Event)
 			last = r.Event
 		}
@@ -208,13 +198,13 @@ func (au *audit) stateAt() error {
 		return err
 	}
 	if last.Sequence == 0 {
-		return badInput("the log of %s begins after %s", au.cluster, au.at.String())
+		return exit.BadInput("the log of %s begins after %s", au.cluster, au.at.String())
 	}
 	status := state.Status()
 	if au.node != "" {
 		status.Nodes = slices.DeleteFunc(status.Nodes, func(n events.NodeStatus) bool { return !node.ids[n.ID] })
 	}
-	return au.show(status, func(w io.Writer) {
+	return au.Show(status, func(w io.Writer) {
 		fmt.Fprintf(w, "As of event %d, %s:\n", last.Sequence, last.Time.Format(time.RFC3339))
 		view.Status(w, status)
 	})
@@ -231,7 +221,20 @@ func (au *audit) check() error {
 	if !reached {
 		return fmt.Errorf("the log of %s was shortened or replaced: it ends at event %d, and no event has the hash %s", au.cluster, head.Sequence, au.head)
 	}
-	return au.show(head, func(w io.Writer) {
+	return au.Show(head, func(w io.Writer) {
 		fmt.Fprintf(w, "The log of %s is whole: %d events, head %s\n", au.cluster, head.Sequence, head.Hash)
 	})
+}
+
+// A stickyWriter remembers its first error, so that an export cut short by a full disk fails.
+type stickyWriter struct {
+	w   io.Writer
+	err error
+}
+
+func (s *stickyWriter) Write(p []byte) (n int, err error) {
+	if s.err == nil {
+		n, s.err = s.w.Write(p)
+	}
+	return n, s.err
 }

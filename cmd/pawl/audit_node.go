@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/stream"
 )
@@ -33,7 +34,7 @@ func (au *audit) findNode() (aliases, error) {
 		return found, nil // damage is reported where the history reaches it
 	}
 	if err == nil {
-		err = badInput("the log of %s has no node %q", au.cluster, au.node)
+		err = exit.BadInput("the log of %s has no node %q", au.cluster, au.node)
 	}
 	return found, err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/timeline"
 	"github.com/pawl/pawl/cmd/pawl/internal/view"
 	"github.com/pawl/pawl/events"
@@ -31,7 +32,7 @@ func (au *audit) runs() ([]*timeline.Run, stream.Head, error) {
 	log.Finish()
 	runs := slices.DeleteFunc(log.Runs, func(r *timeline.Run) bool { return !wanted[r.ID] })
 	if err == nil && len(runs) == 0 {
-		err = badInput("the log of %s has no run that began then", au.cluster)
+		err = exit.BadInput("the log of %s has no run that began then", au.cluster)
 	}
 	return runs, head, err
 }
@@ -41,7 +42,7 @@ func (au *audit) page() error {
 	if err != nil {
 		return err
 	}
-	return view.Page(au.out, au.cluster, head.Hash, runs)
+	return view.Page(au.Out, au.cluster, head.Hash, runs)
 }
 
 // pathReport is the JSON output of audit --critical-path.
@@ -58,5 +59,5 @@ func (au *audit) criticalPath() error {
 		return err
 	}
 	r := runs[len(runs)-1]
-	return au.show(pathReport{r.ID, r.Start, r.End, r.CriticalPath()}, func(w io.Writer) { view.CriticalPath(w, r) })
+	return au.Show(pathReport{r.ID, r.Start, r.End, r.CriticalPath()}, func(w io.Writer) { view.CriticalPath(w, r) })
 }

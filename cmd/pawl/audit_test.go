@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/stream"
 )
@@ -34,7 +35,7 @@ func sampleWorkspace(t *testing.T) *deadHost {
 
 func history(t *testing.T, flags ...string) (log []events.Event) {
 	t.Helper()
-	out, _ := pawl(t, exitDone, append([]string{"audit", "-o", "json"}, flags...)...)
+	out, _ := pawl(t, exit.Done, append([]string{"audit", "-o", "json"}, flags...)...)
 	for line := range strings.Lines(out) {
 		var e events.Event
 		check(t, json.Unmarshal([]byte(line), &e))
@@ -61,7 +62,7 @@ func number(e events.Event) string { return strconv.FormatUint(e.Sequence, 10) }
 func TestAStateFolderOfFormat1ReplaysWhole(t *testing.T) {
 	host := sampleWorkspace(t)
 	log := history(t)
-	if head := pawlJSON[stream.Head](t, exitDone, "audit", "--verify"); head.Sequence != uint64(len(log)) {
+	if head := pawlJSON[stream.Head](t, exit.Done, "audit", "--verify"); head.Sequence != uint64(len(log)) {
 		t.Errorf("the head is %+v, and the history has %d events", head, len(log))
 	}
 	for _, e := range log {
@@ -69,7 +70,7 @@ func TestAStateFolderOfFormat1ReplaysWhole(t *testing.T) {
 			t.Errorf("event %d, a %s, is no longer understood", e.Sequence, e.Data.Type())
 		}
 	}
-	end, _ := pawl(t, exitDone, "audit", "--at", strconv.Itoa(len(log)))
+	end, _ := pawl(t, exit.Done, "audit", "--at", strconv.Itoa(len(log)))
 	wantText(t, end, "Cluster prod is healthy; etcd has 1 voter.", "control-plane  healthy  1.34.3", "worker         healthy  1.34.3")
 	if host.dials.Load() > 0 {
 		t.Error("audit connected to a host")
@@ -122,7 +123,7 @@ func TestAuditShowsTheStateAtAMoment(t *testing.T) {
 		// As the history prints it.
 		healthy.Time.Format("2006-01-02T15:04:05.000Z"): events.Healthy,
 	} {
-		status := pawlJSON[events.Status](t, exitDone, "audit", "--node", "w1", "--at", moment)
+		status := pawlJSON[events.Status](t, exit.Done, "audit", "--node", "w1", "--at", moment)
 		if len(status.Nodes) != 1 || status.Nodes[0].State != want {
 			t.Errorf("at %s the nodes are %+v, want w1 alone and %s", moment, status.Nodes, want)
 		}
@@ -136,17 +137,17 @@ func TestOnlyAPrintedHeadShowsThatTheFolderWasRolledBack(t *testing.T) {
 	second := haltedRun(t).Head.Hash
 
 	for _, head := range []string{first, second, strings.ToUpper(second[:12])} {
-		out, _ := pawl(t, exitDone, "audit", "--verify", "--head", head)
+		out, _ := pawl(t, exit.Done, "audit", "--verify", "--head", head)
 		wantText(t, out, "is whole", second)
 	}
-	pawl(t, exitDone, "audit", "--state", "backup", "--verify")
-	_, stderr := pawl(t, exitFailed, "audit", "--state", "backup", "--verify", "--head", second)
+	pawl(t, exit.Done, "audit", "--state", "backup", "--verify")
+	_, stderr := pawl(t, exit.Failed, "audit", "--state", "backup", "--verify", "--head", second)
 	wantText(t, stderr, "shortened or replaced")
 }
 
 func TestTheCriticalPathCoversTheRun(t *testing.T) {
 	sampleWorkspace(t)
-	out, _ := pawl(t, exitDone, "audit", "--critical-path", "--at", number(move(t, history(t), events.Healthy)), "-o", "json")
+	out, _ := pawl(t, exit.Done, "audit", "--critical-path", "--at", number(move(t, history(t), events.Healthy)), "-o", "json")
 	var report pathReport
 	check(t, json.Unmarshal([]byte(out), &report))
 	at, steps := report.Start, ""
@@ -159,8 +160,8 @@ func TestTheCriticalPathCoversTheRun(t *testing.T) {
 	if !at.Equal(report.End) || !regexp.MustCompile(`prepare .* init .* join `).MatchString(steps) {
 		t.Errorf("the path is%s, and ends %v before the run", steps, report.End.Sub(at))
 	}
-	if page, _ := pawl(t, exitDone, "audit", "-o", "html"); !strings.Contains(page, `title="w1: join, `) {
+	if page, _ := pawl(t, exit.Done, "audit", "-o", "html"); !strings.Contains(page, `title="w1: join, `) {
 		t.Errorf("the page has no join:\n%s", page)
 	}
-	pawl(t, exitBadInput, "audit", "-o", "html", "--since", "1s")
+	pawl(t, exit.Invalid, "audit", "-o", "html", "--since", "1s")
 }

@@ -1,15 +1,8 @@
 package main
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/cmd/pawl/internal/local"
-	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 )
 
@@ -27,18 +20,7 @@ For s3://, set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, and AWS_ENDPOINT_URL or
 			"  pawl backup -m prod.yaml --to s3://backups/prod --recipient \"$(cat ~/.ssh/id_ed25519.pub)\" --keep 30",
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			plan := func(ctx context.Context, store *local.Store, m *manifest) (plan events.Plan, err error) {
-				if a.options.Backup, err = destination(m.Backup, typed, cmd.Flags().Changed); err != nil {
-					return plan, err
-				}
-				plan, err = a.preview(ctx, store, m, events.GoalBackup)
-				// Without --nats, a run in progress holds the folder, and one that is unfinished is dead.
-				if run := plan.Status.Run; a.served() && run != nil && run.Result == nil {
-					err = exit(exitLocked, fmt.Errorf("run %s is in progress, and a backup would take its place: try again when it has ended", run.ID))
-				}
-				return plan, err
-			}
-			return a.carryOut(cmd.Context(), order{goal: events.GoalBackup, yes: true, plan: plan}, nil)
+			return a.runner.Backup(cmd.Context(), typed, cmd.Flags().Changed)
 		},
 	}
 	flags := cmd.Flags()
@@ -46,26 +28,4 @@ For s3://, set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, and AWS_ENDPOINT_URL or
 	flags.StringArrayVar(&typed.Recipients, "recipient", nil, "an age or SSH public `key` whose owner can open it; may be repeated")
 	flags.IntVar(&typed.Keep, "keep", 0, "afterwards, delete all but this `number` of the cluster's archives there")
 	return cmd
-}
-
-// destination puts the flags over the manifest's section, which may be nil.
-func destination(section *desired.Backup, typed desired.Backup, given func(flag string) bool) (*desired.Backup, error) {
-	to := *cmp.Or(section, &desired.Backup{})
-	if place := strings.TrimSpace(typed.To); given("to") && place != to.To {
-		to.To, to.Keep = place, 0 // the manifest's retention is for its own place
-	}
-	if given("recipient") {
-		to.Recipients = nil
-		for _, key := range typed.Recipients {
-			to.Recipients = append(to.Recipients, strings.TrimSpace(key))
-		}
-	}
-	if given("keep") {
-		to.Keep = typed.Keep
-	}
-	if err := to.Validate(); err != nil {
-		flags := strings.NewReplacer("backup.to", "--to", "backup.recipients", "--recipient", "backup.keep", "--keep")
-		return nil, badInput("%s", flags.Replace(err.Error()))
-	}
-	return &to, nil
 }

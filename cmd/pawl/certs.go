@@ -1,13 +1,13 @@
 package main
 
 import (
-	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
+	"github.com/pawl/pawl/cmd/pawl/internal/request"
 	"github.com/pawl/pawl/cmd/pawl/internal/view"
 	"github.com/pawl/pawl/events"
 )
@@ -31,31 +31,18 @@ as its program serves it if that is sooner. It needs SSH, and no API.`,
 				return err
 			}
 			if m.Cloud.Managed() {
-				return badInput("the certificates of a managed cluster are its provider's")
+				return exit.BadInput("the certificates of a managed cluster are its provider's")
 			}
-			plan, err := a.look(cmd.Context(), m)
-			if err := errors.Join(err, ofAnotherCluster(plan)); err != nil {
+			plan, err := a.runner.Inspect(cmd.Context(), m)
+			if err != nil {
 				return err
 			}
-			report := certsReport{Nodes: []view.NodeCertificates{}}
-			for _, n := range plan.Status.Nodes {
-				if !n.Dropped {
-					report.Nodes = append(report.Nodes, certificatesOf(n, slices.Concat(plan.Status.Blockers, plan.Blockers)))
-				}
-			}
-			return a.show(report, func(w io.Writer) { view.Certificates(w, report.Nodes, time.Now()) })
+			report := certsReport{view.CertificatesOf(plan)}
+			return a.Show(report, func(w io.Writer) { view.Certificates(w, report.Nodes, time.Now()) })
 		},
 	}
 	cmd.AddCommand(a.renewCommand())
 	return cmd
-}
-
-func certificatesOf(n events.NodeStatus, blockers []events.Blocker) view.NodeCertificates {
-	seen := view.NodeCertificates{Node: n.Name, Certificates: append([]events.Certificate{}, n.Certificates...)}
-	if i := slices.IndexFunc(blockers, func(b events.Blocker) bool { return b.Node == n.Name }); i >= 0 && len(n.Certificates) == 0 {
-		seen.Unseen = blockers[i].Saw
-	}
-	return seen
 }
 
 func (a *app) renewCommand() *cobra.Command {
@@ -67,6 +54,5 @@ certificates anew under the same CA, restarts the API server, controller manager
 and scheduler, and writes a new kubeconfig. It needs SSH, and no API.`,
 		Example: "  pawl certs renew -m prod.yaml\n  pawl certs renew -m prod.yaml cp2",
 	}
-	out := a.addKubeconfigOut(cmd.Flags())
-	return a.inTurn(cmd, order{goal: events.GoalRenew, check: out.check}, out.write)
+	return a.runOnNodes(cmd, &request.Request{Goal: events.GoalRenew, Kubeconfig: request.KubeconfigFlag(cmd.Flags())})
 }

@@ -10,9 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/local"
+	"github.com/pawl/pawl/cmd/pawl/internal/store"
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/events/stream"
 	"github.com/pawl/pawl/machines"
 )
 
@@ -38,7 +39,9 @@ func (a *app) addCompletion(root *cobra.Command) {
 	walk(root)
 
 	completion, _, _ := root.Find([]string{"completion"}) // it was just added
-	completion.RunE = func(*cobra.Command, []string) error { return badInput("name a shell: bash, zsh, fish or powershell") }
+	completion.RunE = func(*cobra.Command, []string) error {
+		return exit.BadInput("name a shell: bash, zsh, fish or powershell")
+	}
 	completion.Example = "  source <(pawl completion bash)"
 	for _, shell := range completion.Commands() {
 		shell.Example = fmt.Sprintf("  pawl completion %[1]s > pawl.%[1]s", shell.Name())
@@ -58,11 +61,12 @@ func (a *app) completeNodes(also ...string) cobra.CompletionFunc {
 	}
 }
 
-// nodeNames are the log's and the manifest's. It connects to no host, and a Tab is no time for errors.
+// nodeNames returns the nodes of the log and of the manifest. It connects to no
+// host, and ignores errors because a shell cannot show them during completion.
 func (a *app) nodeNames(cmd *cobra.Command) (names []string) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
-	a.errw, a.in, a.terraform = io.Discard, strings.NewReader(""), ""
+	a.Err, a.loader.Stdin, a.loader.Terraform = io.Discard, strings.NewReader(""), ""
 	if a.checkFlags(cmd, nil) != nil {
 		return nil
 	}
@@ -71,10 +75,10 @@ func (a *app) nodeNames(cmd *cobra.Command) (names []string) {
 		a.cluster = m.Name
 	}
 	state := machines.New(a.cluster)
-	_ = a.read(ctx, func(ctx context.Context, store *local.Store) error {
-		name, err := a.choose(ctx, store, a.cluster)
+	_ = a.store.Read(ctx, func(ctx context.Context, opened *local.Store) error {
+		name, err := a.store.Choose(ctx, opened, a.cluster)
 		if err == nil {
-			_, err = store.Stream.Replay(ctx, name, func(r stream.Record) { state.Apply(r.Event) })
+			state, _, err = store.Replay(ctx, opened.Stream, name, nil)
 		}
 		return err
 	})

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 )
 
 func (a *app) convertCommand() *cobra.Command {
@@ -16,19 +18,19 @@ and then names what is missing. Inline secrets are replaced by names.`,
 		Example: "  pawl convert -m kubeone.yaml -t tf.json > pawl.new && mv pawl.new pawl.yaml",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			result, err := a.gather(cmd.Context())
+			result, err := a.loader.Read(cmd.Context())
 			if err != nil {
 				return err
 			}
-			a.warn(differences(result)...)
+			a.Warn(result.Warnings.Lines()...)
 			for _, s := range result.Secrets {
-				a.warn(fmt.Sprintf("%s: is a secret, and is left out: put it in the variable %s", s.From, s.Name))
+				a.Warn(fmt.Sprintf("%s: is a secret, and is left out: put it in the variable %s", s.From, s.Name))
 			}
-			if err := a.printManifest(result.Plain, result.Unmet); err != nil {
+			if err := a.ShowManifest(result.Plain, result.Unmet); err != nil {
 				return err
 			}
 			if len(result.Lost) > 0 {
-				return badInput("what is printed is not equal to %s:\n  %w", a.manifestName(), indented{result.Lost})
+				return exit.BadInput("what is printed is not equal to %s:\n  %w", a.loader.Name(), exit.Indent(result.Lost))
 			}
 			return nil
 		},

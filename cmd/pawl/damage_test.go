@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"os"
 	"testing"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 )
 
 // logBlock is where JetStream keeps the events of a short log.
@@ -26,7 +28,7 @@ func TestDamageOnDiskIsDetectedAndStopsApply(t *testing.T) {
 
 			// The server repairs the file by dropping events, which must not hide the loss.
 			for _, args := range [][]string{{"audit", "--verify"}, {"apply", "-y", "--timeout", "1ms"}, {"audit", "--verify"}} {
-				_, stderr := pawl(t, exitFailed, args...)
+				_, stderr := pawl(t, exit.Failed, args...)
 				wantText(t, stderr, "the log of prod is damaged at event", "Move .pawl aside")
 			}
 			if host.dials.Load() > 0 {

@@ -3,13 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/local"
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -30,20 +29,21 @@ manifest that it prints adopts the cluster, and restarts nothing.`,
 			if err != nil {
 				return err
 			}
-			if a.served() && a.cluster == "" {
-				return badInput("with --nats, --cluster must say whose secrets the probe is to log in with")
+			if a.store.Served() && a.cluster == "" {
+				return exit.BadInput("with --nats, --cluster must say whose secrets the probe is to log in with")
 			}
-			return a.visit(cmd.Context(), func(ctx context.Context, store *local.Store) error {
+			return a.store.Visit(cmd.Context(), func(ctx context.Context, store *local.Store) error {
 				found, err := stream.Describe.Ask(ctx, store.Stream, cmp.Or(a.cluster, "imported"), events.Target{ID: "first", Host: host})
 				if err != nil {
 					return err
 				}
 				if found.Named && a.cluster != "" && a.cluster != found.Manifest.Name {
-					return badInput("the cluster on %s is called %s, and keeps its name: give --cluster %[2]s", host.Address, found.Manifest.Name)
+					return exit.BadInput("the cluster on %s is called %s, and keeps its name: give --cluster %[2]s", host.Address, found.Manifest.Name)
 				}
 				found.Manifest.Name = cmp.Or(a.cluster, found.Manifest.Name)
-				a.warn(found.Notes...)
-				if err := a.printManifest(&found.Manifest, problemsOf(&found.Manifest)); err != nil || found.Missing == nil {
+				a.Warn(found.Notes...)
+				_, unmet := desired.Validate(&found.Manifest)
+				if err := a.ShowManifest(&found.Manifest, unmet); err != nil || found.Missing == nil {
 					return err
 				}
 				return fmt.Errorf("the manifest is incomplete, and would take back the cluster's settings for %v: the hosts have no copy of the one that set them.\n"+
@@ -61,24 +61,14 @@ manifest that it prints adopts the cluster, and restarts nothing.`,
 func hostOf(login, keyFile, bastion string) (desired.Host, error) {
 	target, err := desired.ParseLogin(login)
 	if err != nil {
-		return desired.Host{}, badInput("the control plane: %w", err)
+		return desired.Host{}, exit.BadInput("the control plane: %w", err)
 	}
 	host := desired.Host{Address: target.Address, SSH: desired.SSH{User: target.User, Port: target.Port, KeyFile: strings.TrimSpace(keyFile)}}
 	if bastion != "" {
-		if host.SSH.Bastion, err = desired.ParseLogin(bastion); err != nil {
-			return host, badInput("--bastion: %w", err)
+		host.SSH.Bastion, err = desired.ParseLogin(bastion)
+		if err != nil {
+			return host, exit.BadInput("--bastion: %w", err)
 		}
 	}
 	return host, nil
-}
-
-// problemsOf tells what is wrong with a manifest that has no text yet, and so no lines.
-func problemsOf(c *desired.Cluster) desired.Problems {
-	text, _ := json.Marshal(c) // if there is none, Parse says so
-	_, err := desired.Parse(text)
-	problems, _ := errors.AsType[desired.Problems](err)
-	for i := range problems {
-		problems[i].Line = 0
-	}
-	return problems
 }

@@ -24,18 +24,18 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.visit(cmd.Context(), func(ctx context.Context, store *local.Store) error {
-				text, err := stream.Kubeconfig.Ask(ctx, store.Stream, m.Name, a.desire(m, events.GoalApply))
+			return a.store.Visit(cmd.Context(), func(ctx context.Context, store *local.Store) error {
+				text, err := stream.Kubeconfig.Ask(ctx, store.Stream, m.Name, a.runner.Desired(m, events.GoalApply))
 				if err != nil {
 					return err
 				}
-				if !a.wantsJSON() {
-					_, err = io.WriteString(a.out, text)
+				if !a.WantsJSON() {
+					_, err = io.WriteString(a.Out, text)
 					return err
 				}
 				converted, err := yaml.YAMLToJSON([]byte(text))
 				if err == nil {
-					_, err = a.out.Write(append(converted, '\n'))
+					_, err = a.Out.Write(append(converted, '\n'))
 				}
 				return err
 			})

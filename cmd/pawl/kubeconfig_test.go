@@ -4,6 +4,8 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 )
 
 func TestAKubeconfigThatCannotBeWrittenSafelyStopsTheRunFirst(t *testing.T) {
@@ -17,7 +19,7 @@ func TestAKubeconfigThatCannotBeWrittenSafelyStopsTheRunFirst(t *testing.T) {
 		"or name another with --kubeconfig-out":           {"certs", "renew"},
 		"git rm --cached tracked":                         {"apply", "--kubeconfig-out", "tracked"},
 	} {
-		_, stderr := pawl(t, exitBadInput, append(args, "-y", "--timeout", "1ms")...)
+		_, stderr := pawl(t, exit.Invalid, append(args, "-y", "--timeout", "1ms")...)
 		wantText(t, stderr, advice)
 	}
 	if host.dials.Load() > 0 {
@@ -27,6 +29,6 @@ func TestAKubeconfigThatCannotBeWrittenSafelyStopsTheRunFirst(t *testing.T) {
 
 func TestAsIsRefusedWithoutNATS(t *testing.T) {
 	workspace(t)
-	_, stderr := pawl(t, exitBadInput, "kubeconfig", "--as", "ada")
+	_, stderr := pawl(t, exit.Invalid, "kubeconfig", "--as", "ada")
 	wantText(t, stderr, "--as names a user of NATS")
 }

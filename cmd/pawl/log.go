@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/local"
+	"github.com/pawl/pawl/cmd/pawl/internal/source"
 	"github.com/pawl/pawl/events/stream"
 )
 
@@ -20,7 +21,7 @@ func (a *app) logCommand() *cobra.Command {
 		Example: "  pawl log export -m prod.yaml > prod.jsonl",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			a.output = "json"
+			a.Format = "json"
 			return (&audit{app: a}).run(cmd.Context())
 		},
 	}
@@ -30,7 +31,7 @@ func (a *app) logCommand() *cobra.Command {
 		Short:   "Export or import a cluster's log",
 		Example: "  pawl log export -m prod.yaml | pawl log import - --nats tls://nats.example.com:4222",
 		Args:    noArgs,
-		RunE:    func(*cobra.Command, []string) error { return badInput("say log export or log import") },
+		RunE:    func(*cobra.Command, []string) error { return exit.BadInput("say log export or log import") },
 	}
 	cmd.AddCommand(export, &cobra.Command{
 		Use:   "import FILE",
@@ -58,32 +59,30 @@ func (a *app) importLog(ctx context.Context, file string) error {
 		return err
 	}
 	report := importReport{Cluster: log[0].Cluster, Head: log[len(log)-1].Head}
-	store := func(ctx context.Context, store *local.Store) (err error) {
+	err = a.store.Create(ctx, report.Cluster, func(ctx context.Context, store *local.Store) (err error) {
 		report.Added, err = store.Stream.Import(ctx, log)
 		return err
-	}
-	if a.served() {
-		err = a.connect(ctx, func(ctx context.Context, conn *nats.Conn) (*stream.Client, error) { return stream.Create(ctx, conn, 0) }, store)
-	} else {
-		err = a.own(ctx, report.Cluster, store)
-	}
+	})
 	if err != nil {
 		return err
 	}
-	return a.show(report, func(w io.Writer) {
-		fmt.Fprintf(w, "%s has the log of %s up to event %d, head %s; %d were new.\n", a.place(), report.Cluster, report.Head.Sequence, report.Head.Hash, report.Added)
+	return a.Show(report, func(w io.Writer) {
+		fmt.Fprintf(w, "%s has the log of %s up to event %d, head %s; %d were new.\n", a.store.String(), report.Cluster, report.Head.Sequence, report.Head.Hash, report.Added)
 	})
 }
 
 // readExport returns a whole log, which has at least one event.
-func (a *app) readExport(name string) (log []stream.Record, err error) {
-	file, err := a.open(name)
+func (a *app) readExport(name string) ([]stream.Record, error) {
+	var damage error
+	log, err := source.Parse(name, a.In, func(file io.Reader) (log []stream.Record, _ error) {
+		_, damage = stream.ReadExport(file, func(r stream.Record) { log = append(log, r) })
+		return log, nil
+	})
 	if err != nil {
-		return nil, badInput("reading the exported log: %w", err)
+		return nil, exit.BadInput("reading the exported log: %w", err)
 	}
-	defer file.Close()
-	if _, err := stream.ReadExport(file, func(r stream.Record) { log = append(log, r) }); err != nil {
-		return nil, fmt.Errorf("%s: %s", name, err.Error()) // the file's damage is not the store's
+	if damage != nil {
+		return nil, fmt.Errorf("%s: %s", name, damage.Error()) // not wrapped, or it would pass for damage to the store
 	}
 	return log, nil
 }

@@ -7,12 +7,13 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/events"
 )
 
 func export(t *testing.T, file string, flags ...string) string {
 	t.Helper()
-	log, _ := pawl(t, exitDone, append([]string{"log", "export"}, flags...)...)
+	log, _ := pawl(t, exit.Done, append([]string{"log", "export"}, flags...)...)
 	check(t, os.WriteFile(file, []byte(log), 0o600))
 	return log
 }
@@ -23,7 +24,7 @@ func TestALogMovesFromALaptopToAServerAndBack(t *testing.T) {
 	first := export(t, "first.jsonl")
 
 	newBus(t)
-	if report := pawlJSON[importReport](t, exitDone, "log", "import", "first.jsonl"); report.Added != strings.Count(first, "\n") {
+	if report := pawlJSON[importReport](t, exit.Done, "log", "import", "first.jsonl"); report.Added != strings.Count(first, "\n") {
 		t.Errorf("the import reports %+v", report)
 	}
 	serveAll(t)
@@ -33,10 +34,10 @@ func TestALogMovesFromALaptopToAServerAndBack(t *testing.T) {
 		t.Errorf("the server's log does not go on from the laptop's:\n%s", second)
 	}
 
-	if report := pawlJSON[importReport](t, exitDone, "log", "import", "second.jsonl", "--state", ".pawl"); report.Added != strings.Count(second, "\n")-strings.Count(first, "\n") {
+	if report := pawlJSON[importReport](t, exit.Done, "log", "import", "second.jsonl", "--state", ".pawl"); report.Added != strings.Count(second, "\n")-strings.Count(first, "\n") {
 		t.Errorf("the import reports %+v", report)
 	}
-	pawl(t, exitDone, "audit", "--state", ".pawl", "--verify", "--head", head.Hash)
+	pawl(t, exit.Done, "audit", "--state", ".pawl", "--verify", "--head", head.Hash)
 }
 
 // This is the procedure of docs/serve.md.
@@ -51,15 +52,15 @@ func TestADamagedLogIsSetAsideOnAServer(t *testing.T) {
 	_, err = js.Publish(t.Context(), events.DesiredSubject("dev"), []byte("junk"))
 	check(t, err)
 	services.answers("/metrics", `pawl_log_damaged{cluster="dev"} 1`)
-	_, stderr := pawl(t, exitFailed, "audit", "--cluster", "dev")
+	_, stderr := pawl(t, exit.Failed, "audit", "--cluster", "dev")
 	wantText(t, stderr, "damaged at event 1", "docs/serve.md")
 
 	services.stopsCleanly()
 	export(t, "prod.jsonl", "--cluster", "prod")
 	check(t, js.DeleteStream(t.Context(), "PAWL_LOG"))
 	check(t, js.DeleteKeyValue(t.Context(), "pawl-heads"))
-	pawl(t, exitDone, "log", "import", "prod.jsonl")
+	pawl(t, exit.Done, "log", "import", "prod.jsonl")
 	serveAll(t).prints(`"msg":"manifest refused","service":"controller","cluster":"dev"`)
 	haltedRun(t)
-	pawl(t, exitDone, "audit", "--verify", "--head", head.Hash)
+	pawl(t, exit.Done, "audit", "--verify", "--head", head.Hash)
 }

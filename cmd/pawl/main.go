@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/view"
 )
 
@@ -18,18 +19,18 @@ func run(ctx context.Context, args []string, in io.Reader, out, errw io.Writer) 
 	if screen := view.NewScreen(errw, os.Getenv); screen != nil {
 		errw = screen
 	}
-	a := &app{in: in, out: out, errw: errw, getenv: os.Getenv}
-	ctx, stop := a.watchSignals(ctx)
+	a := newApp(in, out, errw)
+	ctx, stop := a.runner.Signals.Watch(ctx)
 	defer stop()
 	root := a.root()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if err == nil {
-		return exitDone
+		return exit.Done
 	}
 	if !a.started {
-		err = exit(exitBadInput, fmt.Errorf("%w\nSee pawl --help", err))
+		err = exit.With(exit.Invalid, fmt.Errorf("%w\nSee pawl --help", err))
 	}
 	fmt.Fprintf(errw, "pawl: %v\n", err)
-	return exitCode(err)
+	return exit.Code(err)
 }

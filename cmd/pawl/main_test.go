@@ -19,6 +19,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
+	"github.com/pawl/pawl/cmd/pawl/internal/manifest"
+	"github.com/pawl/pawl/cmd/pawl/internal/request"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"pawl": main}) }
@@ -49,8 +53,8 @@ func TestScripts(t *testing.T) {
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	var code int
 	err := ts.Exec(args[1], args[2:]...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		code, err = exit.ExitCode(), nil
+	if exited, ok := errors.AsType[*exec.ExitError](err); ok {
+		code, err = exited.ExitCode(), nil
 	}
 	ts.Check(err)
 	if strconv.Itoa(code) != args[0] {
@@ -101,7 +105,7 @@ func newDeadHost(t *testing.T, home string) *deadHost {
 	block, err := ssh.MarshalPrivateKey(key, "")
 	check(t, err)
 	check(t, os.WriteFile(filepath.Join(home, "key"), pem.EncodeToMemory(block), 0o600))
-	check(t, os.WriteFile(filepath.Join(home, defaultManifest), fmt.Appendf(nil, `name: prod
+	check(t, os.WriteFile(filepath.Join(home, manifest.DefaultFile), fmt.Appendf(nil, `name: prod
 kubernetes: 1.34.3
 ssh: {user: root, keyFile: ~/key, port: %d}
 controlPlane:
@@ -140,9 +144,9 @@ func pawlJSON[T any](t *testing.T, code int, args ...string) (result T) {
 }
 
 // haltedRun logs a run that gives up on the dead host.
-func haltedRun(t *testing.T) runReport {
+func haltedRun(t *testing.T) request.Report {
 	t.Helper()
-	return pawlJSON[runReport](t, exitHalted, "apply", "-y", "--timeout", "1ms")
+	return pawlJSON[request.Report](t, exit.Halted, "apply", "-y", "--timeout", "1ms")
 }
 
 func wantText(t *testing.T, text string, parts ...string) {

@@ -18,7 +18,7 @@ halts after its --timeout. It exits 3 if it reaches too few control planes.`,
 		Example: "  pawl pause -m prod.yaml --reason 'storage maintenance'",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.tell(cmd.Context(), events.PauseMark{Paused: true, Reason: reason, Actor: whoAsks()},
+			return a.runner.SetPause(cmd.Context(), a.cluster, events.PauseMark{Paused: true, Reason: reason},
 				"is paused. Running steps will end, and no more start until pawl resume.")
 		},
 	}

@@ -1,14 +1,9 @@
 package main
 
 import (
-	"fmt"
-	"io"
-	"net"
-	"net/http"
-	"strings"
-	"time"
-
 	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/daemon"
 )
 
 func (a *app) readyCommand() *cobra.Command {
@@ -19,20 +14,7 @@ func (a *app) readyCommand() *cobra.Command {
 		Example: "  pawl ready 127.0.0.1:9464",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request, err := http.NewRequestWithContext(cmd.Context(), http.MethodGet, "http://"+args[0]+"/readyz", nil)
-			if _, _, unsplit := net.SplitHostPort(args[0]); err != nil || unsplit != nil || strings.Contains(args[0], "/") {
-				return badInput("%q is not HOST:PORT", args[0])
-			}
-			response, err := (&http.Client{Timeout: 5 * time.Second}).Do(request)
-			if err != nil {
-				return err
-			}
-			defer response.Body.Close()
-			why, err := io.ReadAll(io.LimitReader(response.Body, 4<<10))
-			if err == nil && response.StatusCode != http.StatusOK {
-				err = fmt.Errorf("not ready: %s", strings.TrimSpace(string(why)))
-			}
-			return err
+			return daemon.AskReady(cmd.Context(), args[0])
 		},
 	}
 }

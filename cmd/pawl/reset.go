@@ -1,16 +1,14 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/cmd/pawl/internal/local"
+	"github.com/pawl/pawl/cmd/pawl/internal/request"
 	"github.com/pawl/pawl/events"
 )
 
 func (a *app) resetCommand() *cobra.Command {
-	order := order{goal: events.GoalReset}
+	req := &request.Request{Goal: events.GoalReset, Advice: "The hosts hold no cluster. pawl apply builds a new one."}
 	cmd := &cobra.Command{
 		Use:   "reset",
 		Short: "Destroy the cluster on every host of the manifest",
@@ -24,11 +22,9 @@ across a mount.`,
 		Example: "  pawl reset -m staging.yaml",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.carryOut(cmd.Context(), order, func(context.Context, *local.Store, *manifest, *runReport) (string, error) {
-				return "The hosts hold no cluster. pawl apply builds a new one.", nil
-			})
+			return a.runner.Run(cmd.Context(), req)
 		},
 	}
-	order.addFlags(cmd.Flags())
+	req.AddFlags(cmd.Flags())
 	return cmd
 }

@@ -1,30 +1,27 @@
 package main
 
 import (
-	"context"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/cmd/pawl/internal/local"
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
+	"github.com/pawl/pawl/cmd/pawl/internal/request"
 	"github.com/pawl/pawl/events"
 )
 
-// restore is the command's flags, and what it has to say at the end.
+// restore is the command's flags.
 type restore struct {
 	*app
 	origin        events.Origin
 	lost, replace []string
-	limits        runFlags
-	word          string
+	limits        request.Flags
 }
 
 func (a *app) restoreCommand() *cobra.Command {
-	r := &restore{app: a, word: "The cluster is back. pawl apply brings whatever else the manifest asks for."}
-	order := order{goal: events.GoalRestore, plan: r.plan}
+	r := &restore{app: a}
+	req := &request.Request{Goal: events.GoalRestore}
 	cmd := &cobra.Command{
 		Use:   "restore",
 		Short: "Bring the cluster back from an archive, or from etcd's last member",
@@ -40,17 +37,12 @@ If it is stopped or killed, the same command finishes the job.`,
 			if err := r.read(args); err != nil {
 				return err
 			}
-			return a.carryOut(cmd.Context(), order, func(context.Context, *local.Store, *manifest, *runReport) (string, error) {
-				if len(a.options.Lost) > 0 {
-					r.word += "\nKeep any lost control plane that still has its old data out of the load balancer, until pawl apply has joined it again."
-				}
-				return r.word, nil
-			})
+			return a.runner.Restore(cmd.Context(), req)
 		},
 	}
 	flags := cmd.Flags()
-	order.addFlags(flags)
-	r.limits.addLimits(flags)
+	req.AddFlags(flags)
+	r.limits.AddLimits(flags)
 	flags.StringVar(&r.origin.Archive, "from", "", "the `archive`: a file, or s3://BUCKET/KEY")
 	flags.StringVar(&r.origin.Identity, "identity", "", "the `file` of a recipient's private key; with --nats, the name of that secret")
 	flags.StringVar(&r.origin.Member, "from-member", "", "the control plane `node` whose data to go on from")
@@ -65,38 +57,17 @@ func (r *restore) read(args []string) (err error) {
 	o.Member = strings.ToLower(strings.TrimSpace(o.Member))
 	switch {
 	case len(args) > 0 && len(lost) == 0:
-		return badInput("unexpected argument %q: name the archive with --from", args[0])
+		return exit.BadInput("unexpected argument %q: name the archive with --from", args[0])
 	case (o.Archive == "") == (o.Member == ""):
-		return badInput("give either --from ARCHIVE or --from-member NODE")
+		return exit.BadInput("give either --from ARCHIVE or --from-member NODE")
 	case (o.Archive == "") != (o.Identity == ""):
-		return badInput("--from and --identity go together")
+		return exit.BadInput("--from and --identity go together")
 	case strings.Contains(o.Identity, "AGE-SECRET-KEY-"), strings.Contains(o.Identity, "PRIVATE KEY"):
-		return badInput("--identity takes the name of a file, and not the key: a run's options are logged")
+		return exit.BadInput("--identity takes the name of a file, and not the key: a run's options are logged")
 	case strings.Contains(o.Archive, "://") && (!strings.HasPrefix(o.Archive, "s3://") || strings.ContainsAny(o.Archive, "@?")):
-		return badInput("--from must be a file, or s3://BUCKET/KEY with no login or query")
+		return exit.BadInput("--from must be a file, or s3://BUCKET/KEY with no login or query")
 	}
-	r.options, err = r.limits.options(nil)
-	r.options.Origin, r.options.Lost = o, names(append(lost, args...))
+	r.runner.Options, err = r.limits.Options(nil)
+	r.runner.Options.Origin, r.runner.Options.Lost = o, request.Names(append(lost, args...))
 	return err
-}
-
-// plan plans again, at the archive's version, if the manifest has moved on since.
-func (r *restore) plan(ctx context.Context, store *local.Store, m *manifest) (events.Plan, error) {
-	plan, err := r.preview(ctx, store, m, events.GoalRestore)
-	a := plan.Archive
-	if err != nil || a == nil || a.Fault != nil || a.Cluster != m.Name {
-		return plan, err
-	}
-	fmt.Fprintf(r.errw, "The archive is whole. It has %s as it was at %s: Kubernetes %s, revision %d.\n",
-		a.Cluster, a.Taken.UTC().Format(time.RFC3339), a.Kubernetes, a.Revision)
-	if a.Kubernetes == m.Kubernetes {
-		return plan, nil
-	}
-	fmt.Fprintf(r.errw, "The manifest asks for %s. This run takes %s instead.\n", m.Kubernetes, a.Kubernetes)
-	r.word = fmt.Sprintf("The cluster is back, at %s. The manifest still asks for %s: change that before the next pawl apply, unless it is to upgrade.",
-		a.Kubernetes, m.Kubernetes)
-	if err := m.sendField("kubernetes", a.Kubernetes); err != nil {
-		return plan, err
-	}
-	return r.preview(ctx, store, m, events.GoalRestore)
 }

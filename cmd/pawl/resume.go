@@ -13,7 +13,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		Example: "  pawl resume -m prod.yaml",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.tell(cmd.Context(), events.PauseMark{Actor: whoAsks()},
+			return a.runner.SetPause(cmd.Context(), a.cluster, events.PauseMark{},
 				"is not paused. A run that is waiting goes on; one that has halted needs pawl apply.")
 		},
 	}

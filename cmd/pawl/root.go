@@ -1,47 +1,47 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/actor"
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
+	"github.com/pawl/pawl/cmd/pawl/internal/kubeone"
+	"github.com/pawl/pawl/cmd/pawl/internal/manifest"
 	"github.com/pawl/pawl/cmd/pawl/internal/remote"
-	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/cmd/pawl/internal/request"
+	"github.com/pawl/pawl/cmd/pawl/internal/store"
+	"github.com/pawl/pawl/cmd/pawl/internal/view"
 	"github.com/pawl/pawl/events/desired"
 )
 
-// app is what the commands share: the streams and the common flags.
+// app is what the commands share: the parts that the common flags set up.
 type app struct {
-	in        io.Reader
-	out, errw io.Writer
+	*view.Console
+	loader *manifest.Loader
+	store  *store.Location
+	runner *request.Runner
 
-	manifest, terraform, credentials string
-	overrides                        overrides
-	// getenv is the environment, with the credentials and the manifest's inline secrets once those are read.
-	getenv func(string) string
-
-	state   string
-	output  string
-	timeout time.Duration
-	verbose bool
+	// cluster is --cluster, for the commands that have it.
 	cluster string
-	server  remote.Server
-	// patience is --timeout if it was given. Otherwise the machines choose.
-	patience time.Duration
-
-	// options are those of the command's run, or of the one that it plans.
-	options events.Options
-	// onSignal, if set, takes the next Ctrl-C or SIGTERM.
-	onSignal atomic.Pointer[func()]
-	// started tells that the command line was understood.
+	// started is true once the command line has been understood.
 	started bool
+}
+
+func newApp(in io.Reader, out, errw io.Writer) *app {
+	console, loader := &view.Console{In: in, Out: out, Err: errw}, &manifest.Loader{Stdin: in}
+	location := &store.Location{Server: remote.Server{Getenv: os.Getenv}, Console: console, Getenv: loader.Getenv}
+	return &app{Console: console, loader: loader, store: location, runner: &request.Runner{
+		Store: location, Console: console, Manifests: loader, Signals: new(request.Signals), Actor: actor.Current(os.Getenv, version()),
+	}}
 }
 
 func (a *app) root() *cobra.Command {
@@ -60,20 +60,19 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
 		SilenceUsage:      true,
 		PersistentPreRunE: a.checkFlags,
 	}
-	root.SetIn(a.in)
-	root.SetOut(a.out)
-	root.SetErr(a.errw)
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
 
 	flags := root.PersistentFlags()
-	a.addInputFlags(flags)
-	flags.StringVar(&a.state, "state", ".pawl", "the `folder` that holds the log")
-	flags.StringVarP(&a.output, "output", "o", "text", "the output `format`: text or json; audit also has html")
-	flags.DurationVar(&a.timeout, "timeout", 5*time.Minute, "how long to wait at one gate, and for hosts to answer; at a managed cluster's gate, an hour")
-	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show every event, probes included")
+	a.loader.AddFlags(flags)
+	flags.StringVar(&a.store.Dir, "state", ".pawl", "the `folder` that holds the log")
+	flags.StringVarP(&a.Format, "output", "o", "text", "the output `format`: text or json; audit also has html")
+	flags.DurationVar(&a.runner.Timeout, "timeout", 5*time.Minute, "how long to wait at one gate, and for hosts to answer; at a managed cluster's gate, an hour")
+	flags.BoolVarP(&a.Verbose, "verbose", "v", false, "show every event, probes included")
 
-	a.server.Getenv = os.Getenv
-	flags.StringVar(&a.server.URL, "nats", "", "use the services on the NATS cluster at this `URL`, and no state folder (or PAWL_NATS)")
-	flags.StringVar(&a.server.As, "as", "", "the `name` that NATS permissions know this user by (or PAWL_AS; default NATS_USER)")
+	flags.StringVar(&a.store.Server.URL, "nats", "", "use the services on the NATS cluster at this `URL`, and no state folder (or PAWL_NATS)")
+	flags.StringVar(&a.store.Server.As, "as", "", "the `name` that NATS permissions know this user by (or PAWL_AS; default NATS_USER)")
 
 	for _, group := range []struct {
 		title    string
@@ -94,7 +93,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
 		}
 	}
 	root.AddCommand(a.versionCommand())
-	a.acceptKubeOne(root)
+	kubeone.AcceptFlags(root, &a.Verbose)
 	a.addCompletion(root)
 	return root
 }
@@ -103,45 +102,46 @@ func (a *app) checkFlags(cmd *cobra.Command, _ []string) error {
 	a.started = true
 	given := cmd.Flags().Changed
 	if !given("nats") && !given("state") {
-		a.server.URL = os.Getenv("PAWL_NATS")
+		a.store.Server.URL = os.Getenv("PAWL_NATS")
 	}
 	if !given("as") {
-		if a.server.As = os.Getenv("PAWL_AS"); a.server.As == "" && remote.ValidName(a.server.User()) {
-			a.server.As = a.server.User()
+		a.store.Server.As = os.Getenv("PAWL_AS")
+		if a.store.Server.As == "" && remote.ValidName(a.store.Server.User()) {
+			a.store.Server.As = a.store.Server.User()
 		}
 	}
 	if given("timeout") {
-		a.patience = a.timeout
+		a.runner.GateTimeout = a.runner.Timeout
 	}
 	a.cluster = strings.ToLower(strings.TrimSpace(a.cluster))
 	switch {
-	case given("nats") && a.server.URL == "":
-		return badInput("--nats must be a URL, such as tls://nats.example.com:4222")
+	case given("nats") && a.store.Server.URL == "":
+		return exit.BadInput("--nats must be a URL, such as tls://nats.example.com:4222")
 	case given("nats") && given("state"):
-		return badInput("--nats and --state name two stores: give one")
-	case a.server.As != "" && !remote.ValidName(a.server.As):
-		return badInput("--as must be at most 64 letters, digits, dashes, underscores and @")
-	case given("as") && !a.served():
-		return badInput("--as names a user of NATS, and limits nothing without --nats: pawl would act with the administrator's rights. Leave it out, or add --nats")
+		return exit.BadInput("--nats and --state name two stores: give one")
+	case a.store.Server.As != "" && !remote.ValidName(a.store.Server.As):
+		return exit.BadInput("--as must be at most 64 letters, digits, dashes, underscores and @")
+	case given("as") && !a.store.Served():
+		return exit.BadInput("--as names a user of NATS, and limits nothing without --nats: pawl would act with the administrator's rights. Leave it out, or add --nats")
 	case given("cluster") && !desired.ValidName(a.cluster):
-		return badInput("--cluster is %q, which no cluster can be called", a.cluster)
+		return exit.BadInput("--cluster is %q, which no cluster can be called", a.cluster)
 	case given("cluster") && given("manifest"):
-		return badInput("-m and --cluster both name a cluster: give one")
-	case a.output == "html" && cmd.Name() != "audit":
-		return badInput("only audit has --output html")
-	case a.output != "text" && a.output != "json" && a.output != "html":
-		return badInput("--output is %q, and must be text or json, or for audit html", a.output)
-	case a.timeout <= 0:
-		return badInput("--timeout is %v, and must be more than zero", a.timeout)
-	case a.state == "":
-		return badInput("--state must name a folder")
-	case given("tfjson") && a.terraform == "", given("credentials") && a.credentials == "":
-		return badInput("-t and -c must each name a file")
+		return exit.BadInput("-m and --cluster both name a cluster: give one")
+	case a.Format == "html" && cmd.Name() != "audit":
+		return exit.BadInput("only audit has --output html")
+	case a.Format != "text" && a.Format != "json" && a.Format != "html":
+		return exit.BadInput("--output is %q, and must be text or json, or for audit html", a.Format)
+	case a.runner.Timeout <= 0:
+		return exit.BadInput("--timeout is %v, and must be more than zero", a.runner.Timeout)
+	case a.store.Dir == "":
+		return exit.BadInput("--state must name a folder")
+	case given("tfjson") && a.loader.Terraform == "", given("credentials") && a.loader.Credentials == "":
+		return exit.BadInput("-t and -c must each name a file")
 	}
-	return a.checkKubeOneFlags(cmd)
+	return kubeone.CheckFlags(cmd, a.Warn)
 }
 
-// noArgs takes a stray file's name for a manifest that lacks its flag.
+// noArgs refuses arguments, and points to -m if the first one looks like a manifest.
 func noArgs(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(args[0])) {
 		return fmt.Errorf("unexpected argument %q: name the manifest with -m", args[0])
@@ -151,4 +151,23 @@ func noArgs(cmd *cobra.Command, args []string) error {
 
 func (a *app) addCluster(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.cluster, "cluster", "", "the cluster's `name`, in place of a manifest")
+}
+
+// runOnNodes makes a command run a request on the nodes that it names, or on all.
+func (a *app) runOnNodes(cmd *cobra.Command, req *request.Request) *cobra.Command {
+	var flags request.Flags
+	cmd.RunE = func(cmd *cobra.Command, nodes []string) (err error) {
+		a.runner.Options, err = flags.OptionsFor(nodes)
+		if err != nil {
+			return err
+		}
+		return a.runner.Run(cmd.Context(), req)
+	}
+	req.AddFlags(cmd.Flags())
+	flags.AddLimits(cmd.Flags())
+	return cmd
+}
+
+func (a *app) load(ctx context.Context) (*manifest.Manifest, error) {
+	return a.loader.Load(ctx, a.store.Served())
 }

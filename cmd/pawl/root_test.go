@@ -17,5 +17,5 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 			walk(sub)
 		}
 	}
-	walk((&app{}).root())
+	walk(newApp(nil, nil, nil).root())
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/manifest"
 	"github.com/pawl/pawl/cmd/pawl/internal/schema"
 )
 
@@ -13,7 +14,7 @@ func (a *app) schemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:       "schema [manifest|events]",
 		Short:     "Print the JSON Schema of a manifest, or of the events",
-		Example:   "  pawl schema > " + schemaFile,
+		Example:   "  pawl schema > " + manifest.SchemaFile,
 		ValidArgs: []string{"manifest", "events"},
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -21,7 +22,7 @@ func (a *app) schemaCommand() *cobra.Command {
 			if slices.Contains(args, "events") {
 				text = schema.Events
 			}
-			_, err := io.WriteString(a.out, text)
+			_, err := io.WriteString(a.Out, text)
 			return err
 		},
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
+	"github.com/pawl/pawl/cmd/pawl/internal/manifest"
 	"github.com/pawl/pawl/events/stream"
 )
 
@@ -19,9 +21,9 @@ const planted = "planted-7f3a9c"
 // addToManifest appends top-level sections to pawl.yaml.
 func addToManifest(t *testing.T, sections string) {
 	t.Helper()
-	manifest, err := os.ReadFile(defaultManifest)
+	text, err := os.ReadFile(manifest.DefaultFile)
 	check(t, err)
-	check(t, os.WriteFile(defaultManifest, append(manifest, sections...), 0o600))
+	check(t, os.WriteFile(manifest.DefaultFile, append(text, sections...), 0o600))
 }
 
 // holders lists the files in the state folder that have the planted value.
@@ -73,8 +75,8 @@ func TestSecretsThatAnEarlierReleaseStoredAreRemoved(t *testing.T) {
 	if paths := holders(t); paths != nil {
 		t.Errorf("the bundle is still in %q", paths)
 	}
-	pawl(t, exitDone, "audit", "--verify")
-	log, _ := pawl(t, exitDone, "log", "export")
+	pawl(t, exit.Done, "audit", "--verify")
+	log, _ := pawl(t, exit.Done, "log", "export")
 	wantText(t, log, head.Hash)
 }
 
@@ -82,7 +84,7 @@ func TestAStateFolderThatExistedIsIgnoredByGit(t *testing.T) {
 	workspace(t)
 	check(t, os.Mkdir(".pawl", 0o755))
 	for state, want := range map[string]string{".pawl": "*\n", ".": "/jetstream\n"} {
-		pawl(t, exitHalted, "apply", "-y", "--timeout", "1ms", "--state", state)
+		pawl(t, exit.Halted, "apply", "-y", "--timeout", "1ms", "--state", state)
 		patterns, err := os.ReadFile(filepath.Join(state, ".gitignore"))
 		if !bytes.HasPrefix(patterns, []byte(want)) {
 			t.Errorf("%s ignores %q, with error %v; want %q first", state, patterns, err, want)
@@ -96,11 +98,11 @@ func TestFreeTextIsInNoOutputAndNotOnDisk(t *testing.T) {
 	addToManifest(t, `kubelet: {maxPods: 200, staticPodURLHeader: {Authorization: [`+planted+`]}}
 rollout: {beforeDrain: notify `+planted+`, checks: [{name: a, object: {apiVersion: v1, kind: Pod, name: a}, path: .a, equals: `+planted+`}]}
 `)
-	plan, _ := pawl(t, exitDone, "plan")
+	plan, _ := pawl(t, exit.Done, "plan")
 	wantText(t, plan, "kubelet.maxPods: added 200", "kubelet.staticPodURLHeader: added hidden:", "rollout.beforeDrain.run: added hidden:")
-	_, progress := pawl(t, exitHalted, "apply", "-y", "-v", "--timeout", "1ms")
-	log, _ := pawl(t, exitDone, "log", "export")
-	page, _ := pawl(t, exitDone, "audit", "-o", "html")
+	_, progress := pawl(t, exit.Halted, "apply", "-y", "-v", "--timeout", "1ms")
+	log, _ := pawl(t, exit.Done, "log", "export")
+	page, _ := pawl(t, exit.Done, "audit", "-o", "html")
 	for name, text := range map[string]string{"plan": plan, "progress": progress, "log": log, "page": page} {
 		if strings.Contains(text, planted) {
 			t.Errorf("the %s has the secret", name)
@@ -109,7 +111,7 @@ rollout: {beforeDrain: notify `+planted+`, checks: [{name: a, object: {apiVersio
 	if paths := holders(t); paths != nil {
 		t.Errorf("the secret is in %q", paths)
 	}
-	if again, _ := pawl(t, exitDone, "plan"); strings.Contains(again, "Changed") {
+	if again, _ := pawl(t, exit.Done, "plan"); strings.Contains(again, "Changed") {
 		t.Errorf("the manifest is the same, and the plan says:\n%s", again)
 	}
 }

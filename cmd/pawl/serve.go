@@ -15,6 +15,8 @@ import (
 
 	"github.com/pawl/pawl/cmd/pawl/internal/clouds"
 	"github.com/pawl/pawl/cmd/pawl/internal/daemon"
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
+	"github.com/pawl/pawl/cmd/pawl/internal/request"
 	"github.com/pawl/pawl/services/cloud"
 	"github.com/pawl/pawl/services/controller"
 	"github.com/pawl/pawl/services/executor"
@@ -61,7 +63,7 @@ NATS_CREDS, NATS_NKEY or NATS_TOKEN, and TLS from NATS_CA, NATS_CERT and NATS_KE
 }
 
 func (s *serve) check(typed []string) ([]string, error) {
-	chosen := names(strings.FieldsFunc(strings.Join(typed, ","), func(r rune) bool { return r == ',' }))
+	chosen := request.Names(strings.FieldsFunc(strings.Join(typed, ","), func(r rune) bool { return r == ',' }))
 	if slices.Equal(chosen, []string{"all"}) {
 		chosen = serviceNames()
 	}
@@ -69,23 +71,23 @@ func (s *serve) check(typed []string) ([]string, error) {
 	chosen = slices.Compact(chosen)
 	for _, name := range chosen {
 		if !slices.Contains(serviceNames(), name) {
-			return nil, badInput("there is no service %q: name some of %s, or just all", name, strings.Join(serviceNames(), ", "))
+			return nil, exit.BadInput("there is no service %q: name some of %s, or just all", name, strings.Join(serviceNames(), ", "))
 		}
 	}
 	folder, err := os.Stat(s.secretsDir)
 	switch {
 	case len(chosen) == 0:
-		return nil, badInput("name the services to run: %s, or all", strings.Join(serviceNames(), ", "))
-	case s.server.URL == "":
-		return nil, badInput("serve needs --nats URL")
+		return nil, exit.BadInput("name the services to run: %s, or all", strings.Join(serviceNames(), ", "))
+	case s.store.Server.URL == "":
+		return nil, exit.BadInput("serve needs --nats URL")
 	case s.watch < time.Second:
-		return nil, badInput("--watch is %v, and must be a second or more", s.watch)
+		return nil, exit.BadInput("--watch is %v, and must be a second or more", s.watch)
 	case s.replicas < 0 || s.replicas > 5:
-		return nil, badInput("--replicas is %d, and must be from 1 to 5", s.replicas)
+		return nil, exit.BadInput("--replicas is %d, and must be from 1 to 5", s.replicas)
 	case s.secretsDir == "" && !slices.Equal(chosen, []string{"controller"}):
-		return nil, badInput("every service but the controller needs --secrets-dir: it reads no key from anywhere else")
+		return nil, exit.BadInput("every service but the controller needs --secrets-dir: it reads no key from anywhere else")
 	case s.secretsDir != "" && (err != nil || !folder.IsDir()):
-		return nil, badInput("--secrets-dir: %s is not a folder", s.secretsDir)
+		return nil, exit.BadInput("--secrets-dir: %s is not a folder", s.secretsDir)
 	}
 	return chosen, nil
 }
@@ -96,11 +98,11 @@ func (s *serve) run(ctx context.Context, typed []string) error {
 		return err
 	}
 	level := slog.LevelInfo
-	if s.verbose {
+	if s.Verbose {
 		level = slog.LevelDebug
 	}
-	log := slog.New(slog.NewJSONHandler(s.errw, &slog.HandlerOptions{Level: level}))
-	conn, err := s.server.Hold("pawl "+strings.Join(chosen, " "), log)
+	log := slog.New(slog.NewJSONHandler(s.Err, &slog.HandlerOptions{Level: level}))
+	conn, err := s.store.Server.Hold("pawl "+strings.Join(chosen, " "), log)
 	if err != nil {
 		return err
 	}
@@ -109,7 +111,7 @@ func (s *serve) run(ctx context.Context, typed []string) error {
 	d := daemon.New(conn, log)
 	if s.listen != "" {
 		if err := d.Listen(ctx, s.listen); err != nil {
-			return badInput("--listen: %w", err)
+			return exit.BadInput("--listen: %w", err)
 		}
 	}
 	log.Info("starting", "services", chosen, "version", version())

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 )
 
 func TestServeIsNotReadyWhileTheStoreIsFull(t *testing.T) {
@@ -19,7 +21,7 @@ func TestServeIsNotReadyWhileTheStoreIsFull(t *testing.T) {
 	limit(1)
 	services.answers("/readyz", `(?s)^503.*the store of NATS is full`)
 	services.answers("/healthz", "^200")
-	pawl(t, exitDone, "audit", "--verify")
+	pawl(t, exit.Done, "audit", "--verify")
 
 	limit(-1)
 	services.answers("/readyz", "^200")

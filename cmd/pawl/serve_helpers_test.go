@@ -17,6 +17,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/manifest"
 )
 
 // A bus is a NATS server on loopback, which commands find through PAWL_NATS.
@@ -30,7 +32,7 @@ func newBus(t *testing.T) *bus {
 	t.Helper()
 	check(t, os.MkdirAll("secrets/prod", 0o700))
 	check(t, os.Link("key", "secrets/prod/ssh-key"))
-	check(t, os.WriteFile(defaultManifest, []byte(strings.Replace(readFile(t, defaultManifest), "keyFile: ~/key, ", "", 1)), 0o600))
+	check(t, os.WriteFile(manifest.DefaultFile, []byte(strings.Replace(readFile(t, manifest.DefaultFile), "keyFile: ~/key, ", "", 1)), 0o600))
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "NATS_") || name == "PAWL_AS" {
 			t.Setenv(name, "")

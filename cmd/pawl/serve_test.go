@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
+	"github.com/pawl/pawl/cmd/pawl/internal/request"
 	"github.com/pawl/pawl/events"
 )
 
@@ -17,7 +19,7 @@ func TestServeSaysHowItIs(t *testing.T) {
 	b := newBus(t)
 	probe := spawn(t, "serve", "probe", "--secrets-dir", "secrets", "--listen", "127.0.0.1:0")
 	probe.answers("/readyz", `(?s)^503.*start a controller first`)
-	_, stderr := pawl(t, exitFailed, "ready", probe.address())
+	_, stderr := pawl(t, exit.Failed, "ready", probe.address())
 	wantText(t, stderr, "not ready")
 
 	active := spawn(t, "serve", "controller", "--listen", "127.0.0.1:0")
@@ -25,7 +27,7 @@ func TestServeSaysHowItIs(t *testing.T) {
 	standby := spawn(t, "serve", "controller", "--listen", "127.0.0.1:0")
 	standby.answers("/metrics", `\npawl_leader 0\n`)
 	probe.answers("/readyz", "^200")
-	pawl(t, exitDone, "ready", standby.address())
+	pawl(t, exit.Done, "ready", standby.address())
 
 	haltedRun(t)
 	for _, metric := range []string{`pawl_runs_total{cluster="prod",outcome="halted"} 1`, `pawl_nodes{cluster="prod",state="pending"} 1`, `pawl_run_active{cluster="prod"} 0`} {
@@ -51,7 +53,7 @@ func TestDetachFollowAndListTheFleet(t *testing.T) {
 	services := serveAll(t)
 	follower := spawn(t, "audit", "--follow", "--cluster", "prod")
 
-	report := pawlJSON[runReport](t, exitDone, "apply", "-y", "--detach", "--timeout", "1h")
+	report := pawlJSON[request.Report](t, exit.Done, "apply", "-y", "--detach", "--timeout", "1h")
 	if report.Result != nil || report.Status.Run == nil {
 		t.Fatalf("a detached apply reports %+v", report)
 	}
@@ -59,22 +61,22 @@ func TestDetachFollowAndListTheFleet(t *testing.T) {
 	if _, err := os.Stat(".pawl"); err == nil {
 		t.Error("it made a state folder")
 	}
-	pawl(t, exitDone, "pause", "--reason", "lunch")
+	pawl(t, exit.Done, "pause", "--reason", "lunch")
 	follower.prints(`paused by .*: lunch`)
 
 	_, err := b.connect().Request(events.DesiredSubject("dev"), []byte("junk"), time.Minute)
 	check(t, err)
 	t.Chdir(t.TempDir())
 	eventually(t, `(?s)\ndev .*latest manifest refused\nprod +unknown +0/1 +- +running +paused`, func() string {
-		fleet, _ := pawl(t, exitDone, "status")
+		fleet, _ := pawl(t, exit.Done, "status")
 		return fleet
 	})
-	if fleet := pawlJSON[fleetReport](t, exitDone, "status"); len(fleet.Clusters) != 2 {
+	if fleet := pawlJSON[fleetReport](t, exit.Done, "status"); len(fleet.Clusters) != 2 {
 		t.Errorf("the fleet is %+v", fleet)
 	}
 
 	services.stopsCleanly()
-	pawl(t, exitDone, "audit", "--verify", "--cluster", "prod") // it needs no controller
+	pawl(t, exit.Done, "audit", "--verify", "--cluster", "prod") // it needs no controller
 }
 
 func TestAuditFollowsAStateFolderFromRunToRun(t *testing.T) {
@@ -85,7 +87,7 @@ func TestAuditFollowsAStateFolderFromRunToRun(t *testing.T) {
 	haltedRun(t)
 	follower.prints("(?s)pawl.run.finished.*pawl.run.finished")
 	check(t, follower.stop())
-	if whole, _ := pawl(t, exitDone, "log", "export"); readFile(t, follower.log) != whole {
+	if whole, _ := pawl(t, exit.Done, "log", "export"); readFile(t, follower.log) != whole {
 		t.Errorf("the log is:\n%s", whole)
 	}
 }
@@ -107,9 +109,9 @@ func TestOnlyATrustedSubjectAuthenticates(t *testing.T) {
 				_, err := conn.RequestMsg(msg, time.Minute)
 				check(t, err)
 			}
-			pawl(t, exitDone, "resume", "--as", "ci")
+			pawl(t, exit.Done, "resume", "--as", "ci")
 
-			trail, _ := pawl(t, exitDone, "audit")
+			trail, _ := pawl(t, exit.Done, "audit")
 			wantText(t, trail, want...)
 			if n := strings.Count(trail, "authenticated"); n != strings.Count(strings.Join(want, ""), "authenticated") {
 				t.Errorf("%d names are authenticated in:\n%s", n, trail)

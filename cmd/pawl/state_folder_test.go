@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/local"
 	"github.com/pawl/pawl/events"
 )
@@ -21,7 +22,7 @@ import (
 func TestALogCutShortAfterAnyCommandFailsToVerify(t *testing.T) {
 	for name, command := range map[string]func(*testing.T){
 		"apply":                      func(t *testing.T) { haltedRun(t) },
-		"pause":                      func(t *testing.T) { pawl(t, exitDone, "pause") },
+		"pause":                      func(t *testing.T) { pawl(t, exit.Done, "pause") },
 		"an apply that is cut short": func(t *testing.T) { waitingApply(t)() },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -30,7 +31,7 @@ func TestALogCutShortAfterAnyCommandFailsToVerify(t *testing.T) {
 			command(t)
 			block := readFile(t, logBlock)
 			check(t, os.WriteFile(logBlock, []byte(block[:len(block)-20]), 0o600))
-			_, stderr := pawl(t, exitFailed, "audit", "--verify")
+			_, stderr := pawl(t, exit.Failed, "audit", "--verify")
 			wantText(t, stderr, "it once reached event")
 		})
 	}
@@ -39,13 +40,14 @@ func TestALogCutShortAfterAnyCommandFailsToVerify(t *testing.T) {
 func TestAReaderOutlastsTheRunBesideIt(t *testing.T) {
 	workspace(t)
 	interrupt := waitingApply(t)
-	a := &app{state: ".pawl", cluster: "prod", out: io.Discard, errw: io.Discard, getenv: os.Getenv}
+	a := newApp(nil, io.Discard, io.Discard)
+	a.store.Dir, a.cluster = ".pawl", "prod"
 	var visits int
-	check(t, a.visit(t.Context(), func(ctx context.Context, store *local.Store) error {
+	check(t, a.store.Visit(t.Context(), func(ctx context.Context, store *local.Store) error {
 		if visits++; visits == 1 {
 			interrupt()
 		}
-		return a.logged(ctx, store)
+		return a.showLogged(ctx, store)
 	}))
 	if visits != 1 {
 		t.Errorf("it began %d times", visits)
@@ -87,7 +89,7 @@ func TestReadersWriteNothingInTheStateFolder(t *testing.T) {
 	}
 	before := changed()
 	for _, args := range [][]string{{"status"}, {"plan"}, {"audit", "--verify"}, {"explain", "cp1"}, {"log", "export"}} {
-		pawl(t, exitDone, args...)
+		pawl(t, exit.Done, args...)
 	}
 	if after := changed(); !reflect.DeepEqual(before, after) {
 		t.Errorf("the folder was\n%v\nand is now\n%v", before, after)
@@ -100,12 +102,12 @@ func TestAFullStateFolderEndsTheRunAndLosesNothing(t *testing.T) {
 	defer cancel()
 	// The log passes this size while the run waits for its host. TestMain has put pawl on the path.
 	out, err := exec.CommandContext(ctx, "sh", "-c", "ulimit -f 16 && exec pawl apply -y --timeout 1h").CombinedOutput()
-	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != exitFailed {
+	if exited, ok := errors.AsType[*exec.ExitError](err); !ok || exited.ExitCode() != exit.Failed {
 		t.Fatalf("it ended with %v:\n%s", err, out)
 	}
 	wantText(t, string(out), "waiting for ssh", "the state folder .pawl is full", "the same command finishes the job")
 
-	pawl(t, exitDone, "audit", "--verify")
+	pawl(t, exit.Done, "audit", "--verify")
 	if report := haltedRun(t); report.Outcome != events.Halted {
 		t.Errorf("the next run ended as %+v", report.Result)
 	}

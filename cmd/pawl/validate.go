@@ -27,19 +27,17 @@ func (a *app) validateCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			m, err := a.load(cmd.Context())
 			if err == nil {
-				opts := a.packOptions()
-				opts.Offline = true
-				err = m.pack(cmd.Context(), opts)
+				err = m.CheckAddons(cmd.Context())
 			}
 			if err != nil {
 				var result validation
 				if errors.As(err, &result.Problems) {
-					return errors.Join(err, a.show(result, func(io.Writer) {}))
+					return errors.Join(err, a.Show(result, func(io.Writer) {}))
 				}
 				return err
 			}
-			return a.show(validation{Valid: true, Warnings: m.warnings, Manifest: m.Cluster}, func(w io.Writer) {
-				a.warn(m.warnings...)
+			return a.Show(validation{Valid: true, Warnings: m.Warnings, Manifest: m.Cluster}, func(w io.Writer) {
+				a.Warn(m.Warnings...)
 				planes, workers := len(m.ControlPlane), len(m.Workers)
 				for _, pool := range m.Pools {
 					if pool.ControlPlane {

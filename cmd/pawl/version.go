@@ -29,7 +29,7 @@ func (a *app) versionCommand() *cobra.Command {
 				Go       string `json:"go"`
 				Platform string `json:"platform"`
 			}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			return a.show(info, func(w io.Writer) { fmt.Fprintf(w, "pawl %s %s %s\n", info.Version, info.Go, info.Platform) })
+			return a.Show(info, func(w io.Writer) { fmt.Fprintf(w, "pawl %s %s %s\n", info.Version, info.Go, info.Platform) })
 		},
 	}
 }

@@ -25,7 +25,10 @@ type Problem struct {
 type Problems []Problem
 
 // Error returns one line for each problem.
-func (ps Problems) Error() string {
+func (ps Problems) Error() string { return strings.Join(ps.Lines(), "\n") }
+
+// Lines returns each problem as text, with its line and path.
+func (ps Problems) Lines() []string {
 	lines := make([]string, len(ps))
 	for i, p := range ps {
 		lines[i] = p.Message
@@ -36,7 +39,7 @@ func (ps Problems) Error() string {
 			lines[i] = fmt.Sprintf("line %d: %s", p.Line, lines[i])
 		}
 	}
-	return strings.Join(lines, "\n")
+	return lines
 }
 
 // A report gathers problems, and keeps one mistake from being told twice.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,4 +33,20 @@ func ReadText(r io.Reader, limit int) ([]byte, error) {
 func IsManifest(e fs.DirEntry) bool {
 	name := strings.ToLower(e.Name())
 	return !e.IsDir() && name[0] != '.' && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
+}
+
+// Stdin is the name that stands for standard input.
+const Stdin = "-"
+
+// Parse calls parse on the file of that name, or on stdin.
+func Parse[T any](name string, stdin io.Reader, parse func(io.Reader) (T, error)) (result T, _ error) {
+	if name == Stdin {
+		return parse(stdin)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return result, err
+	}
+	defer file.Close()
+	return parse(file)
 }

@@ -21,6 +21,23 @@ type NodeCertificates struct {
 	Unseen string `json:"unseen,omitempty"`
 }
 
+// CertificatesOf returns the certificates that a plan saw on each node of the manifest.
+func CertificatesOf(plan events.Plan) []NodeCertificates {
+	nodes, blockers := []NodeCertificates{}, slices.Concat(plan.Status.Blockers, plan.Blockers)
+	for _, n := range plan.Status.Nodes {
+		if n.Dropped {
+			continue
+		}
+		seen := NodeCertificates{Node: n.Name, Certificates: append([]events.Certificate{}, n.Certificates...)}
+		i := slices.IndexFunc(blockers, func(b events.Blocker) bool { return b.Node == n.Name })
+		if i >= 0 && len(n.Certificates) == 0 {
+			seen.Unseen = blockers[i].Saw
+		}
+		nodes = append(nodes, seen)
+	}
+	return nodes
+}
+
 // Certificates writes every expiry of every node.
 func Certificates(w io.Writer, nodes []NodeCertificates, now time.Time) {
 	rows := [][]string{{"NODE", "CERTIFICATE", "EXPIRES", "LEFT", "RENEWABLE"}}

@@ -10,8 +10,8 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// Manifest writes one as YAML. It goes by way of nodes, since a map would lose the order of the keys.
-func Manifest(w io.Writer, c *desired.Cluster) error {
+// writeManifest writes YAML. It goes by way of nodes, since a map would lose the order of the keys.
+func writeManifest(w io.Writer, c *desired.Cluster) error {
 	text, err := json.Marshal(c)
 	if err != nil {
 		return err

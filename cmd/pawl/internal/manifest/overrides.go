@@ -1,8 +1,7 @@
-package main
+package manifest
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strconv"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/kubeone"
 	"github.com/pawl/pawl/events/desired"
 )
@@ -18,7 +18,7 @@ import (
 // can also come from a flag or a variable.
 type override struct {
 	flag, usage string
-	// path is the field's in a manifest.
+	// path is where the field is in a manifest.
 	path string
 	set  func(c *desired.Cluster, value string) error
 }
@@ -53,7 +53,8 @@ func (o override) variable() string {
 }
 
 func setBool(field *bool, value string) (err error) {
-	if *field, err = strconv.ParseBool(strings.ToLower(value)); err != nil {
+	*field, err = strconv.ParseBool(strings.ToLower(value))
+	if err != nil {
 		return errors.New("must be true or false")
 	}
 	return nil
@@ -71,7 +72,7 @@ func ignoreChecks(c *desired.Cluster, list string) error {
 	return nil
 }
 
-// overrides has, by flag, the values that were typed.
+// overrides holds the values that were typed for each flag.
 type overrides map[string][]string
 
 func (typed *overrides) addFlags(flags *pflag.FlagSet) {
@@ -89,7 +90,8 @@ func (typed overrides) apply(r *kubeone.Result, getenv func(string) string) erro
 	for _, o := range overridable {
 		source, values := "--"+o.flag, typed[o.flag]
 		// A pipeline's variables are for all its clusters, and a managed one has none of these fields.
-		if value := getenv(o.variable()); len(values) == 0 && value != "" && !r.Cluster.Cloud.Managed() {
+		value := getenv(o.variable())
+		if len(values) == 0 && value != "" && !r.Cluster.Cloud.Managed() {
 			source, values = o.variable(), []string{value}
 		}
 		if len(values) == 0 {
@@ -98,21 +100,16 @@ func (typed overrides) apply(r *kubeone.Result, getenv func(string) string) erro
 		for _, value := range values {
 			value = strings.TrimSpace(value)
 			if err := cmp.Or(o.set(r.Cluster, value), o.set(r.Plain, value)); err != nil {
-				return badInput("%s: %w", source, err)
+				return exit.BadInput("%s: %w", source, err)
 			}
 		}
-		text, err := json.Marshal(r.Cluster)
-		if err != nil {
-			return err
-		}
-		valid, err := desired.Parse(text)
-		problems, _ := errors.AsType[desired.Problems](err)
+		valid, problems := desired.Validate(r.Cluster)
 		at := slices.IndexFunc(problems, func(p desired.Problem) bool { return r.Err() == nil || strings.HasPrefix(p.Path, o.path) })
 		switch {
-		case err == nil:
+		case problems == nil:
 			r.Cluster = valid
 		case at >= 0:
-			return badInput("%s: %s: %s", source, problems[at].Path, problems[at].Message)
+			return exit.BadInput("%s: %s: %s", source, problems[at].Path, problems[at].Message)
 		}
 	}
 	return nil

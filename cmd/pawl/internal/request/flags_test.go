@@ -1,4 +1,4 @@
-package main
+package request
 
 import (
 	"reflect"
@@ -19,18 +19,12 @@ func TestOptions(t *testing.T) {
 			Only: []string{"a", "b"}, Waivers: []events.Waiver{{Check: "ssh", Node: "c"}}, Reason: "dead",
 		},
 	} {
-		var typed runFlags
+		var typed Flags
 		flags := pflag.NewFlagSet("apply", pflag.ContinueOnError)
-		typed.addAll(flags)
+		typed.AddAll(flags)
 		check(t, flags.Parse(strings.Fields(line)))
-		if got, err := typed.options(flags.Args()); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := typed.Options(flags.Args()); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s gives %+v, with error %v; want %+v", line, got, err, want)
 		}
 	}
-}
-
-func TestAnEmptyOnlyDoesNotMeanAll(t *testing.T) {
-	workspace(t)
-	_, stderr := pawl(t, exitBadInput, "apply", "-y", "--only", "", "--timeout", "1ms")
-	wantText(t, stderr, "--only names no node")
 }

@@ -1,15 +1,14 @@
-package main
+package manifest
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/events/desired"
 )
 
@@ -47,10 +46,10 @@ func TestTheControllerReadsWhatTheCommandAccepted(t *testing.T) {
 		"10,000 hosts":         largestManifest(7),
 	} {
 		t.Run(name, func(t *testing.T) {
-			m, err := (&app{manifest: "-", in: strings.NewReader(source)}).load(t.Context())
+			m, err := (&Loader{File: "-", Stdin: strings.NewReader(source)}).Load(t.Context(), false)
 			check(t, err)
 			// An event is JSON, which carries only UTF-8.
-			received, err := desired.Parse([]byte(strings.ToValidUTF8(m.text, "\ufffd")))
+			received, err := desired.Parse([]byte(strings.ToValidUTF8(m.Text, "\ufffd")))
 			check(t, err)
 			if !reflect.DeepEqual(received, m.Cluster) {
 				t.Error("the controller would read another manifest")
@@ -61,35 +60,23 @@ func TestTheControllerReadsWhatTheCommandAccepted(t *testing.T) {
 
 // JSON takes more punctuation than YAML, and the parser counts punctuation.
 func TestAManifestTooLargeAsJSONIsRefusedBeforeItIsSent(t *testing.T) {
-	_, err := (&app{manifest: "-", in: strings.NewReader(largestManifest(9))}).load(t.Context())
-	if exitCode(err) != exitBadInput || !strings.Contains(err.Error(), "written out as JSON") {
+	_, err := (&Loader{File: "-", Stdin: strings.NewReader(largestManifest(9))}).Load(t.Context(), false)
+	if exit.Code(err) != exit.Invalid || !strings.Contains(err.Error(), "written out as JSON") {
 		t.Errorf("got %v, want bad input", err)
 	}
 }
 
 func TestCommentsAreNotSent(t *testing.T) {
-	m, err := (&app{manifest: "-", in: strings.NewReader(smallManifest)}).load(t.Context())
+	m, err := (&Loader{File: "-", Stdin: strings.NewReader(smallManifest)}).Load(t.Context(), false)
 	check(t, err)
-	if strings.Contains(m.text, "a comment") {
-		t.Errorf("the controller is sent %s", m.text)
+	if strings.Contains(m.Text, "a comment") {
+		t.Errorf("the controller is sent %s", m.Text)
 	}
 }
 
-func TestConvertPrintsTheSameManifest(t *testing.T) {
-	examples, err := filepath.Glob("../../deploy/examples/*.yaml")
-	if err != nil || len(examples) == 0 {
-		t.Fatalf("found no examples: %v", err)
-	}
-	awkward := filepath.Join(t.TempDir(), "awkward.yaml")
-	check(t, os.WriteFile(awkward, []byte(smallManifest+`kubeProxy: {a: "no", b: "010", c: "", d: "~", e: 1.50, f: [], g: "a: b #c", h: "<<", "on": "12:30"}
-rollout: {beforeDrain: "if true; then\n\techo ' '  \nfi"}
-`), 0o600))
-	for _, file := range append(examples, awkward) {
-		m, err := (&app{manifest: file}).load(t.Context())
-		check(t, err)
-		printed, _ := pawl(t, exitDone, "convert", "-m", file)
-		if again, err := desired.Parse([]byte(printed)); err != nil || !reflect.DeepEqual(again, m.Cluster) {
-			t.Errorf("%s reads as another manifest (%v) from:\n%s", file, err, printed)
-		}
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

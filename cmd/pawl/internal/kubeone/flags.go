@@ -1,4 +1,4 @@
-package main
+package kubeone
 
 import (
 	"slices"
@@ -6,14 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 )
 
-// A kubeOneFlag is one that pipelines give to KubeOne, and that pawl has no equal of.
-type kubeOneFlag struct {
+// A legacyFlag is one that pipelines give to KubeOne, and that pawl has no equal of.
+type legacyFlag struct {
 	command, name, short string
 	// off is the value that asks for nothing. It is false for a switch.
 	off string
-	// fatal tells that going on without it would do something else than was asked.
+	// fatal is true if ignoring the flag would do something other than what was asked.
 	fatal   bool
 	instead string
 }
@@ -23,7 +25,7 @@ const (
 	noMachines = "pawl leaves MachineDeployments alone: change them with kubectl"
 )
 
-var kubeOneFlags = []kubeOneFlag{
+var legacyFlags = []legacyFlag{
 	{"pawl", "log-format", "l", "text", false, "progress is text. For JSON, use -o json, and pawl audit -o json"},
 	{"apply", "force", "f", "false", false, noForce},
 	{"apply", "force-install", "", "false", false, noForce},
@@ -40,18 +42,18 @@ var kubeOneFlags = []kubeOneFlag{
 	{"reset", "remove-lb-services", "", "false", true, "delete the Services of type LoadBalancer with kubectl first"},
 }
 
-// acceptKubeOne lets a command line that was written for KubeOne be understood.
-func (a *app) acceptKubeOne(root *cobra.Command) {
+// AcceptFlags lets a command line that was written for KubeOne be understood.
+func AcceptFlags(root *cobra.Command, verbose *bool) {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "auto-approve" {
 			return "yes"
 		}
 		return pflag.NormalizedName(name)
 	})
-	root.PersistentFlags().BoolVarP(&a.verbose, "debug", "d", false, "")
+	root.PersistentFlags().BoolVarP(verbose, "debug", "d", false, "")
 	root.PersistentFlags().Lookup("debug").Hidden = true
 	for _, cmd := range slices.Concat(root.Commands(), []*cobra.Command{root}) {
-		for _, f := range kubeOneFlags {
+		for _, f := range legacyFlags {
 			if f.command == cmd.Name() {
 				f.add(cmd.PersistentFlags())
 			}
@@ -59,7 +61,7 @@ func (a *app) acceptKubeOne(root *cobra.Command) {
 	}
 }
 
-func (f kubeOneFlag) add(flags *pflag.FlagSet) {
+func (f legacyFlag) add(flags *pflag.FlagSet) {
 	if f.off == "false" {
 		flags.BoolP(f.name, f.short, false, "")
 	} else {
@@ -68,20 +70,20 @@ func (f kubeOneFlag) add(flags *pflag.FlagSet) {
 	flags.Lookup(f.name).Hidden = true
 }
 
-// checkKubeOneFlags names each one that asks for something.
-func (a *app) checkKubeOneFlags(cmd *cobra.Command) error {
+// CheckFlags warns of KubeOne's flags that have no effect, and refuses those that cannot be ignored.
+func CheckFlags(cmd *cobra.Command, warn func(...string)) error {
 	var refused []string
-	for _, f := range kubeOneFlags {
+	for _, f := range legacyFlags {
 		switch given := cmd.Flags().Lookup(f.name); {
 		case given == nil, !given.Hidden, given.Value.String() == f.off:
 		case f.fatal:
 			refused = append(refused, "--"+f.name+" is KubeOne's: "+f.instead)
 		default:
-			a.warn("--" + f.name + " has no effect: " + f.instead)
+			warn("--" + f.name + " has no effect: " + f.instead)
 		}
 	}
 	if len(refused) > 0 {
-		return badInput("%s", strings.Join(refused, "\n"))
+		return exit.BadInput("%s", strings.Join(refused, "\n"))
 	}
 	return nil
 }

@@ -1,10 +1,11 @@
-package main
+package request
 
 import (
 	"context"
 	"errors"
 	"strings"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/local"
 	"github.com/pawl/pawl/cmd/pawl/internal/view"
 	"github.com/pawl/pawl/events"
@@ -19,60 +20,61 @@ type follower interface {
 	Close()
 }
 
-func (a *app) follower(state *machines.State) follower {
-	if screen, ok := a.errw.(*view.Screen); ok && !a.verbose {
+func (r *Runner) follower(state *machines.State) follower {
+	if screen, ok := r.Console.Err.(*view.Screen); ok && !r.Console.Verbose {
 		return view.NewLive(screen, state)
 	}
-	return view.NewProgress(a.errw, state, a.verbose)
+	return view.NewProgress(r.Console.Err, state, r.Console.Verbose)
 }
 
 // follow shows the run that answers a request until it ends, or with detach until it starts.
-func (a *app) follow(ctx context.Context, store *local.Store, state *machines.State, head stream.Head, request string, detach bool) (*runReport, error) {
+func (r *Runner) follow(ctx context.Context, opened *local.Store, state *machines.State, head stream.Head, request string, detach bool) (*Report, error) {
 	var (
 		cluster = state.Status().Cluster
-		shown   = a.follower(state)
+		shown   = r.follower(state)
 		run     string
-		report  *runReport
+		report  *Report
 		refusal error
-		// own is the status under the run's manifest, if that was for the run alone.
-		own *events.Status
+		// underOwnManifest is the status under the run's manifest, if that applied to this run only.
+		underOwnManifest *events.Status
 	)
-	err := store.Stream.Follow(ctx, cluster, head, func(r stream.Record) bool {
-		switch data := r.Data.(type) {
+	err := opened.Stream.Follow(ctx, cluster, head, func(record stream.Record) bool {
+		switch data := record.Data.(type) {
 		case events.DesiredRefused:
-			if r.Cause == request && data.Code == events.NotApproved {
-				report = &runReport{Result: outOfDate(data)}
-			} else if r.Cause == request {
+			if record.Cause == request && data.Code == events.NotApproved {
+				report = &Report{Result: outOfDate(data)}
+			} else if record.Cause == request {
 				refusal = desired.Problems(data.Problems)
 			}
 		case events.ManifestReinstated:
-			if r.Run == run {
-				own = new(state.Checked())
+			if record.Run == run {
+				underOwnManifest = new(state.Checked())
 			}
 		case events.RunStarted:
-			if r.Cause == request {
-				if run = r.Run; detach {
-					report = &runReport{Head: r.Head}
+			if record.Cause == request {
+				run = record.Run
+				if detach {
+					report = &Report{Head: record.Head}
 				}
 			}
 		case events.RunFinished:
-			if r.Run == run {
-				report = &runReport{Result: &data.Result, Head: r.Head}
+			if record.Run == run {
+				report = &Report{Result: &data.Result, Head: record.Head}
 			}
 		}
-		shown.Take(r.Event, run != "")
+		shown.Take(record.Event, run != "")
 		return report == nil && refusal == nil
 	})
 	shown.Close()
 	switch interrupted := errors.Is(context.Cause(ctx), context.Canceled); {
-	case interrupted && a.served():
-		return nil, exit(exitHalted, errors.New("no longer following the run. pawl status shows how it ends"))
+	case interrupted && r.Store.Served():
+		return nil, exit.With(exit.Halted, errors.New("no longer following the run. pawl status shows how it ends"))
 	case interrupted:
-		return nil, exit(exitHalted, errors.New("interrupted. Steps that had started go on on their hosts, and the same command finishes the job"))
+		return nil, exit.With(exit.Halted, errors.New("interrupted. Steps that had started go on on their hosts, and the same command finishes the job"))
 	case report == nil:
-	case own != nil:
+	case underOwnManifest != nil:
 		ended := state.Status()
-		report.Status = *own
+		report.Status = *underOwnManifest
 		report.Status.Run, report.Status.Unfinished, report.Status.Blockers = ended.Run, ended.Unfinished, ended.Blockers
 	case report.Result != nil && run != "":
 		report.Status = state.Checked()

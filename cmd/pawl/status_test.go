@@ -8,20 +8,22 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
+	"github.com/pawl/pawl/cmd/pawl/internal/manifest"
 	"github.com/pawl/pawl/events"
 )
 
 // addSilentWorkers lists hosts that accept a connection and say nothing.
 func addSilentWorkers(t *testing.T, n int) {
 	t.Helper()
-	manifest := readFile(t, defaultManifest) + "network: {pods: 10.128.0.0/14}\nworkers:\n"
+	text := readFile(t, manifest.DefaultFile) + "network: {pods: 10.128.0.0/14}\nworkers:\n"
 	for i := range n {
 		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		check(t, err)
 		t.Cleanup(func() { _ = listener.Close() })
-		manifest += fmt.Sprintf("  - {address: 127.0.0.1, privateAddress: 10.1.%d.%d, name: w%d, ssh: {port: %d}}\n", i/200, i%200+1, i, listener.Addr().(*net.TCPAddr).Port)
+		text += fmt.Sprintf("  - {address: 127.0.0.1, privateAddress: 10.1.%d.%d, name: w%d, ssh: {port: %d}}\n", i/200, i%200+1, i, listener.Addr().(*net.TCPAddr).Port)
 	}
-	check(t, os.WriteFile(defaultManifest, []byte(manifest), 0o600))
+	check(t, os.WriteFile(manifest.DefaultFile, []byte(text), 0o600))
 }
 
 func TestStatusShowsProgressAndGivesUpOnSilentHostsAtItsTimeout(t *testing.T) {
@@ -30,7 +32,7 @@ func TestStatusShowsProgressAndGivesUpOnSilentHostsAtItsTimeout(t *testing.T) {
 	addSilentWorkers(t, silent)
 
 	// A login gets 15 seconds, so no host's own time runs out first.
-	stdout, stderr := pawl(t, exitDone, "status", "--timeout", "7s", "-o", "json")
+	stdout, stderr := pawl(t, exit.Done, "status", "--timeout", "7s", "-o", "json")
 	wantText(t, stderr, fmt.Sprintf("Looking at prod: 1 of %d hosts done", silent+1))
 	var status events.Status
 	check(t, json.Unmarshal([]byte(stdout), &status))
