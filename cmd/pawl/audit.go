@@ -60,18 +60,22 @@ a time ago (90m), or the number of an event.`,
 
 func (au *audit) run(ctx context.Context) error {
 	au.head = strings.ToLower(strings.TrimSpace(au.head))
+	selectsEvents := au.at.isSet() || au.since.isSet() || au.node != ""
+	showsRuns := au.path || au.Format == "html"
+	conflictsWithRuns := au.verify || au.follow || au.node != ""
+	cannotFollow := au.verify || au.at.isSet() || au.file != ""
 	switch {
 	case au.head != "" && !au.verify:
 		return exit.BadInput("--head goes with --verify")
 	case au.head != "" && (len(au.head) < 12 || strings.Trim(au.head, "0123456789abcdef") != ""):
 		return exit.BadInput("--head must be a hash as a run printed it, or at least its first 12 digits")
-	case au.verify && (au.at.isSet() || au.since.isSet() || au.node != ""):
+	case au.verify && selectsEvents:
 		return exit.BadInput("--verify checks the whole log, and takes no --at, --since or --node")
-	case (au.path || au.Format == "html") && (au.verify || au.follow || au.node != ""), au.path && au.Format == "html":
+	case showsRuns && conflictsWithRuns, au.path && au.Format == "html":
 		return exit.BadInput("--critical-path and -o html show whole runs, and take no --verify, --follow, --node or each other")
 	case au.at.isSet() && au.since.isSet() && au.Format != "html":
 		return exit.BadInput("--at shows one moment, and takes no --since")
-	case au.follow && (au.verify || au.at.isSet() || au.file != ""):
+	case au.follow && cannotFollow:
 		return exit.BadInput("--follow takes no --verify, --at or --file")
 	case au.file != "":
 		return au.fromFile()

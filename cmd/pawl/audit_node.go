@@ -39,7 +39,7 @@ func (au *audit) findNode() (aliases, error) {
 	return found, err
 }
 
-// isIn tells that an event is about the node, or names it as what holds a run up.
+// isIn reports whether an event is about the node, or names it as what holds a run up.
 func (a aliases) isIn(e events.Event) bool {
 	var blockers []events.Blocker
 	switch data := e.Data.(type) {
@@ -48,6 +48,6 @@ func (a aliases) isIn(e events.Event) bool {
 	case events.RunFinished:
 		blockers = data.Blockers
 	}
-	return a.ids[e.Node] || e.NodeName != "" && a.names[e.NodeName] ||
-		slices.ContainsFunc(blockers, func(b events.Blocker) bool { return b.Node != "" && a.names[b.Node] })
+	aboutNode := a.ids[e.Node] || e.NodeName != "" && a.names[e.NodeName]
+	return aboutNode || slices.ContainsFunc(blockers, func(b events.Blocker) bool { return b.Node != "" && a.names[b.Node] })
 }

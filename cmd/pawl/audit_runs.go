@@ -15,7 +15,7 @@ import (
 // maxCharts is how many runs one page shows: the latest.
 const maxCharts = 50
 
-// runs lays out those that began within --since and --at.
+// runs lays out the runs that began within --since and --at.
 func (au *audit) runs() ([]*timeline.Run, stream.Head, error) {
 	var log timeline.Log
 	wanted := map[string]bool{}

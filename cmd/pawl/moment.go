@@ -25,7 +25,8 @@ func (m *moment) isSet() bool    { return m.text != "" }
 func (m *moment) Set(text string) error {
 	*m = moment{text: text}
 	var err error
-	if m.sequence, err = strconv.ParseUint(text, 10, 64); err == nil {
+	m.sequence, err = strconv.ParseUint(text, 10, 64)
+	if err == nil {
 		return nil
 	}
 	if ago, err := time.ParseDuration(text); err == nil {
@@ -33,7 +34,8 @@ func (m *moment) Set(text string) error {
 		return nil
 	}
 	for _, layout := range timeLayouts {
-		if m.time, err = time.ParseInLocation(layout, text, time.Local); err == nil {
+		m.time, err = time.ParseInLocation(layout, text, time.Local)
+		if err == nil {
 			return nil
 		}
 	}

@@ -128,7 +128,7 @@ func (s *serve) run(ctx context.Context, typed []string) error {
 func (s *serve) service(name string, d *daemon.Daemon, conn *nats.Conn, log *slog.Logger) func(context.Context) error {
 	switch name {
 	case "controller":
-		// Under one name, it has its own lease back without waiting for that to lapse.
+		// The name outlasts a restart, so the controller gets its lease back without waiting for it to lapse.
 		cfg := controller.Config{
 			Conn: conn, Log: log, Name: rand.Text(), Replicas: s.replicas, TrustNames: s.trustNames, Watch: s.watch, Metrics: controller.NewMetrics(),
 		}

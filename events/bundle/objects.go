@@ -33,7 +33,8 @@ func Objects(text []byte) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	for i, document := range documents {
 		var value any
-		if err = kjson.Unmarshal(document, &value); err == nil {
+		err = kjson.Unmarshal(document, &value)
+		if err == nil {
 			objects, err = appendObjects(objects, value)
 		}
 		if err != nil {
@@ -150,7 +151,8 @@ func appendObjects(objects []*unstructured.Unstructured, value any) (_ []*unstru
 		return objects, nil
 	case []any:
 		for _, item := range value {
-			if objects, err = appendObjects(objects, item); err != nil {
+			objects, err = appendObjects(objects, item)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -56,7 +56,7 @@ type Release struct {
 	Values Fields `json:"values,omitempty" decode:"multiline"`
 }
 
-// Packed tells that a service needs no file of the operator's to apply the add-on.
+// Packed reports whether a service needs no file of the operator's to apply the add-on.
 func (a Addon) Packed() bool { return a.Digest != "" || a.Objects != "" }
 
 // ReleaseName returns the namespace and name of the add-on's Helm release.
@@ -65,7 +65,7 @@ func (a Addon) ReleaseName() (namespace, name string) {
 	return cmp.Or(h.Namespace, "default"), cmp.Or(h.Release, a.Name)
 }
 
-// Remote tells that the chart is to be downloaded.
+// Remote reports whether the chart is to be downloaded.
 func (h Release) Remote() bool { return h.Repo != "" || strings.Contains(h.Chart, "://") }
 
 const (
@@ -124,7 +124,7 @@ func (a Addon) validate(r *report, path string) {
 		r.add(path+".params", "are read only by templates: give path, without verbatim")
 	case a.Objects != "":
 		checkObjects(r, path+".objects", a.Objects)
-	case a.Digest != "" && (!fileDigestPattern.MatchString(a.Digest) || a.Helm != nil && !a.Helm.packed()):
+	case a.Digest != "" && !a.hasValidDigest():
 		r.add(path+".digest", "is set by pawl: leave it out")
 	case a.Fingerprint != "" && (a.Digest == "" || !fingerprintPattern.MatchString(a.Fingerprint)):
 		r.add(path+".fingerprint", "is set by pawl: leave it out")
@@ -148,7 +148,7 @@ func (a Addon) validate(r *report, path string) {
 	}
 }
 
-// checkObjects reads them as an executor will, since they are logged before that.
+// checkObjects reads inline objects as an executor will, since they are logged before it does.
 func checkObjects(r *report, path string, text Text) {
 	objects, err := bundle.Objects([]byte(text))
 	if err != nil {
@@ -162,7 +162,12 @@ func checkObjects(r *report, path string, text Text) {
 	}
 }
 
-// packed tells that nothing is left of the release but what a service needs.
+// hasValidDigest reports whether the digest is one that packing could have set.
+func (a Addon) hasValidDigest() bool {
+	return fileDigestPattern.MatchString(a.Digest) && (a.Helm == nil || a.Helm.packed())
+}
+
+// packed reports whether nothing is left of the release but what a service needs.
 func (h Release) packed() bool {
 	return h.Chart+h.Repo+h.Version+h.Login == "" && len(h.ValuesFiles)+len(h.Values) == 0
 }

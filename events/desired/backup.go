@@ -34,7 +34,7 @@ var (
 	schemePattern = regexp.MustCompile(`(?i)^([a-z][a-z0-9+.-]*://|s3:)`)
 )
 
-// Validate checks one that did not come through [Parse]. Its error is [Problems].
+// Validate checks a section that did not come through [Parse]. Its error is [Problems].
 func (b *Backup) Validate() error {
 	r := newReport()
 	b.validate(r)
@@ -48,7 +48,7 @@ func (b *Backup) validate(r *report) {
 	switch {
 	case b.To == "":
 		r.add("backup.to", "is required: name a folder, or s3://BUCKET/PREFIX")
-	case len(b.To) > maxPlace || screen(b.To) != nil:
+	case len(b.To) > maxPlace || checkPrintable(b.To) != nil:
 		r.add("backup.to", "must be one line of at most %d characters", maxPlace)
 	case schemePattern.MatchString(b.To) && !bucketPattern.MatchString(b.To):
 		r.add("backup.to", "must be a folder, or s3://BUCKET/PREFIX with no login or query; the server goes in AWS_ENDPOINT_URL")
@@ -85,7 +85,7 @@ func checkRecipients(r *report, list string, keys []string) {
 }
 
 func isRecipient(key string) bool {
-	if screen(key) != nil {
+	if checkPrintable(key) != nil {
 		return false
 	}
 	_, notAge := age.ParseRecipients(strings.NewReader(key))

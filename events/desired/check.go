@@ -118,7 +118,8 @@ func (o Object) validate(r *report, path string) {
 	}
 }
 
-// isJSONPath refuses text around the braces, which the library takes as a template.
+// isJSONPath reports whether a path parses and has no text around its braces,
+// which the library would take as a template.
 func isJSONPath(s string) bool {
 	if len(s) > maxJSONPath {
 		return false

@@ -36,7 +36,7 @@ const (
 
 // A provider is one cloud's section of the manifest.
 type provider interface {
-	// managed tells that the provider runs the nodes, and there is no SSH.
+	// managed reports whether the provider runs the nodes, and there is no SSH.
 	managed() bool
 	// balancer names the load balancer in front of the API, if there is one.
 	balancer() string
@@ -66,26 +66,27 @@ func (c Cloud) Provider() string {
 	return ""
 }
 
-// Managed tells that the provider runs the cluster, so that the manifest lists no hosts.
+// Managed reports whether the provider runs the cluster, so that the manifest lists no hosts.
 func (c Cloud) Managed() bool {
 	p := c.providers()[c.Provider()]
 	return p != nil && p.managed()
 }
 
-// HasBalancer tells that the cloud has the API's load balancer, whose members pawl keeps.
+// HasBalancer reports whether the cloud has the API's load balancer, whose members pawl keeps.
 func (c Cloud) HasBalancer() bool {
 	p := c.providers()[c.Provider()]
 	return p != nil && p.balancer() != ""
 }
 
-// External tells that kubelets wait for a cloud controller manager.
+// External reports whether kubelets wait for a cloud controller manager.
 func (c Cloud) External() bool {
 	return c.Controller == InstallController || c.Controller == ExistingController
 }
 
 func (c *Cloud) normalise() {
 	c.ID = strings.ToLower(c.ID)
-	if c.Controller = oneOf(c.Controller, noController, InstallController, ExistingController); c.Controller == noController {
+	c.Controller = oneOf(c.Controller, noController, InstallController, ExistingController)
+	if c.Controller == noController {
 		c.Controller = ""
 	}
 }
@@ -110,7 +111,8 @@ func (c *Cluster) checkCloud(r *report) {
 	if cloud.ControllerImage != "" && (cloud.Controller != InstallController || !imagePattern.MatchString(cloud.ControllerImage)) {
 		r.add("cloud.controllerImage", "must name an image, and goes with controller: install")
 	}
-	if cloud.ID != "" && (len(cloud.ID) < 8 || !isDNSLabel(cloud.ID)) || cloud.ID == "" && len(c.Pools) > 0 {
+	needsID, validID := cloud.ID != "" || len(c.Pools) > 0, len(cloud.ID) >= 8 && isDNSLabel(cloud.ID)
+	if needsID && !validID {
 		r.add("cloud.id", "must be 8 to 63 letters, digits and dashes that no other cluster has: run uuidgen, and keep the result for good")
 	}
 	for path, h := range c.eachHost {

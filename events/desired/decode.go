@@ -207,7 +207,7 @@ func (d decoder) entries(n *yaml.Node, path string, spell func(string) string) [
 				merged = append(merged, d.mergeSources(key, value, path)...)
 				continue
 			}
-			if key.Kind != yaml.ScalarNode || screen(key.Value) != nil || len(marshal(key.Value)) > maxKeySize {
+			if key.Kind != yaml.ScalarNode || checkPrintable(key.Value) != nil || len(marshal(key.Value)) > maxKeySize {
 				d.addAt(key.Line, path, "a key must be short, plain text: look for an invisible character or an unfilled {{template}}")
 				continue
 			}
@@ -242,7 +242,8 @@ func (d decoder) mergeSources(key, value *yaml.Node, path string) []*yaml.Node {
 	}
 	var sources []*yaml.Node
 	for _, item := range items {
-		if item = resolve(item); item.Kind != yaml.MappingNode {
+		item = resolve(item)
+		if item.Kind != yaml.MappingNode {
 			d.addAt(key.Line, path, "<< must merge a set of keys, not %s", describe(item))
 			return nil
 		}

@@ -79,7 +79,7 @@ func (d decoder) scalarJSON(n *yaml.Node, path string) string {
 	}
 }
 
-// WithoutKubeProxy tells that the cluster does without kube-proxy.
+// WithoutKubeProxy reports whether the cluster does without kube-proxy.
 func (c *Cluster) WithoutKubeProxy() bool { return string(c.KubeProxy["mode"]) == `"none"` }
 
 func (c *Cluster) checkPassedThrough(r *report) {
@@ -107,12 +107,13 @@ func (f Fields) validate(r *report, section, want string) {
 	for _, key := range slices.Sorted(maps.Keys(f)) {
 		path := child(section, key)
 		_, misplaced := topLevel.field(key)
+		startsLower := key != "" && key[0] >= 'a' && key[0] <= 'z'
 		switch {
 		case strings.EqualFold(key, "apiVersion"), strings.EqualFold(key, "kind"):
 			r.add(path, "is set by pawl: leave it out")
 		case misplaced && key != "featureGates":
 			r.add(path, "unknown key; check the indentation: %s belongs at the top level", key)
-		case key == "" || key[0] < 'a' || key[0] > 'z' || strings.ContainsAny(key, "-_: "):
+		case !startsLower || strings.ContainsAny(key, "-_: "):
 			r.add(path, "must be %s", want)
 		}
 	}

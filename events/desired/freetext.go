@@ -9,20 +9,20 @@ import (
 	"strings"
 )
 
-// A passage is one value of a manifest that pawl passes on to another program
+// A freeText is one value of a manifest that pawl passes on to another program
 // without knowing what it holds. It may be a secret.
-type passage struct {
+type freeText struct {
 	path, text string
-	// isJSON tells that the text is a value of [Fields].
+	// isJSON is true if the text is a value of [Fields].
 	isJSON bool
 }
 
-// section is the top-level key that the passage is under.
-func (p passage) section() string { return p.path[:strings.IndexAny(p.path, ".[")] }
+// section is the top-level key that the free text is under.
+func (p freeText) section() string { return p.path[:strings.IndexAny(p.path, ".[")] }
 
-// rewrite returns a copy of c in which each passage has the text that change
-// gives it. This is the one list of the manifest's free text.
-func (c Cluster) rewrite(change func(passage) string) Cluster {
+// rewrite returns a copy of c in which each free text is what change
+// returns for it. This is the one list of the manifest's free text.
+func (c Cluster) rewrite(change func(freeText) string) Cluster {
 	w := rewriter(change)
 	c.APIServer.ExtraArgs = w.settings("apiServer.extraArgs", c.APIServer.ExtraArgs)
 	c.ControllerManager.ExtraArgs = w.settings("controllerManager.extraArgs", c.ControllerManager.ExtraArgs)
@@ -57,23 +57,23 @@ func (c Cluster) rewrite(change func(passage) string) Cluster {
 	return c
 }
 
-// passages lists the free text, in a fixed order.
-func (c Cluster) passages() (all []passage) {
-	c.rewrite(func(p passage) string {
+// freeTexts lists the free text, in a fixed order.
+func (c Cluster) freeTexts() (all []freeText) {
+	c.rewrite(func(p freeText) string {
 		all = append(all, p)
 		return p.text
 	})
-	slices.SortFunc(all, func(a, b passage) int { return strings.Compare(a.path, b.path) })
+	slices.SortFunc(all, func(a, b freeText) int { return strings.Compare(a.path, b.path) })
 	return all
 }
 
-type rewriter func(passage) string
+type rewriter func(freeText) string
 
 func (w rewriter) text(path string, text Text) Text {
 	if text == "" {
 		return ""
 	}
-	return Text(w(passage{path: path, text: string(text)}))
+	return Text(w(freeText{path: path, text: string(text)}))
 }
 
 func (w rewriter) hook(path string, h *Hook) *Hook {
@@ -88,7 +88,7 @@ func (w rewriter) settings(path string, values map[string]string) map[string]str
 	values = maps.Clone(values)
 	for key, value := range values {
 		if !isMeasure(value) {
-			values[key] = w(passage{path: child(path, key), text: value})
+			values[key] = w(freeText{path: child(path, key), text: value})
 		}
 	}
 	return values
@@ -99,7 +99,7 @@ func (w rewriter) fields(path string, values Fields) Fields {
 	for key, value := range values {
 		at := child(path, key)
 		if at != "kubeProxy.mode" && slices.ContainsFunc(stringsIn(value), func(s string) bool { return !isMeasure(s) }) {
-			values[key] = json.RawMessage(w(passage{at, string(value), true}))
+			values[key] = json.RawMessage(w(freeText{at, string(value), true}))
 		}
 	}
 	return values
@@ -137,14 +137,15 @@ var (
 	statePattern   = regexp.MustCompile(`^([A-Z_]{1,12}|[A-Z][a-z]{1,11}|[a-z]{1,7})$`)
 )
 
-// isMeasure tells a switch, a quantity, a duration or an address, which no secret looks like.
+// isMeasure reports whether text is a switch, a quantity, a duration or an address, which no secret looks like.
 func isMeasure(text string) bool {
 	_, isIP := parseIP(text)
 	_, notPort := netip.ParseAddrPort(text)
-	return isIP || notPort == nil || isRange(text) || measurePattern.MatchString(text)
+	isNetwork := isIP || notPort == nil || isRange(text)
+	return isNetwork || measurePattern.MatchString(text)
 }
 
-// Quotable tells that what a [Check] wants or sees may be logged: it is a measure,
+// Quotable reports whether what a [Check] wants or sees may be logged: it is a measure,
 // or one short word such as Ready or HEALTH_OK.
 func Quotable(text string) bool { return isMeasure(text) || statePattern.MatchString(text) }
 
@@ -157,7 +158,7 @@ var (
 // Sensitive lists the words of the settings that may be secrets, for a service to
 // take out of what a host has printed.
 func (c Cluster) Sensitive() (words []string) {
-	for _, p := range c.passages() {
+	for _, p := range c.freeTexts() {
 		if !slices.Contains(settingSections, p.section()) {
 			continue
 		}

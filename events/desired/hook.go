@@ -17,7 +17,7 @@ type HookHost string
 
 // The hosts of a hook.
 const (
-	OnNode         HookHost = "node"
+	onNode         HookHost = "node"
 	OnControlPlane HookHost = "control-plane"
 )
 
@@ -30,13 +30,13 @@ func (h *Hook) expand(script string) error { //nolint:unparam // it implements s
 
 func (h *Hook) normalise() {
 	if h != nil {
-		h.Host = oneOf(h.Host, OnNode, OnControlPlane)
+		h.Host = oneOf(h.Host, onNode, OnControlPlane)
 	}
 }
 
 func (h *Hook) setDefaults() {
 	if h != nil {
-		orDefault(&h.Host, OnNode)
+		orDefault(&h.Host, onNode)
 		orDefault(&h.Timeout, Duration(5*time.Minute))
 	}
 }
@@ -48,8 +48,8 @@ func (h *Hook) validate(r *report, path string) {
 	if h.Run == "" {
 		r.add(path+".run", "is required")
 	}
-	if h.Host != OnNode && h.Host != OnControlPlane {
-		r.add(path+".host", "must be %s or %s", OnNode, OnControlPlane)
+	if h.Host != onNode && h.Host != OnControlPlane {
+		r.add(path+".host", "must be %s or %s", onNode, OnControlPlane)
 	}
 	checkDuration(r, path+".timeout", h.Timeout, maxHookTimeout)
 }

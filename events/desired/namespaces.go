@@ -7,7 +7,7 @@ type Namespaces []string
 
 const maxNamespaces = 1000
 
-// Has tells that the list covers a namespace.
+// Has reports whether the list covers a namespace.
 func (n Namespaces) Has(namespace string) bool {
 	return slices.ContainsFunc(n, func(listed string) bool { return listed == "*" || listed == namespace })
 }

@@ -18,7 +18,7 @@ const (
 	maxNodeBits    = 16 // between the pod range and a node's share of it
 )
 
-// DualStack tells that pods and services have both IPv4 and IPv6 addresses.
+// DualStack reports whether pods and services have both IPv4 and IPv6 addresses.
 func (n Network) DualStack() bool { return strings.Contains(n.Pods, ",") }
 
 // DNSDomain is the domain, or its default.
@@ -66,7 +66,7 @@ func (c *Cluster) checkNetwork(r *report) {
 	for i := range pods {
 		// The mistake is in a line that the manifest has.
 		path, ours, theirs := servicesPath, services[i], fmt.Sprintf("the pod range %s%s", pods[i], r.ifDefault(podsPath))
-		if !r.written(servicesPath) {
+		if !r.isWritten(servicesPath) {
 			path, ours, theirs = podsPath, pods[i], fmt.Sprintf("the service range %s%s", services[i], r.ifDefault(servicesPath))
 		}
 		switch {
@@ -99,11 +99,13 @@ func (c *Cluster) checkRanges(r *report, path, text string) []netip.Prefix {
 func (c *Cluster) checkSecondAddress(r *report, path, address string) {
 	_, second, _ := strings.Cut(c.Network.Services, ",")
 	family, err := netip.ParsePrefix(second)
-	switch ip, ok := parseIP(address); {
+	ip, ok := parseIP(address)
+	wrongFamily := err == nil && ip.Is4() != family.Addr().Is4()
+	switch {
 	case address == "":
 	case !c.Network.DualStack():
 		r.add(path, "is for dual stack: give network.pods and network.services two ranges each")
-	case !ok || !ip.IsGlobalUnicast() || err == nil && ip.Is4() != family.Addr().Is4():
+	case !ok || !ip.IsGlobalUnicast() || wrongFamily:
 		r.add(path, "must be one IP address of the host, in the family of the second ranges")
 	}
 }
@@ -123,7 +125,8 @@ func (c *Cluster) checkRange(r *report, path, text string) netip.Prefix {
 	// One clash is enough: moving the range cures them all.
 	clashes := func(owner, address string) bool {
 		ip, ok := parseIP(address)
-		if ok = ok && prefix.Contains(ip); ok {
+		ok = ok && prefix.Contains(ip)
+		if ok {
 			r.add(owner, "%s is inside %s, which is %s%s: set that to another range", ip, path, prefix, r.ifDefault(path))
 		}
 		return ok

@@ -20,17 +20,17 @@ func (c *Cluster) Quote(path, value string) string {
 	return value
 }
 
-// firstAddress is that of the first control plane, which must exist.
+// firstAddress returns the address of the first control plane, which must exist.
 func (c *Cluster) firstAddress() string {
 	return cmp.Or(c.ControlPlane[0].PrivateAddress, c.ControlPlane[0].Address)
 }
 
-// written tells that the manifest has a line for the path.
-func (r *report) written(path string) bool { return r.lines[path] > 0 }
+// isWritten reports whether the manifest has a line for the path.
+func (r *report) isWritten(path string) bool { return r.lines[path] > 0 }
 
 // ifDefault is what follows a value in a message, if the manifest does not set it.
 func (r *report) ifDefault(path string) string {
-	if r.written(path) {
+	if r.isWritten(path) {
 		return ""
 	}
 	return " (the default)"

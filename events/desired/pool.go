@@ -45,7 +45,7 @@ func (c *Cluster) PoolHosts(p Pool) []Host {
 	return hosts
 }
 
-// serverName has a trace of the id, so that clusters of one name can share a project.
+// serverName includes part of the id, so that clusters of one name can share a project.
 func (c *Cluster) serverName(p Pool, number int) string {
 	return fmt.Sprintf("%s-%.2x-%s-%d", c.Name, sha256.Sum256([]byte(c.Cloud.ID)), p.Name, number)
 }
@@ -100,7 +100,8 @@ func (c *Cluster) checkPools(r *report) {
 		checkLabels(r, path+".labels", p.Labels)
 		checkTaints(r, path+".taints", p.Taints)
 	}
-	if c.Endpoint.Host == "" && c.planes() > 1 && len(c.ControlPlane) == 0 && !c.Cloud.HasBalancer() {
+	hasEndpoint := c.Endpoint.Host != "" || len(c.ControlPlane) > 0 || c.Cloud.HasBalancer()
+	if c.planes() > 1 && !hasEndpoint {
 		r.add("endpoint", "several control planes need one: name the cloud's loadBalancer, or set endpoint.host")
 	}
 }

@@ -42,7 +42,7 @@ func (ps Problems) Lines() []string {
 	return lines
 }
 
-// A report gathers problems, and keeps one mistake from being told twice.
+// A report gathers problems, and keeps one mistake from being reported twice.
 type report struct {
 	problems Problems
 	lines    map[string]int  // where each path was written
@@ -92,7 +92,7 @@ func (r *report) err() error {
 	return shown
 }
 
-// refuse returns a problem that leaves nothing else worth saying.
+// refuse returns a single problem, for a mistake that stops all further checks.
 func refuse(line int, format string, args ...any) error {
 	return Problems{{Line: line, Message: fmt.Sprintf(format, args...)}}
 }

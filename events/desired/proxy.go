@@ -34,7 +34,8 @@ func (p Proxy) validate(r *report, hosts int) {
 			r.add(index("proxy.noProxy", i), "must be one name, .domain, *.domain, IP address or range, with no port, comma or space")
 		}
 	}
-	switch proxied := p.HTTP != "" || p.HTTPS != "" || r.unread["proxy.http"] || r.unread["proxy.https"]; {
+	proxied := p.HTTP != "" || p.HTTPS != "" || r.unread["proxy.http"] || r.unread["proxy.https"]
+	switch {
 	case !proxied && len(p.NoProxy) > 0:
 		r.add("proxy.noProxy", "means nothing without proxy.http or proxy.https")
 	case proxied && hosts > maxListedHosts && !slices.ContainsFunc(p.NoProxy, isRange):
@@ -47,7 +48,7 @@ func isRange(s string) bool {
 	return err == nil
 }
 
-// isDomain accepts .example.com and *.example.com.
+// isDomain reports whether an entry is like .example.com or *.example.com.
 func isDomain(s string) bool {
 	name, ok := strings.CutPrefix(strings.TrimPrefix(s, "*"), ".")
 	return ok && isDNSName(name)

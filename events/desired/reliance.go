@@ -58,7 +58,7 @@ var neededAPIs = []string{
 	"coordination.k8s.io/v1", "discovery.k8s.io/v1", "policy/v1", "rbac.authorization.k8s.io/v1", "scheduling.k8s.io/v1",
 }
 
-// neededControllers has each one's older name and its present one.
+// neededControllers lists each needed controller by its old name and its present one.
 var neededControllers = [][2]string{
 	{"csrapproving", "certificatesigningrequest-approving-controller"},
 	{"csrsigning", "certificatesigningrequest-signing-controller"},
@@ -98,7 +98,9 @@ func (c *Cluster) checkControllers(r *report) {
 		return
 	}
 	off := func(names [2]string) bool {
-		return !lacks(list, "-"+names[0]) || !lacks(list, "-"+names[1]) || lacks(list, "*") && lacks(list, names[0]) && lacks(list, names[1])
+		disabled := !lacks(list, "-"+names[0]) || !lacks(list, "-"+names[1])
+		leftOut := lacks(list, "*") && lacks(list, names[0]) && lacks(list, names[1])
+		return disabled || leftOut
 	}
 	if i := slices.IndexFunc(neededControllers, off); i >= 0 {
 		r.add(section+".controllers", "turns off %s, which joins and upgrades need: start with *, and turn off only others", neededControllers[i][1])
@@ -133,7 +135,7 @@ func scalarText(raw json.RawMessage) string {
 	return strings.TrimRight(strings.Trim(string(raw), `"`), "/.")
 }
 
-// isFalse and isTrue take each spelling that a Go program's flags do.
+// isFalse and isTrue accept every spelling that a Go program's flags accept.
 func isFalse(value string) bool {
 	b, err := strconv.ParseBool(value)
 	return err == nil && !b
@@ -151,7 +153,7 @@ func has(item string) func(string) bool {
 	return func(list string) bool { return !lacks(list, item) }
 }
 
-// lacks tells that some item is not in a list with commas.
+// lacks reports whether some item is not in a list with commas.
 func lacks(list string, items ...string) bool {
 	listed := strings.Split(strings.ReplaceAll(list, " ", ""), ",")
 	return slices.ContainsFunc(items, func(item string) bool { return !slices.Contains(listed, item) })

@@ -68,7 +68,8 @@ func (b Budget) MarshalText() ([]byte, error) { return []byte(b.String()), nil }
 func (b *Budget) UnmarshalText(text []byte) error {
 	digits, percent := strings.CutSuffix(string(text), "%")
 	n, err := strconv.Atoi(strings.TrimSpace(digits))
-	if err != nil || n < 1 || percent && n > 100 {
+	inRange := n >= 1 && (!percent || n <= 100)
+	if err != nil || !inRange {
 		return errors.New("must be a count of 1 or more, or a whole percentage from 1% to 100%")
 	}
 	*b = Budget{n, percent}

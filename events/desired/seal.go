@@ -17,8 +17,8 @@ var sealPattern = regexp.MustCompile(`^"?` + sealPrefix + `([0-9a-f]{16})"?$`)
 // TextDigest is what stands for a text in a sealed manifest.
 func TextDigest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
-// digest returns the one that a sealed passage names, or "".
-func (p passage) digest() string {
+// digest returns the digest that a sealed free text names, or "".
+func (p freeText) digest() string {
 	if match := sealPattern.FindStringSubmatch(p.text); match != nil {
 		return match[1]
 	}
@@ -28,7 +28,7 @@ func (p passage) digest() string {
 // Seal returns c as it may be logged and shown, with a digest in the place of each
 // free text, and adds those texts to the others. What is sealed stays as it is.
 func (t Texts) Seal(c Cluster) Cluster {
-	return c.rewrite(func(p passage) string {
+	return c.rewrite(func(p freeText) string {
 		if p.digest() != "" {
 			return p.text
 		}
@@ -43,7 +43,7 @@ func (t Texts) Seal(c Cluster) Cluster {
 
 // Unseal puts back each of c's texts that t has.
 func (t Texts) Unseal(c Cluster) Cluster {
-	return c.rewrite(func(p passage) string {
+	return c.rewrite(func(p freeText) string {
 		if text := t[p.digest()]; text != "" {
 			return text
 		}
@@ -54,7 +54,7 @@ func (t Texts) Unseal(c Cluster) Cluster {
 // Sealed returns the digests that c has in the place of texts, by their paths.
 func (c Cluster) Sealed() map[string]string {
 	digests := map[string]string{}
-	for _, p := range c.passages() {
+	for _, p := range c.freeTexts() {
 		if digest := p.digest(); digest != "" {
 			digests[p.path] = digest
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// freeText has VALUE in every field that holds free text.
+// free text has VALUE in every field that holds free text.
 const freeText = `name: prod
 kubernetes: 1.34.3
 controlPlane: [{address: 192.0.2.1}]

@@ -39,7 +39,7 @@ func substitute(text string, with func(name string) string) string {
 // ${secret:NAME}, in order, by the top-level key that they are under.
 func (c Cluster) References() map[string][]string {
 	sections := map[string][]string{}
-	for _, p := range c.passages() {
+	for _, p := range c.freeTexts() {
 		if names := append(references(p.text), sections[p.section()]...); len(names) > 0 {
 			slices.Sort(names)
 			sections[p.section()] = slices.Compact(names)
@@ -52,7 +52,7 @@ func (c Cluster) References() map[string][]string {
 // result. A hook is left alone: see [Hook.Script].
 func (c Cluster) Expand(secret func(name string) (string, error)) (Cluster, error) {
 	var failed error
-	expanded := c.rewrite(func(p passage) string {
+	expanded := c.rewrite(func(p freeText) string {
 		if !slices.Contains(settingSections, p.section()) {
 			return p.text
 		}
@@ -82,7 +82,7 @@ func (h Hook) Script() (script string, secrets map[string]string) {
 
 func (c *Cluster) checkReferences(r *report) {
 	named := map[string]bool{}
-	for _, p := range c.passages() {
+	for _, p := range c.freeTexts() {
 		names := references(p.text)
 		switch begun := strings.Count(p.text, referenceStart); {
 		case begun == 0:

@@ -67,10 +67,10 @@ func (e *Encryption) expand(s string) error {
 	return nil
 }
 
-// AsksForEncryption tells that even a running cluster is to encrypt its Secrets.
+// AsksForEncryption reports whether even a running cluster is to encrypt its Secrets.
 func (c *Cluster) AsksForEncryption() bool { return c.Encryption != nil && !c.Encryption.Disabled }
 
-// StartsEncrypted tells that pawl gives a new cluster keys to its Secrets.
+// StartsEncrypted reports whether pawl gives a new cluster keys to its Secrets.
 func (c *Cluster) StartsEncrypted() bool {
 	_, own := c.APIServer.ExtraArgs[EncryptionFlag]
 	return c.AsksForEncryption() || c.Encryption == nil && !own
@@ -119,7 +119,7 @@ func (c *Cluster) checkSecurity(r *report) {
 	}
 }
 
-// reserveFlags refuses the API server's flags that would fight a section.
+// reserveFlags refuses the API server's flags that would conflict with a section.
 func (c *Cluster) reserveFlags(r *report, section string, prefixes ...string) {
 	for _, name := range slices.Sorted(maps.Keys(c.APIServer.ExtraArgs)) {
 		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
@@ -155,7 +155,8 @@ func (a *Audit) validate(r *report) {
 		r.add("audit.policy", "must be the text of an audit.k8s.io/v1 Policy, with at least one rule")
 	}
 	// The folder is mounted over the image's own.
-	if a.Path != "-" && (!path.IsAbs(a.Path) || path.Clean(a.Path) != a.Path || strings.Count(a.Path, "/") < 3) {
+	inOwnFolder := path.IsAbs(a.Path) && path.Clean(a.Path) == a.Path && strings.Count(a.Path, "/") >= 3
+	if a.Path != "-" && !inOwnFolder {
 		r.add("audit.path", "must be - or a file in a folder for logs, such as /var/log/kubernetes/audit.log")
 	}
 	if min(a.MaxAge, a.MaxBackups, a.MaxSize) < 0 {
@@ -163,7 +164,7 @@ func (a *Audit) validate(r *report) {
 	}
 }
 
-// isAuditPolicy catches what would keep the API server from starting at all.
+// isAuditPolicy reports whether text is enough of a policy for the API server to start.
 func isAuditPolicy(text Text) bool {
 	root, err := ParseYAML([]byte(text))
 	if err != nil || root == nil || root.Kind != yaml.MappingNode {

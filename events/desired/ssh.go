@@ -82,7 +82,8 @@ func (b *Bastion) expand(s string) error {
 	b.Address = s
 	if host, port, err := net.SplitHostPort(s); err == nil {
 		b.Address = host
-		if b.Port, err = strconv.Atoi(port); err != nil || b.Port == 0 {
+		b.Port, err = strconv.Atoi(port)
+		if err != nil || b.Port == 0 {
 			return errors.New("must be [user@]host[:port], with a port from 1 to 65535")
 		}
 	}
@@ -129,8 +130,8 @@ func isFingerprint(s string) bool {
 	return ok && err == nil && len(sum) == 32
 }
 
-// isPublicKey checks the framing of "type base64 [comment]", which finds a key
-// cut short, of whatever type.
+// isPublicKey reports whether a key is framed as "type base64 [comment]". That
+// finds a key that was cut short, whatever its type.
 func isPublicKey(s string) bool {
 	words := strings.Fields(s)
 	if len(words) < 2 {

@@ -47,7 +47,7 @@ func (t *Taint) expand(s string) error {
 	return nil
 }
 
-func (t Taint) repels() bool { return t.Effect != preferNoSchedule }
+func (t Taint) keepsPodsOff() bool { return t.Effect != preferNoSchedule }
 
 func checkTaints(r *report, list string, taints []Taint) {
 	seen := map[Taint]bool{}

@@ -11,8 +11,8 @@ type Text string
 
 var errInvisible = errors.New("holds a line break, or a control or invisible character")
 
-// screen refuses text that belongs nowhere in a manifest.
-func screen(text string) error {
+// checkPrintable refuses text that belongs nowhere in a manifest.
+func checkPrintable(text string) error {
 	if strings.Contains(text, "PRIVATE KEY") || strings.Contains(text, "PuTTY-User-Key-File") {
 		return errors.New("holds a private key: manifests are logged, so keep the key in a file and name that in keyFile")
 	}
@@ -24,13 +24,13 @@ func screen(text string) error {
 
 var flatten = strings.NewReplacer("\n", " ", "\t", " ")
 
-// clean screens a value, allowing line breaks and tabs where its field does.
+// clean checks a value, allowing line breaks and tabs where its field does.
 func (d decoder) clean(text string) (string, error) {
 	if d.form != multiline {
-		return text, screen(text)
+		return text, checkPrintable(text)
 	}
 	text = strings.ReplaceAll(text, "\r\n", "\n")
-	err := screen(flatten.Replace(text))
+	err := checkPrintable(flatten.Replace(text))
 	if errors.Is(err, errInvisible) {
 		err = errors.New("holds a control or invisible character, such as a no-break space")
 	}

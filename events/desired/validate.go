@@ -99,7 +99,9 @@ func (c *Cluster) checkHosts(r *report) {
 
 func (h Host) validate(r *report, path string) {
 	checkSSHAddress(r, path+".address", h.Address)
-	if ip, ok := parseIP(h.PrivateAddress); h.PrivateAddress != "" && (!ok || ip.IsUnspecified() || ip.IsMulticast()) {
+	ip, ok := parseIP(h.PrivateAddress)
+	isHostIP := ok && !ip.IsUnspecified() && !ip.IsMulticast()
+	if h.PrivateAddress != "" && !isHostIP {
 		r.add(path+".privateAddress", "must be one IP address of the host")
 	}
 	if h.Name != "" && (len(h.Name) > maxNodeName || !isDNSName(h.Name)) {
@@ -149,11 +151,13 @@ func (k Kubeadm) validate(r *report) {
 }
 
 func checkURL(r *report, path, text string) {
-	switch u, err := url.Parse(text); {
+	u, err := url.Parse(text)
+	isHTTP := err == nil && (u.Scheme == "http" || u.Scheme == "https")
+	switch {
 	case text == "":
 	case strings.ContainsAny(text, "@?#"):
 		r.add(path, "must hold no user, password, query or fragment: manifests are logged")
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || !isAlias(normalAddress(u.Hostname())):
+	case !isHTTP || !isAlias(normalAddress(u.Hostname())):
 		r.add(path, "must be a URL that starts with https:// or http://")
 	case u.Port() != "":
 		if port, err := strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
@@ -224,19 +228,19 @@ func parseIP(s string) (netip.Addr, bool) {
 
 func isLabelKey(s string) bool { return len(content.IsLabelKey(s)) == 0 }
 
-// ValidName tells whether a cluster can have this name.
+// ValidName reports whether a cluster can have this name.
 func ValidName(name string) bool { return isDNSLabel(name) }
 
 func isDNSLabel(s string) bool { return len(content.IsDNS1123Label(s)) == 0 }
 
 func isDNSName(s string) bool { return len(content.IsDNS1123Subdomain(s)) == 0 }
 
-// isAddress accepts an IP address or a DNS name. Digits and dots alone are a
+// isAddress reports whether it is given an IP address or a DNS name. Digits and dots alone are a
 // mistyped address, not a name.
 func isAddress(s string) bool {
 	_, ok := parseIP(s)
 	return ok || isDNSName(s) && strings.Trim(s, "0123456789.") != ""
 }
 
-// isAlias also accepts the underscores that a name in ~/.ssh/config may have.
+// isAlias is [isAddress] that also accepts the underscores that a name in ~/.ssh/config may have.
 func isAlias(s string) bool { return isAddress(strings.ReplaceAll(s, "_", "x")) }

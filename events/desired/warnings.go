@@ -20,7 +20,7 @@ func (c *Cluster) Warnings() []string {
 	if n > 0 && n%2 == 0 {
 		warn("%d control planes survive no more failures than %d: etcd wants an odd number", n, n-1)
 	}
-	takesPods := func(h Host) bool { return !slices.ContainsFunc(h.Taints, Taint.repels) }
+	takesPods := func(h Host) bool { return !slices.ContainsFunc(h.Taints, Taint.keepsPodsOff) }
 	if n > 0 && c.size() == len(c.ControlPlane) && !slices.ContainsFunc(c.ControlPlane, takesPods) {
 		warn("there are no workers and every control plane is tainted, so ordinary pods cannot run: add a worker, or set taints: [] on a control plane")
 	}

@@ -16,10 +16,10 @@ type Kind string
 
 // The kinds, in the order in which they are listed.
 const (
-	Binary Kind = "binary"
-	Deb    Kind = "deb"
-	RPM    Kind = "rpm"
-	Image  Kind = "image"
+	kindBinary Kind = "binary"
+	kindDeb    Kind = "deb"
+	kindRPM    Kind = "rpm"
+	kindImage  Kind = "image"
 )
 
 // Artifact is one thing to mirror: a URL, a package's name or an image's reference.
@@ -59,24 +59,24 @@ func List(m *desired.Cluster, architectures ...string) Listing {
 	for _, arch := range architectures {
 		for _, program := range []string{"kubeadm", "kubelet", "kubectl"} {
 			url := fmt.Sprintf("%s/release/v%s/bin/linux/%s/%s", m.Mirrors.Binaries, m.Kubernetes, arch, program)
-			l.add(Binary, url, url+".sha256")
+			l.add(kindBinary, url, url+".sha256")
 		}
 	}
-	l.add(Deb, debs...)
-	l.add(RPM, rpms...)
+	l.add(kindDeb, debs...)
+	l.add(kindRPM, rpms...)
 	l.addKubernetes(m)
 	if m.Network.CNI != desired.External {
-		l.add(Image, flannel...)
+		l.add(kindImage, flannel...)
 		if policy := m.Network.Policy; policy == nil || *policy {
-			l.add(Image, networkPolicy)
+			l.add(kindImage, networkPolicy)
 		}
 	}
 	if image := m.Containerd.SandboxImage; image != "" {
-		l.add(Image, image)
+		l.add(kindImage, image)
 	}
-	l.add(Image, podImages(m.StaticPods)...)
+	l.add(kindImage, podImages(m.StaticPods)...)
 	if image := m.Cloud.ControllerImage; image != "" {
-		l.add(Image, image)
+		l.add(kindImage, image)
 	} else if m.Cloud.Controller == desired.InstallController {
 		l.note("the cloud controller's image is not listed: name it in cloud.controllerImage")
 	}
@@ -128,7 +128,7 @@ func (l *Listing) addKubernetes(m *desired.Cluster) {
 			known.version, m.Kubernetes)
 	}
 	repository := cmp.Or(m.Kubeadm.ImageRepository, upstream)
-	image := func(name, tag string) { l.add(Image, repository+"/"+name+":"+tag) }
+	image := func(name, tag string) { l.add(kindImage, repository+"/"+name+":"+tag) }
 	for _, program := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"} {
 		if program != "kube-proxy" || !m.WithoutKubeProxy() {
 			image(program, "v"+m.Kubernetes.String())

@@ -30,11 +30,11 @@ staticPods:
 		names[a.Kind] = append(names[a.Kind], strings.TrimPrefix(a.Name, "images.example.com/k8s/"))
 	}
 	want := []string{"kube-apiserver:v1.34.1", "kube-controller-manager:v1.34.1", "kube-scheduler:v1.34.1", "coredns:v1.12.1", "pause:3.10.1", "etcd:3.6.7-0", "vip:1"}
-	if !slices.Equal(names[Image], want) {
-		t.Errorf("the images are %q, want %q", names[Image], want)
+	if !slices.Equal(names[kindImage], want) {
+		t.Errorf("the images are %q, want %q", names[kindImage], want)
 	}
-	if !slices.Contains(names[Binary], "https://files.example.com/release/v1.34.1/bin/linux/arm64/kubelet.sha256") {
-		t.Errorf("the binaries are %q", names[Binary])
+	if !slices.Contains(names[kindBinary], "https://files.example.com/release/v1.34.1/bin/linux/arm64/kubelet.sha256") {
+		t.Errorf("the binaries are %q", names[kindBinary])
 	}
 	if len(listing.Notes) != 1 || !strings.Contains(listing.Notes[0], "those of 1.34.3") {
 		t.Errorf("for a patch whose tags it does not know, the notes are %q", listing.Notes)

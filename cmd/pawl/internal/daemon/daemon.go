@@ -97,7 +97,7 @@ func (d *Daemon) Keep(ctx context.Context, name string, run func(context.Context
 			d.log.Warn("the service will start again", "service", name, "error", err)
 
 			switch {
-			case d.excused(ctx, err):
+			case d.hasOutsideCause(ctx, err):
 				failingSince = time.Time{}
 				d.stuck.Delete(name)
 			case failingSince.IsZero():
@@ -114,9 +114,9 @@ func (d *Daemon) Keep(ctx context.Context, name string, run func(context.Context
 	})
 }
 
-// excused tells that a service failed for want of NATS, or of a first controller.
+// hasOutsideCause reports whether a service failed for want of NATS, or of a first controller.
 // Restarting this process cures neither.
-func (d *Daemon) excused(ctx context.Context, failure error) bool {
+func (d *Daemon) hasOutsideCause(ctx context.Context, failure error) bool {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	err := d.findLog(ctx)

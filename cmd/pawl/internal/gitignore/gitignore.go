@@ -13,8 +13,8 @@ import (
 	"strings"
 )
 
-// Name is the file in which git looks for a folder's patterns.
-const Name = ".gitignore"
+// fileName is the file in which git looks for a folder's patterns.
+const fileName = ".gitignore"
 
 // Everything is the name that stands for all that a folder holds.
 const Everything = "*"
@@ -25,7 +25,7 @@ var special = regexp.MustCompile(`[\\*?\[ ]`)
 // Add has git ignore some entries of a folder. It appends to the folder's
 // .gitignore a line for each that the file does not cover yet.
 func Add(dir string, names ...string) error {
-	file := filepath.Join(dir, Name)
+	file := filepath.Join(dir, fileName)
 	text, err := os.ReadFile(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -54,7 +54,7 @@ func Add(dir string, names ...string) error {
 	return errors.Join(err, out.Close())
 }
 
-// covers tells that the patterns ignore an entry of their own folder. As in git,
+// covers reports whether the patterns ignore an entry of their own folder. As in git,
 // the last one that matches decides. One that it cannot read only costs a line more.
 func covers(patterns, name string) (ignored bool) {
 	for line := range strings.Lines(patterns) {
@@ -67,7 +67,7 @@ func covers(patterns, name string) (ignored bool) {
 	return ignored
 }
 
-// InReach tells that git could pick up what is written to a folder: it is in a
+// InReach reports whether git could pick up what is written to a folder: it is in a
 // work tree, or under the working folder, which may yet become one.
 func InReach(dir string) bool {
 	dir, err := filepath.Abs(dir)
@@ -87,7 +87,7 @@ func InReach(dir string) bool {
 	}
 }
 
-// Tracked tells that git already has a file, which no pattern then hides. Where
+// Tracked reports whether git already has a file, which no pattern then hides. Where
 // there is no git to ask, it does not.
 func Tracked(ctx context.Context, file string) bool {
 	git := exec.CommandContext(ctx, "git", "--literal-pathspecs", "ls-files", "--error-unmatch", "--", filepath.Base(file))

@@ -27,7 +27,7 @@ func TestGitStagesNothingThatWasAdded(t *testing.T) {
 			check(t, os.WriteFile(filepath.Join(dir, tt.file), nil, 0o600))
 			check(t, os.WriteFile(filepath.Join(dir, "pawl.yaml"), nil, 0o600))
 			if tt.before != "" {
-				check(t, os.WriteFile(filepath.Join(dir, Name), []byte(tt.before), 0o600))
+				check(t, os.WriteFile(filepath.Join(dir, fileName), []byte(tt.before), 0o600))
 			}
 			check(t, Add(dir, tt.file))
 			once := read(t, dir)
@@ -71,7 +71,7 @@ func git(t *testing.T, dir string, args ...string) string {
 
 func read(t *testing.T, dir string) string {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(dir, Name))
+	text, err := os.ReadFile(filepath.Join(dir, fileName))
 	check(t, err)
 	return string(text)
 }

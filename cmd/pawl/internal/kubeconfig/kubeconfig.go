@@ -66,7 +66,8 @@ func (f *File) empty() bool {
 // the context to ask kubectl for, or "" if that is the current one.
 func (f *File) Save(admin []byte, take bool) (context string, err error) {
 	if !f.empty() {
-		if admin, context, err = f.merge(admin, take); err != nil {
+		admin, context, err = f.merge(admin, take)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -80,7 +81,8 @@ func (f *File) Save(admin []byte, take bool) (context string, err error) {
 
 func (f *File) merge(admin []byte, take bool) (merged []byte, context string, err error) {
 	ours, err := clientcmd.Load(admin)
-	if err != nil || api.MinifyConfig(ours) != nil || len(ours.Clusters) != 1 || len(ours.AuthInfos) != 1 {
+	hasCurrentContext := err == nil && api.MinifyConfig(ours) == nil
+	if !hasCurrentContext || len(ours.Clusters) != 1 || len(ours.AuthInfos) != 1 {
 		return nil, "", errors.New("the control plane's admin.conf has no current context with a cluster and a user")
 	}
 	c, want := f.config, ours.Contexts[ours.CurrentContext]
@@ -89,7 +91,9 @@ func (f *File) merge(admin []byte, take bool) (merged []byte, context string, er
 	// The user's own logins to this cluster stay. Only the administrator's is renewed.
 	for _, name := range slices.Sorted(maps.Keys(c.Contexts)) {
 		have := c.Contexts[name]
-		if old := c.AuthInfos[have.AuthInfo]; have.Cluster == cluster && old != nil && sameSubject(old, user) && f.usedOnlyFor(have.AuthInfo, cluster) {
+		old := c.AuthInfos[have.AuthInfo]
+		isAdmin := old != nil && sameSubject(old, user)
+		if have.Cluster == cluster && isAdmin && f.usedOnlyFor(have.AuthInfo, cluster) {
 			old.ClientCertificateData, old.ClientKeyData = user.ClientCertificateData, user.ClientKeyData
 			if context == "" || name == c.CurrentContext {
 				context = name

@@ -36,8 +36,10 @@ var overridePattern = regexp.MustCompile(`^(cni-(canal|cilium|weavenet)|nodeloca
 // addons keeps KubeOne's order: each subfolder, and then the files beside them.
 func (c *converter) addons() {
 	in := &c.in.Addons
-	switch old := c.in.APIVersion == v1beta1; {
-	case old && in.Enable && in.Path == "" && exists(c.locate("addons")):
+	old := c.in.APIVersion == v1beta1
+	usesDefaultPath := old && in.Enable && in.Path == ""
+	switch {
+	case usesDefaultPath && exists(c.locate("addons")):
 		in.Path = "addons"
 	case old && !in.Enable:
 		if in.Path != "" || len(in.Addons) > 0 {
@@ -136,7 +138,7 @@ func (c *converter) addonName(folder string) string {
 	return name
 }
 
-// addAddon does not wait, as KubeOne does not: the network may come in a later add-on.
+// addAddon adds one that is not waited for, as in KubeOne, since the network may come in a later add-on.
 func (c *converter) addAddon(name, folder string, in addon) {
 	out := desired.Addon{
 		Name:     c.addonName(name),
@@ -164,7 +166,7 @@ func (c *converter) params(in addon) map[string]string {
 		if _, twice := in.Params[key]; twice {
 			c.fail(from, "is also set in the manifest: remove one")
 		}
-		params[key] = "env:" + c.keep("addon "+in.Name+" "+key, secret[key], from)
+		params[key] = "env:" + c.extractSecret("addon "+in.Name+" "+key, secret[key], from)
 	}
 	return params
 }

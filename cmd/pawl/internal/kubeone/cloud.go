@@ -76,7 +76,8 @@ func (c *converter) provider() (name, path string) {
 func (c *converter) cloud() {
 	in := c.in.CloudProvider
 	name, path := c.provider()
-	external := in.External || c.in.APIVersion == v1beta2 && name != "none" && name != "vmwareCloudDirector"
+	externalByDefault := c.in.APIVersion == v1beta2 && name != "none" && name != "vmwareCloudDirector"
+	external := in.External || externalByDefault
 	switch name {
 	case "hetzner":
 		c.out.Cloud.Hetzner = &desired.Hetzner{Network: in.network}

@@ -1,6 +1,7 @@
 package kubeone
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -30,9 +31,10 @@ func (c *converter) extras() {
 	}
 	const asAddon, asWorkers = "to manage it, supply it as an add-on", "to have pawl manage workers, list them under staticWorkers"
 	extra("features.metricsServer", "metrics-server", f.MetricsServer == nil || f.MetricsServer.Enable, "deploy/examples has it as an add-on")
-	extra("features.nodeLocalDNS", "node-local DNS", f.NodeLocalDNS == nil && current || f.NodeLocalDNS != nil && f.NodeLocalDNS.Deploy, asAddon)
-	budget := f.CoreDNS.DeployPodDisruptionBudget
-	extra("features.coreDNS.deployPodDisruptionBudget", "CoreDNS's disruption budget", budget == nil && current || budget != nil && *budget, asAddon)
+	localDNS := f.NodeLocalDNS == nil && current || f.NodeLocalDNS != nil && f.NodeLocalDNS.Deploy
+	extra("features.nodeLocalDNS", "node-local DNS", localDNS, asAddon)
+	budget := cmp.Or(f.CoreDNS.DeployPodDisruptionBudget, &current)
+	extra("features.coreDNS.deployPodDisruptionBudget", "CoreDNS's disruption budget", *budget, asAddon)
 	extra("cloudProvider.disableBundledCSIDrivers", "the CSI driver", provider != "none" && !c.in.CloudProvider.DisableBundledCSIDrivers, asAddon)
 	extra("machineController", "machine-controller", machines, asWorkers)
 	extra("operatingSystemManager", "operating-system-manager", systems, asWorkers)
@@ -52,7 +54,8 @@ func (c *converter) extras() {
 }
 
 func (c *converter) dynamicWorkers(path string, pools []string) {
-	if slices.Sort(pools); len(pools) > 0 {
+	slices.Sort(pools)
+	if len(pools) > 0 {
 		c.warn(path, "machine-controller's workers (%s) are left alone: create, scale and upgrade their MachineDeployments with kubectl", strings.Join(pools, ", "))
 	}
 }

@@ -151,7 +151,7 @@ func (c *converter) encryption() {
 	case in.Enable:
 		c.out.Encryption = &desired.Encryption{}
 		if custom := string(in.CustomEncryptionConfiguration); strings.TrimSpace(custom) != "" {
-			c.out.Encryption.Configuration = c.entrust("encryption configuration", custom, section+".customEncryptionConfiguration")
+			c.out.Encryption.Configuration = c.extractServiceSecret("encryption configuration", custom, section+".customEncryptionConfiguration")
 			c.warn(section+".customEncryptionConfiguration", "is used only if the cluster has no keys yet: to rotate them, see docs/production.md")
 		}
 	case c.given(section + ".enable"):

@@ -21,9 +21,9 @@ func (c *converter) locate(name string) string {
 	return filepath.Join(c.dir, name)
 }
 
-// nearby is for what KubeOne seeks in the working folder, and pawl beside the
-// manifest: it returns a name under which pawl finds it in either.
-func (c *converter) nearby(name string) string {
+// findInEitherFolder returns a name under which pawl finds a file, whether that is
+// in the working folder, where KubeOne looks, or beside the manifest, where pawl does.
+func (c *converter) findInEitherFolder(name string) string {
 	if absolute, err := filepath.Abs(name); err == nil && exists(absolute) && !exists(c.locate(name)) {
 		return absolute
 	}
@@ -38,7 +38,8 @@ func exists(path string) bool {
 // inline returns the text of the file named at path, or reports why there is none.
 func (c *converter) inline(name, path string) desired.Text {
 	data, err := readFile(c.locate(name))
-	switch data = bytes.TrimSpace(data); {
+	data = bytes.TrimSpace(data)
+	switch {
 	case name == "":
 		c.fail(path, "is required")
 	case err != nil:

@@ -55,7 +55,7 @@ func (c *converter) release(in helmRelease, at string) *desired.Release {
 		out.Chart, out.Repo = in.ChartURL, ""
 		c.warnGiven(at, "is not used beside chartURL: remove it", "repoURL")
 	case in.RepoURL == "" && in.Chart != "":
-		out.Chart = c.nearby(in.Chart)
+		out.Chart = c.findInEitherFolder(in.Chart)
 	}
 	login, from := in.Auth.joined(), at+".auth"
 	for _, address := range []*string{&out.Repo, &out.Chart} {
@@ -76,13 +76,13 @@ func (c *converter) release(in helmRelease, at string) *desired.Release {
 		out.Chart, out.Version = strings.TrimSuffix(out.Chart, ":"+tag), tag
 	}
 	if login != "" {
-		out.Login = c.keep("helm "+in.name(), login, from)
+		out.Login = c.extractSecret("helm "+in.name(), login, from)
 	}
 
 	values := object{}
 	for i, layer := range in.Values {
 		if layer.ValuesFile != "" {
-			file := c.nearby(layer.ValuesFile)
+			file := c.findInEitherFolder(layer.ValuesFile)
 			out.ValuesFiles = append(out.ValuesFiles, file)
 			// pawl lays the values over every file, so those that this one overrides must go.
 			subtract(values, c.valuesFile(file, index(at+".values", i)+".valuesFile", len(values) > 0))

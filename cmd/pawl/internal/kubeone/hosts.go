@@ -108,7 +108,7 @@ func (c *converter) leaderFirst(planes []host) {
 	planes[0] = leader
 }
 
-// hostKeys has, by a host's key in pawl/v1, KubeOne's.
+// hostKeys maps a host's keys in pawl/v1 to KubeOne's.
 var hostKeys = map[string]string{
 	"address": "publicAddress", "privateAddress": "privateAddress", "secondAddress": "ipv6Addresses", "name": "hostname",
 	"labels": "labels", "annotations": "annotations", "taints": "taints",

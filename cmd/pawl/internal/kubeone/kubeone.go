@@ -60,9 +60,9 @@ type converter struct {
 	in  spec
 	dir string
 	out desired.Cluster
-	// origins has, by path in out, the path in the input.
+	// origins maps each path in out to its path in the input.
 	origins map[string]string
-	// moved has, by path in the manifest, the output of Terraform's that took its place.
+	// moved maps a path in the manifest to the Terraform output that took its place.
 	moved map[string]string
 	// addonParams are the credentials file's, by add-on.
 	addonParams map[string]map[string]string

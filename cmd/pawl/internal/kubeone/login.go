@@ -82,7 +82,8 @@ func (c *converter) sshAgent() {
 		if h.SSHPrivateKeyFile == "" {
 			socket = cmp.Or(socket, usualAgent)
 		}
-		if agent = cmp.Or(agent, socket); socket != "" && socket != agent {
+		agent = cmp.Or(agent, socket)
+		if socket != "" && socket != agent {
 			c.fail(h.field("sshAgentSocket"), "differs from an earlier host's, and pawl uses one agent: remove it, and set IdentityAgent for the host in ~/.ssh/config")
 		}
 	}

@@ -75,7 +75,7 @@ func (c *converter) registry(name string, in registry, path string) {
 	}
 	from := cmp.Or(in.Auth.from, path+".auth")
 	if login := c.registryLogin(in.Auth, from); login != "" {
-		out.Login = c.entrust("registry "+cmp.Or(slug(name, "_"), "any"), login, from)
+		out.Login = c.extractServiceSecret("registry "+cmp.Or(slug(name, "_"), "any"), login, from)
 		c.warn(from, "reaches a host when pawl prepares it, and a new password does not: to roll one out, convert the manifest and give the login a new name")
 		if len(out.Mirrors) > 0 {
 			fallBack(&out, "https") // KubeOne gives the login to the registry too

@@ -11,12 +11,12 @@ type Secret struct {
 	Name, Value string
 	// From is the path at which it was written.
 	From string
-	// ForServices tells that a service reads it. The others go into add-ons as they are packed.
+	// ForServices is true if a service reads it. The others go into add-ons as they are packed.
 	ForServices bool
 }
 
-// keep takes a secret out of the manifest, and returns the name that stands for it.
-func (c *converter) keep(name, value, from string) string {
+// extractSecret takes a secret out of the manifest, and returns the name that stands for it.
+func (c *converter) extractSecret(name, value, from string) string {
 	name = "PAWL_" + strings.ToUpper(slug(name, "_"))
 	unique := name
 	for _, s := range c.secrets {
@@ -28,9 +28,9 @@ func (c *converter) keep(name, value, from string) string {
 	return unique
 }
 
-// entrust is keep for a secret that a service will ask for.
-func (c *converter) entrust(name, value, from string) string {
-	name = c.keep(name, value, from)
+// extractServiceSecret is extractSecret for a secret that a service will ask for.
+func (c *converter) extractServiceSecret(name, value, from string) string {
+	name = c.extractSecret(name, value, from)
 	c.secrets[len(c.secrets)-1].ForServices = true
 	return name
 }

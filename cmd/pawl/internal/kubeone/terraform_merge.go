@@ -41,7 +41,7 @@ type hostGroup struct {
 	} `key:"kubelet"`
 }
 
-// terraformKeys has, by a host's key in the manifest, its group's where that differs.
+// terraformKeys maps a host's keys in the manifest to its group's, where they differ.
 var terraformKeys = map[string]string{
 	"publicAddress": "public_address", "privateAddress": "private_address", "hostname": "hostnames",
 	"ipv6Addresses": "ipv6_addresses", "operatingSystem": "operating_system", "isLeader": "leader_ip",
@@ -79,7 +79,7 @@ func (c *converter) mergeTerraform(t *Terraform) {
 	}
 
 	if hosts := c.terraformPlanes(t); len(hosts) > 0 {
-		c.displaced()
+		c.warnDisplaced()
 		in.ControlPlane.Hosts = hosts
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.workers)) {
@@ -119,8 +119,8 @@ func (c *converter) terraformPlanes(t *Terraform) []host {
 	return hosts
 }
 
-// displaced says that the manifest's control planes give way, and which of their settings go with them.
-func (c *converter) displaced() {
+// warnDisplaced says that the manifest's control planes give way, and which of their settings go with them.
+func (c *converter) warnDisplaced() {
 	const list = "controlPlane.hosts"
 	if len(c.in.ControlPlane.Hosts) == 0 {
 		return

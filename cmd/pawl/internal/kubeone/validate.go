@@ -9,7 +9,7 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// fixedOrigins has, by path in pawl/v1, KubeOne's.
+// fixedOrigins maps paths in pawl/v1 to KubeOne's.
 var fixedOrigins = map[string]string{
 	"kubernetes":              "versions.kubernetes",
 	"endpoint":                "apiEndpoint",
@@ -36,7 +36,7 @@ var fixedOrigins = map[string]string{
 	"audit.maxSize":           "features.staticAuditLog.config.logMaxSize",
 }
 
-// validate holds the converted manifest to pawl's own rules, and tells what
+// validate holds the converted manifest to pawl's own rules, and reports what
 // breaks them in the terms of the input.
 func (c *converter) validate() (*desired.Cluster, desired.Problems) {
 	cluster, problems := desired.Validate(&c.out)
@@ -59,7 +59,7 @@ func (c *converter) validate() (*desired.Cluster, desired.Problems) {
 	})
 }
 
-// otherPattern matches a message's mention of another host, by a line of text that nobody has seen.
+// otherPattern matches a message's mention of another host, whose line is in generated text.
 var otherPattern = regexp.MustCompile(`\S+ \(line \d+\)`)
 
 func (c *converter) traceAll(problems desired.Problems) (traced desired.Problems) {

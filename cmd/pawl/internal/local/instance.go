@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// instanceOf tells a state folder from each copy of it, which has the same store id.
+// instanceOf distinguishes a state folder from each copy of it, which has the same store id.
 // It stands for the folder's lock file on this boot of this machine: whoever holds
 // that lock knows that the run which held it before is dead, and no one else does.
 func instanceOf(dir string) (string, error) {

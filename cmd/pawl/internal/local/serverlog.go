@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// serverLog keeps the reason why a server could not start, tells when its store
+// serverLog keeps the reason why a server could not start, reports when its store
 // stops taking writes, and drops the rest.
 //
 // NATS says only in its log that a write to disk has failed. It leaves that write

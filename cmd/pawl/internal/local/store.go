@@ -54,7 +54,7 @@ type Store struct {
 	// Act starts the services that change things, once a run has been
 	// approved. Call it at most once. It is nil for a visitor.
 	Act func()
-	// Live tells that another process serves the store, so that it can be followed.
+	// Live is true if another process serves the store, so that it can be followed.
 	Live bool
 	// lead starts the controller, and an executor that takes no steps.
 	lead func()

@@ -75,7 +75,8 @@ func (p packer) download(ctx context.Context, h desired.Release) ([]byte, error)
 		return nil, err
 	}
 	s := server{base: base, client: &http.Client{Transport: within{ctx, transport}}}
-	if s.user, s.password, err = p.login(h.Login); err != nil {
+	s.user, s.password, err = p.login(h.Login)
+	if err != nil {
 		return nil, err
 	}
 	switch {
@@ -161,7 +162,8 @@ func (s server) find(name, version string) ([]byte, error) {
 	}
 	for _, entry := range entries {
 		if sameVersion(entry.Version, version) && len(entry.URLs) > 0 {
-			if at, err = at.Parse(entry.URLs[0]); err != nil {
+			at, err = at.Parse(entry.URLs[0])
+			if err != nil {
 				return nil, err
 			}
 			return s.fetch(at, entry.Version, entry.Digest)

@@ -65,7 +65,8 @@ func configOf(c *desired.Cluster) config {
 
 func byFamily(ranges string) (v4, v6 string) {
 	for text := range strings.SplitSeq(ranges, ",") {
-		if text = strings.TrimSpace(text); strings.Contains(text, ":") {
+		text = strings.TrimSpace(text)
+		if strings.Contains(text, ":") {
 			v6 = text
 		} else {
 			v4 = text

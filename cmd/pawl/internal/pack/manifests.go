@@ -31,11 +31,13 @@ func (p packer) manifests(a desired.Addon) (b bundle.Bundle, _ error) {
 		}
 		text := written
 		if !a.Verbatim {
-			if text, err = r.render(path, written); err != nil {
+			text, err = r.render(path, written)
+			if err != nil {
 				return b, err
 			}
 		}
-		if size += len(text); size > bundle.MaxSize {
+		size += len(text)
+		if size > bundle.MaxSize {
 			return b, fmt.Errorf("its files are larger than %d MiB in all", bundle.MaxSize>>20)
 		}
 		objects, err := bundle.Objects(text)

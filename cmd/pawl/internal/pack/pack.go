@@ -101,7 +101,7 @@ func (p packer) pack(ctx context.Context, a desired.Addon) (file []byte, fingerp
 	return file, fingerprint, err
 }
 
-// packed leaves nothing of an add-on that is unfit for the log.
+// packed returns an add-on with only what may be logged, and the digest of its bundle.
 func packed(a desired.Addon, file []byte) desired.Addon {
 	rest := desired.Addon{Name: a.Name, Digest: fmt.Sprintf("%x", sha256.Sum256(file)), Timeout: a.Timeout, NoWait: a.NoWait}
 	if a.Helm != nil {

@@ -21,7 +21,8 @@ import (
 // release bundles a chart and its merged values. Only the names and contents of
 // the chart's files count, so a folder and its archive make the same bundle.
 func (p packer) release(ctx context.Context, h desired.Release) (b bundle.Bundle, fingerprint string, err error) {
-	if b.Values, err = p.values(h); err != nil {
+	b.Values, err = p.values(h)
+	if err != nil {
 		return b, "", err
 	}
 	b.Hidden = hidden(texts(b.Values))
@@ -36,7 +37,8 @@ func (p packer) release(ctx context.Context, h desired.Release) (b bundle.Bundle
 	for _, file := range c.Raw {
 		b.Chart[file.Name] = append([]byte{}, file.Data...) // never nil, which would be encoded otherwise
 	}
-	if fingerprint = bundle.Fingerprint(c.Name(), c.Metadata.Version, b.Values); !p.Offline {
+	fingerprint = bundle.Fingerprint(c.Name(), c.Metadata.Version, b.Values)
+	if !p.Offline {
 		err = checkValues(c, b.Values, b.Hidden)
 	}
 	return b, fingerprint, err
@@ -120,7 +122,7 @@ func merge(merged map[string]any, documents ...json.RawMessage) (map[string]any,
 	return merged, nil
 }
 
-// texts returns every string among values. Nothing tells which are secret.
+// texts returns every string among values. Any of them may be secret.
 func texts(value any) (found []string) {
 	switch value := value.(type) {
 	case string:

@@ -41,7 +41,8 @@ func (p packer) renderer(params map[string]string) (*renderer, error) {
 	for _, key := range slices.Sorted(maps.Keys(params)) {
 		value := params[key]
 		if name, ok := strings.CutPrefix(value, "env:"); ok {
-			if value = p.Getenv(name); value == "" {
+			value = p.Getenv(name)
+			if value == "" {
 				return nil, fmt.Errorf("params.%s: the variable %s is not set", key, name)
 			}
 			r.secrets = append(r.secrets, value)
@@ -98,7 +99,7 @@ func (r *renderer) secretsIn(text []byte) (found []string) {
 	return found
 }
 
-// holds tells that a text has each line of a secret, however a template escaped or indented them.
+// holds reports whether a text has each line of a secret, however a template escaped or indented them.
 func holds(text []byte, secret string) bool {
 	for line := range strings.Lines(secret) {
 		line = strings.TrimSpace(line)

@@ -21,14 +21,14 @@ import (
 type Server struct {
 	// URL may list several, with commas between.
 	URL string
-	// As names the subjects on which replies come and wishes are signed.
+	// As is the name in the subjects of this user's requests and replies.
 	As     string
 	Getenv func(string) string
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9_@-]{1,64}$`)
 
-// ValidName tells whether a name can be one token of a subject.
+// ValidName reports whether a name can be one token of a subject.
 func ValidName(name string) bool { return namePattern.MatchString(name) }
 
 // User is the name that the connection logs in under, if it has one.
@@ -86,7 +86,8 @@ func (s Server) options() ([]nats.Option, error) {
 // checkURL quotes nothing: where a password breaks a URL, nobody can say where it ends.
 func (s Server) checkURL() error {
 	for address := range strings.SplitSeq(s.URL, ",") {
-		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+		address = strings.TrimSpace(address)
+		if !strings.Contains(address, "://") {
 			address = "nats://" + address
 		}
 		if u, err := url.Parse(address); err != nil || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {

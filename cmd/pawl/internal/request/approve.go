@@ -16,7 +16,8 @@ func (r *Runner) needsAnswer(req *Request, plan events.Plan) bool {
 	destroys := req.Goal == events.GoalReset || req.Goal == events.GoalRestore
 	// Without --nats, a run that has not finished is dead, and ending it harms nobody.
 	endsLiveRun := plan.Supersedes != nil && r.Store.Served()
-	return !req.Yes && (destroys || endsLiveRun || !plan.Idle())
+	changesSomething := destroys || endsLiveRun || !plan.Idle()
+	return changesSomething && !req.Yes
 }
 
 func (r *Runner) approve(ctx context.Context, answers *bufio.Reader, cluster string, goal events.Goal) error {

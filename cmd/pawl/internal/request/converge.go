@@ -53,7 +53,7 @@ func (r *Runner) converge(ctx context.Context, opened *local.Store, m *manifest.
 		if req.Yes || !planOutdated {
 			return report, nil
 		}
-		fmt.Fprintf(r.Console.Err, "\n%s\n\n", view.Overtaken(*report.Result))
+		fmt.Fprintf(r.Console.Err, "\n%s\n\n", view.PlanOutdated(*report.Result))
 	}
 }
 

@@ -54,7 +54,7 @@ func (r *Runner) Explain(ctx context.Context, opened *local.Store, m *manifest.M
 		x.Node = plan.Status.Nodes[i]
 	}
 	x.Probed, x.Chain, x.Logged = m != nil, chains.Of(x.Node.ID), chains.State(x.Node.ID)
-	x.Foresee(plan)
+	x.AddPlan(plan)
 	return x, nil
 }
 

@@ -58,7 +58,7 @@ func (r *Runner) preview(ctx context.Context, opened *local.Store, m *manifest.M
 	defer cancel()
 	screen, onTerminal := r.Console.Err.(*view.Screen)
 	if onTerminal {
-		done := screen.Meanwhile("Looking at " + m.Name + "…")
+		done := screen.ShowStatusLine("Looking at " + m.Name + "…")
 		defer done()
 	}
 	var lastPrinted time.Time
@@ -68,7 +68,7 @@ func (r *Runner) preview(ctx context.Context, opened *local.Store, m *manifest.M
 		switch {
 		case seen == total:
 		case onTerminal:
-			screen.Meanwhile(line)
+			screen.ShowStatusLine(line)
 		case time.Since(lastPrinted) >= progressInterval:
 			lastPrinted = time.Now()
 			fmt.Fprintln(r.Console.Err, line)

@@ -23,8 +23,8 @@ type Report struct {
 	Kubeconfig string        `json:"kubeconfig,omitempty"`
 }
 
-// print prints a run's report, and returns the error for its outcome.
-func (r *Runner) print(report *Report, advice string) error {
+// printReport prints a run's report, and returns the error for its outcome.
+func (r *Runner) printReport(report *Report, advice string) error {
 	err := r.Console.Show(report, func(w io.Writer) {
 		if report.Head.Hash == "" {
 			return // refused before a run began
@@ -65,7 +65,7 @@ func (r *Runner) finish(ctx context.Context, opened *local.Store, m *manifest.Ma
 	default:
 		advice = req.Advice
 	}
-	return errors.Join(r.print(report, advice), err)
+	return errors.Join(r.printReport(report, advice), err)
 }
 
 // ResultError returns the error for a run's result, or nil if the run is done.

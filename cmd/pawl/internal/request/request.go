@@ -90,5 +90,6 @@ func (r *Runner) Run(ctx context.Context, req *Request) error {
 // should not wait for a chart's repository. But a restore's manifest stays in
 // force, add-ons and all, and a served controller acts on it later.
 func (r *Runner) needsAddons(goal events.Goal) bool {
-	return goal == events.GoalApply || goal == events.GoalReboot || goal == events.GoalRestore && r.Store.Served()
+	servedRestore := goal == events.GoalRestore && r.Store.Served()
+	return goal == events.GoalApply || goal == events.GoalReboot || servedRestore
 }

@@ -28,7 +28,7 @@ func ReadText(r io.Reader, limit int) ([]byte, error) {
 	return ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit)
 }
 
-// IsManifest tells whether an entry of an add-on's folder is applied. Editors and
+// IsManifest reports whether an entry of an add-on's folder is applied. Editors and
 // macOS leave hidden files beside the real ones.
 func IsManifest(e fs.DirEntry) bool {
 	name := strings.ToLower(e.Name())

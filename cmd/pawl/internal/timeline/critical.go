@@ -74,7 +74,8 @@ func (r *Run) between(from, to time.Time) (spans []*Span) {
 		return spans
 	}
 	wait := *held
-	if wait.End = earliest(wait.End, to); wait.Start.Before(from) {
+	wait.End = earliest(wait.End, to)
+	if wait.Start.Before(from) {
 		wait.Start = from
 	}
 	add(Span{Kind: Decision, Start: wait.End, End: to})

@@ -111,7 +111,8 @@ func (l *Log) Finish() {
 	for _, r := range l.Runs {
 		for _, lane := range r.Lanes {
 			for _, s := range lane.Spans {
-				if s.Node = lane.Node; s.End.IsZero() {
+				s.Node = lane.Node
+				if s.End.IsZero() {
 					s.End = r.End
 				}
 			}
@@ -142,7 +143,8 @@ func (r *Run) add(l *Log, e events.Event) {
 			s = begin(Step, string(data.Step), "begun by an earlier run")
 			s.Start = r.Start
 		}
-		if s.End, s.finished = e.Time, e.Sequence; data.Fault != nil {
+		s.End, s.finished = e.Time, e.Sequence
+		if data.Fault != nil {
 			s.Kind, s.Detail = Failure, data.Fault.Message
 		}
 		delete(r.running, data.ID)

@@ -9,8 +9,8 @@ import (
 // maxChain is how many events explain a node: its latest.
 const maxChain = 40
 
-// Chains keeps, for each node, the events since it was last healthy and left in
-// peace, each behind the start of its run.
+// Chains keeps, for each node, the events since it was last healthy and idle,
+// each after the start of its run.
 type Chains struct {
 	run    events.Event
 	byNode map[string]*chain
@@ -23,7 +23,7 @@ type chain struct {
 	run   string
 }
 
-// settled tells that another run begins another chain.
+// settled reports whether another run begins another chain.
 func (ch *chain) settled() bool { return ch.state == events.Healthy }
 
 // Add takes the log's next event.
@@ -53,7 +53,8 @@ func (c *Chains) link(e events.Event) *chain {
 	ch := cmp.Or(c.byNode[e.Node], &chain{})
 	c.byNode[e.Node], c.byName[e.NodeName] = ch, e.Node
 	if ch.run != e.Run {
-		if ch.run = e.Run; ch.settled() {
+		ch.run = e.Run
+		if ch.settled() {
 			ch.links = nil
 		}
 		if e.Run != "" {

@@ -15,7 +15,8 @@ func CriticalPath(w io.Writer, r *timeline.Run) {
 	fmt.Fprintf(w, "Run %s (%s) took %s:\n", r.ID, r.Goal, took(length))
 	rows, spent := [][]string{{"AT", "TOOK", "NODE", "ON"}}, map[timeline.Kind]time.Duration{}
 	for _, s := range r.CriticalPath() {
-		if spent[s.Kind] += s.Took(); s.Kind != timeline.Decision || s.Took() >= time.Second/2 {
+		spent[s.Kind] += s.Took()
+		if s.Kind != timeline.Decision || s.Took() >= time.Second/2 {
 			rows = append(rows, []string{took(s.Start.Sub(r.Start)), took(s.Took()), cmp.Or(s.Node, "-"), label(s)})
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // An Explanation is why a node is in its state, and what comes next.
 type Explanation struct {
 	Node events.NodeStatus `json:"node"`
-	// Probed tells that the node and what follows are from the hosts, and not from the log alone.
+	// Probed is true if the node and what follows are from the hosts, and not from the log alone.
 	Probed bool `json:"probed"`
 	// Logged is the node's state in the log, which a probe may have overtaken.
 	Logged events.NodeState `json:"logged"`
@@ -27,8 +27,8 @@ type Explanation struct {
 	Unknown string `json:"unknown,omitempty"`
 }
 
-// Foresee takes the node's part of a plan.
-func (x *Explanation) Foresee(plan events.Plan) {
+// AddPlan takes the node's part of a plan.
+func (x *Explanation) AddPlan(plan events.Plan) {
 	x.Next = slices.DeleteFunc(append([]events.PlannedStep{}, plan.Steps...), func(s events.PlannedStep) bool { return s.Node != x.Node.Name })
 	var all []events.Blocker
 	for _, b := range slices.Concat(plan.Status.Blockers, plan.Blockers, cmp.Or(plan.Refusal, &events.Result{}).Blockers) {
@@ -37,7 +37,8 @@ func (x *Explanation) Foresee(plan events.Plan) {
 		}
 	}
 	x.Blockers = slices.DeleteFunc(slices.Clone(all), func(b events.Blocker) bool { return b.Node != x.Node.Name })
-	if len(x.Blockers) == 0 && (len(x.Next) > 0 || x.Node.State != events.Healthy && x.Node.State != events.Removed) {
+	hasWorkLeft := len(x.Next) > 0 || x.Node.State != events.Healthy && x.Node.State != events.Removed
+	if len(x.Blockers) == 0 && hasWorkLeft {
 		x.Blockers = all
 	}
 	if u := plan.Status.Unfinished; u != nil && concerns(u, x.Node.Name) {

@@ -49,7 +49,7 @@ func describe(e events.Event) (summary string, details []string) {
 		return describeStart(e.Run, data)
 	case events.RunApproved:
 		for _, w := range data.Work {
-			details = append(details, fmt.Sprintf("%s on %s", strings.TrimSpace(string(w.Step)+" "+w.Item), nameOf(some(w.Nodes))))
+			details = append(details, fmt.Sprintf("%s on %s", strings.TrimSpace(string(w.Step)+" "+w.Item), nameOf(firstFew(w.Nodes))))
 		}
 		return "limited to its plan, and to repair", details
 	case events.ManifestReinstated:

@@ -66,7 +66,8 @@ func (l *Live) Close() {
 func (l *Live) Take(e events.Event, show bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.state.Apply(e); !show {
+	l.state.Apply(e)
+	if !show {
 		return
 	}
 	lasting := l.began.IsZero()

@@ -21,9 +21,9 @@ func Plan(w io.Writer, p events.Plan) {
 		}
 	}
 	if len(p.Steps) == 0 {
-		fmt.Fprintf(w, "%s, and no step is planned.\n", condition(p.Status))
+		fmt.Fprintf(w, "%s, and no step is planned.\n", headline(p.Status))
 	} else {
-		fmt.Fprintf(w, "%s. The plan has %s:\n", condition(p.Status), plural(len(p.Steps), "step"))
+		fmt.Fprintf(w, "%s. The plan has %s:\n", headline(p.Status), plural(len(p.Steps), "step"))
 		var rows [][]string
 		for _, s := range p.Steps {
 			rows = append(rows, []string{nameOf(s.Node), string(s.Step), s.Reason})
@@ -35,7 +35,7 @@ func Plan(w io.Writer, p events.Plan) {
 			fmt.Fprintf(w, "warning: the API endpoint will be down during %s on %s\n", s.Step, printable(s.Node))
 		}
 	}
-	unsettled(w, p.Status.Nodes)
+	unhealthyOrBusy(w, p.Status.Nodes)
 	unknown(w, p.Unknown)
 	if len(p.Blockers) > 0 {
 		fmt.Fprintf(w, "\nA run would wait for these to clear, and then go on with what the hosts show:\n%s", blockers(p.Blockers))

@@ -34,12 +34,13 @@ func NewProgress(w io.Writer, state *machines.State, all bool) *Progress {
 
 // Take folds the log's next event into the state, and shows it if it is the run's.
 func (p *Progress) Take(e events.Event, show bool) {
-	if p.state.Apply(e); show {
+	p.state.Apply(e)
+	if show {
 		p.show(e)
 	}
 }
 
-// Close has nothing to take away.
+// Close does nothing, since the lines stay.
 func (*Progress) Close() {}
 
 func (p *Progress) show(e events.Event) {
@@ -77,7 +78,8 @@ func (p *Progress) wait(e events.Event, blockers []events.Blocker) {
 	p.waiting = map[events.Blocker]bool{}
 	for _, b := range blockers {
 		key := events.Blocker{Node: b.Node, Check: b.Check, Fix: b.Fix}
-		if p.waiting[key] = true; !was[key] {
+		p.waiting[key] = true
+		if !was[key] {
 			p.line(e, b.Node, fmt.Sprintf("waiting for %s: %s", b.Check, b.Saw))
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-// Overtaken says why a plan that was approved is made again.
-func Overtaken(r events.Result) string {
+// PlanOutdated says why a plan that was approved is made again.
+func PlanOutdated(r events.Result) string {
 	var b strings.Builder
 	b.WriteString("The cluster has changed since the plan was made:\n")
 	indent(&b, blockerLines(r.Blockers))

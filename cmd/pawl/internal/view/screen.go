@@ -14,7 +14,7 @@ import (
 // A Screen is a terminal with some lines at its foot that are drawn again and
 // again. What is written to it goes above them. It is safe for concurrent use.
 type Screen struct {
-	// Colour tells that the user has not asked to go without.
+	// Colour is false if the user has set NO_COLOR.
 	Colour bool
 
 	w    io.Writer
@@ -38,8 +38,8 @@ func NewScreen(w io.Writer, getenv func(string) string) *Screen {
 	}}
 }
 
-// Meanwhile shows a line until done is called.
-func (s *Screen) Meanwhile(line string) (done func()) {
+// ShowStatusLine shows a line until done is called.
+func (s *Screen) ShowStatusLine(line string) (done func()) {
 	s.setFoot([]string{line})
 	return func() { s.setFoot(nil) }
 }
@@ -68,7 +68,8 @@ func (s *Screen) draw(above []byte, foot []string) error {
 		fmt.Fprintf(&frame, upAndErase, len(s.foot))
 	}
 	frame.Write(above)
-	if s.foot = foot; len(foot) > 0 {
+	s.foot = foot
+	if len(foot) > 0 {
 		fmt.Fprintf(&frame, unwrapped, strings.Join(foot, "\n"))
 	}
 	_, err := s.w.Write(frame.Bytes())

@@ -14,7 +14,7 @@ import (
 
 // Status writes a table of the nodes, and what blocks or deserves a warning.
 func Status(w io.Writer, s events.Status) {
-	fmt.Fprint(w, condition(s))
+	fmt.Fprint(w, headline(s))
 	if voters, learners := countMembers(s.Etcd); voters > 0 {
 		fmt.Fprintf(w, "; etcd has %s", plural(voters, "voter"))
 		if learners > 0 {
@@ -48,7 +48,7 @@ func Status(w io.Writer, s events.Status) {
 	}
 	table(w, "", withExpiries(rows, s.Nodes))
 	addons(w, s.Addons)
-	care(w, s, time.Now())
+	etcdAndBackup(w, s, time.Now())
 	unfinished(w, s.Unfinished)
 	if s.Refused != nil {
 		fmt.Fprintf(w, "\nThe latest manifest, from %s, was refused:\n", printable(who(s.Refused.Actor)))

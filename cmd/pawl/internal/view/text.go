@@ -47,7 +47,8 @@ func driftLines(d events.Drifted) (lines []string) {
 // who names an actor, and says how far that can be believed.
 func who(a events.Actor) string {
 	vouched := a.Authenticated
-	switch a.Authenticated = ""; {
+	a.Authenticated = ""
+	switch {
 	case vouched == "":
 		return a.String() + " (claimed)"
 	case a == events.Actor{}:

@@ -16,7 +16,7 @@ func unfinished(w io.Writer, u *events.Unfinished) {
 	fmt.Fprintf(w, "\nThe last %s, run %s by %s, left work undone (%s).\n", u.Goal, u.ID, printable(u.Actor.String()), ending(*u.Result))
 	indent(w, failureLines(u.Result.Failures))
 	if len(u.Left) > 0 {
-		fmt.Fprintf(w, "  Not rebooted: %s. The same pawl reboot goes on with those.\n", printable(some(u.Left)))
+		fmt.Fprintf(w, "  Not rebooted: %s. The same pawl reboot goes on with those.\n", printable(firstFew(u.Left)))
 	}
 }
 
@@ -31,8 +31,8 @@ func failureLines(failures []events.Failure) (lines []string) {
 	return lines
 }
 
-// some lists the first few names, and counts the rest.
-func some(names []string) string {
+// firstFew lists the first few names, and counts the rest.
+func firstFew(names []string) string {
 	const shown = 10
 	if len(names) <= shown {
 		return strings.Join(names, ", ")
@@ -40,8 +40,8 @@ func some(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
-// condition sums a cluster up in a sentence that lacks its end.
-func condition(s events.Status) string {
+// headline sums a cluster up in a sentence, which the caller ends.
+func headline(s events.Status) string {
 	for _, n := range s.Nodes {
 		if n.Unchecked && !n.Dropped && s.Phase == events.PhaseUnknown {
 			return fmt.Sprintf("Cluster %s was checked only in part", s.Cluster)
@@ -50,8 +50,8 @@ func condition(s events.Status) string {
 	return fmt.Sprintf("Cluster %s is %s", s.Cluster, s.Phase)
 }
 
-// unsettled writes the nodes that are down or in the middle of something, whether or not a plan has a step for them.
-func unsettled(w io.Writer, nodes []events.NodeStatus) {
+// unhealthyOrBusy writes the nodes that are down or in the middle of something, whether or not a plan has a step for them.
+func unhealthyOrBusy(w io.Writer, nodes []events.NodeStatus) {
 	var unhealthy, midway []string
 	for _, n := range nodes {
 		if n.State == events.Unhealthy && !n.Unchecked {
@@ -62,9 +62,9 @@ func unsettled(w io.Writer, nodes []events.NodeStatus) {
 		}
 	}
 	if unhealthy != nil {
-		fmt.Fprintln(w, "Unhealthy:", printable(some(unhealthy)))
+		fmt.Fprintln(w, "Unhealthy:", printable(firstFew(unhealthy)))
 	}
 	if midway != nil {
-		fmt.Fprintln(w, "Not finished:", printable(some(midway)))
+		fmt.Fprintln(w, "Not finished:", printable(firstFew(midway)))
 	}
 }

@@ -16,7 +16,7 @@ func TestAnUnfinishedRebootShowsEverywhere(t *testing.T) {
 		Unfinished: &events.Unfinished{RunStatus: events.RunStatus{ID: "r1", Goal: events.GoalReboot, Result: &result}, Left: []string{"w1", "w2"}},
 	}}
 	x := Explanation{Node: plan.Status.Nodes[0], Logged: events.Healthy, Probed: true}
-	x.Foresee(plan)
+	x.AddPlan(plan)
 
 	var status, planned, explained strings.Builder
 	Status(&status, plan.Status)
