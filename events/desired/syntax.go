@@ -7,6 +7,7 @@ import (
 	"io"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -58,6 +59,7 @@ var syntaxHints = []struct{ symptom, hint string }{
 	{"cannot start any token", "indent with spaces, not tabs, remove any ``` fence, and quote a value that starts with @, % or `"},
 	{"mapping values are not allowed", "check the indentation here, and on the line before look for a // comment, or a missing or no-break space after the colon"},
 	{"did not find expected key", "check the indentation"},
+	{"could not find expected ':'", "check the indentation, and look for a missing colon or a stray quote or bracket"},
 	{"did not find expected '-'", "check the indentation"},
 	{"unknown escape", "put a value that has a backslash in single quotes"},
 	{"control characters", "save the file as UTF-8"},
@@ -67,13 +69,16 @@ var errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
 // syntaxError explains why the parser stopped, on the line where it did.
 func syntaxError(parser *yaml.Decoder, err error) error {
-	line, message := markedLine(parser, "parser", "problem_mark"), errorPrefix.ReplaceAllString(err.Error(), "")
-	from := markedLine(parser, "parser", "context_mark")
+	message := errorPrefix.ReplaceAllString(err.Error(), "")
+	line, from := markedLine(parser, "parser", "problem_mark"), markedLine(parser, "parser", "context_mark")
+	hasContext := !parserField(parser, "parser", "context").IsZero()
 	switch {
+	case strings.Contains(message, "control characters"):
+		line = 0 // these are found as the text is read, before there is any mark
 	case strings.Contains(message, "unknown anchor"):
 		// The parser quotes the name, which may be a password that starts with a star.
 		line, message = markedLine(parser, "event", "start_mark"), "an alias has no anchor; quote a value that starts with *"
-	case from > 0 && from != line:
+	case hasContext && from != line:
 		message += fmt.Sprintf(" (reading on from line %d)", from)
 	}
 	for _, h := range syntaxHints {
@@ -85,21 +90,26 @@ func syntaxError(parser *yaml.Decoder, err error) error {
 	return refuse(line, "not valid YAML or JSON: %s", message)
 }
 
-// markedLine returns the line of one of the parser's marks, or 0 if it is not set.
-// The library's error names only the line where the enclosing block starts, which
-// can be far from the mistake, and it exports no other position. If a release
-// renames these fields, messages lose their lines and the tests of problems fail.
+// markedLine returns the line of one of the parser's marks, or 0 if it has no such mark.
 func markedLine(parser *yaml.Decoder, owner, mark string) int {
-	v := reflect.ValueOf(parser)
-	for _, name := range []string{"parser", owner, mark} {
-		v = reflect.Indirect(v).FieldByName(name)
-		if !v.IsValid() || v.IsZero() {
-			return 0
-		}
-	}
-	line := v.FieldByName("line")
+	line := parserField(parser, owner, mark, "line")
 	if !line.CanInt() {
 		return 0
 	}
 	return int(line.Int()) + 1
+}
+
+// parserField reads the parser's private state, and returns false for a field that
+// is not there. The library's error names only the line where the enclosing block
+// starts, which can be far from the mistake, and it exports no other position. If
+// a release renames these fields, messages lose their lines and the tests fail.
+func parserField(parser *yaml.Decoder, path ...string) reflect.Value {
+	v := reflect.ValueOf(parser)
+	for _, name := range slices.Concat([]string{"parser"}, path) {
+		v = reflect.Indirect(v).FieldByName(name)
+		if !v.IsValid() {
+			return reflect.ValueOf(false)
+		}
+	}
+	return v
 }
