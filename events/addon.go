@@ -46,7 +46,7 @@ func (r ForeignRelease) Refusal() *Fault {
 // Inherited is something that another tool installed in the cluster.
 type Inherited struct {
 	Name string `json:"name"`
-	// From is that tool, and Helm tells that it is a release.
+	// From is that tool, and Helm reports whether it is a release.
 	From string `json:"from"`
 	Helm bool   `json:"helm,omitempty"`
 }

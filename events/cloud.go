@@ -24,7 +24,7 @@ type CloudRequested struct {
 	Hosts []Sought `json:"hosts,omitempty"`
 	// Known are the ids of servers seen before. One that a listing lacks is asked for by id.
 	Known []string `json:"known,omitempty"`
-	// Destroying tells that the network and the load balancer may be gone already.
+	// Destroying reports whether the network and the load balancer may be gone already.
 	Destroying bool `json:"destroying,omitempty"`
 	// Drains asks a provider that runs the cluster for [Managed.EmptyDirs].
 	Drains *DrainSurvey `json:"drains,omitempty"`
@@ -139,14 +139,14 @@ type Managed struct {
 	// ID is the provider's for the cluster.
 	ID     string `json:"id"`
 	Master Master `json:"master"`
-	// API tells whether the cluster's own API answered. Only then is each worker's Cordoned known.
+	// API reports whether the cluster's own API answered. Only then is each worker's Cordoned known.
 	API     Check           `json:"api"`
 	Workers []ManagedWorker `json:"workers,omitempty"`
 	// Pools is how many workers each pool is meant to have, by the name that they give.
 	Pools map[string]int `json:"pools,omitempty"`
 	// Unbalanced names the pools in which the provider does not make up for a worker that goes.
 	Unbalanced []string `json:"unbalanced,omitempty"`
-	// InPlace tells that a worker keeps its id through an update, and so needs no successor.
+	// InPlace reports whether a worker keeps its id through an update, and so needs no successor.
 	InPlace bool `json:"inPlace,omitempty"`
 	// EmptyDirs answers a [DrainSurvey].
 	EmptyDirs []EmptyDirs `json:"emptyDirs,omitempty"`
@@ -156,7 +156,7 @@ type Managed struct {
 type Master struct {
 	// Version is the one that runs, never the one that is pending.
 	Version desired.Version `json:"version,omitzero"`
-	// Updating tells that the provider has work on it under way.
+	// Updating reports whether the provider has work on it under way.
 	Updating bool  `json:"updating,omitempty"`
 	Health   Check `json:"health"`
 	// Offered are the versions that the provider can bring: its newest of each minor.
@@ -173,12 +173,12 @@ type ManagedWorker struct {
 	Runs    string          `json:"runs,omitempty"`
 	Target  string          `json:"target,omitempty"`
 	Version desired.Version `json:"version,omitzero"`
-	// Busy names the provider's work on it, and Leaving tells that this ends with it gone.
+	// Busy names the provider's work on it, and Leaving reports whether this ends with it gone.
 	Busy    string `json:"busy,omitempty"`
 	Leaving bool   `json:"leaving,omitempty"`
 	// Health passes if the provider calls it healthy and its Node is Ready.
 	Health Check `json:"health"`
-	// Cordoned tells that its Node has pawl's cordon.
+	// Cordoned reports whether its Node has pawl's cordon.
 	Cordoned bool `json:"cordoned,omitempty"`
 }
 

@@ -10,7 +10,7 @@ import (
 // DrainSurvey asks, before a run's first change, what its drains would delete.
 // Listing every pod is costly, so it is done only if some node may be drained.
 type DrainSurvey struct {
-	// Always tells that the run drains nodes at any version. Otherwise it does
+	// Always reports whether the run drains nodes at any version. Otherwise it does
 	// so only if a kubelet is older than Version.
 	Always  bool            `json:"always,omitempty"`
 	Version desired.Version `json:"version,omitzero"`

@@ -6,7 +6,7 @@ type ClusterName struct {
 	Marked string `json:"marked,omitempty"`
 	// Kubeadm is a control plane's clusterName, in lower case.
 	Kubeadm string `json:"kubeadm,omitempty"`
-	// Installed tells that pawl prepared the host, and did not adopt it.
+	// Installed reports whether pawl prepared the host, and did not adopt it.
 	Installed bool `json:"installed,omitempty"`
 }
 
@@ -43,5 +43,5 @@ type Remains struct {
 	Logins bool `json:"logins,omitempty"`
 }
 
-// Bookkeeping tells that a step changes only pawl's own notes. Plans leave it out.
+// Bookkeeping reports whether a step changes only pawl's own notes. Plans leave it out.
 func (s Step) Bookkeeping() bool { return s == Lock || s == Unlock || s == RecordIdentity }

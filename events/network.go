@@ -10,21 +10,21 @@ import (
 type PodNetwork struct {
 	// Backend is that of pawl's flannel. It is empty where there is none.
 	Backend desired.Backend `json:"backend,omitempty"`
-	// Policy tells that pawl's controller for NetworkPolicy is installed.
+	// Policy reports whether pawl's controller for NetworkPolicy is installed.
 	Policy bool `json:"policy,omitempty"`
 }
 
 // NetworkFacts is what the API shows of the pod network.
 type NetworkFacts struct {
 	PodNetwork
-	// OtherPolicy tells that a DaemonSet which is not pawl's is known to enforce NetworkPolicy.
+	// OtherPolicy reports whether a DaemonSet which is not pawl's is known to enforce NetworkPolicy.
 	OtherPolicy bool `json:"otherPolicy,omitempty"`
 }
 
 // sharedAddressSpace is RFC 6598's, which clouds and VPNs use as they do the private ranges.
 var sharedAddressSpace = netip.MustParsePrefix("100.64.0.0/10")
 
-// IsPublic tells that an address is an IPv4 one outside the private ranges.
+// IsPublic reports whether an address is an IPv4 one outside the private ranges.
 func IsPublic(address string) bool {
 	ip, err := netip.ParseAddr(address)
 	return err == nil && ip.Is4() && ip.IsGlobalUnicast() && !ip.IsPrivate() && !sharedAddressSpace.Contains(ip)

@@ -132,7 +132,7 @@ type Target struct {
 	Host desired.Host `json:"host"`
 	// Keys are the SSH host keys recorded so far, by "host:port" of each hop.
 	Keys map[string]string `json:"keys,omitempty"`
-	// NewKey tells that the operator accepts another key than the cluster has on record.
+	// NewKey reports whether the operator accepts another key than the cluster has on record.
 	NewKey bool `json:"newKey,omitempty"`
 	// Server is the cloud's id of a pooled host, whose address may have been another's.
 	Server string `json:"server,omitempty"`

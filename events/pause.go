@@ -16,7 +16,7 @@ type PauseMark struct {
 	Actor  Actor     `json:"actor,omitzero"`
 }
 
-// Overrules tells whether m is the later of the two.
+// Overrules reports whether m is the later of the two.
 func (m PauseMark) Overrules(other PauseMark) bool { return m.At.After(other.At) }
 
 // Next is the earliest time of a mark that overrules m.

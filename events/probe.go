@@ -74,7 +74,7 @@ type HostObserved struct {
 	Fault *Fault `json:"fault,omitempty"`
 	// Keys are the SSH host keys that each hop showed.
 	Keys map[string]string `json:"keys,omitempty"`
-	// KeyTrust is why the host's own was accepted. StaleKeys tells that a control
+	// KeyTrust is why the host's own was accepted. StaleKeys reports whether a control
 	// plane's copy of the cluster's record of keys is missing or out of date.
 	KeyTrust  KeyTrust `json:"keyTrust,omitempty"`
 	StaleKeys bool     `json:"staleKeys,omitempty"`
@@ -82,7 +82,7 @@ type HostObserved struct {
 	Name   string `json:"name,omitempty"`
 	IP     string `json:"ip,omitempty"`
 	System System `json:"system,omitzero"`
-	// FollowsPeer tells that nothing has fixed IP yet, and that it is public unless the request's peer is in reach.
+	// FollowsPeer reports whether nothing has fixed IP yet, and that it is public unless the request's peer is in reach.
 	FollowsPeer bool `json:"followsPeer,omitempty"`
 
 	// Unwritable says why /var/lib/pawl takes no writes, if it does not.
@@ -115,7 +115,7 @@ type HostObserved struct {
 	Sections string `json:"sections,omitempty"`
 	// Overridden names each of those that was changed by hand, as PART NAME.
 	Overridden []string `json:"overridden,omitempty"`
-	// RuntimeEdited tells that a node's containerd has a configuration that is not as pawl wrote it.
+	// RuntimeEdited reports whether a node's containerd has a configuration that is not as pawl wrote it.
 	RuntimeEdited bool `json:"runtimeEdited,omitempty"`
 	// Secrets are the named ones that could not be compared. OtherEncryption is the
 	// host's EncryptionConfiguration, if that is not the one named.
@@ -126,22 +126,22 @@ type HostObserved struct {
 	Backup  BackupFacts `json:"backup,omitzero"`
 	// Certificates are in order of name.
 	Certificates []Certificate `json:"certificates,omitempty"`
-	// Enrolled tells that the kubelet has credentials of its own.
+	// Enrolled reports whether the kubelet has credentials of its own.
 	Enrolled bool  `json:"enrolled,omitempty"`
 	Runtime  Check `json:"runtime,omitzero"`
 	Kubelet  Check `json:"kubelet,omitzero"`
-	// Uncertified tells that the kubelet is to get its serving certificate from the API, and has none.
+	// Uncertified reports whether the kubelet is to get its serving certificate from the API, and has none.
 	Uncertified bool `json:"uncertified,omitempty"`
 	// KubeletCloud is what the kubelet's flags say of the cloud.
 	KubeletCloud KubeletCloud `json:"kubeletCloud,omitzero"`
 	// Endpoint is /readyz through the endpoint, from this host, verified against
-	// the cluster's CA. EndpointAnswers tells that some API server is there.
+	// the cluster's CA. EndpointAnswers reports whether some API server is there.
 	Endpoint        Check `json:"endpoint,omitzero"`
 	EndpointAnswers bool  `json:"endpointAnswers,omitempty"`
 
 	// Plane is set on a host that has an API server's manifest.
 	Plane *PlaneFacts `json:"plane,omitempty"`
-	// Lookup tells whether the API answered for this name. Only then does a nil
+	// Lookup reports whether the API answered for this name. Only then does a nil
 	// Node mean that there is none.
 	Lookup Check      `json:"lookup,omitzero"`
 	Node   *NodeFacts `json:"node,omitempty"`
@@ -254,7 +254,7 @@ type NodeFacts struct {
 	IP      string          `json:"ip,omitempty"`
 	Version desired.Version `json:"version,omitzero"`
 	Ready   Check           `json:"ready"`
-	// LacksNetwork tells that a network plugin is all that it needs to be Ready.
+	// LacksNetwork reports whether a network plugin is all that it needs to be Ready.
 	LacksNetwork bool `json:"lacksNetwork,omitempty"`
 	// Flannel is the state of the node's pod of pawl's flannel.
 	Flannel Check `json:"flannel,omitzero"`
@@ -262,7 +262,7 @@ type NodeFacts struct {
 	StaticPods string `json:"staticPods,omitempty"`
 	// Cordoned is the operation for which pawl cordoned it, if pawl did.
 	Cordoned Step `json:"cordoned,omitempty"`
-	// Schedulable tells that nobody's cordon is in force.
+	// Schedulable reports whether nobody's cordon is in force.
 	Schedulable bool `json:"schedulable,omitempty"`
 	// Group is its value of the label that the request named.
 	Group string `json:"group,omitempty"`
@@ -272,10 +272,10 @@ type NodeFacts struct {
 	// name only the node's own name and addresses. Misfit says what is wrong with another.
 	Requests int    `json:"requests,omitempty"`
 	Misfit   string `json:"misfit,omitempty"`
-	// ProviderID is its spec's, and Placed tells that it has a region or zone label.
+	// ProviderID is its spec's, and Placed reports whether it has a region or zone label.
 	ProviderID string `json:"providerId,omitempty"`
 	Placed     bool   `json:"placed,omitempty"`
-	// Uninitialized tells that it has the taint that calls the cloud controller,
+	// Uninitialized reports whether it has the taint that calls the cloud controller,
 	// and Retainted that pawl put it back.
 	Uninitialized bool `json:"uninitialized,omitempty"`
 	Retainted     bool `json:"retainted,omitempty"`
@@ -285,7 +285,7 @@ type NodeFacts struct {
 type ClusterObserved struct {
 	// AsOf is as in [HostObserved].
 	AsOf Moment `json:"asOf,omitzero"`
-	// API tells whether the API answered with an administrator's rights. Only
+	// API reports whether the API answered with an administrator's rights. Only
 	// then is all that follows known, up to Etcd.
 	API     Check `json:"api"`
 	Flannel bool  `json:"flannel,omitempty"`
@@ -317,7 +317,7 @@ type ClusterObserved struct {
 	// Archive answers an origin, whether or not the API does.
 	Archive *ArchiveFacts `json:"archive,omitempty"`
 
-	// Etcd tells whether a quorum answered. Only then are the rest known.
+	// Etcd reports whether a quorum answered. Only then are the rest known.
 	Etcd    Check    `json:"etcd"`
 	EtcdID  string   `json:"etcdId,omitempty"`
 	Members []Member `json:"members,omitempty"`

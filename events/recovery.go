@@ -54,7 +54,7 @@ type Certificate struct {
 	Name string `json:"name"`
 	// Expires is the earlier of its file's end and that of what its program serves.
 	Expires time.Time `json:"expires"`
-	// Renewable tells that the host has the key to sign another.
+	// Renewable reports whether the host has the key to sign another.
 	Renewable bool `json:"renewable,omitempty"`
 }
 

@@ -95,9 +95,9 @@ type RunStarted struct {
 	MoreChanges int              `json:"moreChanges,omitempty"`
 	Timeout     desired.Duration `json:"timeout"`
 	Actor       Actor            `json:"actor,omitzero"`
-	// Unasked tells that the manifest's remediation policy started it.
+	// Unasked reports whether the manifest's remediation policy started it.
 	Unasked bool `json:"unasked,omitempty"`
-	// Temporary tells that Manifest is for this run alone, and does not replace the one in force.
+	// Temporary reports whether Manifest is for this run alone, and does not replace the one in force.
 	Temporary bool `json:"temporary,omitempty"`
 	Options
 }

@@ -87,7 +87,7 @@ type StepRequested struct {
 	// reach the API and etcd.
 	Target *Target `json:"target,omitempty"`
 	Via    *Target `json:"via,omitempty"`
-	// Hosts are those that a step on several hosts is for. Held tells that the run
+	// Hosts are those that a step on several hosts is for. Held reports whether the run
 	// has locked some before, and may not take the control planes a second time.
 	Hosts []Target `json:"hosts,omitempty"`
 	Held  bool     `json:"held,omitempty"`
@@ -107,9 +107,9 @@ type StepRequested struct {
 	NoProxy []string `json:"noProxy,omitempty"`
 	// Waived lists the checks of a drain that do not apply.
 	Waived []string `json:"waived,omitempty"`
-	// TakeOver tells that the operator has consented to replace a [ForeignRelease].
+	// TakeOver reports whether the operator has consented to replace a [ForeignRelease].
 	TakeOver bool `json:"takeOver,omitempty"`
-	// Lost tells that the target's host is not to be touched: it does not
+	// Lost reports whether the target's host is not to be touched: it does not
 	// answer, or is no longer that node.
 	Lost bool `json:"lost,omitempty"`
 	// MachineID and CA are what the target must still show when the step begins.

@@ -24,7 +24,7 @@ func (t Type) Name() string {
 	return name
 }
 
-// ReportedBy tells whether source may report events of this type. A probe can
+// ReportedBy reports whether source may report events of this type. A probe can
 // state facts, for instance, but never claim or request work.
 func (t Type) ReportedBy(source Source) bool {
 	switch reporter := catalogue[t].reporter; reporter {
@@ -46,8 +46,8 @@ func Catalogue() []Data {
 	return all
 }
 
-// IsWish tells whether events of this type are published to [DesiredSubject].
-func (t Type) IsWish() bool { return catalogue[t].reporter == operator }
+// FromOperator reports whether events of this type are published to [DesiredSubject].
+func (t Type) FromOperator() bool { return catalogue[t].reporter == operator }
 
 // Unknown is the payload of an event from a later version of pawl.
 type Unknown struct {

@@ -76,14 +76,14 @@ type NodeStatus struct {
 	// Step is the one running on it, and Operation the one under way.
 	Step      Step `json:"step,omitempty"`
 	Operation Step `json:"operation,omitempty"`
-	// Unchecked tells that the run or plan did not probe it, so that State is as last seen.
+	// Unchecked reports whether the run or plan did not probe it, so that State is as last seen.
 	Unchecked bool `json:"unchecked,omitempty"`
-	// Outdated tells that a managed node does not run its target version.
+	// Outdated reports whether a managed node does not run its target version.
 	Outdated bool `json:"outdated,omitempty"`
 	// Certificates and Database are as last probed.
 	Certificates []Certificate `json:"certificates,omitempty"`
 	Database     *Database     `json:"database,omitempty"`
-	// Dropped tells that the manifest no longer lists it.
+	// Dropped reports whether the manifest no longer lists it.
 	Dropped bool `json:"dropped,omitempty"`
 }
 
@@ -107,7 +107,7 @@ type Plan struct {
 	Refusal *Result `json:"refusal,omitempty"`
 }
 
-// Idle tells that the cluster is as the manifest wants it.
+// Idle reports whether the cluster is as the manifest wants it.
 func (p Plan) Idle() bool { return len(p.Steps) == 0 && len(p.Blockers) == 0 && p.Refusal == nil }
 
 // PlannedStep is one step of a [Plan].
@@ -115,6 +115,6 @@ type PlannedStep struct {
 	Node   string `json:"node,omitempty"`
 	Step   Step   `json:"step"`
 	Reason string `json:"reason"`
-	// Downtime tells that the endpoint will not answer during the step.
+	// Downtime reports whether the endpoint will not answer during the step.
 	Downtime bool `json:"downtime,omitempty"`
 }

@@ -9,7 +9,7 @@ import (
 // tell publishes an operator's word, and waits until it is logged.
 func (s *store) tell(request events.Data) {
 	s.t.Helper()
-	id, err := s.Wish(s.ctx, cluster, request)
+	id, err := s.Submit(s.ctx, cluster, request)
 	check(s.t, err)
 	await(s, func(e events.Event, _ events.Data) bool { return e.Cause == id })
 }

@@ -107,7 +107,7 @@ func testOutage(t *testing.T, h *hosts, s *served, begin, end func()) {
 	// By the time that an operator's word has been given up, the next step would have begun.
 	briefly, cancel := context.WithTimeout(s.ctx, 3*time.Second)
 	defer cancel()
-	if _, err := s.Wish(briefly, cluster, events.Resumed{}); err == nil {
+	if _, err := s.Submit(briefly, cluster, events.Resumed{}); err == nil {
 		t.Error("a message was acknowledged during the outage")
 	}
 	wantJobs(t, h.cp1, events.Prepare, events.Init)

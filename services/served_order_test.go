@@ -46,7 +46,7 @@ func wantOneRun(s *served) {
 
 func TestAPauseOvertakesManifestsAndNoResume(t *testing.T) {
 	s, _, _ := backlog(t)
-	resume, err := s.Wish(s.ctx, cluster, events.Resumed{})
+	resume, err := s.Submit(s.ctx, cluster, events.Resumed{})
 	check(t, err)
 	s.tell(events.Paused{})
 

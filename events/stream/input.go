@@ -108,7 +108,7 @@ func (m inboxMessage) decodeCloudEvent(cluster string) (events.Data, error) {
 		return nil, errors.New("an event takes no option as a header: those go in its data")
 	case want.Only != nil && len(want.Only) == 0:
 		return nil, errors.New("only names no node: leave it out to mean all")
-	case !e.Data.Type().IsWish():
+	case !e.Data.Type().FromOperator():
 		return nil, fmt.Errorf("this version of pawl takes no %.80q from an operator", e.Data.Type())
 	}
 	return e.Data, nil

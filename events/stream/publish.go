@@ -22,19 +22,19 @@ func (c *Client) Desire(ctx context.Context, cluster string, want events.Desired
 	if err != nil {
 		return "", err
 	}
-	return c.Wish(ctx, cluster, want)
+	return c.Submit(ctx, cluster, want)
 }
 
-// Wish publishes an operator's request, such as [events.Paused], and returns the id that the
+// Submit publishes an operator's request, such as [events.Paused], and returns the id that the
 // log gives as cause.
-func (c *Client) Wish(ctx context.Context, cluster string, request events.Data) (string, error) {
+func (c *Client) Submit(ctx context.Context, cluster string, request events.Data) (string, error) {
 	id := newID()
-	return id, c.WishAs(ctx, cluster, id, request)
+	return id, c.SubmitAs(ctx, cluster, id, request)
 }
 
-// WishAs is [Client.Wish] with an id that the caller chooses. The request is logged once,
+// SubmitAs is [Client.Submit] with an id that the caller chooses. The request is logged once,
 // however often it is published.
-func (c *Client) WishAs(ctx context.Context, cluster, id string, request events.Data) error {
+func (c *Client) SubmitAs(ctx context.Context, cluster, id string, request events.Data) error {
 	e := events.Event{ID: id, Source: events.CLI, Cluster: cluster, Data: request}
 	subject := events.DesiredSubject(cluster)
 	if c.As != "" {

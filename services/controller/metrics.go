@@ -49,8 +49,9 @@ func NewMetrics() *Metrics {
 		damage:      gauge("pawl_log_damaged", "1 if the log is damaged, so that nothing is changed.", "cluster"),
 		lastWatched: gauge("pawl_watched_timestamp_seconds", "When the cluster was last looked at between runs.", "cluster"),
 	}
+	all = append(all, m.appends)
 	m.Collector = prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-		for _, c := range append(all, m.appends) {
+		for _, c := range all {
 			c.Collect(out)
 		}
 		m.health.collect(out)

@@ -108,7 +108,7 @@ func (b *bench) everywhere(ctx context.Context, s *stage.Stage, end events.Data,
 			name := fmt.Sprint("c", i)
 			data, err := wish(name)
 			if err == nil {
-				_, err = s.Wish(ctx, name, data)
+				_, err = s.Submit(ctx, name, data)
 			}
 			return err
 		})

@@ -87,7 +87,7 @@ func (b *bench) restart(ctx context.Context, s *stage.Stage, c *stage.Cluster) e
 		}
 		reads = append(reads, time.Since(began))
 
-		id, err := s.Wish(ctx, c.Manifest.Name, events.Resumed{})
+		id, err := s.Submit(ctx, c.Manifest.Name, events.Resumed{})
 		if err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package guard
 import (
 	"slices"
 
-	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/machines/internal/facts"
 )
 

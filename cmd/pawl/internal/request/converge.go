@@ -78,7 +78,7 @@ func (r *Runner) submit(ctx context.Context, opened *local.Store, m *manifest.Ma
 		return nil, err
 	}
 	r.Signals.onFirst.Store(new(func() {
-		if _, err := opened.Stream.Wish(ctx, m.Name, events.Interrupted{Actor: want.Actor}); err != nil {
+		if _, err := opened.Stream.Submit(ctx, m.Name, events.Interrupted{Actor: want.Actor}); err != nil {
 			r.Console.Logger().Error("the run was not stopped", "error", err)
 		}
 	}))

@@ -110,7 +110,7 @@ func (c *pauseChange) log(ctx context.Context, client *stream.Client) (logged ev
 	if c.mark.Paused {
 		data = events.Paused{Reason: c.mark.Reason, Actor: c.mark.Actor, At: c.mark.At}
 	}
-	if err := client.WishAs(ctx, c.cluster, c.id, data); err != nil {
+	if err := client.SubmitAs(ctx, c.cluster, c.id, data); err != nil {
 		return logged, before, err
 	}
 	err = client.Follow(ctx, c.cluster, head, func(r stream.Record) bool {

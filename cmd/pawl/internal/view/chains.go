@@ -42,7 +42,7 @@ func (c *Chains) Add(e events.Event) {
 		}
 	case events.NodeMoved:
 		c.link(e).state = data.To
-	case events.StepRequested, events.StepRejected, events.StepAttached, events.StepFinished, events.NodeCondemned:
+	case events.StepRequested, events.StepRejected, events.StepAttached, events.StepFinished, events.NodeCondemned, events.NodeSpared:
 		if e.Node != "" {
 			c.link(e)
 		}

@@ -27,7 +27,7 @@ func subject(e events.Event) string { return printable(cmp.Or(e.NodeName, e.Node
 func routine(data events.Data) bool {
 	switch data := data.(type) {
 	case events.ProbeRequested, events.HostObserved, events.ClusterObserved, events.CloudRequested, events.CloudObserved,
-		events.NodesDeclared, events.RunEnding, events.RunApproved, events.ManifestReinstated:
+		events.ServersMissing, events.NodesDeclared, events.RunEnding, events.RunApproved, events.ManifestReinstated:
 		return true
 	case events.RunBlocked:
 		return len(data.Blockers) == 0
@@ -76,6 +76,15 @@ func describe(e events.Event) (summary string, details []string) {
 		return plural(len(data.Nodes), "host") + " dropped from the manifest", nil
 	case events.NodeCondemned:
 		return fmt.Sprintf("to be removed, by consent: %s", data.Consent), nil
+	case events.NodeSpared:
+		return "no longer to be removed: it has recovered", nil
+	case events.ServersAssigned:
+		for _, a := range data.Servers {
+			details = append(details, fmt.Sprintf("%s has server %s", a.Node, a.Server))
+		}
+		return plural(len(data.Servers), "server") + " assigned", details
+	case events.ServersMissing:
+		return plural(len(data.Nodes), "host") + " with no address yet", nil
 	case events.Paused:
 		return strings.TrimSuffix(fmt.Sprintf("paused by %s: %s", who(data.Actor), data.Reason), ": "), nil
 	case events.Resumed:
@@ -144,7 +153,10 @@ func describeStep(data events.Data) (summary string, details []string) {
 	case events.StepRequested:
 		return fmt.Sprintf("%s requested: %s", data.Step, data.Reason), nil
 	case events.StepStarted:
-		return fmt.Sprintf("%s started", data.Step), nil
+		if len(data.Exceptions) > 0 {
+			details = []string{"as an exception: " + strings.Join(data.Exceptions, ", ")}
+		}
+		return fmt.Sprintf("%s started", data.Step), details
 	case events.StepAttached:
 		return fmt.Sprintf("%s had already started: attached to it", data.Step), nil
 	case events.StepRejected:

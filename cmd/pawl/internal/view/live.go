@@ -85,7 +85,7 @@ func (l *Live) Take(e events.Event, show bool) {
 		l.doing[e.Node], lasting = activity{since: e.Time}, data.Fault != nil || data.Output != ""
 	case events.NodeMoved:
 		l.lines.states[e.NodeName] = data.To
-	case events.StepRejected, events.NodeCondemned, events.Paused, events.Resumed, events.Interrupted:
+	case events.StepRejected, events.NodeCondemned, events.NodeSpared, events.Paused, events.Resumed, events.Interrupted:
 		lasting = true
 	}
 	if lasting {
