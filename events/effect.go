@@ -48,11 +48,12 @@ const (
 
 // What a step does to the cluster as a whole.
 const (
-	Stores       Effect = "stores"         // it changes the settings that the cluster keeps
-	Deploys      Effect = "deploys"        // it changes pods, which reach the API through the endpoint
-	LoadsPlanes  Effect = "loads-planes"   // it gives every control plane heavy work
-	Compacts     Effect = "compacts"       // it makes room in etcd
-	MayReapNodes Effect = "may-reap-nodes" // it starts a controller that deletes the Nodes it cannot find in the cloud
+	Stores        Effect = "stores"         // it changes the settings that the cluster keeps
+	Deploys       Effect = "deploys"        // it changes pods, which reach the API through the endpoint
+	LoadsPlanes   Effect = "loads-planes"   // it gives every control plane heavy work
+	Compacts      Effect = "compacts"       // it makes room in etcd
+	StallsMembers Effect = "stalls-members" // it blocks each of etcd's members for a while, in turn
+	MayReapNodes  Effect = "may-reap-nodes" // it starts a controller that deletes the Nodes it cannot find in the cloud
 )
 
 // What a step destroys.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/machines"
 )
 
@@ -37,5 +38,22 @@ func TestALogOfFormat1ReplaysToTheSameStatus(t *testing.T) {
 	}
 	if !bytes.Equal(got.Bytes(), want) {
 		t.Errorf("got\n%s\nwant\n%s", &got, want)
+	}
+}
+
+func TestAConsentThatLapsedInFormat1StaysLapsed(t *testing.T) {
+	s := machines.New("prod")
+	for i, data := range []events.Data{
+		events.RunStarted{Goal: events.GoalApply},
+		events.NodesDeclared{Nodes: []events.Declaration{{ID: "n1", Role: events.Worker, Host: desired.Host{Name: "w1", Address: "192.0.2.1"}}}},
+		events.NodeCondemned{Consent: events.ByPolicy, Name: "w1"},
+		events.NodeMoved{From: events.Unhealthy, To: events.Healthy},
+		events.NodeMoved{From: events.Healthy, To: events.Removed},
+	} {
+		s.Apply(events.Event{Sequence: uint64(i + 1), Node: "n1", Data: data})
+	}
+	// Only a node that had consent is said to have been removed uncleaned.
+	if warnings := s.Status().Warnings; len(warnings) > 0 {
+		t.Errorf("the node is still condemned: %v", warnings)
 	}
 }

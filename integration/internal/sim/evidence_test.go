@@ -84,3 +84,14 @@ func TestAGrantNamesItsException(t *testing.T) {
 		}
 	}
 }
+
+func TestACloudThatFailsIsNotHammered(t *testing.T) {
+	tr := NewTranscript()
+	play(t, tr, "cloud\npool w 1\ngiven cp1\nhold delete-server prod-daeb-w-1 withdrawn\napply --replace prod-daeb-w-1 0s")
+	tr.mishaps = append(tr.mishaps, &mishap{step: events.DeleteServer, phase: "deleted", times: 1, strike: func(j *Job) { j.outage = noRoute() }})
+	before := len(tr.log)
+	play(t, tr, "release\nwait 1m")
+	if asked := count(tr.log[before:], func(events.Event, events.CloudRequested) bool { return true }); asked == 0 || asked > 60 {
+		t.Errorf("the cloud was asked %d times in a minute", asked)
+	}
+}

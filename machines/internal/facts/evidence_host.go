@@ -112,7 +112,7 @@ func (h Host) Contents() (Contents, Blockers) {
 	}
 }
 
-// APIVersion is that of a control plane's API server. It is zero if the host is silent or has none.
+// APIVersion is that of a control plane's API server. It is zero if the host is silent, and the kubelet's if it has none.
 func (h Host) APIVersion() (desired.Version, Blockers) {
 	switch {
 	case h.e.Managed && h.Unseen() != nil:
@@ -139,7 +139,7 @@ func (h Host) SignsOfCluster() Blockers { return h.e.s.SignsOfCluster(h.n) }
 func (h Host) Renewed() bool            { return h.e.s.Renewed(h.n) }
 func (h Host) InRun() bool              { return h.e.s.Concerns(h.n) }
 func (h Host) UnknownToCluster() bool {
-	return h.n.Fresh() && h.e.s.ClusterSurveyed() && h.e.s.UnknownToCluster(h.n)
+	return h.n.Fresh() && h.e.s.Cluster.Current(h.e.now) && h.e.s.UnknownToCluster(h.n)
 }
 
 func (h Host) after(missing Blockers, judge func(*Node) Blockers) Blockers {
@@ -181,6 +181,9 @@ func (n *Node) Group() string {
 	}
 	return ""
 }
+
+// TakesNoPods reports whether it is shown to have no Node that is both Ready and schedulable.
+func (h Host) TakesNoPods() bool { return h.Unseen() == nil && !h.n.TakesPods() }
 
 // A View is what a host sees of the control plane.
 type View struct {

@@ -119,6 +119,10 @@ func (n *Node) Cordoned() bool {
 	return n.Worker.Cordoned || node != nil && node.Cordoned != "" && !node.Schedulable
 }
 
+func (n *Node) TakesPods() bool {
+	return n.Last().Node != nil && n.Last().Node.Schedulable && n.Last().Node.Ready.OK
+}
+
 // Version is that of a control plane's API server, or of a worker's kubelet. It may be zero.
 func (n *Node) Version() desired.Version {
 	switch h := n.Last(); {

@@ -82,9 +82,16 @@ func (s *State) unlistedVoters() []*Node {
 
 // Strays returns the nodes that have left the manifest and not the cluster. One whose name is still listed has only changed its address.
 func (s *State) Strays() []*Node {
-	return Filter(s.Nodes, func(n *Node) bool {
-		return n.IsStray() && !slices.ContainsFunc(s.Listed(), func(other *Node) bool { return other.Name() == n.Name() })
-	})
+	listed := s.ListedNames()
+	return Filter(s.Nodes, func(n *Node) bool { return n.IsStray() && !listed[n.Name()] })
+}
+
+func (s *State) ListedNames() map[string]bool {
+	listed := map[string]bool{}
+	for _, n := range s.Listed() {
+		listed[n.Name()] = true
+	}
+	return listed
 }
 
 // IsStray reports whether the manifest does not list a node that still holds something.

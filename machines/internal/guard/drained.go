@@ -10,7 +10,8 @@ func drained(c claim) facts.Blockers {
 	if !c.does(events.StopsPods) || c.Node.Turn.Stage >= facts.Drained || c.Alone || !c.Node.HasPods() {
 		return nil
 	}
+	// A node was drained before the change that it is marked with, and has had no pods since unless it can take them.
 	mark := c.contents().Operation
-	brokenByIt := mark.Kind == c.Operation && mark.Progress == events.Changed && c.Node.State == events.Unhealthy // it was drained then
-	return c.Node.Block(facts.Temporary, "drained", "it has not been drained").Fix("let a run drain it").If(!brokenByIt)
+	stillEmpty := mark.Kind == c.Operation && !mark.Unchanged() && c.Node.TakesNoPods()
+	return c.Node.Block(facts.Temporary, "drained", "it has not been drained").Fix("let a run drain it").If(!stillEmpty)
 }

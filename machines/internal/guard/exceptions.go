@@ -29,7 +29,7 @@ var exceptions = []exception{
 	{"planned-downtime", []string{"quorum"}, plannedDowntime, proven},
 	{"member-down", []string{"quorum"}, memberDown, proven},
 	{"expired-certificates", inServiceAnd("quorum"), expiredCertificates, renewsAlone},
-	{"repair", inService, repair, restartsDone},
+	{"repair", []string{"canary", "health", "budget"}, repair, restartsDone},
 	{"resumed-upgrade", []string{"skew"}, resumedUpgrade, proven},
 	{"cure", []string{"canary"}, cure, func(c claim) facts.Blockers { return noView(c.Node) }},
 	{"make-room", inServiceAnd("quorum"), makeRoom, planesAtPeace},
@@ -45,8 +45,9 @@ var exceptions = []exception{
 }
 
 func exceptionTo(rule string, c claim) (exception, bool) {
+	aboutNode := c.Node != facts.Host{} || rule == "owner" // the other rules have exceptions for a node only
 	for _, e := range exceptions {
-		if slices.Contains(e.lifts, rule) && e.applies(c) {
+		if aboutNode && slices.Contains(e.lifts, rule) && e.applies(c) {
 			return e, true
 		}
 	}
@@ -75,7 +76,7 @@ func noHosts(c claim) bool {
 
 // lostHost: a node can be removed without its host, once that has been tried.
 func lostHost(c claim) bool {
-	return c.does(events.Retires, events.DeletesServer) && !c.does(events.ChangesHost) && c.Node.Silent()
+	return c.does(events.Retires, events.DeletesServer) && !c.does(events.ChangesHost) && c.Node.Silent() && c.Node.Unseen() == nil
 }
 
 // plannedDowntime: one or two members have none to spare, and the plan says so.
@@ -96,8 +97,9 @@ func repair(c claim) bool {
 	if !c.does(events.Restarts, events.Reconfigures) || c.does(events.Revives) {
 		return false
 	}
-	progress := c.contents().Operation.Progress
-	return progress == events.Begun || progress == events.Changed && c.does(events.RollsBack) && c.Node.Health() != nil
+	mark := c.contents().Operation
+	cut := mark.Progress == events.Begun && (mark.Kind == c.Operation || c.does(events.RollsBack, events.Reconfigures))
+	return cut || mark.Progress == events.Changed && c.does(events.RollsBack) && c.Node.Health() != nil
 }
 
 // restartsDone keeps kubeadm from failing, and ending the run, before another control plane has had its first aid.
@@ -119,7 +121,7 @@ func cure(c claim) bool { return c.does(events.Reconfigures) && c.Node.State == 
 
 // expiredCertificates: the other control planes may be waiting for the same cure, and it stops no member.
 func expiredCertificates(c claim) bool {
-	return c.does(events.Renews) && (c.Node.Expired() || c.contents().Operation.Kind == c.Operation && c.Operation != "")
+	return c.does(events.Renews) && (c.Node.Expired() || c.contents().Operation == events.Operation{Kind: c.Operation, Progress: events.Begun})
 }
 
 // renewsAlone waits for the node before this one to be verified only if that can be: with a quorum.

@@ -129,7 +129,7 @@ func (c claim) leadsTo(effects ...events.Effect) bool {
 // disrupts reports whether the action takes its node, or a part of the control plane, out of service.
 func (c claim) disrupts() bool { return c.does(events.TakesOut, events.StopsMember, events.StopsAPI) }
 
-// contents is zero, and so proves nothing, unless the node's are known.
+// contents is zero unless the node's are known, and then the rule of the idle host blocks the action.
 func (c claim) contents() facts.Contents {
 	contents, _ := c.Node.Contents()
 	return contents

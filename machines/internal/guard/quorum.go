@@ -11,6 +11,9 @@ import (
 // and once it has left. No member's data goes while etcd still lists it.
 func quorum(c claim) facts.Blockers {
 	n := c.Node
+	if c.does(events.StallsMembers) { // each in turn, so none may be down
+		return append(hasQuorum(c), facts.Each(c.Voters(), facts.Host.NotServing)...)
+	}
 	if !n.IsPlane || c.Managed {
 		return nil
 	}

@@ -24,7 +24,7 @@ func updateManaged(p *plan) {
 	}
 	var starts []steps.Task
 	// turns has a blocker for each worker that is being changed or has yet to arrive. The first goes alone.
-	turns, width := p.Shortages(), 1
+	turns, width, budget := p.Shortages(), 1, p.Budget()
 	for _, n := range p.Listed() {
 		t, troubles := p.managedStep(n), p.Unwaived(p.Health(n))
 		if p.Health(n) == nil && !n.Replaced && (n.InTurn() || n.Step != nil) {
@@ -36,7 +36,7 @@ func updateManaged(p *plan) {
 			fallthrough
 		case t == nil:
 			if !n.IsPlane() && current && troubles == nil && !n.Replaced {
-				width = p.Budget()
+				width = budget
 			} else if !n.IsPlane() && (n.InTurn() || n.Step != nil || !n.AtRest() || current) {
 				turns = append(turns, troubles...)
 			}

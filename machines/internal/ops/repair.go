@@ -56,11 +56,7 @@ func (p *plan) recovery(n *facts.Node) *steps.Task {
 	case mark.Progress == events.Begun && slices.Contains([]events.Step{events.Configure, events.Remove, events.RollBack}, mark.Kind):
 		return in(events.RollBack, do(events.RollBack, n, "undo the %s that was cut short", mark.Kind))
 	case mark.Progress == events.Begun && (current || behind && n.Last().Fetched == p.Manifest.Kubernetes):
-		node := n.Last().Node
-		if steps.Has(p.State, mark.Kind, events.StopsPods) && !t.emptied() && node != nil && node.Schedulable && node.Ready.OK {
-			return t.do(events.Drain, "it was uncordoned in the middle of its %s", mark.Kind)
-		}
-		return t.do(mark.Kind, "finish the %s that was cut short", mark.Kind)
+		return t.again("finish the " + string(mark.Kind) + " that was cut short")
 	case mark.Progress != events.Changed:
 	case current && events.UpgradeParts[mark.Kind] != nil && n.State == events.Unhealthy:
 		return t.amend()
@@ -81,7 +77,13 @@ func (t turn) amend() *steps.Task {
 	case t.n.Last().Fetched != t.Manifest.Kubernetes:
 		return download(t)
 	}
-	return t.do(t.operation, harmed) // doing it again keeps the turn, and so its cordon and its hook
+	return t.again(harmed) // doing it again keeps the turn, and so its cordon and its hook
+}
+
+// again repeats the turn's change, after a drain if pods may have come back.
+func (t turn) again(reason string) *steps.Task {
+	refilled := steps.Has(t.State, t.operation, events.StopsPods) && !t.emptied() && t.n.TakesPods()
+	return cmp.Or(t.do(events.Drain, "it was uncordoned in the middle of its %s", t.operation).If(refilled), t.do(t.operation, "%s", reason))
 }
 
 // NeedsRepair reports whether a run narrowed to repair would have work.

@@ -1,5 +1,5 @@
 // Package run takes a cluster's inputs, and says which events follow. It asks preflight what is
-// refused, the operations what is wanted and the guard what is allowed, and has no rule of safety of its own.
+// refused, the operations what is wanted and the guard what is allowed. It also ties each consent to its node.
 package run
 
 import (
@@ -145,10 +145,14 @@ func (d *decision) fire(n *facts.Node, event facts.Event, reason string) {
 	if to, allowed := d.After(n, event); allowed && to != n.State {
 		d.say(n, events.NodeMoved{Event: string(event), From: n.State, To: to, Reason: reason})
 	}
-	// Another run may have mended the node before this one had the lock.
-	if event == facts.Pass && n.Consent == events.ByPolicy && !n.InTurn() && n.Step == nil {
+	if recovered(n) {
 		d.say(n, events.NodeSpared{})
 	}
+}
+
+// recovered reports whether the policy's reason to remove a node is gone. Another run may have mended it before this one had the lock.
+func recovered(n *facts.Node) bool {
+	return n != nil && n.State == events.Healthy && n.Consent == events.ByPolicy && !n.InTurn() && n.Step == nil
 }
 
 // judge fires the event that a node's latest probe calls for.
@@ -163,15 +167,19 @@ const format = 2
 
 // Apply folds the next event of a log into the state.
 //
-// Format 1 left two things unsaid, which are filled in here: a step's effects, and
-// what followed from a cloud's answer. Its stored samples pin the result.
+// Format 1 left three things unsaid, which are filled in here: a step's effects, that a node
+// was spared, and what followed from a cloud's answer. Its stored samples pin the result.
 func Apply(s *facts.State, e events.Event) {
-	if r, ok := e.Data.(events.StepRequested); ok && s.Run != nil && s.Run.Format < format && r.Effects == nil {
+	old := s.Run != nil && s.Run.Format < format
+	if r, ok := e.Data.(events.StepRequested); ok && old && r.Effects == nil {
 		r.Effects = steps.Effects(s, &r)
 		e.Data = r
 	}
 	s.Apply(e)
-	if seen, ok := e.Data.(events.CloudObserved); ok && s.Run != nil && s.Run.Format < format && seen.Fault == nil && !s.Managed {
+	if _, ok := e.Data.(events.NodeMoved); ok && old && recovered(s.Node(e.Node)) {
+		e.Data = events.NodeSpared{}
+		s.Apply(e)
+	} else if seen, ok := e.Data.(events.CloudObserved); ok && old && seen.Fault == nil && !s.Managed {
 		e.Data = events.ServersAssigned{Servers: assignments(s)}
 		s.Apply(e)
 		e.Data = events.ServersMissing{Nodes: unaddressable(s, e.Time)}

@@ -34,7 +34,7 @@ func (d *decision) probe(blockers facts.Blockers) {
 		}
 	}
 	if cloud && !d.full() {
-		d.askCloud(urgent)
+		d.askCloud(urgent && d.Cloud.Last.Fault == nil)
 	}
 	targets := d.targets(hosts)
 	// The cluster's facts cost little more than a control plane's, and the guard wants both.

@@ -118,7 +118,7 @@ func Checked(s *facts.State) events.Status {
 		halfDone = halfDone || row.Operation != "" || row.Step != ""
 	}
 	down := names(s.Strays(), func(n *facts.Node) bool { return n.State == events.Unhealthy && inRun(n) })
-	if listed := listedNames(s); s.Cluster.Fresh() && !drift.Networkless(s) {
+	if listed := s.ListedNames(); s.Cluster.Fresh() && !drift.Networkless(s) {
 		down = append(down, facts.Filter(s.Cluster.Last.NotReady, func(name string) bool { return !listed[name] && slices.Contains(s.Census, name) })...)
 	}
 	status.Warnings = append(status.Warnings, warning(sorted(down), "in the cluster, and down")...)
@@ -142,11 +142,3 @@ func names(nodes []*facts.Node, test func(*facts.Node) bool) (names []string) {
 }
 
 func sorted(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-
-func listedNames(s *facts.State) map[string]bool {
-	listed := map[string]bool{}
-	for _, n := range s.Listed() {
-		listed[n.Name()] = true
-	}
-	return listed
-}

@@ -83,7 +83,7 @@ func warnings(s *facts.State) []string {
 
 // unlisted names what the cluster has, the manifest lacks, and the run has no word on.
 func unlisted(s *facts.State) []string {
-	found, listed := append(names(s.Strays(), (*facts.Node).IsStray), s.Census...), listedNames(s)
+	found, listed := append(names(s.Strays(), (*facts.Node).IsStray), s.Census...), s.ListedNames()
 	for _, m := range s.Cluster.Last.Members {
 		if m.Name != "" && !slices.ContainsFunc(s.Planes(), func(n *facts.Node) bool { return n.Known.IP == m.IP }) {
 			found = append(found, m.Name)

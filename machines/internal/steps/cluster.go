@@ -39,7 +39,7 @@ var clusterSteps = table{
 		work:    func(_ *facts.State, t Task) []events.WorkItem { return []events.WorkItem{{Step: t.Step}} },
 	},
 	events.RewriteSecrets: {
-		effects: does(events.CallsAPI, events.Stores, events.LoadsPlanes), forecast: outcome.store,
+		effects: does(events.CallsAPI, events.Stores, events.LoadsPlanes, events.StallsMembers), forecast: outcome.store,
 		request: func(r request) {
 			r.Parts, r.Settings, r.Hosts = []events.Part{events.PartEncryption}, events.Settings{events.PartEncryption: drift.Rewritten}, r.contacts(r.s.Voters())
 		},

@@ -58,7 +58,8 @@ var turnSteps = table{
 		event: facts.Change, fits: onPlanes, part: change, effects: restarts(events.InstallsAPI), onPlane: stopsPlane, request: requestUpgrade,
 		forecast: func(o outcome) {
 			o.change()
-			o.host.Plane.Version, o.host.Plane.Oldest, o.cluster.Version, o.host.Certificates = o.r.Version, o.r.Version, o.r.Version, nil
+			plane := cmp.Or(o.host.Plane, &events.PlaneFacts{})
+			plane.Version, plane.Oldest, o.cluster.Version, o.host.Certificates = o.r.Version, o.r.Version, o.r.Version, nil
 		},
 	},
 	events.UpgradeKubelet: {
