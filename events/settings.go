@@ -95,9 +95,10 @@ func NoProxyOf(m *desired.Cluster, addresses []string) []string {
 }
 
 var (
-	// WorkerParts are those of every node, and PodParts those of kubeadm's static pods.
+	// WorkerParts are those of every node.
 	WorkerParts = []Part{PartRuntime, PartKubelet}
-	PodParts    = []Part{PartEtcd, PartAPIServer, PartControllerManager, PartScheduler}
+	// PodParts are those of kubeadm's static pods.
+	PodParts = []Part{PartEtcd, PartAPIServer, PartControllerManager, PartScheduler}
 	// PlaneParts are all of a control plane's.
 	PlaneParts = slices.Concat(WorkerParts, PodParts, []Part{PartCertificate, PartStaticPods})
 	// AllParts are those that an init or a join puts in force.

@@ -46,22 +46,22 @@ type Preview struct {
 
 // Preview begins a run on a copy of s. Its error is a [desired.Problems].
 func (s *State) Preview(now time.Time, want events.Desired) (*Preview, error) {
-	p, real := s.preview(now), s.known
-	p.copy.Census = real.Census // a run keeps the last one until it gets another
-	for _, n := range facts.Filter(real.Listed(), (*facts.Node).Answers) {
-		p.logins[n.ID] = real.Manifest.Login(n.Host)
+	p, known := s.preview(now), s.known
+	p.copy.Census = known.Census // a run keeps the last one until it gets another
+	for _, n := range facts.Filter(known.Listed(), (*facts.Node).Answers) {
+		p.logins[n.ID] = known.Manifest.Login(n.Host)
 	}
 	batch, _ := run.Decide(p.copy, now, []events.Event{{ID: "preview", Data: want}})
 	if refused := p.copy.Refused; refused != nil {
 		return nil, desired.Problems(refused.Problems)
 	}
 	p.look.Plan.Changes = batch[0].Data.(events.RunStarted).Changes
-	if found := preflight.Downgrade(real, p.copy.Run.Asked, p.copy.Manifest.Kubernetes); found != nil {
+	if found := preflight.Downgrade(known, p.copy.Run.Asked, p.copy.Manifest.Kubernetes); found != nil {
 		p.look.Plan.Refusal = &events.Result{Outcome: events.Refused, Code: events.ManifestConflict, Blockers: found.Publish()}
 	}
-	if real.Run.Active() {
+	if known.Run.Active() {
 		p.look.Plan.Supersedes = p.before.Run
-		p.noteOvertaken(real)
+		p.noteOvertaken(known)
 	}
 	p.await(batch)
 	return p, nil

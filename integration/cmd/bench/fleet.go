@@ -12,8 +12,8 @@ import (
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/events/stream"
-	"github.com/pawl/pawl/integration/internal/stage"
 	"github.com/pawl/pawl/integration/internal/sim"
+	"github.com/pawl/pawl/integration/internal/stage"
 )
 
 func (b *bench) fleet(ctx context.Context) error {

@@ -110,7 +110,9 @@ func find(ctx context.Context, args []string, out io.Writer) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	sought := func(kind sim.Kind) bool { return kind == sim.Kind(args[0]) || args[0] == string(anyHarm) && kind.Harm() }
+	sought := func(kind sim.Kind) bool {
+		return kind == sim.Kind(args[0]) || args[0] == string(anyHarm) && kind.Harm()
+	}
 	var first sim.Outcome
 	sim.Soak(ctx, sim.RunHostile, 1, seeds, func(o sim.Outcome) {
 		if o.Violation != nil && sought(o.Violation.Kind) && (first.Violation == nil || o.Seed < first.Seed) {

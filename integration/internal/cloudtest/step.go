@@ -108,7 +108,7 @@ func (s *Service) take(in stream.Input) {
 	var err error
 	switch data := in.Data.(type) {
 	case events.StepClaimed:
-		verdict := in.Answer(events.Controller, events.StepStarted(data))
+		verdict := in.Answer(events.Controller, events.StepStarted{StepRef: data.StepRef})
 		if s.steps[data.ID].claimed {
 			verdict.Data = events.StepAttached(data)
 		}

@@ -117,7 +117,10 @@ func resumedUpgrade(c claim) bool {
 }
 
 // cure: new settings for a node that is unhealthy may be the cure for all. It must not have failed only while the API was down.
-func cure(c claim) bool { return c.does(events.Reconfigures) && c.Node.State == events.Unhealthy }
+func cure(c claim) bool {
+	n := c.Node
+	return c.does(events.Reconfigures) && n.State == events.Unhealthy
+}
 
 // expiredCertificates: the other control planes may be waiting for the same cure, and it stops no member.
 func expiredCertificates(c claim) bool {

@@ -20,7 +20,8 @@ func quorum(c claim) facts.Blockers {
 	var shut facts.Blockers
 	if c.does(events.Wipes, events.SetsAside, events.DeletesNode) && !c.does(events.RemovesMember) {
 		etcd, missing := c.Etcd()
-		shut = append(missing, facts.Block(facts.Temporary, nil, "quorum", "etcd still lists the member of %s", n.Name()).Fix("wait for it to be removed").If(n.MemberIn(etcd))...)
+		listed := facts.Block(facts.Temporary, nil, "quorum", "etcd still lists the member of %s", n.Name()).Fix("wait for it to be removed")
+		shut = slices.Concat(missing, listed.If(n.MemberIn(etcd)))
 	}
 	switch {
 	case c.leaves() && n.Turn.Stage < facts.OutOfEtcd:

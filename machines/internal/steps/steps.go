@@ -206,6 +206,6 @@ func foundingWork(s *facts.State, t Task) []events.WorkItem {
 func rejoins(s *facts.State, t Task) bool { return s.Returning(t.Node) }
 
 // registeredAgain: a kubelet that is started again may register a new Node, which lacks what the old one had.
-func registeredAgain(s *facts.State, t Task) bool {
+func registeredAgain(_ *facts.State, t Task) bool {
 	return t.Node.Tried(events.Restart) || inOpenTurn(t)
 }
