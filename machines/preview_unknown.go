@@ -50,6 +50,9 @@ func (p *Preview) noteUnseen() {
 		return
 	case s.Managed:
 		return
+	case p.look.Plan.Supersedes != nil && len(s.Voters()) == 0 && s.Applying() && !s.AppliesAll() && !s.Restoring():
+		p.expectAnything("the run in progress may yet prepare the other hosts, which a new cluster waits for")
+		return
 	case s.Restoring():
 		p.expect("", "what the restored cluster holds cannot be seen before")
 		p.expect(events.Any, "its Node cannot be seen before the restore", byNodeObject...)

@@ -20,7 +20,7 @@ type record struct {
 	known string
 	// byNode has every host that a probe was ever sent to.
 	byNode map[string]*host
-	// shown is when a provider first showed each worker.
+	// shown is when a provider first showed each worker, or last took an order for it.
 	shown map[string]time.Time
 	// nodes has the id of each that was declared, and lives what was logged of it.
 	nodes []string
@@ -79,6 +79,9 @@ func (o *operator) note(e events.Event) {
 			o.sighted[o.byNode[e.Node]] = at
 		}
 	case events.StepFinished:
+		if j := o.jobs[data.ID]; j != nil && j.Step == events.ReplaceWorker {
+			o.shown[j.Order.Server] = e.Time // one that is updated in place keeps its id
+		}
 		if data.Observed != nil {
 			o.sighted[o.byNode[e.Node]] = cmp.Or(o.asked[data.ID], o.sighted[o.byNode[e.Node]])
 		}

@@ -57,6 +57,9 @@ func (o *operator) checkQuorum(j *Job) {
 	if !j.stopsEtcd() || !j.host.etcdServes() || o.unseen(j.host) || o.inForce.Goal == events.GoalReset {
 		return
 	}
+	if j.Via != nil && o.at(j.Via).cluster != j.host.cluster && j.host.mark.Stage == events.RestoreBegun {
+		return // its etcd is what a restore left of a try that was given up
+	}
 	var voters, left int
 	for _, m := range j.host.cluster.members {
 		if m.Learner {

@@ -24,6 +24,9 @@ func (o *operator) judgeMoves(e events.Event) {
 		if j := o.jobs[data.ID]; data.Fault == nil && j != nil && j.wiped {
 			l.holdsData = false
 		}
+		if data.Observed != nil {
+			l.holdsData = len(data.Observed.Traces) > 0
+		}
 	case events.NodeMoved:
 		switch {
 		case data.Event == "" || data.From != cmp.Or(l.state, events.Pending):

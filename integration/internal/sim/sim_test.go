@@ -52,8 +52,26 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		731017725: "a member left etcd while another was joining",
 		842008137: "a run ended as done with a node still to remove, whose join had not been verified",
 		842031275: "a cure waited for the renewal of a control plane that was to be removed",
+		610025625: "a report from during a join was believed over that join's own end",
+		610019912: "two tries at a restore had one lineage, so both etcds passed for the cluster's",
+		610036593: "a control plane that had left etcd was to be given new settings",
+		611036513: "a narrowed plan missed the init that the run in progress was making possible",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
+			t.Errorf("seed %d, in which %s: %v", seed, bug, v)
+		}
+	}
+}
+
+func TestHostileSeedsThatOnceDidHarm(t *testing.T) {
+	for seed, bug := range map[uint64]string{
+		620022080: "a control plane was restarted while another was joining",
+		620001126: "unknown work on a node approved work on the whole cluster",
+		620003587: "a step that disrupts nothing opened a removal, past the checks of its start",
+		620025907: "a worker joined ahead of an API server whose host was silent",
+		620016271: "a member that lacked only a quorum was stopped while another's cure brought that back",
+	} {
+		if v := RunHostile(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)
 		}
 	}

@@ -87,7 +87,7 @@ func (s *State) noteEnd(e events.Event, st *Step, end events.StepFinished) {
 	if looked {
 		// The step saw its own work, and of all else it knows no more than when it began.
 		seen := *end.Observed
-		seen.AsOf = st.Since
+		seen.AsOf, n.Seen.stepEnd = st.Since, e.Sequence
 		n.void(st.Since.Sequence)
 		s.noteHost(e, n, seen)
 	}

@@ -18,8 +18,8 @@ type Observation[T any] struct {
 	// Round is the id of the request that is out, if one is, and Asked is when that was made.
 	Round string
 	Asked events.Moment
-	// staleAfter is the last event that put it out of date.
-	staleAfter uint64
+	// staleAfter is the last event that put it out of date, and stepEnd the last that carried it.
+	staleAfter, stepEnd uint64
 }
 
 // After reports whether it was asked for after an event of the log.
@@ -41,7 +41,7 @@ func (o *Observation[T]) Pending() bool { return o.Round != "" && o.Asked.Sequen
 // Takes reports whether an answer is news, and fresh: it is to the round that is out, or says when it was made.
 func (o *Observation[T]) Takes(round string, asOf events.Moment) bool {
 	if asOf.Sequence > 0 {
-		return asOf.Sequence >= max(o.staleAfter, o.AsOf.Sequence-1) && asOf.Time.After(o.AsOf.Time)
+		return asOf.Sequence >= max(o.staleAfter, o.stepEnd, o.AsOf.Sequence-1) && asOf.Time.After(o.AsOf.Time)
 	}
 	return o.Pending() && round == o.Round
 }

@@ -27,7 +27,7 @@ var exceptions = []exception{
 	{"lost-host", []string{"idle-host"}, lostHost, proven},
 
 	{"planned-downtime", []string{"quorum"}, plannedDowntime, proven},
-	{"member-down", []string{"quorum"}, memberDown, proven},
+	{"member-down", []string{"quorum"}, memberDown, othersAtRest},
 	{"expired-certificates", inServiceAnd("quorum"), expiredCertificates, renewsAlone},
 	{"repair", []string{"canary", "health", "budget"}, repair, restartsDone},
 	{"resumed-upgrade", []string{"skew"}, resumedUpgrade, proven},

@@ -126,8 +126,10 @@ func (c claim) leadsTo(effects ...events.Effect) bool {
 	return c.does(effects...) || c.Ahead.Has(effects...)
 }
 
-// disrupts reports whether the action takes its node, or a part of the control plane, out of service.
-func (c claim) disrupts() bool { return c.does(events.TakesOut, events.StopsMember, events.StopsAPI) }
+// disrupts reports whether the action takes its node, or a part of the control plane, out of service. Whichever step opens a removal does.
+func (c claim) disrupts() bool {
+	return c.does(events.TakesOut, events.StopsMember, events.StopsAPI) || c.does(events.Retires) && !c.Node.Leaving
+}
 
 // contents is zero unless the node's are known, and then the rule of the idle host blocks the action.
 func (c claim) contents() facts.Contents {

@@ -42,7 +42,13 @@ func health(c claim) facts.Blockers {
 
 // controlPlane requires that etcd is whole, and that every other control plane works and is left in peace.
 func controlPlane(c claim) facts.Blockers {
-	return append(facts.Each(c.others(c.Voters()), facts.Host.NotServing), c.EtcdHealth()...)
+	shut := append(facts.Each(c.others(c.Voters()), facts.Host.NotServing), c.EtcdHealth()...)
+	return append(shut, othersAtRest(c).If(shut == nil)...)
+}
+
+// othersAtRest also counts a control plane that is joining: its member may begin to vote, or to serve, at any moment.
+func othersAtRest(c claim) facts.Blockers {
+	return facts.Each(c.others(c.Active()), func(h facts.Host) facts.Blockers { return h.Busy().If(h.IsPlane) })
 }
 
 func verified(c claim) facts.Blockers {

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -28,8 +29,10 @@ func skew(c claim) facts.Blockers {
 		return facts.Each(c.Voters(), func(h facts.Host) facts.Blockers { return apiAtLeast(h, c.Version, true) })
 	case c.does(events.Joins) && !c.Node.IsPlane: // kubeadm joins a control plane at the stored version, or not at all
 		unprepared := c.Node.Block(facts.Unseen, "probe", "it is not shown to be prepared for %s", c.Version).Fix("let a run prepare it")
-		return append(unprepared.If(c.contents().Prepared != c.Prepared),
-			facts.Each(c.Voters(), func(h facts.Host) facts.Blockers { return apiAtLeast(h, c.Version, false) })...)
+		oldest, missing := c.OldestKubelet() // no API server is older than that, so a silent one holds up a join only in mid-upgrade
+		return slices.Concat(missing, unprepared.If(c.contents().Prepared != c.Prepared), facts.Each(c.Voters(), func(h facts.Host) facts.Blockers {
+			return apiAtLeast(h, c.Version, h.Silent() && facts.Older(oldest.Version, c.Version))
+		}))
 	case c.does(events.Encrypts):
 		return facts.Each(c.others(c.Voters()), func(h facts.Host) facts.Blockers {
 			contents, missing := h.Contents()
@@ -39,7 +42,7 @@ func skew(c claim) facts.Blockers {
 	return nil
 }
 
-// apiAtLeast passes an API server whose version is unknown unless certain is set: a dead control plane holds up no join.
+// apiAtLeast passes an API server whose version is unknown unless certain is set.
 func apiAtLeast(h facts.Host, version desired.Version, certain bool) facts.Blockers {
 	switch running, missing := h.APIVersion(); {
 	case missing != nil:

@@ -53,10 +53,10 @@ var recoverySteps = table{
 	},
 }
 
-// requestOrigin gives a lineage later than any that a host has, even one that is lost and that the log has forgotten.
+// requestOrigin gives a lineage later than any that a host has, even one that is lost, or that this run has tried and given up.
 func requestOrigin(r request) {
 	s := r.s
-	r.Origin, r.Lineage = s.Run.Options.Origin, events.Lineage{Epoch: max(s.Run.Started.Time.Unix(), s.Epoch+1), Unfinished: s.Origin()}
+	r.Origin, r.Lineage = s.Run.Options.Origin, events.Lineage{Epoch: max(s.Run.Progressed.Time.Unix(), s.Epoch+1), Unfinished: s.Origin()}
 }
 
 func (o outcome) standAlone() {

@@ -159,6 +159,8 @@ func Work(s *facts.State, t Task) []events.WorkItem {
 		return nil
 	case d.work != nil && d.work(s, t) != nil:
 		return d.work(s, t)
+	case d.effects.Has(events.Stores): // it is work on the cluster, whichever node does it
+		return []events.WorkItem{{Step: t.Step}}
 	case events.UpgradeParts[t.Operation] != nil: // an upgrade also brings settings
 		live := t.Node.Last().Settings
 		brought := events.SettingsWork(t.NodeName(), events.Configure, drift.Differing(s, events.UpgradeParts[t.Operation], live), live)
