@@ -26,7 +26,9 @@ type approvals struct {
 func (o *operator) approve(goal events.Goal) {
 	// A manifest that is not valid has no plan, and is refused again when it is submitted.
 	if p, err := o.state.Preview(o.now, o.desire(goal)); err == nil {
-		o.approved = &shownPlan{o.survey(p).Plan(), o.now, len(o.wishes) > 0 || o.active && o.inForce.Goal == events.GoalRestore}
+		restoring := o.active && o.inForce.Goal == events.GoalRestore ||
+			slices.ContainsFunc(o.running, func(r running) bool { return r.Step == events.FinishRestore && !r.ended() })
+		o.approved = &shownPlan{o.survey(p).Plan(), o.now, len(o.wishes) > 0 || restoring}
 	}
 }
 

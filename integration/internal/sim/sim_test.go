@@ -55,6 +55,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		610025625: "a report from during a join was believed over that join's own end",
 		610019912: "two tries at a restore had one lineage, so both etcds passed for the cluster's",
 		610036593: "a control plane that had left etcd was to be given new settings",
+		953013283: "with the API down, a worker that was wiped in the run was not known to have been a node",
+		953002658: "a control plane's cure waited for a removal, which waited for its health",
 		611036513: "a narrowed plan missed the init that the run in progress was making possible",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {

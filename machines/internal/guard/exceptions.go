@@ -31,7 +31,7 @@ var exceptions = []exception{
 	{"expired-certificates", inServiceAnd("quorum"), expiredCertificates, renewsAlone},
 	{"repair", []string{"canary", "health", "budget"}, repair, restartsDone},
 	{"resumed-upgrade", []string{"skew"}, resumedUpgrade, proven},
-	{"cure", []string{"canary"}, cure, func(c claim) facts.Blockers { return noView(c.Node) }},
+	{"cure", []string{"canary", "budget"}, cure, func(c claim) facts.Blockers { return append(noView(c.Node), budget(c).If(!c.Node.IsPlane)...) }},
 	{"make-room", inServiceAnd("quorum"), makeRoom, planesAtPeace},
 	{"already-out", []string{"canary", "health", "budget"}, alreadyOut, proven},
 

@@ -159,6 +159,8 @@ func Work(s *facts.State, t Task) []events.WorkItem {
 		return nil
 	case d.work != nil && d.work(s, t) != nil:
 		return d.work(s, t)
+	case d.effects.Has(events.SetsAside) && s.Restoring(): // no host is emptied for a restore that would then be refused
+		return []events.WorkItem{{Node: t.NodeName(), Step: t.Step}, {Step: events.Restore}}
 	case d.effects.Has(events.Stores): // it is work on the cluster, whichever node does it
 		return []events.WorkItem{{Step: t.Step}}
 	case events.UpgradeParts[t.Operation] != nil: // an upgrade also brings settings
