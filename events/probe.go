@@ -303,6 +303,8 @@ type ClusterObserved struct {
 	Settings Settings        `json:"settings,omitempty"`
 	// NotReady names the Nodes that are not Ready, in order.
 	NotReady []string `json:"notReady,omitempty"`
+	// NodeCount is how many there are in all, so that the loss of one shows.
+	NodeCount int `json:"nodeCount,omitempty"`
 	// Oldest is the Node with the oldest kubelet, listed or not.
 	Oldest Sighting `json:"oldest,omitzero"`
 	// Nodes answers a census, Found the names to find, and Checks the checks.

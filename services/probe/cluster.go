@@ -120,7 +120,7 @@ func (r *round) nodes(ctx context.Context, api *kube.Client, facts *events.Clust
 		if slices.Contains(r.ask.Find, seen.Name) || slices.Contains(r.ask.Find, seen.IP) {
 			facts.Found = append(facts.Found, seen)
 		}
-		if r.ask.Census {
+		if facts.NodeCount++; r.ask.Census {
 			facts.Nodes = append(facts.Nodes, node.Name)
 		}
 		if kube.ReadyCondition(node).Status != corev1.ConditionTrue && len(facts.NotReady) < maxNotReady {

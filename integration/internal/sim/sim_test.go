@@ -71,6 +71,8 @@ func TestHostileSeedsThatOnceDidHarm(t *testing.T) {
 		620001126: "unknown work on a node approved work on the whole cluster",
 		620003587: "a step that disrupts nothing opened a removal, past the checks of its start",
 		620025907: "a worker joined ahead of an API server whose host was silent",
+		621038857: "the API's list of Nodes that are not Ready hid one that was deleted",
+		621034990: "the policy condemned a node on a probe from before the network was installed",
 		620016271: "a member that lacked only a quorum was stopped while another's cure brought that back",
 	} {
 		if v := RunHostile(seed, nil).Violation; v != nil {

@@ -210,6 +210,7 @@ func (r round) observeCluster() events.ClusterObserved {
 
 func (r round) observeNodes(seen *events.ClusterObserved) {
 	c := r.entry.cluster
+	seen.NodeCount = len(c.nodes)
 	for name, node := range c.nodes {
 		sighting := events.Sighting{Name: name, IP: node.ip, Role: events.Worker, Version: node.version}
 		if node.plane {

@@ -38,6 +38,12 @@ func (s *State) applyEvidence(e events.Event, n *Node) {
 
 func (s *State) noteCluster(e events.Event, seen events.ClusterObserved) {
 	s.Cluster.answer(e, seen, seen.AsOf)
+	if seen.NodeCount > 0 && !s.AnyInFlight(events.Remove, events.UndoJoin, events.DeleteServer) {
+		if seen.NodeCount < s.nodeCount { // only the hosts' probes can say whose is gone
+			s.nodeLost, s.cache.roster = s.Cluster.AsOf.Sequence-1, nil
+		}
+		s.nodeCount = seen.NodeCount
+	}
 	if r := s.cache.roster; r != nil && len(seen.NotReady) > 0 {
 		for i, n := range r.inScope {
 			if r.notes[i].idle && s.Cluster.Last.IsNotReady(n.Name()) {

@@ -70,6 +70,8 @@ func (s *State) noteEnd(e events.Event, st *Step, end events.StepFinished) {
 	switch st.Step {
 	case events.PruneAddon:
 		s.Deleted[events.AddonPrefix+st.Addon] = true
+	case events.Remove, events.UndoJoin:
+		s.nodeCount--
 	case events.Unlock:
 		s.LockHolder = ""
 	case events.Restore, events.Rebuild:

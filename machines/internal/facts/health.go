@@ -88,10 +88,15 @@ func (s *State) Doubts(n *Node) Blockers {
 		return nil
 	case !n.Member():
 		return Block(Unhealthy, n, "ready", "it is in the cluster, and its host is %s", n.State).Fix("repair or prune it")
-	case s.Cluster.Last.IsNotReady(n.Name()) && s.Cluster.After(n.Seen.AsOf.Sequence) && s.Health(n) == nil && n.Last().Node.Ready.OK:
+	case s.contradicted(n) && s.Health(n) == nil && n.Last().Node.Ready.OK:
 		return Awaiting(n)
 	}
 	return s.Health(n)
+}
+
+// contradicted reports whether, since a node's probe, the API has called its Node not Ready, or has lost one that may be its.
+func (s *State) contradicted(n *Node) bool {
+	return s.Cluster.Last.IsNotReady(n.Name()) && s.Cluster.After(n.Seen.AsOf.Sequence) || !n.Seen.After(s.nodeLost)
 }
 
 // AccountedFor reports whether a node is known to be in the cluster, whatever its host says.

@@ -142,7 +142,7 @@ func (s *State) idle(n *Node) bool {
 	if n.IsPlane() || n.State != events.Healthy || n.Step != nil || n.InTurn() || n.Consent != "" || !n.Locked || !n.Fresh() || s.Resetting() {
 		return false
 	}
-	well := h.Running == "" && h.Unwritable == "" && s.Health(n) == nil && !s.Cluster.Last.IsNotReady(n.Name())
+	well := h.Running == "" && h.Unwritable == "" && s.Health(n) == nil && !s.Cluster.Last.IsNotReady(n.Name()) && n.Seen.After(s.nodeLost)
 	asListed := h.Plane == nil && h.Name == n.Name() && h.IP == cmp.Or(n.Host.PrivateAddress, h.IP) && !Older(s.Manifest.Kubernetes, n.Version())
 	return well && asListed && len(h.Node.Drift)+len(h.Unrecorded)+h.Node.Requests == 0 && !h.Uncertified && s.IdentityProblems(n) == nil
 }

@@ -59,8 +59,9 @@ type State struct {
 	// Deleted has the ids of the servers that pawl has deleted, which a cloud may
 	// list for a while, and the names of the add-ons.
 	Deleted map[string]bool
-	// allStaleAfter is the event before which nothing seen of the cluster counts.
-	allStaleAfter uint64
+	// allStaleAfter is the event before which nothing seen of the cluster counts, and nodeLost no host's word that it has a Node.
+	allStaleAfter, nodeLost uint64
+	nodeCount               int
 
 	// requests and claims are the inputs already answered, by id. Reports of
 	// progress count as claims, which are forgotten after the next run.

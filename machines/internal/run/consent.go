@@ -149,12 +149,12 @@ func (d *decision) remediate() facts.Blockers {
 		// A node that a rollout broke is the manifest's fault, and its successor would break too.
 		unchanged := (!n.InTurn() || n.Turn.Operation == events.Remove) && !n.RolledOut
 		gentlerCure := d.Stopped(n) != "" || d.Expired(n) || n.FailingPrograms() != nil && ops.Needs(d.State, n, events.Configure)
-		broken := d.StillThere(n) && n.Last().Lookup.OK && !d.Verified(n) && !gentlerCure
+		broken := d.StillThere(n) && n.Last().Lookup.OK && apiKnows && !d.Verified(n) && !gentlerCure
 		dead := n.Pool != "" && !n.Answers() && !n.FailingSince.IsZero() && apiKnows && d.NotReady(n) && d.Cloud.Last.Fault == nil
 		if dead && d.Cluster.AsOf.Time.Before(n.FailingSince) {
 			return facts.Awaiting(nil) // it may have been Ready since the API was asked
 		}
-		eligible := (broken || dead) && unchanged && n.Consent == "" && n.Step == nil && d.Concerns(n) && n.Seen.Current(d.now)
+		eligible := (broken || dead) && unchanged && n.Consent == "" && n.Step == nil && d.Concerns(n) && !d.NoView(n, d.now).Any(facts.Unseen)
 		if eligible && d.Run.ByPolicy < policy.MaxNodes && d.due(n.FailingSince.Add(grace)) && d.due(n.ChangedAt.Add(min(grace, restartGrace))) {
 			d.condemn(n, events.ByPolicy, events.Sighting{})
 		}
