@@ -1,6 +1,11 @@
 package events
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pawl/pawl/events/desired"
+)
 
 // AddonPrefix marks an add-on among the names in [Options.Prune] and [Options.Replace].
 const AddonPrefix = "addon/"
@@ -50,3 +55,9 @@ type Inherited struct {
 	From string `json:"from"`
 	Helm bool   `json:"helm,omitempty"`
 }
+
+// NamesAddon reports whether a list of a run's options has an add-on.
+func NamesAddon(names []string, addon string) bool { return slices.Contains(names, AddonPrefix+addon) }
+
+// AddonDigest stands for what an add-on puts in the cluster.
+func AddonDigest(a desired.Addon) string { return Digest(a.Digest, a.Objects, a.Helm) }

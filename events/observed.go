@@ -182,3 +182,14 @@ func (b *Balancer) Diagnosis(name func(Backend) string) (view []Blocker) {
 	}
 	return view
 }
+
+// IsUnbalanced reports whether the provider does not make up for a worker that leaves a pool.
+func (m *Managed) IsUnbalanced(pool string) bool {
+	return m != nil && slices.Contains(m.Unbalanced, pool)
+}
+
+// IsNamedBy reports whether a Node's provider ID is this server's, with a region or without.
+func (s Server) IsNamedBy(node *NodeFacts) bool {
+	scheme, _, _ := strings.Cut(s.ProviderID, "://")
+	return node != nil && s.ID != "" && strings.HasPrefix(node.ProviderID, scheme+"://") && strings.HasSuffix(node.ProviderID, "/"+s.ID)
+}

@@ -124,6 +124,9 @@ func (p *Preview) noteHeldUp() {
 // noteOvertaken lists what an apply in progress may yet do that this one would undo.
 func (p *Preview) noteOvertaken(other *facts.State) {
 	s, reason := p.copy, "run "+other.Run.ID+" may yet change that before it ends"
+	if other.Applying() && s.Resetting() {
+		p.expect(events.Any, reason, events.Reset, events.DeleteServer)
+	}
 	if !other.Applying() || !s.Applying() {
 		return
 	}

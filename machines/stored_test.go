@@ -52,7 +52,7 @@ func TestDigestsOfFormat1(t *testing.T) {
 		got[string(part)] = digest
 	}
 	for _, a := range s.Manifest.Addons {
-		got["addon "+a.Name] = drift.AddonDigest(a)
+		got["addon "+a.Name] = events.AddonDigest(a)
 	}
 	for _, n := range s.Listed() {
 		got["id "+n.Name()], got["prepare "+n.Name()] = n.ID, s.Preparation(n, s.Manifest.Kubernetes)

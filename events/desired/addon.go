@@ -3,6 +3,7 @@ package desired
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -202,4 +203,12 @@ func checkChartURL(r *report, path, text string) {
 	} else if !ociPattern.MatchString(text) {
 		r.add(path, "must be like oci://registry.example.com/charts/name, with no login, and the tag under version")
 	}
+}
+
+// Addon returns the manifest's add-on of a name.
+func (c *Cluster) Addon(name string) (a Addon, listed bool) {
+	if i := slices.IndexFunc(c.Addons, func(a Addon) bool { return a.Name == name }); i >= 0 {
+		return c.Addons[i], true
+	}
+	return a, false
 }

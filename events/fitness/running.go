@@ -30,6 +30,15 @@ func Unchangeable(seen *events.HostObserved, m *desired.Cluster, host desired.Ho
 	return found
 }
 
+// KeyFile refuses a manifest that would point an API server away from the keys that pawl has encrypted its Secrets with.
+func KeyFile(p *events.PlaneFacts, m *desired.Cluster) []events.Blocker {
+	if flag, set := m.APIServer.ExtraArgs[desired.EncryptionFlag]; !set || p == nil || p.PawlKeyFile == "" || p.PawlKeyFile == flag {
+		return nil
+	}
+	return []events.Blocker{blocker("encryption", "take "+desired.EncryptionFlag+" out of apiServer.extraArgs; to change the keys, edit that file on every control plane",
+		"Secrets are encrypted with the keys in %s, and could not be read with another file", p.PawlKeyFile)}
+}
+
 var (
 	// Kubernetes 1.34 brings etcd 3.6, to which etcd allows an upgrade only from 3.5.26.
 	firstWithEtcd36 = desired.Version{Major: 1, Minor: 34}

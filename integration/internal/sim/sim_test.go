@@ -57,6 +57,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		610036593: "a control plane that had left etcd was to be given new settings",
 		953013283: "with the API down, a worker that was wiped in the run was not known to have been a node",
 		953002658: "a control plane's cure waited for a removal, which waited for its health",
+		613018866: "a reset's plan missed the init that the run in progress was about to begin",
 		611036513: "a narrowed plan missed the init that the run in progress was making possible",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/machines/internal/facts"
 )
 
@@ -129,14 +128,3 @@ func LacksManifestCopy(s *facts.State, n *facts.Node) bool {
 	kept := n.Last().Sections
 	return n.IsPlane() && s.AppliesAll() && kept != s.Settings().All && (kept != "" || len(s.Settings().Digests) > 0)
 }
-
-// WantedAddon returns the manifest's add-on of a name.
-func WantedAddon(s *facts.State, name string) (a desired.Addon, wanted bool) {
-	if i := slices.IndexFunc(s.Manifest.Addons, func(a desired.Addon) bool { return a.Name == name }); i >= 0 {
-		return s.Manifest.Addons[i], true
-	}
-	return a, false
-}
-
-// AddonDigest stands for what an add-on puts in the cluster.
-func AddonDigest(a desired.Addon) string { return events.Digest(a.Digest, a.Objects, a.Helm) }

@@ -139,17 +139,10 @@ func (s *State) ProviderID(n *Node) string {
 		return ""
 	case n.Host.OutsideCloud:
 		return "pawl://" + n.Name() // a controller deletes a Node that it takes for its own and cannot find
-	case n.Member() && n.namesServer():
+	case n.Member() && n.Server.IsNamedBy(n.Last().Node):
 		return n.Last().Node.ProviderID
 	}
 	return n.Server.ProviderID
-}
-
-// namesServer reports whether the Node's provider ID is its server's, with a region or without.
-func (n *Node) namesServer() bool {
-	node := n.Last().Node
-	scheme, _, _ := strings.Cut(n.Server.ProviderID, "://")
-	return node != nil && n.Server.ID != "" && strings.HasPrefix(node.ProviderID, scheme+"://") && strings.HasSuffix(node.ProviderID, "/"+n.Server.ID)
 }
 
 // MayLackID reports whether a node stays in the cluster, and is not known to have a provider ID.
@@ -181,7 +174,7 @@ func (s *State) Unidentified(n *Node) bool {
 		return false
 	case n.Host.OutsideCloud:
 		return node.ProviderID == "" || node.ProviderID == s.ProviderID(n) && flags.ProviderID != node.ProviderID
-	case !n.namesServer():
+	case !n.Server.IsNamedBy(node):
 		return n.Server.ID != "" && node.ProviderID == ""
 	case !flags.External:
 		return true // its kubelet would overwrite the cloud's addresses
@@ -198,7 +191,7 @@ func (s *State) IdentityProblems(n *Node) Blockers {
 	case !s.Selected(n) || !s.Applying():
 	case found != nil || node == nil || !s.Manifest.Cloud.External() || n.Host.OutsideCloud || s.Unidentified(n):
 		return found
-	case !n.namesServer():
+	case !n.Server.IsNamedBy(node):
 		return Block(Temporary, n, "provider-id", "its Node says %s, and its server is %s", node.ProviderID, n.Server.ProviderID).
 			Fix("a providerID cannot be changed: --replace %s", n.Name())
 	case node.Uninitialized:

@@ -319,7 +319,7 @@ func (h Host) HasPods() bool { return !h.e.Managed || h.n.Worker.Name != "" }
 // NoSuccessor is nil if a managed worker that its provider deletes gets a successor.
 func (h Host) NoSuccessor() Blockers {
 	s := h.e.s
-	if !s.unbalanced(h.n.Pool) || s.Cloud.Last.Managed.InPlace {
+	if !s.Cloud.Last.Managed.IsUnbalanced(h.n.Pool) || s.Cloud.Last.Managed.InPlace {
 		return nil
 	}
 	return Block(Temporary, nil, "pool-balance", "pool %s has automatic rebalancing off, so a replaced worker would get no successor", h.n.Pool).

@@ -63,7 +63,7 @@ func (s *State) managedHealth(n *Node) Blockers {
 	case n.Replaced:
 	case n.Absent && !n.BeingReplaced():
 		return Block(Temporary, n, events.CheckPoolSize, "worker %s is gone, and none has taken its place", n.Server.ID).Fix("%s", s.shortageFix(n.Pool)).InCloud()
-	case n.Absent && s.unbalanced(n.Pool):
+	case n.Absent && s.Cloud.Last.Managed.IsUnbalanced(n.Pool):
 		return Block(Temporary, n, "successor", "worker %s is gone, and its pool's rebalancing is off", n.Server.ID).Fix("%s", s.shortageFix(n.Pool)).InCloud()
 	case n.Absent || w.Leaving:
 		return Block(Temporary, n, "successor", "worker %s is gone or going, and none has taken its place", n.Server.ID).Fix("wait for the provider").InCloud()
@@ -97,15 +97,9 @@ func (s *State) Shortages() (short Blockers) {
 	return s.Unwaived(short)
 }
 
-// unbalanced reports whether the provider does not make up for a worker that leaves the pool.
-func (s *State) unbalanced(pool string) bool {
-	m := s.Cloud.Last.Managed
-	return m != nil && slices.Contains(m.Unbalanced, pool)
-}
-
 // shortageFix is the advice for a pool that lacks a worker. Waiting cures that only if the provider is at work on it.
 func (s *State) shortageFix(pool string) string {
-	if s.unbalanced(pool) {
+	if s.Cloud.Last.Managed.IsUnbalanced(pool) {
 		return fmt.Sprintf("ibmcloud ks worker-pool rebalance --cluster %s --worker-pool %s", s.Cloud.Last.Managed.ID, pool)
 	}
 	return "wait for the provider; or, to go on without: --waive '" + events.CheckPoolSize + ":*'"

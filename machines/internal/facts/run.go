@@ -193,11 +193,6 @@ func (s *State) Returning(n *Node) bool {
 // Alone reports whether the cluster has one node, whose pods have nowhere else to go.
 func (s *State) Alone() bool { return len(s.Census) == 1 && len(s.InScope()) == 1 }
 
-// NamesAddon reports whether a list of the run's options has an add-on.
-func NamesAddon(names []string, addon string) bool {
-	return slices.Contains(names, events.AddonPrefix+addon)
-}
-
 // Waived reports whether the run ignores a check on a node, or on the cluster if n is nil.
 func (s *State) Waived(check string, n *Node) bool {
 	return slices.ContainsFunc(s.Run.Options.Waivers, func(w events.Waiver) bool {

@@ -10,7 +10,7 @@ func consent(c claim) facts.Blockers {
 	var given bool
 	switch n := c.Node; {
 	case c.does(events.DeletesAddon):
-		given = facts.NamesAddon(c.Prune, c.Addon)
+		given = events.NamesAddon(c.Prune, c.Addon)
 	case c.does(events.Restores):
 		given = c.FromArchive
 	case c.does(events.Rebuilds):

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/machines/internal/drift"
 	"github.com/pawl/pawl/machines/internal/facts"
 	"github.com/pawl/pawl/machines/internal/steps"
 )
@@ -30,7 +29,7 @@ func addonTasks(s *facts.State) (tasks []steps.Task) {
 		}
 		live, known := s.Cluster.Last.Addon(a.Name)
 		switch other, foreign := s.Cluster.Last.ForeignRelease(a.Name); {
-		case live.Digest == drift.AddonDigest(a):
+		case live.Digest == events.AddonDigest(a):
 		case foreign:
 			add(events.ApplyAddon, a.Name, "take over Helm release %s, whose revision %d (chart %s) pawl did not make", a.Name, other.Revision, other.Chart)
 		case !known:
@@ -42,8 +41,8 @@ func addonTasks(s *facts.State) (tasks []steps.Task) {
 		}
 	}
 	for _, live := range s.Cluster.Last.Addons {
-		switch _, wanted := drift.WantedAddon(s, live.Name); {
-		case !facts.NamesAddon(s.Run.Options.Prune, live.Name):
+		switch _, wanted := s.Manifest.Addon(live.Name); {
+		case !events.NamesAddon(s.Run.Options.Prune, live.Name):
 		case !wanted:
 			add(events.PruneAddon, live.Name, "delete add-on %s", live.Name)
 		case live.Orphans > 0:

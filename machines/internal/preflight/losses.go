@@ -6,7 +6,6 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
-	"github.com/pawl/pawl/machines/internal/drift"
 	"github.com/pawl/pawl/machines/internal/facts"
 	"github.com/pawl/pawl/machines/internal/ops"
 )
@@ -16,19 +15,19 @@ func (c check) addonConflicts() facts.Blockers {
 	options := &c.Run.Options
 	overwritten := facts.Each(c.Manifest.Addons, func(a desired.Addon) facts.Blockers {
 		live, foreign := c.Cluster.Last.ForeignRelease(a.Name)
-		if !foreign || live.Fingerprint == a.Fingerprint || facts.NamesAddon(options.Replace, a.Name) {
+		if !foreign || live.Fingerprint == a.Fingerprint || events.NamesAddon(options.Replace, a.Name) {
 			return nil
 		}
 		return facts.Block(facts.Unfit, nil, events.AddonPrefix+a.Name, "%s", live.Refusal().Message).Fix("%s", live.Refusal().Fix)
 	})
 	replaced := facts.Each(options.Replace, func(name string) facts.Blockers {
 		name, isAddon := strings.CutPrefix(name, events.AddonPrefix)
-		a, _ := drift.WantedAddon(c.State, name)
+		a, _ := c.Manifest.Addon(name)
 		return facts.Block(facts.Conflict, nil, "replace", "the manifest has no Helm release %q", name).Fix("use the name of an add-on that has helm").If(isAddon && a.Helm == nil)
 	})
 	pruned := facts.Each(options.Prune, func(consent string) facts.Blockers {
 		name, isAddon := strings.CutPrefix(consent, events.AddonPrefix)
-		_, wanted := drift.WantedAddon(c.State, name)
+		_, wanted := c.Manifest.Addon(name)
 		_, applied := c.Cluster.Last.Addon(name)
 		unknown := isAddon && !applied && !wanted && !c.Deleted[consent]
 		return facts.Block(facts.Conflict, nil, "prune", "the cluster has no add-on %q", name).Fix("use a name that pawl status shows").If(unknown && c.Cluster.Last.API.OK)

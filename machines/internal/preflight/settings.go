@@ -29,14 +29,9 @@ func (c check) undoneDefaults() facts.Blockers {
 	found := facts.Block(facts.Conflict, nil, "endpoint", "it would be %s, one of %d control planes, and can never be changed: the API would be lost with that host", m.Endpoint.Host, len(planes)).
 		Fix("set endpoint.host to a load balancer or a virtual address; or, to accept that, set endpoint.singleHost: true (with a KubeOne manifest, --endpoint-single-host=true)").
 		If(founding && len(planes) > 1 && !m.Endpoint.SingleHost && slices.ContainsFunc(planes, c.IsEndpoint))
-	flag, set := m.APIServer.ExtraArgs[desired.EncryptionFlag]
-	for _, n := range facts.Filter(planes, (*facts.Node).HoldsCluster) {
-		if p := n.Last().Plane; set && p != nil && p.PawlKeyFile != "" && p.PawlKeyFile != flag {
-			found = append(found, facts.Block(facts.Conflict, n, "encryption", "Secrets are encrypted with the keys in %s, and could not be read with another file", p.PawlKeyFile).
-				Fix("take %s out of apiServer.extraArgs; to change the keys, edit that file on every control plane", desired.EncryptionFlag)...)
-		}
-	}
-	return found
+	return append(found, facts.Each(planes, func(n *facts.Node) facts.Blockers {
+		return facts.About(facts.Conflict, n, fitness.KeyFile(n.Last().Plane, m)...).If(n.HoldsCluster())
+	})...)
 }
 
 // networkConflicts refuses a backend that the running flannel does not have, and
@@ -49,7 +44,7 @@ func (c check) networkConflicts() facts.Blockers {
 	case asked != "":
 		return facts.Block(facts.Conflict, nil, "network.backend", "flannel runs with %s, and the manifest asks for %s", live.Backend, asked).
 			Fix("take the line out; or, %s", drift.SwitchBackend)
-	case live.Backend != desired.VXLAN || !c.growing():
+	case live.Backend != desired.VXLAN || facts.First(c.Active(), func(n *facts.Node) bool { return !n.Member() }) == nil:
 		return nil
 	}
 	public := facts.Filter(c.Listed(), func(n *facts.Node) bool { return events.IsPublic(n.Known.IP) })
@@ -60,10 +55,6 @@ func (c check) networkConflicts() facts.Blockers {
 		return facts.Block(facts.Conflict, n, "network.backend", "its address %s is public, and flannel's VXLAN is neither encrypted nor authenticated", n.Known.IP).
 			Fix("give the host a privateAddress; or, to accept that, set network.backend: vxlan (with a KubeOne manifest, --network-backend vxlan)").If(n.Consent == "" && c.ToJoin(n))
 	})
-}
-
-func (c check) growing() bool {
-	return slices.ContainsFunc(c.Active(), func(n *facts.Node) bool { return !n.Member() })
 }
 
 func (c check) lacksFlannel() bool {

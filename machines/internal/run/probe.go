@@ -6,7 +6,6 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
-	"github.com/pawl/pawl/machines/internal/drift"
 	"github.com/pawl/pawl/machines/internal/facts"
 )
 
@@ -106,7 +105,7 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 		r.Census, r.Find, r.Drains = true, slices.Concat(options.Prune, options.Replace), d.drainSurvey()
 		for _, a := range facts.Filter(d.Manifest.Addons, func(a desired.Addon) bool { return a.Helm != nil && d.AppliesAll() }) {
 			namespace, name := a.ReleaseName()
-			r.Releases = append(r.Releases, events.WantedRelease{Addon: a.Name, Namespace: namespace, Name: name, Digest: drift.AddonDigest(a)})
+			r.Releases = append(r.Releases, events.WantedRelease{Addon: a.Name, Namespace: namespace, Name: name, Digest: events.AddonDigest(a)})
 		}
 	}
 	return r

@@ -139,8 +139,8 @@ func hostWarnings(s *facts.State) (warnings []string) {
 // addonWarnings says what is in the cluster and is nobody's to keep.
 func addonWarnings(s *facts.State) (warnings []string) {
 	for _, live := range s.Cluster.Last.Addons {
-		switch _, wanted := drift.WantedAddon(s, live.Name); {
-		case facts.NamesAddon(s.Run.Options.Prune, live.Name):
+		switch _, wanted := s.Manifest.Addon(live.Name); {
+		case events.NamesAddon(s.Run.Options.Prune, live.Name):
 		case !wanted:
 			warnings = append(warnings, events.AddonPrefix+live.Name+": in the cluster but not in the manifest, and left alone unless named with --prune")
 		case live.Orphans > 0:
@@ -149,7 +149,7 @@ func addonWarnings(s *facts.State) (warnings []string) {
 	}
 	for _, in := range s.Inherited {
 		_, applied := s.Cluster.Last.Addon(in.Name)
-		if _, wanted := drift.WantedAddon(s, in.Name); !wanted {
+		if _, wanted := s.Manifest.Addon(in.Name); !wanted {
 			warnings = append(warnings, fmt.Sprintf("%s installed %s: it runs on, and is yours to upgrade unless you list it under addons", in.From, in.Name))
 		} else if !applied {
 			warnings = append(warnings, fmt.Sprintf("%s installed %s: pawl upgrades it from now on", in.From, in.Name))

@@ -59,8 +59,8 @@ var clusterSteps = table{
 func (o outcome) store() { o.cluster.Settings = o.inForce(o.cluster.Settings) }
 
 func requestAddon(r request) {
-	a, _ := drift.WantedAddon(r.s, r.Addon)
-	r.Digest, r.TakeOver = drift.AddonDigest(a), facts.NamesAddon(r.s.Run.Options.Replace, r.Addon)
+	a, _ := r.s.Manifest.Addon(r.Addon)
+	r.Digest, r.TakeOver = events.AddonDigest(a), events.NamesAddon(r.s.Run.Options.Replace, r.Addon)
 }
 
 // keepAddon cannot foresee what an update will orphan. Only the step can tell.
@@ -70,7 +70,7 @@ func (o outcome) keepAddon() {
 		left.Orphans = before.Orphans
 	}
 	o.cluster.Addons = slices.DeleteFunc(slices.Clone(o.cluster.Addons), func(a events.AddonFacts) bool { return a.Name == left.Name })
-	if _, wanted := drift.WantedAddon(o.s, left.Name); wanted {
+	if _, wanted := o.s.Manifest.Addon(left.Name); wanted {
 		o.cluster.Addons = append(o.cluster.Addons, left)
 	}
 }

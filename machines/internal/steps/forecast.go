@@ -140,7 +140,7 @@ func (f *Forecast) assumeAPI() {
 		c.Settings[events.PartEncryption] = drift.Rewritten
 	}
 	for _, a := range s.Manifest.Addons {
-		c.Addons = append(c.Addons, events.AddonFacts{Name: a.Name, Digest: drift.AddonDigest(a)})
+		c.Addons = append(c.Addons, events.AddonFacts{Name: a.Name, Digest: events.AddonDigest(a)})
 	}
 }
 
