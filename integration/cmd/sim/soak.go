@@ -11,6 +11,9 @@ import (
 	"github.com/pawl/pawl/integration/internal/sim"
 )
 
+// maxTold is how many seeds that fail alike are named as they are found. One symptom may have several causes.
+const maxTold = 20
+
 func soak(ctx context.Context, args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("soak", flag.ExitOnError)
 	from := flags.Uint64("from", 1, "the first seed")
@@ -19,10 +22,10 @@ func soak(ctx context.Context, args []string, out io.Writer) error {
 	hostile := flags.Bool("hostile", false, "let a planner propose steps at random")
 	_ = flags.Parse(args) // it exits on an error
 
-	began, told := time.Now(), map[string]bool{}
+	began, told := time.Now(), map[string]int{}
 	report := sim.Soak(ctx, planner(*hostile), *from, *seeds, func(o sim.Outcome) {
-		if v := o.Violation; v != nil && !told[v.Rule] && *traces {
-			told[v.Rule] = true
+		if v := o.Violation; v != nil && told[v.Rule] < maxTold {
+			told[v.Rule]++
 			fmt.Fprintf(out, "seed %d: %v\n", o.Seed, v)
 		}
 	})

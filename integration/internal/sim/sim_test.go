@@ -59,6 +59,10 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		953002658: "a control plane's cure waited for a removal, which waited for its health",
 		613018866: "a reset's plan missed the init that the run in progress was about to begin",
 		611036513: "a narrowed plan missed the init that the run in progress was making possible",
+		614001190: "the new SSH key of a host that was to be pruned failed the run",
+		614032524: "a join waited for a half-made control plane, whose removal waited for the join",
+		614026305: "the late end of a prepare had a joined host logged as blank",
+		614016793: "a control plane that had left etcd was counted on as the one that stays",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

@@ -181,7 +181,9 @@ func (st *story) cureNames(c complaint) bool {
 	}
 	o := &st.options
 	plane := func(h *host) bool { return h.plane != nil && h.joined() }
-	stays := func(h *host) bool { return plane(h) && st.lists(h) && !slices.Contains(o.Replace, h.name) }
+	stays := func(h *host) bool {
+		return plane(h) && st.lists(h) && !st.expelled(h) && !slices.Contains(o.Replace, h.name)
+	}
 	for _, name := range slices.Concat(o.Prune, o.Replace) {
 		h := st.named(name)
 		listed := slices.ContainsFunc(st.listed(), func(want desired.Host) bool { return want.Name == name })

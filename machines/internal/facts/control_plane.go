@@ -46,7 +46,7 @@ func (s *State) strangeMembers() Blockers {
 		}
 		return nil
 	})
-	missing := Filter(voters, func(n *Node) bool { return n.Known.IP != "" && n.Consent == "" && !s.HasMember(n) })
+	missing := Filter(voters, func(n *Node) bool { return n.Consent == "" && s.Expelled(n) })
 	return append(extra, Each(missing, func(n *Node) Blockers {
 		return Block(Unhealthy, nil, check, "etcd has no member at %s, the address of %s", n.Known.IP, n.Name()).Fix("join it afresh with --replace %s", n.Name())
 	})...)
@@ -60,6 +60,11 @@ func (s *State) HasMember(n *Node) bool {
 func (s *State) HasMemberNamed(n *Node) bool {
 	_, listed := s.Cluster.Last.Member(n.Name())
 	return listed
+}
+
+// Expelled reports whether etcd has no member for a control plane that once joined. Only a new join can mend that.
+func (s *State) Expelled(n *Node) bool {
+	return n.IsPlane() && n.Member() && n.Known.IP != "" && s.Cluster.Last.Etcd.OK && !s.HasMember(n)
 }
 
 // OwnsMember reports whether an etcd member at the node's address would be its own,

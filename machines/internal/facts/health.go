@@ -71,7 +71,7 @@ func (s *State) Unreachable(n *Node) Blockers {
 	case n.Member():
 		kind = Unhealthy
 	case !n.IsPlane() && s.Run.Options.Origin != nil: // no worker stops a restore before the control planes are back
-	case n.Pool == "" && !fault.Retriable():
+	case n.Pool == "" && n.Consent == "" && !fault.Retriable():
 		kind = Unfit
 	}
 	if n.Member() || n.Pool != "" && news != "" {

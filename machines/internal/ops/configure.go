@@ -13,8 +13,7 @@ import (
 var configure = &rollout{
 	name: events.Configure, pace: planesThenCanary, stages: []stage{putInForce}, windUp: verifyAndConfirm,
 	needed: func(s *facts.State, n *facts.Node) bool {
-		expelled := n.IsPlane() && s.Cluster.Last.Etcd.OK && !s.HasMember(n) // only a new join can mend it
-		return s.Run.Asked == events.GoalApply && s.Selected(n) && len(drift.Outdated(s, n)) > 0 && !expelled
+		return s.Run.Asked == events.GoalApply && s.Selected(n) && len(drift.Outdated(s, n)) > 0 && !s.Expelled(n)
 	},
 }
 

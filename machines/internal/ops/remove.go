@@ -37,7 +37,7 @@ func leave(p *plan, n *facts.Node) *steps.Task {
 	}
 	waits := n.IsPlane() && !n.InTurn() && slices.ContainsFunc(p.Condemned(), goesFirst)
 	awaited := slices.ContainsFunc(p.Listed(), func(next *facts.Node) bool { return p.Predecessor(next) == n })
-	ailing := n.IsPlane() && n.FailingPrograms() != nil // no control plane could join beside it
+	ailing := n.IsPlane() && (n.FailingPrograms() != nil || n.State == events.Partial) // no control plane could join beside it
 	broken := ailing || p.Unavailable(n) || p.Superseded(n) || p.UnknownToCluster(n)
 	return cmp.Or(remove.begin(p, n).If(!waits && (n.InTurn() || broken || awaited)), hold)
 }

@@ -93,8 +93,8 @@ func (d *decision) condemnPooled(n *facts.Node, consent events.Consent, seen eve
 
 // condemn refuses a control plane that the cluster cannot do without.
 func (d *decision) condemn(n *facts.Node, consent events.Consent, seen events.Sighting) facts.Blockers {
-	only := !n.Unlisted && !slices.ContainsFunc(d.Planes(), func(p *facts.Node) bool {
-		return p != n && p.Consent == "" && (p.Member() || !p.Answers() && d.HasMemberNamed(p))
+	only := !n.Unlisted && !d.Expelled(n) && !slices.ContainsFunc(d.Planes(), func(p *facts.Node) bool {
+		return p != n && p.Consent == "" && (p.Member() && !d.Expelled(p) || !p.Answers() && d.HasMemberNamed(p))
 	})
 	switch fault := n.Last().Fault; {
 	case !n.IsPlane() || d.UnknownToCluster(n) || !only && !d.IsEndpoint(n):
