@@ -60,6 +60,9 @@ func (p *Preview) noteUnseen() {
 		p.expect("", "the API does not answer, so its add-ons, network and stored settings are unknown")
 		p.expect(events.Any, "the API does not answer, so its Node is unknown", byNodeObject...)
 	}
+	if s.Applying() && s.Manifest.Cloud.External() && s.CloudFault() != nil {
+		p.expect(events.Any, "the cloud does not answer, so its server is unknown", events.Identify)
+	}
 	for _, n := range append(facts.Filter(s.Nodes, func(n *facts.Node) bool { return n.Lost }), s.InScope()...) {
 		switch running := n.Last().Running; {
 		case s.LacksServer(n) || !s.Concerns(n):
@@ -89,6 +92,8 @@ func (p *Preview) notePlanned(st *facts.Step) {
 		p.approval.Add(events.SettingsWork(t.NodeName(), st.Step, st.Parts, st.Node.Last().Settings)...)
 	case st.Step == events.RollBack && s.Applying():
 		p.expect(t.NodeName(), "the settings that its roll-back restores cannot be seen before", events.Configure)
+	case st.Step == events.Remove && st.Node.Consent == events.ByPolicy:
+		p.expect(t.NodeName(), "it may recover before the policy replaces it")
 	case st.Step == events.UpdateMaster:
 		p.expect(events.Any, "the provider chooses the workers' version once the master has its own", events.ReplaceWorker)
 	}
@@ -110,8 +115,12 @@ func (p *Preview) noteHeldUp() {
 				kinds = append(kinds, t.Step)
 			}
 		}
+		if n != nil && n.IsPlane() && s.Manifest.AsksForEncryption() && n.Last().Encryption() != events.Encrypting {
+			p.approval.Add(events.WorkItem{Node: n.Name(), Step: events.Configure, Item: events.Any}) // its second stage shows only after the first
+			kinds = append(kinds, events.Configure)
+		}
 		if kinds != nil {
-			p.list(steps.Task{Node: n}.NodeName(), reason, slices.Compact(kinds)...)
+			p.list(steps.Task{Node: n}.NodeName(), reason, slices.Compact(slices.Sorted(slices.Values(kinds)))...)
 		}
 	}
 	if s.Settings().NoProxy != nil && s.ChangesCluster() {

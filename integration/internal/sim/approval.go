@@ -68,11 +68,12 @@ func (o *operator) judgeApproval(e events.Event) {
 
 // undisturbed tells that no other operator, and no other request of this one, can have worked since
 // a plan. Nor may a control plane, or a host whose Node the plan could not see, have been wiped, which can
-// take with it the proof that its join is repair.
+// take with it the proof that its join is repair. In a restore, no control plane may have been struck at all.
 func (o *operator) undisturbed(shown *shownPlan) bool {
 	return o.approvesAll && o.hostile == nil && len(o.operators) == 1 && shown != nil && !shown.overtaken &&
 		!slices.ContainsFunc(slices.Concat(o.hosts, o.vanished), func(h *host) bool {
-			return (h.isPlane() || len(shown.Unknown) > 0) && !h.joined() && !h.struck.Before(shown.at)
+			wiped := (h.isPlane() || len(shown.Unknown) > 0) && !h.joined()
+			return (wiped || h.isPlane() && o.inForce.Goal == events.GoalRestore) && !h.struck.Before(shown.at)
 		})
 }
 

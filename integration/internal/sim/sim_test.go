@@ -63,6 +63,10 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		614032524: "a join waited for a half-made control plane, whose removal waited for the join",
 		614026305: "the late end of a prepare had a joined host logged as blank",
 		614016793: "a control plane that had left etcd was counted on as the one that stays",
+		616015401: "a plan with etcd down took control planes for ones that had left it",
+		616019141: "a plan made while the cloud was down did not approve what only the cloud could show",
+		616020033: "a plan that was held up missed the second stage of encryption",
+		616022918: "a plan counted on the policy to replace a node",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

@@ -121,7 +121,7 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 		if seen.Node = r.observeNode(h.name, t.Host); seen.Node != nil && h.asking {
 			seen.Node.Requests = 1
 		}
-		if seen.Node != nil && h.enrolled && r.entry.lineage.Unfinished != "" {
+		if seen.Node != nil && h.enrolled && r.restoreUnfinished() {
 			seen.Node.Version = h.binary // the Node's may be from the archive
 		}
 	}

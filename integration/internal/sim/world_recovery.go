@@ -128,6 +128,10 @@ func (r round) trusts(h *host) bool {
 	return !h.unreachable() && h.plane != nil && (r.ask.CA == "" || r.ask.CA == h.ca()) && h.lineage.Epoch >= r.ask.Epoch
 }
 
+func (r round) restoreUnfinished() bool {
+	return slices.ContainsFunc(r.ask.Planes, func(t events.Target) bool { return r.trusts(r.at(&t)) && r.at(&t).lineage.Unfinished != "" })
+}
+
 // lineageOf counts a control plane that etcd lists as one of its lineage, whatever the host has noted.
 func (r round) lineageOf(h *host) events.Lineage {
 	if h.plane != nil && !r.trusts(h) && r.entry != nil && r.entry.etcdServes() && r.entry.cluster.member(h.ip) >= 0 {

@@ -154,6 +154,9 @@ func (f *Forecast) mend(h *events.HostObserved) {
 	h.Node.Ready, h.Node.Flannel, h.Node.LacksNetwork, h.Node.StaticPods = pass, pass, false, ""
 	f.cluster.NotReady = slices.DeleteFunc(slices.Clone(f.cluster.NotReady), func(name string) bool { return name == h.Name })
 	if p := h.Plane; p != nil {
+		for _, n := range facts.Filter(f.s.Voters(), func(*facts.Node) bool { return !f.cluster.Etcd.OK }) {
+			f.cluster.Members = append(slices.Clip(f.cluster.Members), events.Member{IP: n.Known.IP}) // none was seen, so all are assumed
+		}
 		p.API, p.ControllerManager, p.Scheduler, p.Etcd, f.cluster.Etcd = pass, pass, pass, pass, pass
 		f.dropMember(h.IP)
 		f.cluster.Members = append(f.cluster.Members, events.Member{IP: h.IP})

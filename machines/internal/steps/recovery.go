@@ -60,7 +60,7 @@ func requestOrigin(r request) {
 }
 
 func (o outcome) standAlone() {
-	o.host.Unfinished, o.host.Lineage, o.cluster.Members, o.cluster.Alarms = events.Mark{}, o.r.Lineage, nil, nil
+	o.host.Unfinished, o.host.Lineage, o.cluster.Etcd, o.cluster.Members, o.cluster.Alarms = events.Mark{}, o.r.Lineage, pass, nil, nil
 	o.mend(o.host)
 	o.revive()
 }
