@@ -116,11 +116,10 @@ func (p *Preview) noteHeldUp() {
 			}
 		}
 		if n != nil && n.IsPlane() && s.Manifest.AsksForEncryption() && n.Last().Encryption() != events.Encrypting {
-			p.approval.Add(events.WorkItem{Node: n.Name(), Step: events.Configure, Item: events.Any}) // its second stage shows only after the first
-			kinds = append(kinds, events.Configure)
+			p.expect(n.Name(), "the second stage of encryption shows only after the first", events.Configure)
 		}
 		if kinds != nil {
-			p.list(steps.Task{Node: n}.NodeName(), reason, slices.Compact(slices.Sorted(slices.Values(kinds)))...)
+			p.list(steps.Task{Node: n}.NodeName(), reason, slices.Compact(kinds)...)
 		}
 	}
 	if s.Settings().NoProxy != nil && s.ChangesCluster() {

@@ -83,10 +83,13 @@ func (o *operator) checkShown(j *Job) {
 	if o.following == nil || !slices.Contains(guarded, j.Step) || j.Operation == events.Remove {
 		return
 	}
+	if j.Step == events.StoreSettings && o.endedInRun(events.Any, events.FinishInit) {
+		return // the cluster is the run's own
+	}
 	name := ""
 	if j.Step != events.StoreSettings && j.Target != nil {
 		name = j.Target.Host.Name
-		if j.host.operation.Kind == j.Step || j.host.node() != nil && j.host.node().cordonedFor == j.Step || o.joinedInRun(name) {
+		if j.host.operation.Kind == j.Step || j.host.node() != nil && j.host.node().cordonedFor == j.Step || o.endedInRun(name, events.Join, events.FinishInit, events.Restore) {
 			return // it is half done, or the node is the run's own
 		}
 	}
@@ -103,9 +106,9 @@ func (o *operator) checkShown(j *Job) {
 	}
 }
 
-func (o *operator) joinedInRun(name string) bool {
+func (o *operator) endedInRun(name string, steps ...events.Step) bool {
 	return slices.ContainsFunc(o.log, func(e events.Event) bool {
 		end, ok := e.Data.(events.StepFinished)
-		return ok && e.Run == o.runID && e.NodeName == name && slices.Contains([]events.Step{events.Join, events.FinishInit, events.Restore}, end.Step)
+		return ok && e.Run == o.runID && (e.NodeName == name || name == events.Any) && slices.Contains(steps, end.Step)
 	})
 }

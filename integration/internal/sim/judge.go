@@ -20,6 +20,8 @@ type record struct {
 	known string
 	// byNode has every host that a probe was ever sent to.
 	byNode map[string]*host
+	// answered has those of them that have answered one.
+	answered map[*host]bool
 	// shown is when a provider first showed each worker, or last took an order for it.
 	shown map[string]time.Time
 	// nodes has the id of each that was declared, and lives what was logged of it.
@@ -75,6 +77,7 @@ func (o *operator) note(e events.Event) {
 			o.byNode[t.ID] = h
 		}
 	case events.HostObserved:
+		o.answered[o.byNode[e.Node]] = o.answered[o.byNode[e.Node]] || data.Fault == nil
 		if at := cmp.Or(data.AsOf.Time, o.asked[e.Cause]); !at.IsZero() {
 			o.sighted[o.byNode[e.Node]] = at
 		}

@@ -67,6 +67,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		616019141: "a plan made while the cloud was down did not approve what only the cloud could show",
 		616020033: "a plan that was held up missed the second stage of encryption",
 		616022918: "a plan counted on the policy to replace a node",
+		631023087: "an init whose settings went unrecorded needed a new approval to store them",
+		631042675: "the late end of a set-aside had a joined host logged as blank",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

@@ -252,7 +252,7 @@ func (st *story) cureStrays(c complaint) bool {
 			continue
 		}
 		named := slices.Contains(st.options.Prune, h.name) || slices.Contains(st.options.Replace, h.name)
-		findable := h.cluster != nil && st.met(h)
+		findable := h.cluster != nil && st.answered[h]
 		if (c.implicates(h) || c.is("cluster", "no-cluster")) && (!named || !findable && !st.apiListed()) || strings.Contains(c.text, "only control plane") && !h.gone {
 			st.unname(h.name)
 			st.enlist(h)

@@ -85,7 +85,7 @@ var commands = map[string]func(tr *Transcript, args []string){
 
 	// These take HOST...
 	"down":         each(func(_ *World, h *host) { h.halt(); h.down = true }),
-	"up":           each(func(_ *World, h *host) { h.recover() }),
+	"up":           each(func(w *World, h *host) { h.recover(); w.rehome() }),
 	"stop":         each(func(_ *World, h *host) { h.plane.running = false }),
 	"start":        each(func(_ *World, h *host) { h.plane.running = true }),
 	"wipe":         each(func(_ *World, h *host) { h.reinstall() }),

@@ -61,7 +61,23 @@ func (j *Job) inherit() phase {
 }
 
 func setAside(j *Job) []phase {
-	return []phase{j.launch(), {"marked", func() { j.mark(events.SetAsideBegun) }}, j.wipe(), j.inherit(), j.unmark()}
+	return []phase{j.launch(), {"marked", func() { j.mark(events.SetAsideBegun) }}, j.wipe(), j.inherit(), {"unmarked", func() {
+		j.host.mark = events.Mark{}
+		j.rehome()
+	}}}
+}
+
+// rehome lets the workers of a cluster that has no control plane left find one with the same CA.
+func (w *World) rehome() {
+	for _, h := range w.hosts {
+		if h.cluster == nil || h.isPlane() || slices.ContainsFunc(w.hosts, func(p *host) bool { return p.plane != nil && p.cluster == h.cluster }) {
+			continue
+		}
+		if i := slices.IndexFunc(w.hosts, func(p *host) bool { return p.serves() && p.ca() == h.ca() }); i >= 0 {
+			h.cluster = w.hosts[i].cluster
+			h.post()
+		}
+	}
 }
 
 // restore makes a cluster of its own with the old one's CA, so that control planes

@@ -75,6 +75,7 @@ func (d *decision) finish(in events.Event, st *facts.Step, end events.StepFinish
 	switch {
 	case end.Fault == nil && n != nil && st.Step == events.DeleteServer && st.Operation == "" && n.Consent != "":
 		d.fire(n, facts.Leave, "its server is deleted, and it was in no cluster")
+	case end.Observed != nil && end.Observed.Occupied() && (st.Step == events.Prepare || st.Effects.Has(events.Wipes, events.SetsAside)): // the host has been used since
 	case end.Fault == nil && n != nil:
 		d.fire(n, steps.Event(d.State, st.Step), string(st.Step)+" succeeded")
 	case end.Fault == nil, end.Fault.Retriable(), st.Run != d.Run.ID, st.Step == events.Unlock: // what to do next is for a probe to show

@@ -75,7 +75,8 @@ func (d *decision) condemnWithoutAPI(name string, listed *facts.Node, unlisted [
 	case listed != nil && consent == events.ByReplace && listed.Answers() && len(listed.Last().Traces)+len(d.Voters()) == 0:
 		return nil // there is no cluster, and its new key was all that needed consent
 	}
-	return facts.Block(facts.Unhealthy, nil, "api", "%s cannot be removed without the API: %s", name, d.Cluster.Last.API.Why()).Fix("bring a control plane's API server back")
+	return facts.Block(facts.Unhealthy, nil, "api", "%s cannot be removed without the API: %s", name, d.Cluster.Last.API.Why()).
+		Fix("bring a control plane's API server back; if that takes one which has left the manifest, list it again")
 }
 
 // condemnPooled spares a node that this run, or the one that it resumes, has given a new server already.

@@ -142,9 +142,7 @@ func (d *decision) fire(n *facts.Node, event facts.Event, reason string) {
 	if (event == facts.Pass || event == facts.Fail) && !n.Member() {
 		d.fire(n, facts.Adopt, reason)
 	}
-	// The end of a step may come so late that the host is already shown to hold a cluster.
-	to, allowed := d.After(n, event)
-	if untrue := (to == events.Provisioned || to == events.Initialized) && n.Fresh() && n.Last().Occupied(); allowed && to != n.State && !untrue {
+	if to, allowed := d.After(n, event); allowed && to != n.State {
 		d.say(n, events.NodeMoved{Event: string(event), From: n.State, To: to, Reason: reason})
 	}
 	if recovered(n) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/events/fitness"
 	"github.com/pawl/pawl/machines/internal/drift"
 	"github.com/pawl/pawl/machines/internal/facts"
 )
@@ -78,7 +79,7 @@ func warnings(s *facts.State) []string {
 		with("pawl cannot renew such certificates; a kubelet that has not renewed its own needs --replace",
 			func(n *facts.Node) []string { return []string{n.Expiring(false, facts.RenewWithin)} }),
 		note(s.NoServerShown(), "the cloud shows no server of this cluster: if it has any, the credentials are for another project or region"),
-		addonWarnings(s))
+		fitness.UnkeptAddons(&s.Cluster.Last, s.Inherited, &s.Manifest, s.Run.Options.Prune))
 }
 
 // unlisted names what the cluster has, the manifest lacks, and the run has no word on.
@@ -132,28 +133,6 @@ func hostWarnings(s *facts.State) (warnings []string) {
 	stuck := facts.Filter(s.Listed(), (*facts.Node).Unlockable)
 	for _, n := range stuck[:min(len(stuck), maxShown)] {
 		warnings = append(warnings, n.Name()+": "+n.CannotLock()[0].Saw)
-	}
-	return warnings
-}
-
-// addonWarnings says what is in the cluster and is nobody's to keep.
-func addonWarnings(s *facts.State) (warnings []string) {
-	for _, live := range s.Cluster.Last.Addons {
-		switch _, wanted := s.Manifest.Addon(live.Name); {
-		case events.NamesAddon(s.Run.Options.Prune, live.Name):
-		case !wanted:
-			warnings = append(warnings, events.AddonPrefix+live.Name+": in the cluster but not in the manifest, and left alone unless named with --prune")
-		case live.Orphans > 0:
-			warnings = append(warnings, fmt.Sprintf("%s: %d objects that it no longer has are left alone unless it is named with --prune", events.AddonPrefix+live.Name, live.Orphans))
-		}
-	}
-	for _, in := range s.Inherited {
-		_, applied := s.Cluster.Last.Addon(in.Name)
-		if _, wanted := s.Manifest.Addon(in.Name); !wanted {
-			warnings = append(warnings, fmt.Sprintf("%s installed %s: it runs on, and is yours to upgrade unless you list it under addons", in.From, in.Name))
-		} else if !applied {
-			warnings = append(warnings, fmt.Sprintf("%s installed %s: pawl upgrades it from now on", in.From, in.Name))
-		}
 	}
 	return warnings
 }

@@ -28,9 +28,9 @@ var clusterSteps = table{
 		work: func(s *facts.State, t Task) []events.WorkItem {
 			return events.SettingsWork("", t.Step, drift.Unstored(s), s.Cluster.Last.Settings)
 		},
-		// One that is cut short leaves every part in doubt.
+		// One that is cut short leaves every part in doubt, and so may an init.
 		exempt: func(s *facts.State, t Task) bool {
-			return slices.ContainsFunc(s.Entrances(), func(n *facts.Node) bool { return n.Tried(t.Step) })
+			return slices.ContainsFunc(s.Entrances(), func(n *facts.Node) bool { return n.Tried(t.Step, events.FinishInit) })
 		},
 	},
 	events.ConfigureKubeProxy: {
