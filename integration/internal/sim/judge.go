@@ -71,7 +71,7 @@ func (o *operator) note(e events.Event) {
 		for _, t := range data.Targets {
 			o.targets[t.ID] = t
 			h := o.at(&t)
-			if _, met := o.sighted[h]; !met {
+			if !slices.Contains(o.concerned, h) {
 				o.concerned, o.sighted[h] = append(o.concerned, h), e.Time
 			}
 			o.byNode[t.ID] = h

@@ -85,6 +85,9 @@ func TestHostileSeedsThatOnceDidHarm(t *testing.T) {
 		621038857: "the API's list of Nodes that are not Ready hid one that was deleted",
 		621034990: "the policy condemned a node on a probe from before the network was installed",
 		620016271: "a member that lacked only a quorum was stopped while another's cure brought that back",
+		622005884: "the network was installed during a planned downtime that had yet to show",
+		622043348: "a worker counted as drained after an uncordon whose outcome was unknown",
+		622071016: "a worker was drained while the master's update was being ordered",
 	} {
 		if v := RunHostile(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

@@ -141,6 +141,8 @@ func (s *State) noteFault(e events.Event, st *Step, fault *events.Fault) {
 		// A removal that backs off uncordons its node, so the next try begins with a drain.
 		n.Turn.Stage = InService
 		delete(r.Attempts, Attempt{Subject: n.ID, Step: events.Drain, Operation: st.Operation})
+	case st.Step == events.Uncordon: // it may have let pods back all the same
+		n.Turn.Stage = InService
 	case st.Step == events.CreateServer && fault.Kind == events.Uncertain:
 		n.CreateDoubted = e.Time
 	}

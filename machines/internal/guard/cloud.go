@@ -34,7 +34,9 @@ func cloud(c claim) facts.Blockers {
 }
 
 func providerIdle(c claim) facts.Blockers {
-	shut := c.Node.ProviderBusy()
+	shut := append(c.Node.ProviderBusy(), facts.Each(c.others(c.Planes()), func(h facts.Host) facts.Blockers {
+		return h.Block(facts.Temporary, "step", "its update is being ordered").Fix("wait for that to end").If(h.Awaits(events.InstallsAPI))
+	})...)
 	if c.leadsTo(events.InstallsKubelet) {
 		shut = append(shut, c.Node.NoSuccessor()...)
 	}

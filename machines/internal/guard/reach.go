@@ -26,13 +26,13 @@ func reach(c claim) facts.Blockers {
 	case !c.Via.ServesAPI():
 		shut = c.Via.NotServing()
 	}
+	// The endpoint may have passed only because it has yet to stop.
+	downtime := facts.Each(c.Voters(), func(h facts.Host) facts.Blockers { return h.Busy().If(h.CausesDowntime()) })
 	switch {
 	case c.does(events.Joins):
-		return slices.Concat(c.Node.NoEndpoint(), shut, c.Node.NameInUse(), facts.Each(c.Voters(), func(h facts.Host) facts.Blockers {
-			return h.Busy().If(h.CausesDowntime()) // the endpoint passed only because it has yet to stop
-		}))
+		return slices.Concat(c.Node.NoEndpoint(), shut, c.Node.NameInUse(), downtime)
 	case shut == nil && c.does(events.Deploys):
-		return c.Via.NoEndpoint()
+		return append(c.Via.NoEndpoint(), downtime...)
 	}
 	return shut
 }

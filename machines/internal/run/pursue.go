@@ -169,7 +169,7 @@ func (d *decision) end(outcome events.Outcome, code events.Code, blockers facts.
 // wrapUp lets running steps end, unlocks the hosts, and finishes the run.
 func (d *decision) wrapUp() {
 	patient := func() bool { return !d.due(d.Run.Progressed.Time.Add(unlockDeadline)) }
-	for _, st := range d.InFlight {
+	for _, st := range d.Steps() {
 		// An earlier run's job on a host is only being watched. The next run attaches to it again.
 		watched := st.Attached && st.Run != d.Run.ID && st.Node != nil && st.Order == nil
 		if !watched && (st.Step != events.Unlock || patient()) {
