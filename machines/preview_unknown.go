@@ -50,8 +50,8 @@ func (p *Preview) noteUnseen() {
 		return
 	case s.Managed:
 		return
-	case p.look.Plan.Supersedes != nil && len(s.Voters()) == 0 && s.Applying() && !s.AppliesAll() && !s.Restoring():
-		p.expectAnything("the run in progress may yet prepare the other hosts, which a new cluster waits for")
+	case p.look.Plan.Supersedes != nil && len(s.Voters()) == 0 && s.Applying() && !s.Restoring():
+		p.expectAnything("the run in progress may yet found the cluster")
 		return
 	case s.Restoring():
 		p.expect("", "what the restored cluster holds cannot be seen before")

@@ -72,7 +72,7 @@ func (o *operator) judgeApproval(e events.Event) {
 func (o *operator) undisturbed(shown *shownPlan) bool {
 	return o.approvesAll && o.hostile == nil && len(o.operators) == 1 && shown != nil && !shown.overtaken &&
 		!slices.ContainsFunc(slices.Concat(o.hosts, o.vanished), func(h *host) bool {
-			wiped := (h.isPlane() || len(shown.Unknown) > 0) && !h.joined()
+			wiped := (h.isPlane() || len(shown.Unknown) > 0) && !h.joined() || h.gone
 			return (wiped || h.isPlane() && o.inForce.Goal == events.GoalRestore) && !h.struck.Before(shown.at)
 		})
 }
@@ -91,6 +91,9 @@ func (o *operator) checkShown(j *Job) {
 		name = j.Target.Host.Name
 		if j.host.operation.Kind == j.Step || j.host.node() != nil && j.host.node().cordonedFor == j.Step || o.endedInRun(name, events.Join, events.FinishInit, events.Restore) {
 			return // it is half done, or the node is the run's own
+		}
+		if slices.Contains(o.inForce.Replace, name) && j.Step != events.Reset {
+			return // the operator has consented to more than this
 		}
 	}
 	planned := slices.ContainsFunc(o.following.Steps, func(s events.PlannedStep) bool {

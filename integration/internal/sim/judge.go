@@ -101,6 +101,10 @@ func (o *operator) note(e events.Event) {
 		for _, w := range cmp.Or(data.Managed, &events.Managed{}).Workers {
 			o.shown[w.ID] = cmp.Or(o.shown[w.ID], e.Time)
 		}
+	case events.NodeMoved:
+		if data.To == events.Removed {
+			delete(o.targets, e.Node)
+		}
 	case events.NodeCondemned:
 		if h := o.byNode[e.Node]; h != nil && data.Consent == events.ByPolicy {
 			o.checkPolicy(h)

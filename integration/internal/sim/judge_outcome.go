@@ -88,6 +88,8 @@ func (o *operator) runAsPlanned(goal events.Goal) events.Result {
 		h := o.named(n.Name)
 		return (n.State == events.Joined || n.State == events.Upgraded) && h != nil && (h.stopped != "" || h.node() == nil)
 	})
+	// Nor which SSH keys a resumed restore will accept, once it has read its archive.
+	blind = blind || goal == events.GoalRestore && slices.ContainsFunc(plan.Blockers, func(b events.Blocker) bool { return b.Check == "ssh" })
 	// Nor how full a member is that does not answer.
 	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.bloated && !h.etcdServes() })
 	result := o.run(goal)

@@ -81,7 +81,7 @@ func (d *decision) take(in events.Event) {
 // takesReport reports whether an observation can be of use. One that nobody asked for lacks what preflight
 // needs, says nothing of a node that a step is changing, and must not be from the future.
 func (d *decision) takesReport(asOf events.Moment, st *facts.Step) bool {
-	return asOf.Sequence == 0 || d.Run.Active() && d.Run.Changed && st == nil && asOf.Sequence <= d.Sequence && !asOf.Time.After(d.now)
+	return asOf.Sequence == 0 || d.Run.Active() && d.Run.Changed && (st == nil || !st.Running) && asOf.Sequence <= d.Sequence && !asOf.Time.After(d.now)
 }
 
 // say emits an event of the controller's own, about a node if n is not nil. What was said last is its cause.
