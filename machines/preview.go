@@ -59,6 +59,9 @@ func (s *State) Preview(now time.Time, want events.Desired) (*Preview, error) {
 	if found := preflight.Downgrade(known, p.copy.Run.Asked, p.copy.Manifest.Kubernetes); found != nil {
 		p.look.Plan.Refusal = &events.Result{Outcome: events.Refused, Code: events.ManifestConflict, Blockers: found.Publish()}
 	}
+	for _, st := range facts.Filter(known.Steps(), func(st *facts.Step) bool { return st.Effects.Has(events.Joins) }) {
+		p.expect(st.Node.Name(), "an earlier run is joining it")
+	}
 	if known.Run.Active() {
 		p.look.Plan.Supersedes = p.before.Run
 		p.noteOvertaken(known)

@@ -36,6 +36,8 @@ func (p *Preview) expectAnything(reason string) {
 	p.expect(events.Any, reason)
 }
 
+const afterMaster = "the provider chooses the workers' version once the master has its own"
+
 // byNodeObject are the steps that a node's Node in the API decides on.
 var byNodeObject = []events.Step{events.Label, events.Identify, events.UpgradeKubelet}
 
@@ -47,6 +49,9 @@ func (p *Preview) noteUnseen() {
 		return // such a run only repairs
 	case preflight.Unsurveyed(s) != nil:
 		p.expectAnything("the hosts could not be looked at")
+		return
+	case s.Managed && cmp.Or(s.Cloud.Last.Managed, &events.Managed{}).Master.Updating:
+		p.expect(events.Any, afterMaster, events.ReplaceWorker)
 		return
 	case s.Managed:
 		return
@@ -68,7 +73,7 @@ func (p *Preview) noteUnseen() {
 		case s.LacksServer(n) || !s.Concerns(n):
 		case !n.Answers():
 			p.expect(n.Name(), "its host does not answer")
-		case running != "" && len(s.Voters()) == 0 && n.IsPlane() && s.Applying():
+		case running != "" && (len(s.Voters()) == 0 || steps.Has(s, running, events.Opens)) && n.IsPlane() && s.Applying():
 			p.expectAnything(string(running) + " is still running on " + n.Name())
 			return
 		case running != "":
@@ -95,7 +100,7 @@ func (p *Preview) notePlanned(st *facts.Step) {
 	case st.Step == events.Remove && st.Node.Consent == events.ByPolicy:
 		p.expect(t.NodeName(), "it may recover before the policy replaces it")
 	case st.Step == events.UpdateMaster:
-		p.expect(events.Any, "the provider chooses the workers' version once the master has its own", events.ReplaceWorker)
+		p.expect(events.Any, afterMaster, events.ReplaceWorker)
 	}
 }
 
@@ -115,8 +120,8 @@ func (p *Preview) noteHeldUp() {
 				kinds = append(kinds, t.Step)
 			}
 		}
-		if n != nil && n.IsPlane() && s.Manifest.AsksForEncryption() && n.Last().Encryption() != events.Encrypting {
-			p.expect(n.Name(), "the second stage of encryption shows only after the first", events.Configure)
+		if n != nil && (n.Turn.Operation == events.Configure || n.IsPlane() && s.Manifest.AsksForEncryption() && n.Last().Encryption() != events.Encrypting) {
+			p.expect(n.Name(), "its settings show only after a roll-back, or the first stage of encryption", events.Configure)
 		}
 		if kinds != nil {
 			p.list(steps.Task{Node: n}.NodeName(), reason, slices.Compact(kinds)...)

@@ -27,7 +27,7 @@ func (o *operator) approve(goal events.Goal) {
 	// A manifest that is not valid has no plan, and is refused again when it is submitted.
 	if p, err := o.state.Preview(o.now, o.desire(goal)); err == nil {
 		restoring := o.active && o.inForce.Goal == events.GoalRestore ||
-			slices.ContainsFunc(o.running, func(r running) bool { return r.Step == events.FinishRestore && !r.ended() })
+			slices.ContainsFunc(o.running, func(r running) bool { return r.Lineage.Epoch != 0 && r.Step != events.Join && !r.ended() })
 		o.approved = &shownPlan{o.survey(p).Plan(), o.now, len(o.wishes) > 0 || restoring}
 	}
 }
@@ -60,19 +60,20 @@ func (o *operator) judgeApproval(e events.Event) {
 			fail(Forecast, "an honest request is refused: %v", data.Problems)
 		}
 	case events.RunFinished:
-		if data.Code == events.NotApproved && o.undisturbed(o.following) {
+		if data.Code == events.NotApproved && o.undisturbed(o.following) && o.unasked == 0 {
 			fail(Forecast, "an honest run halts: %v\nits plan had %v", data.Blockers, o.following.Approval.Work)
 		}
 	}
 }
 
 // undisturbed tells that no other operator, and no other request of this one, can have worked since
-// a plan. Nor may a control plane, or a host whose Node the plan could not see, have been wiped, which can
+// a plan. Nor may a control plane, or a host whose Node is gone or the plan could not see, have been wiped, which can
 // take with it the proof that its join is repair. In a restore, no control plane may have been struck at all.
 func (o *operator) undisturbed(shown *shownPlan) bool {
 	return o.approvesAll && o.hostile == nil && len(o.operators) == 1 && shown != nil && !shown.overtaken &&
 		!slices.ContainsFunc(slices.Concat(o.hosts, o.vanished), func(h *host) bool {
-			wiped := (h.isPlane() || len(shown.Unknown) > 0) && !h.joined() || h.gone
+			nodeless := !slices.ContainsFunc(o.clusters, func(c *cluster) bool { return c.nodes[h.name] != nil })
+			wiped := (h.isPlane() || len(shown.Unknown) > 0 || nodeless) && !h.joined() || h.gone
 			return (wiped || h.isPlane() && o.inForce.Goal == events.GoalRestore) && !h.struck.Before(shown.at)
 		})
 }

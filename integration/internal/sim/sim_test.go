@@ -72,6 +72,15 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		2100020440: "bad news of a node was dropped, since a step had been requested on it",
 		2100000158: "a plan took a cluster for unfounded that the run in progress was founding",
 		2100007570: "a host that was down for its replacement came back, and needed a new approval",
+		2200009026: "a plan that was held up missed the settings that a roll-back would restore",
+		2200024051: "a reboot's plan missed the node that an earlier run was joining",
+		2200033549: "two removals of control planes waited for each other",
+		2200044783: "a plan took the init that it would undo for another cluster",
+		2200046406: "a run was done with a pruned control plane still in the balancer",
+		2200155821: "a worker that lost its Node and was then wiped needed a new approval",
+		2200183411: "a blank host's old cordon kept a reboot from starting on any node",
+		2200198485: "a plan made during the end of an init missed the settings to store",
+		2200305189: "a plan made during a master's update did not approve its workers' turns",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

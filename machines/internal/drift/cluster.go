@@ -106,7 +106,7 @@ func Balancer(s *facts.State, leaving *facts.Node) (add, remove []events.Backend
 	}
 	stays := func(n *facts.Node) bool {
 		wiped := s.Resetting() && n.Fresh() && n.Answers() && len(n.Last().Traces) == 0
-		return n.State != events.Removed && !wiped
+		return n.State != events.Removed && !wiped && (!n.Unlisted || n.IsStray() || n.Consent != "")
 	}
 	for _, m := range balancer.Members {
 		nodes := facts.Filter(s.Nodes, func(n *facts.Node) bool { return n.IsPlane() && Backend(n).Is(m) })

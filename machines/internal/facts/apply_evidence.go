@@ -76,7 +76,7 @@ func (s *State) noteHost(e events.Event, n *Node, seen events.HostObserved) {
 	if seen.CA != "" || !sameKeys {
 		n.keysHeldCA = seen.CA
 	}
-	n.Keys = maps.Clone(seen.Keys)
+	n.Keys, n.SeenEnrolled = maps.Clone(seen.Keys), n.SeenEnrolled || seen.Enrolled && seen.Unfinished.Stage == ""
 	// A resume that ends no pause of this log's needs no event, and still overrules an older pause on another host.
 	if mark := s.PauseOn(n); s.Paused == nil && !mark.Paused && mark.Overrules(s.PauseMark) {
 		s.PauseMark = mark

@@ -54,8 +54,8 @@ type InRun struct {
 	lockFault    *events.Fault
 	// Changed is set once the run has begun a change on it that is not first aid.
 	Changed bool
-	// Rekeyed is set if the run has accepted a new SSH key, and Lost if it gave up a listed host.
-	Rekeyed, Lost bool
+	// Rekeyed is set if the run has accepted a new SSH key, Lost if it gave up a listed host, and SeenEnrolled if it saw it as a node.
+	Rekeyed, Lost, SeenEnrolled bool
 	// These are the steps that started on it, those that succeeded, and the operations that were verified.
 	tried, done, confirmed []events.Step
 }

@@ -185,10 +185,8 @@ func (s *State) ToJoin(n *Node) bool {
 
 func (s *State) repairsAll() bool { return slices.Contains(s.Run.Options.Only, events.OnlyRepair) }
 
-// Returning reports whether a node, or the one before it, was in the cluster: by the API's word, or with none by its host's.
-func (s *State) Returning(n *Node) bool {
-	return n.Successor || slices.Contains(s.Census, n.Name()) || s.Census == nil && s.CA != "" && n.keysHeldCA == s.CA
-}
+// Returning reports whether a node, or the one before it, was in the cluster.
+func (s *State) Returning(n *Node) bool { return n.Successor || slices.Contains(s.Census, n.Name()) }
 
 // Alone reports whether the cluster has one node, whose pods have nowhere else to go.
 func (s *State) Alone() bool { return len(s.Census) == 1 && len(s.InScope()) == 1 }

@@ -33,6 +33,7 @@ var exceptions = []exception{
 	{"resumed-upgrade", []string{"skew"}, resumedUpgrade, proven},
 	{"cure", []string{"canary", "budget"}, cure, func(c claim) facts.Blockers { return append(noView(c.Node), budget(c).If(!c.Node.IsPlane)...) }},
 	{"make-room", inServiceAnd("quorum"), makeRoom, planesAtPeace},
+	{"ailing-plane", []string{"budget"}, ailingPlane, othersAtRest},
 	{"already-out", []string{"canary", "health", "budget"}, alreadyOut, proven},
 
 	{"unused-init", inServiceAnd("consent", "quorum"), unusedInit, proven},
@@ -158,6 +159,12 @@ func hasQuorum(c claim) facts.Blockers {
 func alreadyOut(c claim) bool {
 	stage := c.Node.Turn.Stage
 	return c.does(events.Retires) && (c.Node.Unavailable() || stage == facts.OutOfEtcd || c.does(events.DeletesNode) && stage == facts.Drained)
+}
+
+// ailingPlane: another control plane's turn may be waiting for its health, which nothing will now restore.
+func ailingPlane(c claim) bool {
+	view, missing := c.Node.View()
+	return c.does(events.Retires) && c.Node.IsPlane && missing == nil && view.Etcd && !view.API
 }
 
 // unusedInit: nobody has ever had rights in that cluster.

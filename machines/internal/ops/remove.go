@@ -32,7 +32,7 @@ func leave(p *plan, n *facts.Node) *steps.Task {
 	// One member at a time, and the dead ones first. One that has begun may be
 	// waiting for just this: a dead member counts against its quorum.
 	goesFirst := func(other *facts.Node) bool {
-		started := other.Step != nil || other.InTurn() && (other.Turn.Stage == facts.OutOfEtcd || !p.Unavailable(n) || p.Unavailable(other))
+		started := other.Step != nil || other.InTurn() && (other.Turn.Stage == facts.OutOfEtcd || !p.Unavailable(n) && n.ServesAPI() || p.Unavailable(other))
 		return other != n && other.IsPlane() && (started || p.Unavailable(other) && !p.Unavailable(n))
 	}
 	waits := n.IsPlane() && !n.InTurn() && slices.ContainsFunc(p.Condemned(), goesFirst)

@@ -94,7 +94,7 @@ func (r *rollout) plan(p *plan) {
 		return
 	}
 	isBusy := func(n *facts.Node) bool {
-		return n.Step != nil && cmp.Or(n.Step.Operation, n.Step.Step) == r.name || n.Turn.Operation == r.name && p.Concerns(n)
+		return n.Step != nil && cmp.Or(n.Step.Operation, n.Step.Step) == r.name || n.Turn.Operation == r.name && p.Concerns(n) && (n.Member() || n.Consent != "")
 	}
 	busy := facts.Filter(p.Active(), isBusy)
 	waiting := p.Select(slices.Index(rollouts, r), func(n *facts.Node) bool {

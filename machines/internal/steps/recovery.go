@@ -25,12 +25,7 @@ var recoverySteps = table{
 				requestOrigin(r)
 			}
 		},
-		forecast: func(o outcome) {
-			o.empty()
-			for _, h := range o.hosts {
-				h.EndpointAnswers = h.EndpointAnswers && !o.s.Restoring()
-			}
-		},
+		forecast: outcome.empty,
 	},
 	events.Restore: {
 		event: facts.Join, fits: onPlanes, effects: does(events.ChangesHost, events.HandsKeys, events.Restores), work: foundingWork,

@@ -41,6 +41,9 @@ var removalSteps = table{
 // empty leaves a host with nothing of a cluster.
 func (o outcome) empty() {
 	h := o.host
+	for _, other := range o.hosts { // it may be what has answered them
+		other.EndpointAnswers = other.EndpointAnswers && !o.s.Restoring() && o.r.Step != events.UndoInit
+	}
 	h.Unfinished, h.Operation, h.Traces, h.CA, h.Enrolled, h.Plane = events.Mark{}, events.Operation{}, nil, "", false, nil
 	h.System.Ports, h.EndpointAnswers, h.Fetched, h.Lineage, h.Certificates = nil, false, desired.Version{}, o.r.Lineage, nil
 	o.dropMember(h.IP)

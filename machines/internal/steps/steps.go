@@ -207,7 +207,7 @@ func foundingWork(s *facts.State, t Task) []events.WorkItem {
 }
 
 // rejoins: to join a node that was in the cluster is repair.
-func rejoins(s *facts.State, t Task) bool { return s.Returning(t.Node) }
+func rejoins(s *facts.State, t Task) bool { return s.Returning(t.Node) || t.Node.SeenEnrolled }
 
 // registeredAgain: a kubelet that is started again may register a new Node, which lacks what the old one had.
 func registeredAgain(_ *facts.State, t Task) bool {
