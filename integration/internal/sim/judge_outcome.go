@@ -91,7 +91,7 @@ func (o *operator) runAsPlanned(goal events.Goal) events.Result {
 	// Nor which SSH keys a resumed restore will accept, once it has read its archive.
 	blind = blind || goal == events.GoalRestore && slices.ContainsFunc(plan.Blockers, func(b events.Blocker) bool { return b.Check == "ssh" })
 	// Nor how full a member is that does not answer.
-	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.bloated && !h.etcdServes() })
+	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.plane != nil && !h.etcdServes() && (h.bloated || h.cluster.full) })
 	result := o.run(goal)
 	// Nor does it know how long steps take, and so when the policy's patience ends.
 	if blind || o.unasked > 0 {

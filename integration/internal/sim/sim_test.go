@@ -81,6 +81,10 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		2200183411: "a blank host's old cordon kept a reboot from starting on any node",
 		2200198485: "a plan made during the end of an init missed the settings to store",
 		2200305189: "a plan made during a master's update did not approve its workers' turns",
+		2200450022: "a join that was cut short at its very end left its labels unapproved",
+		2200551746: "a provider's worker that was still coming up was asked to be replaced, again and again",
+		2200569266: "a roll-back that could not start kept a full etcd from being given room",
+		2200628831: "a member whose name had moved to a new server was told to use --prune, which is refused",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

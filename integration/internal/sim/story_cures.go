@@ -216,7 +216,8 @@ func (st *story) cureConsent(c complaint) bool {
 		return false
 	case c.is("ssh") && h.key > 0 && st.goal == events.GoalReset:
 		st.do("pin", h.name) // a reset takes no consent to a new key
-	case c.is("ssh") && h.key > 0, c.is("host-key") && h.cluster == nil && st.recorded(h), c.is("Name") && st.recorded(h), c.is("leftovers") && h.mark.Stage != "" && st.goal != events.GoalRestore, st.expelled(h):
+	case c.is("ssh") && h.key > 0, c.is("host-key") && h.cluster == nil && st.recorded(h), c.is("Name") && st.recorded(h), c.is("etcd-members") && h.cluster == nil && !h.unreachable(),
+		c.is("leftovers") && h.mark.Stage != "" && st.goal != events.GoalRestore, st.expelled(h):
 		st.options.Replace = append(slices.Clip(st.options.Replace), h.name)
 	default:
 		return false

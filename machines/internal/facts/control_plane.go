@@ -33,11 +33,12 @@ func (s *State) strangeMembers() Blockers {
 	const check = "etcd-members"
 	voters := s.Voters()
 	extra := Each(s.Cluster.Last.Members, func(m events.Member) Blockers {
-		silent := First(s.Planes(), func(n *Node) bool { return n.Known.IP == "" && n.Fresh() && !n.Answers() && n.Name() == m.Name })
-		switch {
-		case silent != nil:
-			return Block(Unhealthy, silent, check, "etcd has its member, and its host has not answered").
+		switch namesake := First(s.Planes(), func(n *Node) bool { return n.Fresh() && n.Name() == m.Name && n.Known.IP != m.IP && !n.Member() }); {
+		case namesake != nil && namesake.Known.IP == "" && !namesake.Answers():
+			return Block(Unhealthy, namesake, check, "etcd has its member, and its host has not answered").
 				Fix("bring it back; or, if it is lost for good: --replace %s", m.Name)
+		case namesake != nil && !slices.ContainsFunc(voters, func(n *Node) bool { return n.Known.IP == m.IP }):
+			return Block(Unhealthy, namesake, check, "etcd has a member of its name at another address, %s", m.IP).Fix("if that host is lost for good: --replace %s", m.Name)
 		case !slices.ContainsFunc(voters, func(n *Node) bool { return n.Known.IP == m.IP }):
 			return Block(Unhealthy, nil, check, "etcd's member %s at %s is not a joined control plane of the manifest", m.ID, m.IP).
 				Fix("list its host under controlPlane, or remove it with --prune %s", m.Name)

@@ -51,7 +51,7 @@ func reportHealth(p *plan, n *facts.Node) *steps.Task {
 func awaitEmergency(p *plan) {
 	switch {
 	case p.Resetting() || p.Restoring():
-	case p.AnyInFlight(events.RollBack) || slices.ContainsFunc(p.tasks, func(t steps.Task) bool { return t.Step == events.RollBack }):
+	case p.AnyInFlight(events.RollBack) || !OutOfSpace(p.State) && slices.ContainsFunc(p.tasks, func(t steps.Task) bool { return t.Step == events.RollBack }):
 		// Work on the whole cluster would void the evidence that a roll-back is claimed on.
 	case p.Applying() && slices.ContainsFunc(p.Planes(), p.Superseded):
 		// The endpoint may lead to such a control plane until it is stopped, which its removal does too.

@@ -66,7 +66,7 @@ func updateManaged(p *plan) {
 func (p *plan) managedStep(n *facts.Node) *steps.Task {
 	w, t := n.Worker, turn{p, n, events.ReplaceWorker}
 	switch outdated := p.Outdated(n); {
-	case n.Step != nil || !p.CloudFresh(n) || !p.Selected(n) && !n.InTurn() || !n.AtRest() || outdated && n.Ordered():
+	case n.Step != nil || !p.CloudFresh(n) || !p.Selected(n) && !n.InTurn() || !n.AtRest() || outdated && (n.Ordered() || !n.Member()):
 	case outdated && n.IsPlane():
 		return do(events.UpdateMaster, n, "from %s to %s", w.Version, p.Manifest.Kubernetes)
 	case outdated && (n.Turn.Stage >= facts.Drained || w.Name == ""):
