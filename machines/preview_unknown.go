@@ -55,7 +55,7 @@ func (p *Preview) noteUnseen() {
 		return
 	case s.Managed:
 		return
-	case p.look.Plan.Supersedes != nil && len(s.Voters()) == 0 && s.Applying() && !s.Restoring():
+	case p.look.Plan.Supersedes != nil && len(s.Voters()) == 0 && !s.Resetting() && !s.Restoring():
 		p.expectAnything("the run in progress may yet found the cluster")
 		return
 	case s.Restoring():

@@ -106,13 +106,19 @@ func (o *operator) runAsPlanned(goal events.Goal) events.Result {
 		}
 		return result
 	}
+	work := func(step events.Step, node string) string {
+		if step == events.StoreSettings || step == events.ConfigureKubeProxy {
+			return string(step) // any control plane that serves may do it
+		}
+		return subject(step, node)
+	}
 	var planned, started []string
 	for _, step := range plan.Steps {
-		planned = append(planned, subject(step.Step, step.Node))
+		planned = append(planned, work(step.Step, step.Node))
 	}
 	for _, e := range o.log[from:] {
 		if start, ok := e.Data.(events.StepStarted); ok && !start.Step.Bookkeeping() {
-			started = append(started, subject(start.Step, e.NodeName))
+			started = append(started, work(start.Step, e.NodeName))
 		}
 	}
 	// A join deletes its host's older tokens too, and a plan cannot tell whose they are.

@@ -85,6 +85,11 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		2200551746: "a provider's worker that was still coming up was asked to be replaced, again and again",
 		2200569266: "a roll-back that could not start kept a full etcd from being given room",
 		2200628831: "a member whose name had moved to a new server was told to use --prune, which is refused",
+		2200766088: "a blank server was deleted while the API was down, and its Node kept its successor from being made",
+		2200845741: "a server that vanished in mid-init could not be replaced without the API, which needed its lock",
+		2200775605: "a plan went by probes from before a control plane to prune had become a way to the API",
+		2200913839: "a plan that was held up missed the identity of a sick node",
+		2200186644: "the only API server was restarted under a step that needed it",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

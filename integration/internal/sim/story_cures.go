@@ -146,7 +146,7 @@ func (st *story) cureManifest(c complaint) bool {
 	for _, h := range st.hosts {
 		harmed = harmed || c.implicates(h) && slices.ContainsFunc(allParts, h.broken)
 		if h.joined() && h.plane != nil && !h.cluster.foreign {
-			newest = slices.MaxFunc([]desired.Version{newest, h.plane.version}, desired.Version.Compare)
+			newest = slices.MaxFunc([]desired.Version{newest, h.plane.version, h.cluster.version}, desired.Version.Compare)
 			oldest = slices.MinFunc([]desired.Version{oldest, h.plane.version}, desired.Version.Compare)
 		}
 	}

@@ -80,6 +80,9 @@ func (s *State) applyToRun(e events.Event, n *Node) {
 		if n != nil {
 			n.Consent, n.Known.Name, n.Known.IP, s.cache.roster = data.Consent, data.Name, data.IP, nil
 		}
+		if n != nil && n.Unlisted && n.IsPlane() && !s.Cluster.Last.API.OK {
+			s.voidAll(e.Sequence) // there is now another way to the API
+		}
 		if data.Consent == events.ByPolicy {
 			s.Run.ByPolicy++
 		}

@@ -82,7 +82,7 @@ func (s *State) UnknownToCluster(n *Node) bool {
 	}
 	blank := n.Answers() && len(n.Last().Traces) == 0
 	dead := n.Absent || n.Server.Status != events.ServerRunning || n.LockedOut()
-	return blank || s.Cluster.Last.API.OK && s.Cluster.Last.Etcd.OK || s.CA == "" && dead
+	return blank || s.Cluster.Last.API.OK && s.Cluster.Last.Etcd.OK || dead && (s.CA == "" || First(s.Planes(), func(p *Node) bool { return p.Last().Unfinished.Stage == events.InitFinishing }) != nil)
 }
 
 // LockedOut reports whether a host that let pawl in before now refuses it for good.

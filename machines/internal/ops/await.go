@@ -79,7 +79,10 @@ func awaitPrerequisites(p *plan) {
 	}
 }
 
-func awaitJoins(p *plan) { p.rolling = p.growing() || nextAddon(p.State) != nil }
+// awaitJoins also waits for a Node to get its identity, which a restart of the API would cut short.
+func awaitJoins(p *plan) {
+	p.rolling = p.growing() || nextAddon(p.State) != nil || p.AnyInFlight(events.Identify) || slices.ContainsFunc(p.tasks, func(t steps.Task) bool { return t.Step == events.Identify })
+}
 
 // growing reports whether some node has yet to join, or to be verified after that.
 func (p *plan) growing() bool {

@@ -143,6 +143,7 @@ func Left(s *facts.State, n *facts.Node) (tasks []steps.Task) {
 		add(true, events.Join)
 	default:
 		tasks = Remaining(s, n)
+		add(!drift.ControllerSettled(s) && n.Member(), events.Identify)
 		add(label(&plan{State: s}, n) != nil, events.Label)
 	}
 	return tasks

@@ -54,7 +54,7 @@ func (p *plan) sustain(n *facts.Node) *steps.Task {
 }
 
 func deleteUnusedServer(t turn) *steps.Task {
-	return do(events.DeleteServer, t.n, "delete server %s, which is in no cluster", t.n.Server.ID).If(t.n.Server.ID != "" && t.UnknownToCluster(t.n))
+	return do(events.DeleteServer, t.n, "delete server %s, which is in no cluster", t.n.Server.ID).If(t.n.Server.ID != "" && t.UnknownToCluster(t.n) && !t.AwaitsAPI(t.n))
 }
 
 func moveSnapshots(t turn) *steps.Task {

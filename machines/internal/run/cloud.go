@@ -25,7 +25,7 @@ func (d *decision) askCloud(urgent bool) {
 	}
 	request := events.CloudRequested{Cloud: d.Manifest.Cloud, Port: d.Manifest.Endpoint.Port, Destroying: d.Resetting()}
 	if d.Managed && !d.Run.Changed {
-		request.Drains = d.drainSurvey()
+		request.Drains = events.DrainSurveyFor(d.Run.Goal, &d.Run.Options, &d.Manifest)
 	}
 	for _, n := range d.Nodes {
 		switch {

@@ -102,15 +102,11 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 		r.Origin = options.Origin
 	}
 	if cluster && !d.Run.Changed {
-		r.Census, r.Find, r.Drains = true, slices.Concat(options.Prune, options.Replace), d.drainSurvey()
+		r.Census, r.Find, r.Drains = true, slices.Concat(options.Prune, options.Replace), events.DrainSurveyFor(d.Run.Goal, options, &d.Manifest)
 		for _, a := range facts.Filter(d.Manifest.Addons, func(a desired.Addon) bool { return a.Helm != nil && d.AppliesAll() }) {
 			namespace, name := a.ReleaseName()
 			r.Releases = append(r.Releases, events.WantedRelease{Addon: a.Name, Namespace: namespace, Name: name, Digest: events.AddonDigest(a)})
 		}
 	}
 	return r
-}
-
-func (d *decision) drainSurvey() *events.DrainSurvey {
-	return events.DrainSurveyFor(d.Run.Goal, &d.Run.Options, &d.Manifest)
 }

@@ -81,7 +81,7 @@ func (o outcome) enter() {
 	if !h.Enrolled { // an init that has begun keeps its kubelet's flags, and its version
 		h.KubeletCloud = events.KubeletCloud{External: s.Manifest.Cloud.External() && !n.Host.OutsideCloud, ProviderID: s.ProviderID(n)}
 	}
-	h.Traces, h.Enrolled, h.CA, h.Settings = []string{"/etc/kubernetes/kubelet.conf"}, true, cmp.Or(s.ClusterCA(), "planned"), s.Settings().Digests
+	h.Traces, h.Enrolled, h.CA, h.Settings = []string{"/etc/kubernetes/kubelet.conf"}, true, cmp.Or(s.ClusterCA(), cmp.Or(s.Via(nil), n).Last().CA, "planned"), s.Settings().Digests
 	version := cmp.Or(h.Plane, &events.PlaneFacts{Version: s.JoinVersion(n, s.RunningVersion())}).Version
 	h.Node = register(h, version)
 	h.Node.Drift = firstDrift(n)
