@@ -99,16 +99,19 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 
 func TestHostileSeedsThatOnceDidHarm(t *testing.T) {
 	for seed, bug := range map[uint64]string{
-		620022080: "a control plane was restarted while another was joining",
-		620001126: "unknown work on a node approved work on the whole cluster",
-		620003587: "a step that disrupts nothing opened a removal, past the checks of its start",
-		620025907: "a worker joined ahead of an API server whose host was silent",
-		621038857: "the API's list of Nodes that are not Ready hid one that was deleted",
-		621034990: "the policy condemned a node on a probe from before the network was installed",
-		620016271: "a member that lacked only a quorum was stopped while another's cure brought that back",
-		622005884: "the network was installed during a planned downtime that had yet to show",
-		622043348: "a worker counted as drained after an uncordon whose outcome was unknown",
-		622071016: "a worker was drained while the master's update was being ordered",
+		620022080:  "a control plane was restarted while another was joining",
+		620001126:  "unknown work on a node approved work on the whole cluster",
+		620003587:  "a step that disrupts nothing opened a removal, past the checks of its start",
+		620025907:  "a worker joined ahead of an API server whose host was silent",
+		621038857:  "the API's list of Nodes that are not Ready hid one that was deleted",
+		621034990:  "the policy condemned a node on a probe from before the network was installed",
+		620016271:  "a member that lacked only a quorum was stopped while another's cure brought that back",
+		622005884:  "the network was installed during a planned downtime that had yet to show",
+		622043348:  "a worker counted as drained after an uncordon whose outcome was unknown",
+		622071016:  "a worker was drained while the master's update was being ordered",
+		2400039917: "consent to a removal passed for consent to a wipe outside it",
+		2400086645: "a node's server was deleted as unused, and its Node no longer counted against the budget",
+		2400197573: "a worker was disrupted while an earlier run's upgrade of a control plane was still running",
 	} {
 		if v := RunHostile(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

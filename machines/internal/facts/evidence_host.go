@@ -48,12 +48,12 @@ func (h Host) Block(kind Kind, check, format string, args ...any) Blockers {
 	return Block(kind, h.n, check, format, args...)
 }
 
-// Busy is nil unless a step that disturbs its programs is running on it.
+// Busy is nil unless a step that disturbs its programs is running on it, or any of an earlier run's.
 func (h Host) Busy() Blockers {
 	if h.n.disturbed() {
 		return h.n.stepRunning()
 	}
-	return nil
+	return h.n.StillRunning(h.n.Last().Running).If(h.n.Fresh() && h.n.Last().Running != "")
 }
 
 // CausesDowntime reports whether a step is running on it during which the endpoint does not answer.

@@ -16,7 +16,8 @@ func cloud(c claim) facts.Blockers {
 	case c.does(events.CreatesServer):
 		return n.ServerMayExist()
 	case c.does(events.DeletesServer) && !c.does(events.Retires) && !c.Resetting:
-		return slices.Concat(c.Cloud(n), n.ServerDenied(), n.ServerIsAnothers())
+		inCluster := n.Block(facts.Temporary, "server", "nothing shows that the cluster has no record of it").Fix("wait for a probe").If(!n.UnknownToCluster())
+		return slices.Concat(c.Cloud(n), n.ServerDenied(), n.ServerIsAnothers(), inCluster)
 	case c.does(events.CallsCloud) && n.Pooled:
 		return append(c.Cloud(n), n.ServerDenied()...)
 	case c.does(events.CallsCloud):

@@ -20,7 +20,7 @@ func consent(c claim) facts.Blockers {
 	case c.does(events.Retires, events.Wipes, events.RemovesMember, events.DeletesNode, events.DeletesServer):
 		// The policy's is for a node that is ill, and lapses if it recovers before its turn.
 		lapsed := n.Consent == events.ByPolicy && n.State == events.Healthy && n.Turn.Operation != c.Operation
-		given = n.Consent != "" && !lapsed || c.Resetting && !c.does(events.Retires)
+		given = n.Consent != "" && c.does(events.Retires, events.DeletesServer) && !lapsed || c.Resetting && !c.does(events.Retires)
 	default:
 		return nil
 	}
