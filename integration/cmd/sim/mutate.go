@@ -20,7 +20,7 @@ import (
 
 func mutate(ctx context.Context, args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("mutate", flag.ExitOnError)
-	seeds := flags.Uint64("seeds", 20_000, "how many seeds a mutation may survive")
+	seeds := flags.Uint64("seeds", 50_000, "how many seeds a mutation may survive")
 	_ = flags.Parse(args) // it exits on an error
 	chosen := slices.DeleteFunc(slices.Clone(mutations), func(m mutation) bool { return flags.NArg() > 0 && !slices.Contains(flags.Args(), m.name) })
 	if len(chosen) < flags.NArg() {

@@ -37,7 +37,7 @@ var mutations = []mutation{
 	{"pause", "no step starts in a pause", sim.FailedCheck, []edit{without("pause")}},
 	{"owner", "a run changes only the hosts that it has locked", anyHarm, []edit{without("owner"), executor("Job.isOwner", "return true")}},
 	{"approval", "a run keeps to its plan", sim.Consent, []edit{without("approval")}},
-	{"idle-host", "a host runs one step at a time", sim.TwoWriters, []edit{without("idleHost"), executor("host.isIdle", "return true")}},
+	{"idle-host", "a step's host has answered, and runs no other", sim.TwoWriters, []edit{without("idleHost"), executor("host.isIdle", "return true")}},
 	{"consent", "nothing is destroyed without consent", sim.Consent, []edit{without("consent")}},
 	{"ownership", "another cluster's host is not wiped", sim.Consent, []edit{
 		without("ownership"), in("facts", "State.Foreign", "return nil"), in("facts", "State.Unproven", "return nil"),
@@ -54,10 +54,7 @@ var mutations = []mutation{
 
 	// What the guard rests on.
 	{"declarations", "a step declares all its effects", sim.Undeclared, []edit{in("steps", "configureEffects", "return nil")}},
-	{"void", "a step voids the evidence about etcd and the API", anyHarm, []edit{
-		in("facts", "State.void", "if st.Step != events.Lock { defer func(was uint64) { s.Cluster.staleAfter = was }(s.Cluster.staleAfter) }"),
-	}},
-	{"expiry", "evidence of health expires", anyHarm, []edit{in("facts", "Observation.currentAfter", "return o.After(sequence)")}},
+	{"void", "a step voids the evidence that it bears on", anyHarm, []edit{in("facts", "State.void", "if st.Step != events.Lock { return }")}},
 	{"preflight", "a host is fit before it is changed", sim.FailedCheck, []edit{in("preflight", "Fitness", "return nil")}},
 	{"policy-limit", "the policy replaces no more than maxNodes", sim.Consent, []edit{in("run", "decision.remediate", "d.Run.ByPolicy = 0")}},
 	{"restore-once", "a restore that is resumed is not begun again", sim.Consent, []edit{
