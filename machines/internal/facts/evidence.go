@@ -195,9 +195,9 @@ func (e *Evidence) Harmed(next Host) Blockers {
 	upgrading := next.n.Last().Node != nil && !upgraded(next.n)
 	return Each(slices.Concat(s.Active(), s.Run.recentTurns), func(n *Node) Blockers {
 		switch {
-		case n == next.n || n.Consent != "" || !n.Member():
+		case n == next.n || n.Consent != "" || !n.Member() && !e.Managed:
 		case e.Managed:
-			if !n.IsPlane() && n.AtRest() && !s.Outdated(n) && n.State == events.Unhealthy {
+			if !n.IsPlane() && n.AtRest() && !s.Outdated(n) && (n.State == events.Unhealthy || e.now.Sub(n.ChangedAt) >= s.Run.Timeout) {
 				return s.Health(n)
 			}
 		case n.InTurn():
