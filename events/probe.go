@@ -305,8 +305,9 @@ type ClusterObserved struct {
 	NotReady []string `json:"notReady,omitempty"`
 	// NodeCount is how many there are in all, so that the loss of one shows.
 	NodeCount int `json:"nodeCount,omitempty"`
-	// Oldest is the Node with the oldest kubelet, listed or not.
-	Oldest Sighting `json:"oldest,omitzero"`
+	// Oldest is the Node with the oldest kubelet, listed or not, and OldestPlane the version of the oldest on a control plane.
+	Oldest      Sighting        `json:"oldest,omitzero"`
+	OldestPlane desired.Version `json:"oldestPlane,omitzero"`
 	// Nodes answers a census, Found the names to find, and Checks the checks.
 	Nodes  []string         `json:"nodes,omitempty"`
 	Found  []Sighting       `json:"found,omitempty"`

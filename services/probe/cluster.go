@@ -117,6 +117,9 @@ func (r *round) nodes(ctx context.Context, api *kube.Client, facts *events.Clust
 		if !seen.Version.IsZero() && (facts.Oldest.Name == "" || seen.Version.Compare(facts.Oldest.Version) < 0) {
 			facts.Oldest = seen
 		}
+		if seen.Role == events.ControlPlane && !seen.Version.IsZero() && (facts.OldestPlane.IsZero() || seen.Version.Compare(facts.OldestPlane) < 0) {
+			facts.OldestPlane = seen.Version
+		}
 		if slices.Contains(r.ask.Find, seen.Name) || slices.Contains(r.ask.Find, seen.IP) {
 			facts.Found = append(facts.Found, seen)
 		}

@@ -215,6 +215,9 @@ func (r round) observeNodes(seen *events.ClusterObserved) {
 		sighting := events.Sighting{Name: name, IP: node.ip, Role: events.Worker, Version: node.version}
 		if node.plane {
 			sighting.Role = events.ControlPlane
+			if seen.OldestPlane.IsZero() || node.version.Compare(seen.OldestPlane) < 0 {
+				seen.OldestPlane = node.version
+			}
 		}
 		if seen.Oldest.Name == "" || cmp.Or(node.version.Compare(seen.Oldest.Version), cmp.Compare(name, seen.Oldest.Name)) < 0 {
 			seen.Oldest = sighting

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/pawl/pawl/events"
 )
@@ -70,8 +71,6 @@ func (s *State) noteEnd(e events.Event, st *Step, end events.StepFinished) {
 	switch st.Step {
 	case events.PruneAddon:
 		s.Deleted[events.AddonPrefix+st.Addon] = true
-	case events.Remove, events.UndoJoin:
-		s.nodeCount--
 	case events.Unlock:
 		s.LockHolder = ""
 	case events.Restore, events.Rebuild:
@@ -107,6 +106,9 @@ func (s *State) noteSuccess(e events.Event, st *Step) {
 		return
 	}
 	n.done = append(n.done, st.Step)
+	if st.Effects.Has(events.DeletesNode) && (n.Last().Node != nil || slices.Contains(s.Census, n.Known.Name)) {
+		s.nodeCount--
+	}
 	if st.Run == r.ID || st.Step != events.Drain { // pods may have come back since another run's drain
 		n.Turn.follow(st.Step)
 	}

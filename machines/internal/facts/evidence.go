@@ -147,12 +147,12 @@ func (s *State) APIDown() Blockers {
 	return Block(Unhealthy, nil, "api", "%s", s.Cluster.Last.API.Why()).Fix("bring a control plane's API server back")
 }
 
-// OldestKubelet is that of all the cluster's Nodes, listed or not.
-func (e *Evidence) OldestKubelet() (events.Sighting, Blockers) {
+// OldestKubelet is that of all the cluster's Nodes, listed or not, and then of the control planes alone.
+func (e *Evidence) OldestKubelet() (events.Sighting, desired.Version, Blockers) {
 	if missing := e.Nodes(); missing.Any(Unseen) {
-		return events.Sighting{}, missing
+		return events.Sighting{}, desired.Version{}, missing
 	}
-	return e.s.OldestKubelet(), nil
+	return e.s.OldestKubelet(), e.s.Cluster.Last.OldestPlane, nil
 }
 
 // OldestKubelet is the last seen of all the cluster's Nodes, listed or not.

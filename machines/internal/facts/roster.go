@@ -9,9 +9,8 @@ import (
 
 // A roster sorts the nodes. It is kept until an event changes who is on it, and its lists must not be changed.
 //
-// Most workers of a large cluster are idle: there is nothing to do for them but wait
-// their turn, and nothing to hold against them. Decisions walk only the others, so
-// that their cost follows the work and not the size of the cluster.
+// Most workers of a large cluster are idle: they are healthy, and no step or turn is under way on them.
+// What is asked of those is asked once, so that a decision's cost follows the work and not the size of the cluster.
 type roster struct {
 	planes, listed, condemned, inScope []*Node
 	// notes has an entry for each node in scope, and index says which.
@@ -25,7 +24,7 @@ type roster struct {
 // A note is what is remembered of an idle node: a bit for each test of [State.Select] that was made, and that it passed.
 type note struct {
 	idle           bool
-	tested, passed uint16
+	tested, passed uint32
 }
 
 func (s *State) roster() *roster {
@@ -116,16 +115,16 @@ func (s *State) Active() []*Node {
 	return r.active
 }
 
-// Select returns the nodes in scope that pass a test. An idle node's result is kept under
-// the key, below 16, so it must follow from the node, the manifest and the run's options alone.
-func (s *State) Select(key int, test func(*Node) bool) (selected []*Node) {
+// Select returns the nodes in scope that pass a test, which is told whether each is idle. An idle node's result
+// is kept under the key, below 32, so it must follow from the node, the manifest and the run's options alone.
+func (s *State) Select(key int, test func(n *Node, idle bool) bool) (selected []*Node) {
 	s.Active()
-	r, bit := s.roster(), uint16(1)<<key
+	r, bit := s.roster(), uint32(1)<<key
 	for i, n := range r.inScope {
 		note := &r.notes[i]
 		if !note.idle || note.tested&bit == 0 {
 			note.tested, note.passed = note.tested|bit, note.passed&^bit
-			if test(n) {
+			if test(n, note.idle) {
 				note.passed |= bit
 			}
 		}
@@ -144,7 +143,7 @@ func (s *State) idle(n *Node) bool {
 	}
 	well := h.Running == "" && h.Unwritable == "" && s.Health(n) == nil && !s.Cluster.Last.IsNotReady(n.Name()) && n.Seen.After(s.nodeLost)
 	asListed := h.Plane == nil && h.Name == n.Name() && h.IP == cmp.Or(n.Host.PrivateAddress, h.IP) && !Older(s.Manifest.Kubernetes, n.Version())
-	return well && asListed && len(h.Node.Drift)+len(h.Unrecorded)+h.Node.Requests == 0 && !h.Uncertified && s.IdentityProblems(n) == nil
+	return well && asListed && s.IdentityProblems(n) == nil
 }
 
 // invalidate has a node judged again. It follows every event that could concern it.

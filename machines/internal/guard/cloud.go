@@ -29,7 +29,7 @@ func cloud(c claim) facts.Blockers {
 			return h.Block(facts.Temporary, "one-at-a-time", "it is being identified").Fix("wait for that to end").If(h.Awaits(events.Identifies))
 		})...)
 	case c.does(events.MayReapNodes):
-		return facts.Each(slices.DeleteFunc(c.Listed(), func(h facts.Host) bool { return !h.MayBeReaped() }), facts.Host.ServerUnknown)
+		return facts.Each(facts.Filter(c.Listed(), facts.Host.MayBeReaped), facts.Host.ServerUnknown)
 	}
 	return nil
 }
@@ -42,8 +42,7 @@ func providerIdle(c claim) facts.Blockers {
 		shut = append(shut, c.Node.NoSuccessor()...)
 	}
 	if c.does(events.InstallsAPI) {
-		taken := slices.DeleteFunc(c.Active(), func(h facts.Host) bool { return !h.Taken() })
-		shut = append(shut, c.Unwaived(facts.Each(taken, facts.Host.ProviderBusy))...)
+		shut = append(shut, c.Unwaived(facts.Each(facts.Filter(c.Active(), facts.Host.Taken), facts.Host.ProviderBusy))...)
 	}
 	return shut
 }

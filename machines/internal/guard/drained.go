@@ -11,7 +11,7 @@ func drained(c claim) facts.Blockers {
 		return nil
 	}
 	// A node was drained before the change that it is marked with, and has had no pods since unless it can take them.
-	mark := c.contents().Operation
+	mark := contentsOf(c.Node).Operation
 	stillEmpty := mark.Kind == c.Operation && !mark.Unchanged() && c.Node.TakesNoPods()
 	return c.Node.Block(facts.Temporary, "drained", "it has not been drained").Fix("let a run drain it").If(!stillEmpty)
 }

@@ -98,7 +98,7 @@ func repair(c claim) bool {
 	if !c.does(events.Restarts, events.Reconfigures) || c.does(events.Revives) {
 		return false
 	}
-	mark := c.contents().Operation
+	mark := contentsOf(c.Node).Operation
 	cut := mark.Progress == events.Begun && (mark.Kind == c.Operation || c.does(events.RollsBack, events.Reconfigures))
 	return cut || mark.Progress == events.Changed && c.does(events.RollsBack) && c.Node.Health() != nil
 }
@@ -113,7 +113,7 @@ func restartsDone(c claim) facts.Blockers {
 
 // resumedUpgrade: the rule was kept when this very change began, and versions do not go back.
 func resumedUpgrade(c claim) bool {
-	mark := c.contents().Operation
+	mark := contentsOf(c.Node).Operation
 	return mark.Progress == events.Begun && mark.Kind == c.Operation && mark.Aim == c.Version.String()
 }
 
@@ -125,7 +125,7 @@ func cure(c claim) bool {
 
 // expiredCertificates: the other control planes may be waiting for the same cure, and it stops no member.
 func expiredCertificates(c claim) bool {
-	return c.does(events.Renews) && (c.Node.Expired() || c.contents().Operation == events.Operation{Kind: c.Operation, Progress: events.Begun})
+	return c.does(events.Renews) && (c.Node.Expired() || contentsOf(c.Node).Operation == events.Operation{Kind: c.Operation, Progress: events.Begun})
 }
 
 // renewsAlone waits for the node before this one to be verified only if that can be: with a quorum.
@@ -169,12 +169,12 @@ func ailingPlane(c claim) bool {
 
 // unusedInit: nobody has ever had rights in that cluster.
 func unusedInit(c claim) bool {
-	return c.does(events.Undoes) && !c.does(events.DeletesNode) && c.contents().UnusedInit
+	return c.does(events.Undoes) && !c.does(events.DeletesNode) && contentsOf(c.Node).UnusedInit
 }
 
 // unfinishedJoin: the host never became a node, or is blank and has left only its records.
 func unfinishedJoin(c claim) bool {
-	return c.does(events.Undoes) && c.does(events.DeletesNode) && (c.contents().Unfinished == events.JoinBegun || c.contents().Blank)
+	return c.does(events.Undoes) && c.does(events.DeletesNode) && (contentsOf(c.Node).Unfinished == events.JoinBegun || contentsOf(c.Node).Blank)
 }
 
 // noVote: such a host's member is down or a learner, and a quorum does not miss it.
@@ -196,7 +196,7 @@ func restore(c claim) bool { return c.does(events.SetsAside) && c.FromArchive &&
 
 // superseded: the host missed a restore, and the endpoint may lead to its old data.
 func superseded(c claim) bool {
-	return c.does(events.SetsAside) && !c.Restoring && c.contents().Superseded
+	return c.does(events.SetsAside) && !c.Restoring && contentsOf(c.Node).Superseded
 }
 
 // doesWithout requires the word of the restored etcd that it has no such member.

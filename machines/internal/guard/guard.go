@@ -131,9 +131,9 @@ func (c claim) disrupts() bool {
 	return c.does(events.TakesOut, events.StopsMember, events.StopsAPI) || c.does(events.Retires) && !c.Node.Leaving
 }
 
-// contents is zero unless the node's are known, and then the rule of the idle host blocks the action.
-func (c claim) contents() facts.Contents {
-	contents, _ := c.Node.Contents()
+// contentsOf is zero if they are not known. For the action's own node, the rule of the idle host then blocks it.
+func contentsOf(h facts.Host) facts.Contents {
+	contents, _ := h.Contents()
 	return contents
 }
 

@@ -55,7 +55,7 @@ func verified(c claim) facts.Blockers {
 	switch {
 	case c.Node.Turn.Operation != c.Operation:
 		return c.Node.Block(facts.Unseen, "probe", "it is not shown to be in a %s", c.Operation).Fix("wait for a probe")
-	case c.does(events.Uncordons) && c.contents().Operation.Unchanged():
+	case c.does(events.Uncordons) && contentsOf(c.Node).Operation.Unchanged():
 		return nil
 	}
 	return c.Node.Health()

@@ -12,7 +12,7 @@ func oneCluster(c claim) facts.Blockers {
 	switch {
 	case c.does(events.Founds):
 		return noClusterYet(c)
-	case c.does(events.Opens) && c.contents().UnusedInit && c.ClusterElsewhere():
+	case c.does(events.Opens) && contentsOf(c.Node).UnusedInit && c.ClusterElsewhere():
 		return c.Node.Block(facts.Temporary, "no-cluster", "its init was never used, and the cluster is elsewhere").Fix("let a run undo it")
 	case c.does(events.Opens):
 		return c.Node.NoEndpoint() // past this point the init is never cleaned, so no waiver passes it
@@ -28,10 +28,7 @@ func oneCluster(c claim) facts.Blockers {
 	return nil
 }
 
-func finishesInit(h facts.Host) bool {
-	contents, _ := h.Contents()
-	return contents.Unfinished == events.InitFinishing
-}
+func finishesInit(h facts.Host) bool { return contentsOf(h).Unfinished == events.InitFinishing }
 
 func noClusterYet(c claim) facts.Blockers {
 	shut := facts.Each(c.Listed(), func(h facts.Host) facts.Blockers {
@@ -56,7 +53,7 @@ func noView(h facts.Host) facts.Blockers {
 
 func allSetAside(c claim) facts.Blockers {
 	shut := facts.Each(c.Planes(), func(h facts.Host) facts.Blockers {
-		if contents, _ := h.Contents(); noView(h) == nil && !contents.Blank {
+		if noView(h) == nil && !contentsOf(h).Blank {
 			return h.Block(facts.Temporary, "no-cluster", "it has not been set aside").Fix("wait")
 		}
 		return noView(h)
@@ -73,7 +70,7 @@ func noQuorumElsewhere(c claim) facts.Blockers {
 	view, missing := c.Node.View()
 	etcd, noQuorum := c.Etcd()
 	missing = slices.Concat(missing, noQuorum.Only(facts.Unseen), facts.Each(c.Planes(), noView).Only(facts.Unseen))
-	resumed := c.contents().Unfinished == events.RebuildBegun
+	resumed := contentsOf(c.Node).Unfinished == events.RebuildBegun
 	others := len(etcd.Members) > 1 || len(etcd.Members) == 1 && !c.Node.MemberIn(etcd) ||
 		slices.ContainsFunc(c.others(c.Planes()), func(h facts.Host) bool { view, _ := h.View(); return view.Etcd })
 	switch {

@@ -17,7 +17,7 @@ const maxKubeletLag = 3
 func skew(c claim) facts.Blockers {
 	switch {
 	case c.leadsTo(events.InstallsAPI):
-		oldest, missing := c.OldestKubelet()
+		oldest, _, missing := c.OldestKubelet()
 		return append(missing, facts.Each(c.Voters(), func(h facts.Host) facts.Blockers {
 			running, missing := h.APIVersion()
 			if h == c.Node && !c.Managed && facts.Older(c.Version, running) {
@@ -29,9 +29,9 @@ func skew(c claim) facts.Blockers {
 		return facts.Each(c.Voters(), func(h facts.Host) facts.Blockers { return apiAtLeast(h, c.Version, true) })
 	case c.does(events.Joins) && !c.Node.IsPlane: // kubeadm joins a control plane at the stored version, or not at all
 		unprepared := c.Node.Block(facts.Unseen, "probe", "it is not shown to be prepared for %s", c.Version).Fix("let a run prepare it")
-		oldest, missing := c.OldestKubelet() // no API server is older than that, so a silent one holds up a join only in mid-upgrade
-		return slices.Concat(missing, unprepared.If(c.contents().Prepared != c.Prepared), facts.Each(c.Voters(), func(h facts.Host) facts.Blockers {
-			return apiAtLeast(h, c.Version, h.Silent() && facts.Older(oldest.Version, c.Version))
+		_, least, missing := c.OldestKubelet() // no API server is older than its own kubelet, so a silent one holds up a join only in mid-upgrade
+		return slices.Concat(missing, unprepared.If(contentsOf(c.Node).Prepared != c.Prepared), facts.Each(c.Voters(), func(h facts.Host) facts.Blockers {
+			return apiAtLeast(h, c.Version, h.Silent() && !least.IsZero() && least.Minor < c.Version.Minor)
 		}))
 	case c.does(events.Encrypts):
 		return facts.Each(c.others(c.Voters()), func(h facts.Host) facts.Blockers {

@@ -74,9 +74,8 @@ func (p *plan) prerequisitesInstalled() bool {
 }
 
 func awaitPrerequisites(p *plan) {
-	if !p.prerequisitesInstalled() {
-		p.closed = len(p.Voters()) == 0 || p.AnyInFlight(events.InstallNetwork, events.InstallController, events.StoreSettings) || !p.clusterSeen()
-	}
+	installing := p.AnyInFlight(events.InstallNetwork, events.InstallController, events.StoreSettings)
+	p.closed = !p.prerequisitesInstalled() && (len(p.Voters()) == 0 || installing || !p.clusterSeen())
 }
 
 // awaitJoins also waits for a Node to get its identity, which a restart of the API would cut short.

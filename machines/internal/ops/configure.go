@@ -60,6 +60,6 @@ func label(p *plan, n *facts.Node) *steps.Task {
 }
 
 func noteSettings(p *plan, n *facts.Node) *steps.Task {
-	parts := n.Last().Unrecorded
-	return do(events.NoteSettings, n, "note that it already has the settings of %s", facts.Commas(parts)).If(len(parts) > 0 && p.AppliesAll() && drift.Unstored(p.State) == nil)
+	parts, due := n.Last().Unrecorded, p.AppliesAll() && drift.Unstored(p.State) == nil
+	return cmp.Or(do(events.NoteSettings, n, "note that it already has the settings of %s", facts.Commas(parts)).If(due), hold).If(len(parts) > 0)
 }

@@ -55,12 +55,8 @@ func updateManaged(p *plan) {
 	slices.SortStableFunc(starts, func(a, b steps.Task) int { return rank(a) - rank(b) })
 	room := min(max(width-len(turns), 0), len(starts))
 	p.tasks = append(p.tasks, starts[:room]...)
-	if room < len(starts) {
-		p.wait(turns)
-	}
-	if len(p.Run.Options.Only) == 0 {
-		p.wait(p.Shortages())
-	}
+	p.wait(turns.If(room < len(starts)))
+	p.wait(p.Shortages().If(len(p.Run.Options.Only) == 0))
 }
 
 func (p *plan) managedStep(n *facts.Node) *steps.Task {

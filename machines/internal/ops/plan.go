@@ -61,15 +61,15 @@ type eachNode []func(*plan, *facts.Node) *steps.Task
 var hold = &steps.Task{}
 
 func (ops eachNode) plan(p *plan) {
-	nodes := p.Active()
+	nodes := p.Select(len(rollouts), func(n *facts.Node, idle bool) bool {
+		trial := plan{State: p.State, now: p.now}
+		return !idle || ops.next(&trial, n) != nil || trial.waits != nil
+	})
 	if p.Restoring() {
 		nodes = p.Planes()
 	}
 	for _, n := range nodes {
-		var t *steps.Task
-		for i := 0; t == nil && i < len(ops); i++ {
-			t = ops[i](p, n)
-		}
+		t := ops.next(p, n)
 		hasStep := t != nil && t != hold
 		// A host that cannot be locked is passed over, and keeps the run from being done while it has work.
 		if passedOver := n.Unlockable() && n.Consent == "" && n.Step == nil && (!p.Resetting() || n.Pool == ""); passedOver && (hasStep || Remaining(p.State, n) != nil) {
@@ -78,6 +78,13 @@ func (ops eachNode) plan(p *plan) {
 			p.tasks = append(p.tasks, *t)
 		}
 	}
+}
+
+func (ops eachNode) next(p *plan, n *facts.Node) (t *steps.Task) {
+	for i := 0; t == nil && i < len(ops); i++ {
+		t = ops[i](p, n)
+	}
+	return t
 }
 
 func (p *plan) first(t *steps.Task) {

@@ -73,10 +73,7 @@ func backup(p *plan) {
 		if running := n.Last().Running; n.Fresh() && running != "" {
 			return n.StillRunning(running)
 		}
-		if !n.Member() && n.Fresh() && n.Answers() {
-			return nil
-		}
-		return p.NotServing(n, p.now)
+		return p.NotServing(n, p.now).If(n.Member() || !n.Fresh() || !n.Answers())
 	})
 	if p.waits == nil {
 		p.waits = facts.Block(facts.Unfit, nil, "cluster", "no listed control plane holds a cluster").Fix("list its control planes")

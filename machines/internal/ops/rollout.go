@@ -97,7 +97,7 @@ func (r *rollout) plan(p *plan) {
 		return n.Step != nil && cmp.Or(n.Step.Operation, n.Step.Step) == r.name || n.Turn.Operation == r.name && p.Concerns(n) && (n.Member() || n.Consent != "")
 	}
 	busy := facts.Filter(p.Active(), isBusy)
-	waiting := p.Select(slices.Index(rollouts, r), func(n *facts.Node) bool {
+	waiting := p.Select(slices.Index(rollouts, r), func(n *facts.Node, _ bool) bool {
 		passedOver := n.Unlockable() && n.Consent == "" && (!n.IsPlane() || !r.everyPlane)
 		return !isBusy(n) && !passedOver && r.needs(p.State, n)
 	})

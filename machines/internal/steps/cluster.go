@@ -34,7 +34,7 @@ var clusterSteps = table{
 		},
 	},
 	events.ConfigureKubeProxy: {
-		event: facts.Visit, fits: onPlanes, effects: does(events.ChangesHost, events.Deploys, events.LoadsPlanes), forecast: outcome.store,
+		event: facts.Visit, fits: onPlanes, effects: does(events.ChangesHost, events.CallsAPI, events.Deploys, events.LoadsPlanes), forecast: outcome.store,
 		request: func(r request) { r.bring(desired.Version{}, events.PartKubeProxy) },
 		work:    func(_ *facts.State, t Task) []events.WorkItem { return []events.WorkItem{{Step: t.Step}} },
 	},

@@ -42,9 +42,12 @@ var turnSteps = table{
 		work: func(s *facts.State, t Task) []events.WorkItem {
 			return events.SettingsWork(t.NodeName(), t.Step, drift.Outdated(s, t.Node), t.Node.Last().Settings)
 		},
-		// It follows from the run's own change. A turn that another run began may be for other parts.
-		exempt: func(_ *facts.State, t Task) bool {
-			return t.Node.Tried(events.Configure, events.UpgradePlane, events.UpgradeKubelet)
+		// It follows from a change that the run's plan showed. A turn that another run began may be for other parts.
+		exempt: func(s *facts.State, t Task) bool {
+			upgraded := func(step events.Step) bool {
+				return t.Node.Tried(step) && s.Run.Approval.Covers([]events.WorkItem{{Node: t.NodeName(), Step: step}}, t.Node.PlannedAs())
+			}
+			return t.Node.Tried(events.Configure) || upgraded(events.UpgradePlane) || upgraded(events.UpgradeKubelet)
 		},
 	},
 	events.RollBack: {event: facts.Change, part: change, effects: restarts(events.RollsBack), onPlane: stopsPlane, unlisted: true, forecast: outcome.change},
