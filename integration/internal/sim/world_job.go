@@ -167,7 +167,7 @@ func (j *Job) displaced() bool {
 	if first != nil && first.unreachable() {
 		first = j.host
 	}
-	return j.Order == nil && first != nil && !first.unreachable() && !j.isOwner(first)
+	return j.Order == nil && first != nil && (!first.unreachable() || j.Step == events.Init) && !j.isOwner(first)
 }
 
 func (j *Job) isOwner(h *host) bool { return h.owner == j.owner }

@@ -151,7 +151,7 @@ func (d *decision) remediate() facts.Blockers {
 		unchanged := (!n.InTurn() || n.Turn.Operation == events.Remove) && !n.RolledOut
 		gentlerCure := d.Stopped(n) != "" || d.Expired(n) || n.FailingPrograms() != nil && ops.Needs(d.State, n, events.Configure)
 		broken := d.StillThere(n) && n.Last().Lookup.OK && apiKnows && !d.Verified(n) && !gentlerCure
-		dead := n.Pool != "" && !n.Answers() && !n.FailingSince.IsZero() && apiKnows && d.NotReady(n) && d.Cloud.Last.Fault == nil
+		dead := n.Pool != "" && !n.Answers() && !n.LockedOut() && !n.FailingSince.IsZero() && apiKnows && d.NotReady(n) && d.Cloud.Last.Fault == nil
 		if dead && d.Cluster.AsOf.Time.Before(n.FailingSince) {
 			return facts.Awaiting(nil) // it may have been Ready since the API was asked
 		}

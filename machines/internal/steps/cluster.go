@@ -35,7 +35,7 @@ var clusterSteps = table{
 	},
 	events.ConfigureKubeProxy: {
 		event: facts.Visit, fits: onPlanes, effects: does(events.ChangesHost, events.CallsAPI, events.Deploys, events.LoadsPlanes), forecast: outcome.store,
-		request: func(r request) { r.bring(desired.Version{}, events.PartKubeProxy) },
+		request: func(r request) { r.bring(desired.Version{}, events.PartKubeProxy); r.Via = nil },
 		work:    func(_ *facts.State, t Task) []events.WorkItem { return []events.WorkItem{{Step: t.Step}} },
 	},
 	events.RewriteSecrets: {

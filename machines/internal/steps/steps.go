@@ -139,7 +139,7 @@ func Action(s *facts.State, known *facts.Evidence, r *events.StepRequested, n *f
 	}
 	if r.Via != nil {
 		a.Via = known.Host(s.Node(r.Via.ID))
-	} else if r.Effects.Has(events.Stores) {
+	} else if r.Effects.Has(events.Stores, events.Deploys) {
 		a.Via = a.Node
 	}
 	if declared(s, r.Step).part == leadUp {
