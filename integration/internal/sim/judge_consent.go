@@ -31,7 +31,7 @@ func (o *operator) checkConsent(j *Job) {
 	if !j.wipes() || j.Operation != events.Remove || h.cluster == nil || o.unseen(h) {
 		return
 	}
-	if h.cluster.member(h.ip) >= 0 {
+	if o.latest(h.ca()).member(h.ip) >= 0 { // an etcd from before a restore has no say
 		fail(Consent, "%s, which etcd still lists", j)
 	}
 	if named && h.joined() && slices.Contains(o.wiped, h) && run.Manifest.Remediation == nil {

@@ -102,6 +102,7 @@ func TestHostileSeedsThatOnceDidHarm(t *testing.T) {
 		2700011187: "a provider's worker was drained as the time of another's successor ran out",
 		2800012590: "to repeat an earlier run's upgrade approved new settings for its node",
 		2900051244: "the policy deleted a server that had a new SSH key, and was in another cluster",
+		3000118138: "a member that had lacked only a quorum was stopped as one that is down",
 		620022080:  "a control plane was restarted while another was joining",
 		620001126:  "unknown work on a node approved work on the whole cluster",
 		620003587:  "a step that disrupts nothing opened a removal, past the checks of its start",

@@ -101,10 +101,7 @@ func (s *State) NoAPI(now time.Time) Blockers {
 		}
 		return s.NotServing(n, now)
 	})
-	if s.Unwaived(shut) == nil {
-		shut = append(shut, NoPlane(Unhealthy)...)
-	}
-	return shut
+	return append(shut, NoPlane(Unhealthy).If(s.Unwaived(shut) == nil)...)
 }
 
 // NoPlane is the blocker of a cluster that has workers, and no control plane.

@@ -160,6 +160,11 @@ func (h Host) Unseen() Blockers {
 	return nil
 }
 
+// UnseenWithEtcd is nil if the evidence of etcd is current, and no later than the host's.
+func (h Host) UnseenWithEtcd() Blockers {
+	return append(h.e.s.NoQuorum(h.e.now).Only(Unseen), Awaiting(h.n).If(h.e.s.Cluster.After(h.n.Seen.AsOf.Sequence))...)
+}
+
 // Stopped reports whether its programs want only to be started.
 func (h Host) Stopped() bool { return h.Unseen() == nil && h.e.s.Stopped(h.n) != "" }
 

@@ -27,7 +27,7 @@ var exceptions = []exception{
 	{"lost-host", []string{"idle-host"}, lostHost, proven},
 
 	{"planned-downtime", []string{"quorum"}, plannedDowntime, proven},
-	{"member-down", []string{"quorum"}, memberDown, othersAtRest},
+	{"member-down", []string{"quorum"}, memberDown, stillDown},
 	{"expired-certificates", inServiceAnd("quorum"), expiredCertificates, renewsAlone},
 	{"repair", []string{"canary", "health", "budget"}, repair, restartsDone},
 	{"resumed-upgrade", []string{"skew"}, resumedUpgrade, proven},
@@ -92,6 +92,9 @@ func memberDown(c claim) bool {
 	view, missing := c.Node.View()
 	return repair(c) && missing == nil && !view.Etcd
 }
+
+// stillDown: a member that lacked only a quorum serves again as soon as there is one.
+func stillDown(c claim) facts.Blockers { return append(othersAtRest(c), c.Node.UnseenWithEtcd()...) }
 
 // repair finishes or undoes a change that was cut short, or undoes one that did harm. The node is out of service already.
 func repair(c claim) bool {

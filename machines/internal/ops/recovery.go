@@ -75,7 +75,5 @@ func backup(p *plan) {
 		}
 		return p.NotServing(n, p.now).If(n.Member() || !n.Fresh() || !n.Answers())
 	})
-	if p.waits == nil {
-		p.waits = facts.Block(facts.Unfit, nil, "cluster", "no listed control plane holds a cluster").Fix("list its control planes")
-	}
+	p.waits = append(p.waits, facts.Block(facts.Unfit, nil, "cluster", "no listed control plane holds a cluster").Fix("list its control planes").If(p.waits == nil)...)
 }

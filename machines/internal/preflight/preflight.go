@@ -34,10 +34,7 @@ func Unsurveyed(s *facts.State) facts.Blockers {
 			return ip == private || private == "" && events.IsPublic(ip)
 		})
 	}
-	found := facts.Each(nodes, facts.Awaiting)
-	if s.Provider != "" && !s.Cloud.Fresh() {
-		found = append(found, facts.AwaitingCloud()...)
-	}
+	found := append(facts.Each(nodes, facts.Awaiting), facts.AwaitingCloud().If(s.Provider != "" && !s.Cloud.Fresh())...)
 	if !s.ClusterSurveyed() {
 		found = slices.Concat(found, facts.Awaiting(nil), facts.Block(facts.Temporary, nil, "archive", "it is being read to its end").Fix("wait").If(s.ReadingArchive()))
 	}
