@@ -22,6 +22,7 @@ import (
 const (
 	configFile = "/etc/containerd/config.toml"
 	socket     = "/run/containerd/containerd.sock"
+	started    = records("/run/containerd/pods")
 
 	// realProgram may print its version and its configuration, and no more.
 	realProgram = "/opt/lab/debian/containerd"
@@ -58,11 +59,13 @@ func serve() error {
 	case err != nil:
 		return fmt.Errorf("%s: %w", configFile, err)
 	default:
-		pods, err := loadPods()
+		pods, err := started.load()
 		if err != nil {
 			return err
 		}
-		cri.RegisterRuntimeServiceServer(server, &runtimeService{config: config, pods: pods})
+		runtime := &runtimeService{config: config, records: started, pods: pods}
+		go runtime.exitOnTerm()
+		cri.RegisterRuntimeServiceServer(server, runtime)
 		cri.RegisterImageServiceServer(server, imageService{})
 	}
 

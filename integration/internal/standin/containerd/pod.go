@@ -2,7 +2,6 @@ package containerd
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -15,8 +14,6 @@ import (
 )
 
 const (
-	// podsDir lets a restarted runtime find the processes it left running.
-	podsDir = "/run/containerd/pods"
 	// logsDir has the log of every run of a container, and podLogsDir links to
 	// them where a real host has them.
 	logsDir    = "/var/log/lab/pods"
@@ -32,40 +29,13 @@ type pod struct {
 	PID  int // Zero until it is started.
 }
 
-func loadPods() (map[string]*pod, error) {
-	for _, dir := range []string{podsDir, logsDir} {
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return nil, err
-		}
-	}
-	entries, err := os.ReadDir(podsDir)
-	if err != nil {
-		return nil, err
-	}
-	pods := map[string]*pod{}
-	for _, entry := range entries {
-		p := &pod{ID: entry.Name()}
-		text, err := os.ReadFile(p.file())
-		if err != nil {
-			return nil, err
-		}
-		if err := json.Unmarshal(text, p); err != nil {
-			return nil, fmt.Errorf("%s: %w", p.file(), err)
-		}
-		pods[p.ID] = p
-	}
-	return pods, nil
-}
-
-func (p *pod) file() string { return filepath.Join(podsDir, p.ID) }
-
 func (p *pod) running() bool { return p.PID != 0 && syscall.Kill(p.PID, 0) == nil }
 
 // createLog begins the log of one run. The process writes it directly, since it
 // outlives the runtime, so its lines lack CRI's prefix of time and stream.
 func (p *pod) createLog() (*os.File, error) {
 	dir := filepath.Join(podLogsDir, p.Namespace+"_"+p.Name+"_"+p.UID, filepath.Base(p.Args[0]))
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := errors.Join(os.MkdirAll(dir, 0o755), os.MkdirAll(logsDir, 0o755)); err != nil {
 		return nil, err
 	}
 	earlier, err := os.ReadDir(dir)
@@ -100,11 +70,7 @@ func (p *pod) start() error {
 	go func() { _ = cmd.Wait() }() // The process's log says why it ended.
 
 	p.PID = cmd.Process.Pid
-	text, err := json.Marshal(p)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(p.file(), text, 0o600)
+	return nil
 }
 
 // stop gives the process some grace, kills it, and waits until it is gone.

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"os/signal"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -17,7 +19,8 @@ import (
 
 type runtimeService struct {
 	cri.UnimplementedRuntimeServiceServer
-	config criConfig
+	config  criConfig
+	records records
 
 	mu   sync.Mutex
 	pods map[string]*pod
@@ -78,7 +81,7 @@ func (r *runtimeService) RemovePodSandbox(ctx context.Context, req *cri.RemovePo
 	}
 	return &cri.RemovePodSandboxResponse{}, r.update(req.GetPodSandboxId(), func(p *pod) error {
 		delete(r.pods, p.ID)
-		return os.RemoveAll(p.file())
+		return r.records.remove(p)
 	})
 }
 
@@ -102,7 +105,10 @@ func (r *runtimeService) StartContainer(_ context.Context, req *cri.StartContain
 		if len(p.Args) == 0 || p.PID != 0 {
 			return errors.New("the container is not in the created state")
 		}
-		return p.start()
+		if err := p.start(); err != nil {
+			return err
+		}
+		return r.records.save(p)
 	})
 }
 
@@ -117,6 +123,15 @@ func (r *runtimeService) stop(ctx context.Context, id string, grace time.Duratio
 		return err
 	}
 	return snapshot.stop(ctx, grace)
+}
+
+// exitOnTerm ends the program between two changes, so that it leaves no process without a record.
+func (r *runtimeService) exitOnTerm() {
+	term := make(chan os.Signal, 1)
+	signal.Notify(term, syscall.SIGTERM)
+	<-term
+	r.mu.Lock()
+	os.Exit(0)
 }
 
 func (r *runtimeService) update(id string, change func(*pod) error) error {
