@@ -81,6 +81,8 @@ func (p *Preview) noteUnseen() {
 			if steps.Has(s, running, events.Stores, events.Deploys) {
 				p.expect("", string(running)+" is still running on "+n.Name(), running)
 			}
+		case n.Turn.Operation == events.Configure && s.Paused != nil && s.Applying():
+			p.expect(n.Name(), "it may need a roll-back after the pause, and its settings show only then", events.Configure)
 		case n.Member() && n.Last().Node == nil && s.Cluster.Last.API.OK && s.Applying():
 			p.expect(n.Name(), "its kubelet has yet to register a Node", byNodeObject...)
 		}

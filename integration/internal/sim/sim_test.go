@@ -90,6 +90,12 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		2200775605: "a plan went by probes from before a control plane to prune had become a way to the API",
 		2200913839: "a plan that was held up missed the identity of a sick node",
 		2200186644: "the only API server was restarted under a step that needed it",
+		3200170086: "a server was condemned before its address was known, and deleted while etcd listed it",
+		3200510266: "an earlier run's late step had a member count as gone that had since joined again",
+		3200273804: "a second configure saved failing settings over the copy to roll back to",
+		3200631889: "a member that never started was to be pruned by its name, which is empty",
+		3200501094: "a plan made in a pause missed the settings that a roll-back would restore",
+		3200350744: "the model's renewal left a kubelet stopped, which the script starts",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

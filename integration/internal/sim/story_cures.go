@@ -242,8 +242,9 @@ func (st *story) cureStrays(c complaint) bool {
 	for _, cl := range st.clusters {
 		for _, m := range cl.members {
 			listed := slices.ContainsFunc(st.listed(), func(want desired.Host) bool { return want.Name == m.Name })
-			if c.is("etcd-members") && strings.Contains(c.text, m.ID+" ") && st.byAddress[m.IP].gone && !listed && !slices.Contains(st.options.Prune, m.Name) {
-				st.options.Prune = append(slices.Clip(st.options.Prune), m.Name)
+			_, name, _ := strings.Cut(c.fix, "--prune ")
+			if c.is("etcd-members") && strings.Contains(c.text, m.ID+" ") && st.byAddress[m.IP].gone && !listed && !slices.Contains(st.options.Prune, name) {
+				st.options.Prune = append(slices.Clip(st.options.Prune), name)
 				return true
 			}
 		}

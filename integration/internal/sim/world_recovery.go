@@ -173,7 +173,13 @@ func (w *World) certificates(h *host) []events.Certificate {
 }
 
 func renewCertificates(j *Job) []phase {
-	renew := phase{"renewed", func() { j.host.lifetime = 0 }}
+	renew := phase{"renewed", func() {
+		j.host.lifetime = 0
+		// The script starts a kubelet that has stopped, but not containerd.
+		if j.host.stopped == kubeletStopped || j.host.stopped == podsStopped {
+			j.host.restart()
+		}
+	}}
 	if j.Operation == "" {
 		return []phase{j.launch(), renew}
 	}

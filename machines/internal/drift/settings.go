@@ -10,13 +10,8 @@ import (
 )
 
 // Differing returns those of some parts whose live settings are not the manifest's.
-func Differing(s *facts.State, among []events.Part, live events.Settings) (differ []events.Part) {
-	for _, part := range among {
-		if live[part] != s.Settings().Digests[part] {
-			differ = append(differ, part)
-		}
-	}
-	return differ
+func Differing(s *facts.State, among []events.Part, live events.Settings) []events.Part {
+	return facts.Filter(among, func(part events.Part) bool { return live[part] != s.Settings().Digests[part] })
 }
 
 // Outdated lists the parts that a node must be configured for. Those that its upgrade will rewrite are left to

@@ -109,7 +109,7 @@ func (s *State) noteSuccess(e events.Event, st *Step) {
 	if st.Effects.Has(events.DeletesNode) && (n.Last().Node != nil || slices.Contains(s.Census, n.Known.Name)) {
 		s.nodeCount--
 	}
-	if st.Run == r.ID || st.Step != events.Drain { // pods may have come back since another run's drain
+	if st.Run == r.ID { // what another run's step did may have been undone since
 		n.Turn.follow(st.Step)
 	}
 	if st.Effects.Has(events.Joins, events.Opens, events.Restores, events.Restarts, events.Reconfigures, events.InstallsAPI, events.InstallsKubelet) {

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -41,7 +42,7 @@ func (s *State) strangeMembers() Blockers {
 			return Block(Unhealthy, namesake, check, "etcd has a member of its name at another address, %s", m.IP).Fix("if that host is lost for good: --replace %s", m.Name)
 		case !slices.ContainsFunc(voters, func(n *Node) bool { return n.Known.IP == m.IP }):
 			return Block(Unhealthy, nil, check, "etcd's member %s at %s is not a joined control plane of the manifest", m.ID, m.IP).
-				Fix("list its host under controlPlane, or remove it with --prune %s", m.Name)
+				Fix("list its host under controlPlane, or remove it with --prune %s", cmp.Or(m.Name, m.IP))
 		case m.Learner:
 			return Block(Unhealthy, nil, check, "etcd's member at %s is still a learner", m.IP).Fix("promote or remove member %s with etcdctl", m.ID)
 		}

@@ -231,9 +231,10 @@ func (h Host) NameInUse() Blockers {
 	})
 }
 
-// MemberIn reports whether etcd lists a member that is this node's.
+// MemberIn reports whether etcd lists a member that is this node's: by its address, or by its name while that is unknown.
 func (h Host) MemberIn(etcd Etcd) bool {
-	return h.e.s.OwnsMember(h.n) && slices.ContainsFunc(etcd.Members, func(m events.Member) bool { return m.IP == h.n.Known.IP })
+	own := func(m events.Member) bool { return m.IP == h.n.Known.IP || h.n.Known.IP == "" && m.Name == h.Name() }
+	return h.e.s.OwnsMember(h.n) && slices.ContainsFunc(etcd.Members, own)
 }
 
 // ClusterElsewhere reports whether the log or a control plane shows a cluster that is in use.

@@ -48,7 +48,7 @@ func controlPlane(c claim) facts.Blockers {
 
 // othersAtRest also counts a control plane that is joining: its member may begin to vote, or to serve, at any moment.
 func othersAtRest(c claim) facts.Blockers {
-	return facts.Each(slices.DeleteFunc(c.others(c.Active()), func(h facts.Host) bool { return !h.IsPlane }), facts.Host.Busy)
+	return facts.Each(facts.Filter(c.others(c.Active()), func(h facts.Host) bool { return h.IsPlane }), facts.Host.Busy)
 }
 
 func verified(c claim) facts.Blockers {

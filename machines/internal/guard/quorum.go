@@ -24,7 +24,7 @@ func quorum(c claim) facts.Blockers {
 		shut = slices.Concat(missing, listed.If(n.MemberIn(etcd)))
 	}
 	switch {
-	case c.leaves() && n.Turn.Stage < facts.OutOfEtcd:
+	case c.does(events.RemovesMember), c.leaves() && n.Turn.Stage < facts.OutOfEtcd:
 		// Its member may have failed only for want of a quorum, and a joining member's vote may count at any moment.
 		shut = slices.Concat(shut, noView(n).Only(facts.Unseen), facts.Each(c.Planes(), func(h facts.Host) facts.Blockers {
 			return h.Block(facts.Unseen, "probe", "it is joining").Fix("wait for that to end").If(h.Awaits(events.AddsMember))
@@ -59,11 +59,7 @@ func without(c claim) (left tally, missing facts.Blockers) {
 	if missing != nil {
 		return left, missing
 	}
-	for _, m := range etcd.Members {
-		if !m.Learner {
-			left.voters++
-		}
-	}
+	left.voters = len(facts.Filter(etcd.Members, func(m events.Member) bool { return !m.Learner }))
 	left.unchanged = c.leaves() && !c.Node.MemberIn(etcd)
 	if c.leaves() && !left.unchanged {
 		left.voters--

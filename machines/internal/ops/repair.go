@@ -36,7 +36,8 @@ func repair(p *plan, n *facts.Node) *steps.Task {
 // has, and whose turn would never come: a join or its own operation awaits its health.
 func (p *plan) reconfigure(n *facts.Node) *steps.Task {
 	failing := n.State == events.Unhealthy && n.FailingPrograms() != nil
-	if failing && (n.IsPlane() || n.InTurn()) && drift.SettingsStored(p.State) && configure.needs(p.State, n) {
+	keepsCopy := n.Last().Operation.Kind == events.Configure // another would save the failing settings over it
+	if failing && !keepsCopy && (n.IsPlane() || n.InTurn()) && drift.SettingsStored(p.State) && configure.needs(p.State, n) {
 		return configure.begin(p, n)
 	}
 	return nil

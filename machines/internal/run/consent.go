@@ -17,11 +17,16 @@ import (
 func (d *decision) spend(consent events.Consent, names []string) facts.Blockers {
 	return facts.Each(names, func(name string) facts.Blockers {
 		named := facts.Filter(d.Nodes, func(n *facts.Node) bool { return n.Is(name) })
-		if strings.HasPrefix(name, events.AddonPrefix) || slices.ContainsFunc(named, func(n *facts.Node) bool { return n.Consent != "" }) || d.full() {
+		if strings.HasPrefix(name, events.AddonPrefix) || slices.ContainsFunc(named, d.tied) || d.full() {
 			return nil
 		}
 		return d.condemnNamed(name, named, consent)
 	})
+}
+
+// tied is false for a node that was condemned with no address, once the cluster shows one.
+func (d *decision) tied(n *facts.Node) bool {
+	return n.Consent != "" && (n.Known.IP != "" || d.Cluster.Last.Sighting(n.Name()).IP == "")
 }
 
 func (d *decision) condemnNamed(name string, named []*facts.Node, consent events.Consent) facts.Blockers {
@@ -99,7 +104,7 @@ func (d *decision) condemn(n *facts.Node, consent events.Consent, seen events.Si
 	})
 	switch fault := n.Last().Fault; {
 	case !n.IsPlane() || d.UnknownToCluster(n) || !only && !d.IsEndpoint(n):
-		d.say(n, events.NodeCondemned{Consent: consent, Name: cmp.Or(seen.Name, n.Known.Name, n.Name()), IP: cmp.Or(seen.IP, n.Known.IP)})
+		d.say(n, events.NodeCondemned{Consent: consent, Name: cmp.Or(seen.Name, n.Known.Name, n.Name()), IP: cmp.Or(seen.IP, n.Known.IP, d.Cluster.Last.Sighting(n.Name()).IP)})
 	case n.Rekeyed && n.Member(): // it cannot go, so its new key is what the consent is for
 	case only:
 		fix := "first add another"
