@@ -71,9 +71,11 @@ func (c *ClusterObserved) Member(name string) (Member, bool) {
 // Sighting returns the Node with a name or address that was asked for, or else the etcd member that has outlived its Node.
 func (c *ClusterObserved) Sighting(name string) Sighting {
 	node, found := find(c.Found, func(s Sighting) bool { return s.Name == name || s.IP == name })
-	if m, listed := c.Member(name); listed && !found {
+	m, listed := c.Member(name)
+	if listed && !found {
 		return Sighting{Name: cmp.Or(m.Name, name), IP: m.IP, Role: ControlPlane}
 	}
+	node.IP = cmp.Or(node.IP, m.IP) // a Node need not show an address
 	return node
 }
 

@@ -69,6 +69,9 @@ func (p *Preview) noteUnseen() {
 		p.expect(events.Any, "the cloud does not answer, so its server is unknown", events.Identify)
 	}
 	for _, n := range append(facts.Filter(s.Nodes, func(n *facts.Node) bool { return n.Lost }), s.InScope()...) {
+		if n.Turn.Operation == events.Configure && s.Paused != nil && s.Applying() && s.Concerns(n) {
+			p.expect(n.Name(), "it may need a roll-back after the pause, and its settings show only then", events.Configure)
+		}
 		switch running := n.Last().Running; {
 		case s.LacksServer(n) || !s.Concerns(n):
 		case !n.Answers():
@@ -81,8 +84,6 @@ func (p *Preview) noteUnseen() {
 			if steps.Has(s, running, events.Stores, events.Deploys) {
 				p.expect("", string(running)+" is still running on "+n.Name(), running)
 			}
-		case n.Turn.Operation == events.Configure && s.Paused != nil && s.Applying():
-			p.expect(n.Name(), "it may need a roll-back after the pause, and its settings show only then", events.Configure)
 		case n.Member() && n.Last().Node == nil && s.Cluster.Last.API.OK && s.Applying():
 			p.expect(n.Name(), "its kubelet has yet to register a Node", byNodeObject...)
 		}

@@ -109,7 +109,7 @@ func (s *State) noteSuccess(e events.Event, st *Step) {
 	if st.Effects.Has(events.DeletesNode) && (n.Last().Node != nil || slices.Contains(s.Census, n.Known.Name)) {
 		s.nodeCount--
 	}
-	if st.Run == r.ID { // what another run's step did may have been undone since
+	if st.Run == r.ID || st.Step == events.BeforeDrain { // since another run's step, pods or a member may have come back
 		n.Turn.follow(st.Step)
 	}
 	if st.Effects.Has(events.Joins, events.Opens, events.Restores, events.Restarts, events.Reconfigures, events.InstallsAPI, events.InstallsKubelet) {

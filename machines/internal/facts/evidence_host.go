@@ -231,7 +231,7 @@ func (h Host) NameInUse() Blockers {
 	})
 }
 
-// MemberIn reports whether etcd lists a member that is this node's: by its address, or by its name while that is unknown.
+// MemberIn reports whether etcd lists a member that is this node's: by address, or by name while its address is unknown.
 func (h Host) MemberIn(etcd Etcd) bool {
 	own := func(m events.Member) bool { return m.IP == h.n.Known.IP || h.n.Known.IP == "" && m.Name == h.Name() }
 	return h.e.s.OwnsMember(h.n) && slices.ContainsFunc(etcd.Members, own)

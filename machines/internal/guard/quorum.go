@@ -20,7 +20,7 @@ func quorum(c claim) facts.Blockers {
 	var shut facts.Blockers
 	if c.does(events.Wipes, events.SetsAside, events.DeletesNode) && !c.does(events.RemovesMember) {
 		etcd, missing := c.Etcd()
-		listed := facts.Block(facts.Temporary, nil, "quorum", "etcd still lists the member of %s", n.Name()).Fix("wait for it to be removed")
+		listed := facts.Block(facts.Temporary, nil, "quorum", "etcd still lists the member of %s", n.Name()).Fix("wait for it to be removed, or run the same command again")
 		shut = slices.Concat(missing, listed.If(n.MemberIn(etcd)))
 	}
 	switch {

@@ -15,18 +15,17 @@ import (
 
 // spend ties each name in one of the run's options to one node, once. It returns the names that cannot be meant as they stand.
 func (d *decision) spend(consent events.Consent, names []string) facts.Blockers {
+	// A node that was condemned with no address is condemned again once the cluster shows one.
+	tied := func(n *facts.Node) bool {
+		return n.Consent != "" && (n.Known.IP != "" || d.Cluster.Last.Sighting(n.Name()).IP == "")
+	}
 	return facts.Each(names, func(name string) facts.Blockers {
 		named := facts.Filter(d.Nodes, func(n *facts.Node) bool { return n.Is(name) })
-		if strings.HasPrefix(name, events.AddonPrefix) || slices.ContainsFunc(named, d.tied) || d.full() {
+		if strings.HasPrefix(name, events.AddonPrefix) || slices.ContainsFunc(named, tied) || d.full() {
 			return nil
 		}
 		return d.condemnNamed(name, named, consent)
 	})
-}
-
-// tied is false for a node that was condemned with no address, once the cluster shows one.
-func (d *decision) tied(n *facts.Node) bool {
-	return n.Consent != "" && (n.Known.IP != "" || d.Cluster.Last.Sighting(n.Name()).IP == "")
 }
 
 func (d *decision) condemnNamed(name string, named []*facts.Node, consent events.Consent) facts.Blockers {
