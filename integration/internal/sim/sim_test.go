@@ -96,6 +96,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		3200631889: "a member that never started was to be pruned by its name, which is empty",
 		3200501094: "a plan made in a pause missed the settings that a roll-back would restore",
 		3200350744: "the model's renewal left a kubelet stopped, which the script starts",
+		3400057333: "the locks for three new control planes counted as failed tries at one",
+		3400188602: "the judge held a displaced run to its gates, since one control plane had missed the new lock",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

@@ -41,6 +41,7 @@ var cures = []func(*story, complaint) bool{
 	(*story).cureNames,
 	(*story).cureConsent,
 	(*story).cureStrays,
+	(*story).cureApproval,
 }
 
 func (st *story) cure(r events.Result) (cured bool) {
@@ -166,7 +167,8 @@ func (st *story) cureManifest(c complaint) bool {
 func (st *story) cureByHand(c complaint) bool {
 	for _, h := range st.hosts {
 		halfUpgraded := h.operation.Kind == events.UpgradePlane && h.operation.Progress == events.Begun
-		if c.implicates(h) && h.plane != nil && slices.ContainsFunc(allParts, h.broken) && h.undo == nil && (halfUpgraded || !st.apiListed()) {
+		noWayBack := h.undo == nil || h.operation.Kind == events.UpgradePlane
+		if c.implicates(h) && h.plane != nil && slices.ContainsFunc(allParts, h.broken) && noWayBack && (halfUpgraded || !st.apiListed()) {
 			st.do("mend", h.name)
 			return true
 		}
@@ -234,6 +236,14 @@ func (st *story) expelled(h *host) bool {
 func (st *story) recorded(h *host) bool {
 	return slices.ContainsFunc(st.clusters, func(c *cluster) bool {
 		return !c.foreign && c.inUse(st.World) && (c.nodes[h.name] != nil || c.member(h.ip) >= 0)
+	})
+}
+
+// cureApproval approves the work that follows from the policy's replacing a node, such as a proxy's new list of addresses.
+func (st *story) cureApproval(c complaint) bool {
+	return c.is("approval") && slices.ContainsFunc(st.log, func(e events.Event) bool {
+		condemned, _ := e.Data.(events.NodeCondemned)
+		return e.Run == st.runID && condemned.Consent == events.ByPolicy
 	})
 }
 

@@ -164,7 +164,8 @@ func (j *Job) displaced() bool {
 		(j.Step != events.Configure || j.host.plane != nil) {
 		first = j.at(j.Via)
 	}
-	if first != nil && first.unreachable() {
+	// A control plane that was away when the other run took over still has the old owner, and would mint a token.
+	if first != nil && (first.unreachable() || j.Step == events.Join && !j.host.unreachable() && !j.isOwner(j.host)) {
 		first = j.host
 	}
 	return j.Order == nil && first != nil && (!first.unreachable() || j.Step == events.Init) && !j.isOwner(first)

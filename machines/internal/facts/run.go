@@ -97,8 +97,8 @@ func AttemptOf(r *events.StepRequested) Attempt {
 	case r.Order != nil:
 		return Attempt{Subject: r.Reason, Step: r.Step} // each change of the balancer is work of its own
 	case len(r.Hosts) > 0:
-		// A large cluster is locked in parts, which differ in their last host.
-		return Attempt{Subject: r.Hosts[len(r.Hosts)-1].ID, Step: r.Step}
+		// A large cluster is locked in parts, and any cluster again for each new host.
+		return Attempt{Subject: events.Digest(r.Hosts), Step: r.Step}
 	}
 	return Attempt{Subject: r.Addon, Step: r.Step}
 }
