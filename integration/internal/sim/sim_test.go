@@ -98,6 +98,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		3200350744: "the model's renewal left a kubelet stopped, which the script starts",
 		3400057333: "the locks for three new control planes counted as failed tries at one",
 		3400188602: "the judge held a displaced run to its gates, since one control plane had missed the new lock",
+		3400407025: "a node that was named to prune and to replace was replaced, and the run called done",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

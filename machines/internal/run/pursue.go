@@ -78,7 +78,7 @@ func (d *decision) preflight() facts.Blockers {
 	d.giveUpLost()
 	refusals := append(d.spend(events.ByPrune, d.Run.Options.Prune), d.spend(events.ByReplace, d.Run.Options.Replace)...)
 	if waits := preflight.Unsurveyed(d.State); waits != nil {
-		return waits
+		return append(refusals.Only(facts.Conflict), waits...) // a consent that was just spent may hide these next time
 	}
 	return append(refusals, preflight.Check(d.State, d.now)...)
 }
