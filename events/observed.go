@@ -68,6 +68,12 @@ func (c *ClusterObserved) Member(name string) (Member, bool) {
 	return find(c.Members, func(m Member) bool { return name != "" && (m.IP == name || m.Name == name) })
 }
 
+// HasMember reports whether there is such a member.
+func (c *ClusterObserved) HasMember(name string) bool {
+	_, listed := c.Member(name)
+	return listed
+}
+
 // Sighting returns the Node with a name or address that was asked for, or else the etcd member that has outlived its Node.
 func (c *ClusterObserved) Sighting(name string) Sighting {
 	node, found := find(c.Found, func(s Sighting) bool { return s.Name == name || s.IP == name })

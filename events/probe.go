@@ -301,8 +301,9 @@ type ClusterObserved struct {
 	// Version and Settings are those stored in the cluster, which joins and upgrades use.
 	Version  desired.Version `json:"version,omitzero"`
 	Settings Settings        `json:"settings,omitempty"`
-	// NotReady names the Nodes that are not Ready, in order.
+	// NotReady names the Nodes that are not Ready, and Cordoned those that have pawl's cordon, each in order.
 	NotReady []string `json:"notReady,omitempty"`
+	Cordoned []string `json:"cordoned,omitempty"`
 	// NodeCount is how many there are in all, so that the loss of one shows.
 	NodeCount int `json:"nodeCount,omitempty"`
 	// Oldest is the Node with the oldest kubelet, listed or not, and OldestPlane the version of the oldest on a control plane.

@@ -126,16 +126,20 @@ func (r *round) nodes(ctx context.Context, api *kube.Client, facts *events.Clust
 		if facts.NodeCount++; r.ask.Census {
 			facts.Nodes = append(facts.Nodes, node.Name)
 		}
-		if kube.ReadyCondition(node).Status != corev1.ConditionTrue && len(facts.NotReady) < maxNotReady {
+		if kube.ReadyCondition(node).Status != corev1.ConditionTrue && len(facts.NotReady) < maxOutOfService {
 			facts.NotReady = append(facts.NotReady, node.Name)
+		}
+		if node.Spec.Unschedulable && kube.CordonedFor(node) != "" && len(facts.Cordoned) < maxOutOfService {
+			facts.Cordoned = append(facts.Cordoned, node.Name)
 		}
 	})
 	slices.Sort(facts.NotReady)
+	slices.Sort(facts.Cordoned)
 	return err
 }
 
-// maxNotReady keeps the list within an event, beside a census.
-const maxNotReady = 2000
+// maxOutOfService keeps those lists within an event, beside a census.
+const maxOutOfService = 2000
 
 // findFlannel looks for the DaemonSet, which is the last object to be applied.
 func (r *round) findFlannel(ctx context.Context) (bool, error) {

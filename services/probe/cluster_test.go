@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,5 +26,21 @@ func TestAnOldWorkerIsNotTakenForAnOldControlPlane(t *testing.T) {
 	}
 	if seen.Oldest.Name != "w1" || seen.OldestPlane != version("1.34.1") {
 		t.Errorf("the oldest kubelet is on %s, and the control planes' is %s; want w1 and 1.34.1", seen.Oldest.Name, seen.OldestPlane)
+	}
+}
+
+func TestOnlyPawlsOwnCordonsAreListed(t *testing.T) {
+	node := func(name, operation string, unschedulable bool) *corev1.Node {
+		var n corev1.Node
+		n.Name, n.Annotations, n.Spec.Unschedulable = name, map[string]string{"pawl/cordoned-for": operation}, unschedulable
+		return &n
+	}
+	api := fake.NewClientset(node("drained", "remove", true), node("cordoned-by-hand", "", true), node("uncordoned-by-hand", "remove", false))
+	var seen events.ClusterObserved
+	if err := new(round).nodes(t.Context(), &kube.Client{Interface: api}, &seen); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(seen.Cordoned, []string{"drained"}) {
+		t.Errorf("the cordoned Nodes are %q, want drained alone", seen.Cordoned)
 	}
 }

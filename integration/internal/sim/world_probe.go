@@ -231,7 +231,11 @@ func (r round) observeNodes(seen *events.ClusterObserved) {
 		if !r.alive(node) || !c.networked() {
 			seen.NotReady = append(seen.NotReady, name)
 		}
+		if node.cordoned && node.cordonedFor != "" {
+			seen.Cordoned = append(seen.Cordoned, name)
+		}
 	}
+	slices.Sort(seen.Cordoned)
 	slices.Sort(seen.Nodes)
 	slices.Sort(seen.NotReady)
 	slices.SortFunc(seen.Found, func(a, b events.Sighting) int { return cmp.Compare(a.Name, b.Name) })

@@ -34,13 +34,14 @@ func (s *State) strangeMembers() Blockers {
 	const check = "etcd-members"
 	voters := s.Voters()
 	extra := Each(s.Cluster.Last.Members, func(m events.Member) Blockers {
+		joined := slices.ContainsFunc(voters, func(n *Node) bool { return n.Known.IP == m.IP })
 		switch namesake := First(s.Planes(), func(n *Node) bool { return n.Fresh() && n.Name() == m.Name && n.Known.IP != m.IP && !n.Member() }); {
 		case namesake != nil && namesake.Known.IP == "" && !namesake.Answers():
 			return Block(Unhealthy, namesake, check, "etcd has its member, and its host has not answered").
 				Fix("bring it back; or, if it is lost for good: --replace %s", m.Name)
-		case namesake != nil && !slices.ContainsFunc(voters, func(n *Node) bool { return n.Known.IP == m.IP }):
+		case namesake != nil && !joined:
 			return Block(Unhealthy, namesake, check, "etcd has a member of its name at another address, %s", m.IP).Fix("if that host is lost for good: --replace %s", m.Name)
-		case !slices.ContainsFunc(voters, func(n *Node) bool { return n.Known.IP == m.IP }):
+		case !joined:
 			return Block(Unhealthy, nil, check, "etcd's member %s at %s is not a joined control plane of the manifest", m.ID, m.IP).
 				Fix("list its host under controlPlane, or remove it with --prune %s", cmp.Or(m.Name, m.IP))
 		case m.Learner:
@@ -55,14 +56,8 @@ func (s *State) strangeMembers() Blockers {
 }
 
 // HasMember reports whether etcd listed a member at the node's address, and HasMemberNamed one of its name.
-func (s *State) HasMember(n *Node) bool {
-	_, listed := s.Cluster.Last.Member(n.Known.IP)
-	return listed
-}
-func (s *State) HasMemberNamed(n *Node) bool {
-	_, listed := s.Cluster.Last.Member(n.Name())
-	return listed
-}
+func (s *State) HasMember(n *Node) bool      { return s.Cluster.Last.HasMember(n.Known.IP) }
+func (s *State) HasMemberNamed(n *Node) bool { return s.Cluster.Last.HasMember(n.Name()) }
 
 // Expelled reports whether etcd has no member for a control plane that once joined. Only a new join can mend that.
 func (s *State) Expelled(n *Node) bool {

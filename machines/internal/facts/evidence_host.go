@@ -62,7 +62,7 @@ func (h Host) CausesDowntime() bool { return h.n.disturbed() && h.e.s.Downtime(h
 // Taken reports whether pawl has it out of service, or is taking it out.
 func (h Host) Taken() bool {
 	gone := h.e.Managed && (h.n.Replaced || h.n.Absent)
-	return !gone && (h.n.InTurn() || h.n.Awaits(events.TakesOut) && h.n.Step.Running)
+	return !gone && (h.n.InTurn() || h.e.s.leftCordoned(h.n) || h.n.Awaits(events.TakesOut) && h.n.Step.Running)
 }
 
 // NoLock is nil if a lock step is worth trying on the host, which is all the proof that one needs.

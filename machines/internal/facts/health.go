@@ -111,13 +111,18 @@ func (s *State) NotReady(n *Node) bool {
 	return s.Cluster.Last.IsNotReady(n.Known.Name) || !slices.Contains(s.Census, n.Known.Name) && !n.ChangedAt.After(s.Run.Started.Time)
 }
 
+// leftCordoned reports whether a silent worker has pawl's cordon. With the log lost, only the API can tell.
+func (s *State) leftCordoned(n *Node) bool {
+	return !n.Answers() && !n.IsPlane() && slices.Contains(s.Cluster.Last.Cordoned, n.Name())
+}
+
 // Unavailable reports whether a node was shown to be out of service, so that work on it costs no more availability.
 func (s *State) Unavailable(n *Node) bool {
 	switch {
 	case s.Managed:
 		return !n.Worker.Health.OK
 	case !n.Answers():
-		return s.NotReady(n) // SSH may be all that fails, and then its pods still serve
+		return s.NotReady(n) || s.leftCordoned(n) // SSH may be all that fails, and then its pods still serve
 	case n.IsPlane():
 		return !n.ServesEtcd()
 	case n.Member() && !n.Last().Lookup.OK:

@@ -181,7 +181,7 @@ func (n *Node) InTurn() bool { return n.Turn.Operation != "" }
 
 // TurnUnfinished is the blocker of a node that must finish its turn first.
 func (n *Node) TurnUnfinished(check string) Blockers {
-	return Block(Temporary, n, check, "its %s is not finished", n.Turn.Operation).Fix("let a run finish it")
+	return Block(Temporary, n, check, "its %s is not finished", cmp.Or(n.Turn.Operation, "turn")).Fix("let a run finish it")
 }
 
 // maxRecentTurns is how many of the nodes that a rollout changed last are probed
