@@ -115,7 +115,9 @@ func (st *story) foundNothing(r events.Result) bool {
 // cureMemory says that a cluster which is on no host is gone for good.
 func (st *story) cureMemory(c complaint) bool {
 	missed := slices.ContainsFunc(st.state.Status().Nodes, func(n events.NodeStatus) bool { return n.State == events.Unhealthy })
-	if !c.is("control-plane", "cluster") && (!c.is("api") || !missed) || st.outage != nil || slices.ContainsFunc(st.hosts, func(h *host) bool { return h.cluster != nil }) {
+	tookAnothers := slices.ContainsFunc(st.clusters, func(other *cluster) bool { return other.foreign && other.ca == st.known })
+	remembered := c.is("control-plane", "cluster") || c.is("api") && missed || c.is("no-cluster") && tookAnothers
+	if !remembered || st.outage != nil || slices.ContainsFunc(st.hosts, func(h *host) bool { return h.cluster != nil }) {
 		return false
 	}
 	if h := st.someHost(func(h *host) bool { return h.mark.Stage == events.JoinBegun }); h != nil {
