@@ -101,6 +101,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		3400407025: "a node that was named to prune and to replace was replaced, and the run called done",
 		3500033250: "with no log, the cordon of a silent worker did not count against the budget",
 		3600572395: "the story never gave up a stranger's cluster that the log had taken for its own",
+		3600695470: "a run halted just before it could configure a node that was rolled back to bad settings",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

@@ -103,9 +103,9 @@ func (d *decision) stuck(blockers facts.Blockers) bool {
 	if d.ReadingArchive() {
 		patience += archiveDeadline
 	}
-	// A node that an earlier run left unverified gets no first aid until its own time is up.
+	// A node that an earlier run left unverified, or that was rolled back, gets no first aid until its own time is up.
 	for _, n := range d.Active() {
-		if n.Member() && n.State != events.Healthy && n.ChangedAt.Before(r.Started.Time) {
+		if n.Member() && n.State != events.Healthy && (n.ChangedAt.Before(r.Started.Time) || n.Turn.Operation == events.RollBack) {
 			patience = max(patience, n.ChangedAt.Add(r.Timeout+firstAidGrace).Sub(r.Progressed.Time))
 		}
 	}
