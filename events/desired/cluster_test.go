@@ -44,7 +44,7 @@ func TestEndpointDefaultsToThePrivateAddress(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	for manifest, want := range map[string][]string{
 		"kubernetes: 1.36.9\ncontrolPlane: [{address: a, taints: ['a:PreferNoSchedule']}]":                   nil,
-		"kubernetes: 1.37.0\ncontrolPlane: [{address: a}]":                                                   {"no workers", "newer than 1.36"},
+		"kubernetes: 1.38.0\ncontrolPlane: [{address: a}]":                                                   {"no workers", "newer than 1.37"},
 		"kubernetes: 1.34.3\ncontrolPlane: [{address: a}, {address: b, taints: []}]":                         {"endpoint a is one of 2", "odd number"},
 		"kubernetes: 1.34.3\ncontrolPlane: [{address: a}, {address: b, taints: []}]\nendpoint: {host: b}":    {"endpoint b is one of 2", "odd number"},
 		"kubernetes: 1.34.3\ncontrolPlane: [{address: a, taints: []}]\nmirrors: {binaries: 'http://mirror'}": nil,

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	oldestMinor      = 31
 	maxControlPlanes = 9
 	maxNodeName      = 63 // it is also the value of the label kubernetes.io/hostname
 )
@@ -26,7 +25,7 @@ func (c *Cluster) validate(r *report) {
 		r.add("kind", "must be %s", kind)
 	}
 	checkDNSLabel(r, "name", c.Name)
-	switch v := c.Kubernetes; {
+	switch v, oldestMinor := c.Kubernetes, oldestRelease().Version.Minor; {
 	case v.IsZero():
 		r.add("kubernetes", "is required: name an exact release, such as 1.34.3")
 	case v.Major != 1 || v.Minor < oldestMinor:

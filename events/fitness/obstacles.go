@@ -12,8 +12,6 @@ import (
 const (
 	systemVerification = "SystemVerification"
 	allowPrograms      = "take noexec out of its line in /etc/fstab, and remount it with mount -o remount,exec"
-	// firstVerifiedUpgrade is the minor version from which kubeadm upgrade runs SystemVerification.
-	firstVerifiedUpgrade = 33
 )
 
 // names returns those of the host's obstacles of a kind, if that matters here.
@@ -80,21 +78,21 @@ func (i *inspection) modules() {
 
 // kernel repeats kubeadm's SystemVerification.
 func (i *inspection) kernel() {
-	m, minor := i.Manifest, i.Manifest.Kubernetes.Minor
+	m, version := i.Manifest, i.Manifest.Kubernetes
 	report(i.advise, i.names(true, events.MissingCgroup), systemVerification, "the cgroup controller {} is off", "enable it on the kernel's command line, as in cgroup_enable=memory, and reboot")
 	report(i.advise, i.names(true, events.MissingKernelOption), systemVerification, "the kernel was built without {}", "boot the distribution's usual kernel")
 	report(i.advise, i.names(true, events.MissingKernelConfig), systemVerification, "kubeadm would find no configuration of the kernel to verify", "put it at {}")
-	// Later releases only warn.
-	report(i.advise, i.names(minor == 32 || minor == 33, events.OldKernel), systemVerification, "the kernel is {}, and kubeadm 1."+strconv.Itoa(minor)+" wants 4.19 or later", "boot a newer one")
+	needsKernel := version.Has(desired.KernelRequired) && !version.Has(desired.KernelAdvised)
+	report(i.advise, i.names(needsKernel, events.OldKernel), systemVerification, "the kernel is {}, and kubeadm 1."+strconv.Itoa(version.Minor)+" wants 4.19 or later", "boot a newer one")
 	allowed := m.Kubeadm.Ignores(systemVerification) && string(m.Kubelet["failCgroupV1"]) == "false"
-	i.refuse(i.sys.CgroupV1 && minor >= 35 && !allowed, systemVerification,
+	i.refuse(i.sys.CgroupV1 && version.Has(desired.NoCgroupV1) && !allowed, systemVerification,
 		"boot with cgroup v2; or both set kubelet.failCgroupV1 to false and add "+systemVerification+" to kubeadm.ignorePreflightErrors", "the host has cgroup v1, which Kubernetes refuses from 1.35")
 }
 
 // ToUpgrade lists what kubeadm would otherwise refuse only once the node was drained.
 func ToUpgrade(seen *events.HostObserved, m *desired.Cluster) []events.Blocker {
 	i := &inspection{Site: Site{Manifest: m}, seen: seen, sys: &seen.System}
-	if i.Manifest.Kubernetes.Minor >= firstVerifiedUpgrade {
+	if m.Kubernetes.Has(desired.VerifiedUpgrade) {
 		i.kernel()
 	}
 	report(i.refuse, i.names(true, events.NoExecStaging), "Mounts", "{} is mounted noexec, and an upgrade runs the new kubeadm from /var/lib/pawl", allowPrograms)

@@ -39,28 +39,23 @@ func KeyFile(p *events.PlaneFacts, m *desired.Cluster) []events.Blocker {
 		"Secrets are encrypted with the keys in %s, and could not be read with another file", p.PawlKeyFile)}
 }
 
-var (
-	// Kubernetes 1.34 brings etcd 3.6, to which etcd allows an upgrade only from 3.5.26.
-	firstWithEtcd36 = desired.Version{Major: 1, Minor: 34}
-	etcdBefore36    = desired.Version{Major: 3, Minor: 5, Patch: 26}
-)
-
 // Etcd lists what keeps a control plane's etcd from the version that the manifest brings or pins. A pin must
 // not move it to another minor version, which only an upgrade does, behind its checks and its snapshot.
 func Etcd(p *events.PlaneFacts, m *desired.Cluster) (found []events.Blocker) {
 	if p == nil || p.EtcdVersion.IsZero() {
 		return nil
 	}
-	brings36 := m.Kubernetes.Compare(firstWithEtcd36) >= 0
-	if brings36 && p.Version.Compare(firstWithEtcd36) < 0 && p.EtcdVersion.Compare(etcdBefore36) < 0 {
-		found = append(found, blocker("etcd-version", fmt.Sprintf("first apply %s with etcd.imageTag: %s-0; then upgrade, with that line removed", p.Version, etcdBefore36),
-			"Kubernetes %s brings etcd 3.6, which is safe only from etcd %s, and it runs %s", m.Kubernetes, etcdBefore36, p.EtcdVersion))
+	next := m.Kubernetes.Release()
+	moves := p.Version.Release().Etcd.Minor < next.Etcd.Minor
+	if moves && p.EtcdVersion.Compare(next.EtcdFrom) < 0 {
+		found = append(found, blocker("etcd-version", fmt.Sprintf("first apply %s with etcd.imageTag: %s-0; then upgrade, with that line removed", p.Version, next.EtcdFrom),
+			"Kubernetes %s brings etcd 3.%d, which is safe only from etcd %s, and it runs %s", m.Kubernetes, next.Etcd.Minor, next.EtcdFrom, p.EtcdVersion))
 	}
 	release, _, _ := strings.Cut(m.Etcd.ImageTag, "-")
 	switch pin, err := desired.ParseVersion(release); {
 	case err != nil: // there is no pin, or it names no version
-	case brings36 && pin.Minor <= etcdBefore36.Minor:
-		found = append(found, blocker("etcd.imageTag", "remove the pin together with the change of version", "Kubernetes %s brings etcd 3.6, and the manifest pins %s", m.Kubernetes, pin))
+	case moves && pin.Minor < next.Etcd.Minor:
+		found = append(found, blocker("etcd.imageTag", "remove the pin together with the change of version", "Kubernetes %s brings etcd 3.%d, and the manifest pins %s", m.Kubernetes, next.Etcd.Minor, pin))
 	case pin.Minor != p.EtcdVersion.Minor:
 		found = append(found, blocker("etcd.imageTag", fmt.Sprintf("pin a release of 3.%d, or none", p.EtcdVersion.Minor), "it runs etcd %s, and the manifest pins %s", p.EtcdVersion, pin))
 	}

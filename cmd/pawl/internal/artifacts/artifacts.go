@@ -98,34 +98,13 @@ func (l *Listing) note(format string, args ...any) {
 	l.Notes = append(l.Notes, fmt.Sprintf(format, args...))
 }
 
-// A release has the tags that one kubeadm is built with.
-type release struct {
-	version              desired.Version
-	etcd, coreDNS, pause string
-}
-
-// releases are read from cmd/kubeadm/app/constants of k8s.io/kubernetes, oldest first.
-var releases = []release{
-	{desired.Version{Major: 1, Minor: 31}, "3.5.15-0", "v1.11.1", "3.10"},
-	{desired.Version{Major: 1, Minor: 32}, "3.5.16-0", "v1.11.3", "3.10"},
-	{desired.Version{Major: 1, Minor: 33, Patch: 4}, "3.5.21-0", "v1.12.0", "3.10"},
-	{desired.Version{Major: 1, Minor: 34, Patch: 3}, "3.6.5-0", "v1.12.1", "3.10.1"},
-	{desired.Version{Major: 1, Minor: 35}, "3.6.6-0", "v1.13.1", "3.10.1"},
-	{desired.Version{Major: 1, Minor: 36}, "3.6.8-0", "v1.14.2", "3.10.2"},
-}
-
 const upstream = "registry.k8s.io"
 
 func (l *Listing) addKubernetes(m *desired.Cluster) {
-	known := releases[0]
-	for _, r := range releases {
-		if r.version.Minor <= m.Kubernetes.Minor {
-			known = r
-		}
-	}
-	if known.version != m.Kubernetes {
+	known := m.Kubernetes.Release()
+	if known.Version != m.Kubernetes {
 		l.note("the tags of etcd, CoreDNS and pause are those of %s: check them with kubeadm %s, by kubeadm config images list --kubernetes-version %[2]s",
-			known.version, m.Kubernetes)
+			known.Version, m.Kubernetes)
 	}
 	repository := cmp.Or(m.Kubeadm.ImageRepository, upstream)
 	image := func(name, tag string) { l.add(kindImage, repository+"/"+name+":"+tag) }
@@ -135,12 +114,12 @@ func (l *Listing) addKubernetes(m *desired.Cluster) {
 		}
 	}
 	if repository == upstream {
-		image("coredns/coredns", known.coreDNS)
+		image("coredns/coredns", known.CoreDNS)
 	} else {
-		image("coredns", known.coreDNS)
+		image("coredns", known.CoreDNS)
 	}
-	image("pause", known.pause)
-	image("etcd", cmp.Or(m.Etcd.ImageTag, known.etcd))
+	image("pause", known.Pause)
+	image("etcd", cmp.Or(m.Etcd.ImageTag, known.Etcd.String()+"-0"))
 }
 
 func podImages(pods desired.Fields) []string {

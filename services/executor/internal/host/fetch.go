@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/executor/internal/step"
 )
 
@@ -22,8 +23,8 @@ func Fetch(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
-	// kubeadm upgrade apply has phases from 1.32, and a restore does not run it.
-	job.Vars["rehearse"] = strconv.FormatBool(w.Target.Role == events.ControlPlane && w.Origin == nil && w.Version.Minor >= 32)
+	// A restore does not run kubeadm upgrade apply.
+	job.Vars["rehearse"] = strconv.FormatBool(w.Target.Role == events.ControlPlane && w.Origin == nil && w.Version.Has(desired.PhasedUpgrade))
 	job.Vars["ignore"] = strings.ToLower(strings.Join(w.Manifest.Kubeadm.IgnorePreflightErrors, ","))
 	return w.Run(ctx, job)
 }

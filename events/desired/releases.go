@@ -1,0 +1,103 @@
+package desired
+
+import "slices"
+
+// A KubernetesRelease is what pawl knows of one minor version of Kubernetes. The images come from
+// kubeadm's constants, and the rest from the notes of Kubernetes, etcd and containerd.
+type KubernetesRelease struct {
+	// Version is the patch release whose kubeadm names these images.
+	Version        Version
+	CoreDNS, Pause string
+	Etcd           Version
+	// EtcdFrom is the oldest etcd from which a member can move to Etcd, if that is a new minor version.
+	EtcdFrom Version
+	// containerd has the first release that supports it of each of containerd's minor versions, the oldest first.
+	containerd []Version
+	brings     []Novelty
+}
+
+// A Novelty is a change in Kubernetes that pawl must allow for.
+type Novelty int
+
+// The novelties.
+const (
+	// PhasedUpgrade: kubeadm upgrade apply has phases.
+	PhasedUpgrade Novelty = iota
+	// VerifiedUpgrade: kubeadm upgrade runs the check SystemVerification.
+	VerifiedUpgrade
+	// KernelRequired: that check refuses a kernel before 4.19.
+	KernelRequired
+	// KernelAdvised: it only warns of one.
+	KernelAdvised
+	// NoCgroupV1: kubeadm and the kubelet refuse cgroup v1, unless both are told not to.
+	NoCgroupV1
+)
+
+var releases = []KubernetesRelease{
+	{
+		Version: Version{1, 31, 14}, CoreDNS: "v1.11.3", Pause: "3.10", Etcd: Version{3, 5, 24},
+		containerd: []Version{{1, 6, 34}, {1, 7, 20}, {2, 0, 0}},
+	},
+	{
+		Version: Version{1, 32, 13}, CoreDNS: "v1.11.3", Pause: "3.10", Etcd: Version{3, 5, 24},
+		containerd: []Version{{1, 6, 36}, {1, 7, 24}, {2, 0, 1}},
+		brings:     []Novelty{PhasedUpgrade, KernelRequired},
+	},
+	{
+		Version: Version{1, 33, 4}, CoreDNS: "v1.12.0", Pause: "3.10", Etcd: Version{3, 5, 21},
+		containerd: []Version{{1, 6, 36}, {1, 7, 24}, {2, 0, 4}},
+		brings:     []Novelty{VerifiedUpgrade},
+	},
+	{
+		Version: Version{1, 34, 3}, CoreDNS: "v1.12.1", Pause: "3.10.1", Etcd: Version{3, 6, 5}, EtcdFrom: Version{3, 5, 26},
+		containerd: []Version{{1, 6, 39}, {1, 7, 28}, {2, 0, 6}, {2, 1, 3}},
+		brings:     []Novelty{KernelAdvised},
+	},
+	{
+		Version: Version{1, 35, 4}, CoreDNS: "v1.13.1", Pause: "3.10.1", Etcd: Version{3, 6, 6},
+		containerd: []Version{{1, 7, 28}, {2, 1, 5}},
+		brings:     []Novelty{NoCgroupV1},
+	},
+	{
+		Version: Version{1, 36, 3}, CoreDNS: "v1.14.2", Pause: "3.10.2", Etcd: Version{3, 6, 8},
+		containerd: []Version{{2, 2, 0}},
+	},
+	{
+		Version: Version{1, 37, 2}, CoreDNS: "v1.14.6", Pause: "3.10.2", Etcd: Version{3, 7, 0}, EtcdFrom: Version{3, 6, 11},
+		containerd: []Version{{2, 3, 0}},
+	},
+}
+
+// These are what pawl installs beside every release. containerd 2.3 has long-term support, until April 2028.
+var (
+	containerdVersion = Version{2, 3, 9}
+	runcVersion       = Version{1, 5, 4}
+	cniPluginsVersion = Version{1, 9, 1}
+)
+
+func oldestRelease() KubernetesRelease { return releases[0] }
+
+func newestRelease() KubernetesRelease { return releases[len(releases)-1] }
+
+// Release returns that of v's minor version, or else the nearest that pawl knows.
+func (v Version) Release() KubernetesRelease {
+	return releases[min(max(v.Minor-oldestRelease().Version.Minor, 0), len(releases)-1)]
+}
+
+// Has reports whether a novelty came with v's minor version or an earlier one.
+func (v Version) Has(c Novelty) bool {
+	return slices.ContainsFunc(releases, func(r KubernetesRelease) bool { return r.Version.Minor <= v.Minor && slices.Contains(r.brings, c) })
+}
+
+// NeedsContainerd returns the oldest containerd that supports the release and is no older than v.
+func (r KubernetesRelease) NeedsContainerd(v Version) Version {
+	for _, first := range r.containerd {
+		if v.Compare(first) < 0 {
+			return first
+		}
+		if v.Major == first.Major && v.Minor == first.Minor {
+			break
+		}
+	}
+	return v
+}
