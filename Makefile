@@ -57,4 +57,5 @@ stories:
 lint:
 	go build ./...
 	$(GOLANGCI_LINT) run
+	cd integration/internal/lab/modules/containerd-* && $(GOLANGCI_LINT) run
 	shellcheck .ci/run $(shell git ls-files '*.sh')

@@ -24,7 +24,7 @@ const (
 	EtcdFolderEntry   ObstacleKind = "etcd-folder-entry"   // anything but lost+found in /var/lib/etcd
 	KubeletOverride   ObstacleKind = "kubelet-override"    // a drop-in that replaces the kubelet's command
 	MaskedUnit        ObstacleKind = "masked-unit"         // a unit that systemd will not start
-	OldContainerd     ObstacleKind = "old-containerd"      // a release with no CRI v1
+	CloudRoutes       ObstacleKind = "cloud-routes"        // a service whose routing rules take pod traffic off the host
 	MissingModule     ObstacleKind = "missing-module"      // a kernel module that modprobe cannot find
 	MissingResolvConf ObstacleKind = "missing-resolv-conf" // the file from which pods get their DNS settings
 	ReadOnlyFolder    ObstacleKind = "read-only-folder"    // a folder that pawl must write to
@@ -34,6 +34,7 @@ const (
 
 // These are looked for on every host.
 const (
+	ForeignContainerd   ObstacleKind = "foreign-containerd"    // the version of one that neither pawl nor KubeOne installed
 	OldKernel           ObstacleKind = "old-kernel"            // a release before 4.19
 	MissingCgroup       ObstacleKind = "missing-cgroup"        // a controller that kubeadm requires
 	MissingKernelOption ObstacleKind = "missing-kernel-option" // a CONFIG_ option that kubeadm requires

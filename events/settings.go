@@ -57,9 +57,11 @@ func SettingsOf(m *desired.Cluster, noProxy []string) Settings {
 	if !m.AsksForEncryption() {
 		encryption = nil // to decline it changes nothing that runs
 	}
+	runtime := m.Containerd
+	runtime.Upgrade = false // it says what an upgrade may do, and is no reason to restart anything
 	set(PartCertificate, m.Endpoint.AlternativeNames)
 	set(PartKubeProxy, m.KubeProxy, proxy, m.FeatureGates)
-	set(PartRuntime, m.Containerd, m.Mirrors.Images, proxy, m.TrustedCAs, images)
+	set(PartRuntime, runtime, m.Mirrors.Images, proxy, m.TrustedCAs, images)
 	set(PartKubelet, m.Kubelet, proxy, m.FeatureGates)
 	set(PartStaticPods, m.StaticPods)
 	set(PartScheduler, m.Scheduler, proxy, m.FeatureGates, m.TrustedCAs, images)

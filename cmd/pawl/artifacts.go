@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/cmd/pawl/internal/artifacts"
 	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/request"
+	"github.com/pawl/pawl/events/desired"
 )
 
 func (a *app) artifactsCommand() *cobra.Command {
@@ -23,8 +24,8 @@ func (a *app) artifactsCommand() *cobra.Command {
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			architectures = request.Names(architectures)
-			if slices.ContainsFunc(architectures, func(arch string) bool { return !slices.Contains(artifacts.Architectures, arch) }) {
-				return exit.BadInput("--arch takes %s", strings.Join(artifacts.Architectures, " and "))
+			if slices.ContainsFunc(architectures, func(arch string) bool { return !slices.Contains(desired.Architectures, arch) }) {
+				return exit.BadInput("--arch takes %s", strings.Join(desired.Architectures, " and "))
 			}
 			m, err := a.load(cmd.Context())
 			if err != nil {

@@ -158,7 +158,10 @@ const (
 type Mirrors struct {
 	// Binaries is the URL of a server laid out like dl.k8s.io.
 	Binaries string `json:"binaries,omitempty" jsonschema:"default=https://dl.k8s.io"`
-	// Push has pawl download the binaries and send them over SSH, for hosts that cannot.
+	// Runtime is the URL of a server laid out like github.com, with the releases of containerd, runc
+	// and the CNI plugins. By default it is that of Binaries if that is a mirror, and else github.com.
+	Runtime string `json:"runtime,omitempty"`
+	// Push has pawl download from both, and send the files over SSH, for hosts that cannot.
 	Push bool `json:"push,omitempty"`
 	// Images is the URL of a mirror of every image registry.
 	Images string `json:"images,omitempty"`

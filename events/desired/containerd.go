@@ -19,6 +19,8 @@ type Containerd struct {
 	Registries []Registry `json:"registries,omitempty"`
 	// ExtraConfig is TOML tables in config version 2, added to the end of config.toml.
 	ExtraConfig Text `json:"extraConfig,omitempty"`
+	// Upgrade lets pawl upgrade a containerd that neither it nor KubeOne installed.
+	Upgrade bool `json:"upgrade,omitempty"`
 }
 
 // ownTables are those of the config.toml that the executor writes.

@@ -47,6 +47,7 @@ func (c *Cluster) validate(r *report) {
 	c.checkEndpoint(r)
 	c.checkNetwork(r)
 	checkURL(r, "mirrors.binaries", c.Mirrors.Binaries)
+	checkURL(r, "mirrors.runtime", c.Mirrors.Runtime)
 	checkURL(r, "mirrors.images", c.Mirrors.Images)
 	c.Remediation.validate(r)
 	c.Backup.validate(r)

@@ -42,7 +42,9 @@ func (i *inspection) installObstacles() {
 	report(i.advise, i.names(true, events.KubeletOverride), "Service-Kubelet", "{} would replace the kubelet's command",
 		"remove its ExecStart lines, and put any flags in KUBELET_EXTRA_ARGS in /etc/default/kubelet")
 	report(i.refuse, i.names(true, events.MaskedUnit), "CRI", "{} is masked", "on the host: systemctl unmask {}")
-	report(i.refuse, i.names(true, events.OldContainerd), "CRI", "the host has containerd {}, and the kubelet needs 1.6 or later", "upgrade it, or uninstall it for pawl to install one")
+	i.containerd()
+	report(i.advise, i.names(true, events.CloudRoutes), "CloudRoutes", "{} is enabled, and its routing rules would come before the pod network's",
+		"on the host: systemctl disable {}.service {}.timer, and reboot")
 	report(i.advise, i.names(m.Kubelet["resolvConf"] == nil, events.MissingResolvConf), "ResolvConf",
 		"there is no {}, without which the kubelet starts no pod", "create it, or set kubelet.resolvConf")
 	report(i.advise, i.names(m.Proxy.HTTP == "" && m.Proxy.HTTPS == "", events.SystemdProxy), "HTTPProxy",
@@ -61,6 +63,26 @@ func (i *inspection) installObstacles() {
 	report(i.advise, files, "CNI", "the runtime would give pods their network by {}, and not by the cluster's "+i.NetworkConfig, "remove {} from the host")
 	report(i.advise, i.names(i.Flannel, events.StaleInterface), "CNI",
 		"an earlier pod network has left the interface {}", "reboot the host, which also clears that network's rules")
+}
+
+// firstWithCRI is the oldest containerd to which a kubelet can speak.
+var firstWithCRI = desired.Version{Major: 1, Minor: 6}
+
+// containerd checks one that pawl may not upgrade.
+func (i *inspection) containerd() {
+	for _, text := range i.names(!i.Manifest.Containerd.Upgrade, events.ForeignContainerd) {
+		has, err := desired.ParseVersion(text)
+		if err != nil {
+			continue // only the runtime's answer can tell, once it runs
+		}
+		const fix = "upgrade it, or set containerd.upgrade to true for pawl to do that"
+		kubernetes := i.Manifest.Kubernetes
+		if has.Compare(firstWithCRI) < 0 {
+			i.refuse(true, "CRI", fix, "the host has containerd %s, and the kubelet needs 1.6 or later", has)
+		} else if needed := kubernetes.Release().NeedsContainerd(has); needed != has {
+			i.advise(true, "ContainerRuntimeVersion", fix, "the host has a containerd of its own, %s, and Kubernetes %s needs %s or later", has, kubernetes, needed)
+		}
+	}
 }
 
 // modules leaves out the RHEL family, on which prepare installs the package that has them.
@@ -94,6 +116,10 @@ func ToUpgrade(seen *events.HostObserved, m *desired.Cluster) []events.Blocker {
 	i := &inspection{Site: Site{Manifest: m}, seen: seen, sys: &seen.System}
 	if m.Kubernetes.Has(desired.VerifiedUpgrade) {
 		i.kernel()
+	}
+	// A patch release asks no more of the runtime, and may be urgent.
+	if seen.Node == nil || seen.Node.Version.Minor < m.Kubernetes.Minor {
+		i.containerd()
 	}
 	report(i.refuse, i.names(true, events.NoExecStaging), "Mounts", "{} is mounted noexec, and an upgrade runs the new kubeadm from /var/lib/pawl", allowPrograms)
 	return i.found

@@ -130,7 +130,10 @@ func TestAdopt(t *testing.T) {
 		m.APIServer.ExtraArgs, m.Kubelet["maxPods"] = nil, json.RawMessage("80")
 	})
 	s.askForUpgrade()
+	s.says(s.pawl(1, "apply -y"), `cp1: ContainerRuntimeVersion: .*\n.*containerd.upgrade`, `w1: ContainerRuntimeVersion`)
+	s.revise(func(m *desired.Cluster) { m.Containerd.Upgrade = true })
 	s.pawl(0, "apply -y")
+	s.runsPawlsRuntime(s.Hosts()...)
 
 	s.healthy("cp1", "cp2", "w1")
 	s.equal("kubelets", s.kubelets(), "v1.34.3 v1.34.3 v1.34.3")
@@ -141,9 +144,11 @@ func TestAdopt(t *testing.T) {
 		s.on(host, "grep 'image: images.example.com/k8s/kube-apiserver:v1.34.3' /etc/kubernetes/manifests/kube-apiserver.yaml")
 	}
 	for _, host := range s.Hosts() {
-		s.on(host, "! ls /var/lib/containerd/images | grep -E 'registry.k8s.io|flannel'")
+		s.on(host, "! ls /var/lib/containerd/images | grep -v pause | grep -E 'registry.k8s.io|flannel'")
 	}
+	// Its configuration names no pause image, so the new containerd's own was pulled ahead.
+	s.on("w1", "ls /var/lib/containerd/images/registry.k8s.io*pause*")
 	s.says(s.on("cp2", etcdctl+"get /registry/secrets/default/old | tr -cd '[:print:]'"), `k8s:enc:aescbc:v1:theirs`)
-	s.equal("w1's packages", s.on("w1", `dpkg-query -W -f '${db:Status-Want} ${Version}\n' kubeadm kubelet | xargs; ls /usr/local/bin`), "hold 1.34.3-1.1 hold 1.34.3-1.1")
+	s.equal("w1's packages", s.on("w1", `dpkg-query -W -f '${db:Status-Want} ${Version}\n' kubeadm kubelet | xargs; ls /usr/local/bin | grep kube; true`), "hold 1.34.3-1.1 hold 1.34.3-1.1")
 	s.pawl(0, "plan --check")
 }

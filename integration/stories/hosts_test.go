@@ -47,8 +47,13 @@ func TestUncleanHosts(t *testing.T) {
 	}
 	s.equal("swap", s.on("w1", "swapon --show=NAME --noheadings | sort | xargs"), "/extra /swapfile")
 
+	s.says(s.pawl(1, "apply -y"), `w1: ContainerRuntimeVersion: the host has a containerd of its own, 1.6.20, and Kubernetes \S+ needs`)
+	s.keepOldContainerd()
 	s.pawl(0, "apply -y")
 	s.healthy(s.Hosts()...)
+	s.runsPawlsRuntime("cp1")
+	s.equal("w1's containerd", s.runtimeOf("w1"), "containerd://1.6.20")
+	s.on("w1", "test -x /opt/cni/bin/bridge && test -e /var/lib/pawl/foreign-containerd")
 	s.equal("node addresses", s.sh(kubectl+`get nodes -o 'jsonpath={.items[*].status.addresses[?(@.type=="InternalIP")].address}'`), "10.77.0.11 10.77.0.21")
 	s.equal("public addresses in manifests", s.on("cp1", "grep -r %s /etc/kubernetes/manifests; true", s.PublicAddress("cp1")), "")
 	s.says(s.on("cp1", "cat /etc/kubernetes/manifests/*"), `--advertise-address=10.77.0.11`, `--initial-advertise-peer-urls=https://10.77.0.11:2380`)

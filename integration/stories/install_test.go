@@ -32,8 +32,10 @@ func TestInstall(t *testing.T) {
 	s.equal("where the pods run", s.sh(kubectl+"get pods -l app=web -o 'jsonpath={.items[*].spec.nodeName}' | xargs -n1 | sort | xargs"), "w1 w2")
 
 	// The real programs accept the files that pawl wrote for them.
-	s.equal("systemd's complaints", s.on("w1", "systemd-analyze verify --man=no kubelet.service 2>&1"), "")
-	s.says(s.on("w1", "containerd config dump"), `SystemdCgroup = true`, `bin_dir = "/opt/cni/bin"`, `sandbox_image = "registry.k8s.io/pause:3.10.1"`)
+	s.equal("systemd's complaints", s.on("w1", "systemd-analyze verify --man=no kubelet.service containerd.service 2>&1"), "")
+	s.says(s.on("w1", "containerd config dump"), `SystemdCgroup = true`, `bin_dirs = \['/opt/cni/bin'\]`, `sandbox = 'registry.k8s.io/pause:3.10.1'`)
+	s.runsPawlsRuntime(s.Hosts()...)
+	s.says(s.on("w1", "systemctl cat containerd; sysctl fs.inotify.max_user_instances"), `LimitNOFILE=1048576`, `= 8192`)
 
 	// A second apply runs no step, not even the lock.
 	before := len(s.log(".pawl"))

@@ -78,7 +78,7 @@ func (s story) productionSettings(ca, login string) {
 	s.configured()
 	s.until("cp1", `grep '"name":"old"' /var/log/kubernetes/audit.log`)
 	s.says(s.sh(kubectl+"get node w1 -o yaml"), `example.com/rack: row 4`)
-	s.says(s.on("w1", "containerd config dump"), `configs."mirror.example.com".auth\]\s+auth = "`+login)
+	s.says(s.on("w1", "containerd config dump"), `configs.'mirror.example.com'.auth\][^\[]+auth = '`+login)
 	s.on("w1", "grep mirror.example.com /etc/containerd/certs.d/docker.io/hosts.toml && grep -F %q /etc/ssl/certs/ca-certificates.crt", strings.Fields(ca)[2])
 	s.equal("the images listed", s.listedImages("."), s.on("cp1", "ls /var/lib/containerd/images | sed s,%%2F,/,g | sort"))
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/containerd"
 	"github.com/pawl/pawl/services/internal/etcd"
 	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/pki"
@@ -65,7 +66,7 @@ func (r *round) inspect(ctx context.Context, t events.Target) (*inspection, erro
 	}
 	in := &inspection{host: h, peer: r.ask.Peer, values: map[string][]string{}, sent: time.Now()}
 	vars := map[string]string{"paths": strings.Join(paths, "\n"), "certificates": pki.Files(t.Role)}
-	out, err := h.Run(ctx, ssh.Script{Name: "inspect", Body: obstaclesScript + pki.Script + inspectScript, Vars: vars})
+	out, err := h.Run(ctx, ssh.Script{Name: "inspect", Body: containerd.Library + obstaclesScript + pki.Script + inspectScript, Vars: vars})
 	if err != nil {
 		return nil, err
 	}

@@ -45,14 +45,13 @@ earlier_cluster() {
 }
 
 services() {
-	local path version
+	local path
 	for path in /{etc,run,usr/lib}/systemd/system/kubelet.service.d/*.conf; do
 		# Drop-ins are read in order of name, and pawl's is 10-kubeadm.conf.
 		if [[ ${path##*/} > 10-kubeadm.conf ]] && grep -qs '^ExecStart=' "$path"; then obstacle kubelet-override "$path"; fi
 	done
 	[[ ! /etc/systemd/system/containerd.service -ef /dev/null ]] || obstacle masked-unit containerd
-	version=$(containerd --version) || true
-	[[ ! $version =~ \ v?(1\.[0-5]\.[0-9]+) ]] || obstacle old-containerd "${BASH_REMATCH[1]}"
+	! systemctl is-enabled --quiet nm-cloud-setup || obstacle cloud-routes nm-cloud-setup
 	[[ -e /etc/resolv.conf ]] || obstacle missing-resolv-conf /etc/resolv.conf
 	systemctl show-environment | sed -nE 's/^((https|no)_proxy=)/systemd-environment \1/Ip' || true
 }
@@ -113,6 +112,7 @@ kernel() {
 		folders
 		modules
 	fi
+	[[ $(runtime_owner) != another ]] || obstacle foreign-containerd "$(version_of containerd)"
 	cgroups
 	kernel
 	noexec noexec-staging /var/lib/pawl/versions

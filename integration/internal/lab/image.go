@@ -96,7 +96,11 @@ func (b *builder) releasesImage(ctx context.Context, repository, parent string, 
 }
 
 func (b *builder) standinsImage(ctx context.Context, repository, parent string, versions []string) (string, error) {
-	files := bundle{"opt/lab/bin/boot.sh": {data: bootScript, mode: 0o755}}
+	files, err := b.runtimeRelease(ctx)
+	if err != nil {
+		return "", err
+	}
+	files["opt/lab/bin/boot.sh"] = entry{data: bootScript, mode: 0o755}
 	for name, pkg := range map[string]string{"standin": "", "containerd": "/containerd"} {
 		file, err := b.program(ctx, "./integration/cmd/standin"+pkg, name, "")
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -30,11 +31,19 @@ const (
 	imagesDir   = "opt/lab/images"
 )
 
-// upstream builds the tools of one of the modules, which never change.
+// upstream builds the tools of one of the modules. Only the source that a module has of its own can change.
 func (b *builder) upstream(ctx context.Context, module, ldflags string) (string, error) {
-	return b.cached(module, "building "+module+" from source, once", func(dir string) error {
-		return goBuild(ctx, filepath.Join(b.checkout, "integration/internal/lab/modules", module),
-			"-gcflags=all=-dwarf=false", "-ldflags=-s -w "+ldflags, "-o", dir+"/", "tool")
+	root, name := filepath.Join(b.checkout, "integration/internal/lab/modules", module), module
+	sources, _ := filepath.Glob(root + "/*/*.go") // the pattern is well formed
+	for _, file := range sources {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return "", err
+		}
+		name += "-" + digest(text)
+	}
+	return b.cached(name, "building "+module+" from source, once", func(dir string) error {
+		return goBuild(ctx, root, "-gcflags=all=-dwarf=false", "-ldflags=-s -w "+ldflags, "-o", dir+"/", "tool")
 	})
 }
 

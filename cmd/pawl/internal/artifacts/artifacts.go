@@ -34,13 +34,10 @@ type Listing struct {
 	Notes     []string   `json:"notes,omitempty"`
 }
 
-// Architectures are those that pawl installs on.
-var Architectures = []string{"amd64", "arm64"}
-
 // What the executor installs, where a host lacks it.
 var (
-	debs    = []string{"ca-certificates", "conntrack", "containerd", "containernetworking-plugins", "curl", "iptables", "kmod", "procps"}
-	rpms    = []string{"conntrack-tools", "containerd.io", "containernetworking-plugins", "curl", "iproute-tc", "iptables", "kernel-modules-extra", "tar"}
+	debs    = []string{"ca-certificates", "conntrack", "curl", "iptables", "kmod", "procps"}
+	rpms    = []string{"conntrack-tools", "container-selinux", "curl", "iproute-tc", "iptables", "kernel-modules-extra", "tar"}
 	flannel = []string{"ghcr.io/flannel-io/flannel:v0.28.11", "ghcr.io/flannel-io/flannel-cni-plugin:v1.10.0-flannel1"}
 )
 
@@ -57,9 +54,8 @@ func List(m *desired.Cluster, architectures ...string) Listing {
 		architectures = []string{"amd64"}
 	}
 	for _, arch := range architectures {
-		for _, program := range []string{"kubeadm", "kubelet", "kubectl"} {
-			url := fmt.Sprintf("%s/release/v%s/bin/linux/%s/%s", m.Mirrors.Binaries, m.Kubernetes, arch, program)
-			l.add(kindBinary, url, url+".sha256")
+		for _, d := range m.Mirrors.Downloads(m.Kubernetes, arch) {
+			l.add(kindBinary, d.URL, d.Checksums)
 		}
 	}
 	l.add(kindDeb, debs...)

@@ -56,7 +56,7 @@ func (c *converter) runtime() {
 	c.out.Containerd.SandboxImage, c.out.Containerd.DeviceOwnership = in.Containerd.SandboxImage, in.Containerd.DeviceOwnershipFromSecurityContext
 	c.origins["containerd.sandboxImage"] = section + ".sandboxImage"
 	if p := c.in.SystemPackages; p != nil && !p.ConfigureRepositories {
-		c.warn("systemPackages.configureRepositories", "pawl adds Docker's repository on a RHEL-family host that has no source of containerd, and downloads Kubernetes as binaries: to use your own, install containerd first and pass --mirror-binaries")
+		c.warn("systemPackages.configureRepositories", "pawl adds no repository, and downloads Kubernetes and containerd as binaries: to use your own, pass --mirror-binaries")
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.Containerd.Registries)) {
 		c.registry(name, in.Containerd.Registries[name], child(section+".registries", name))

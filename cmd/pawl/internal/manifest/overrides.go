@@ -26,6 +26,8 @@ type override struct {
 var overridable = []override{
 	{"mirror-binaries", "the `URL` of a server laid out like dl.k8s.io", "mirrors.binaries",
 		func(c *desired.Cluster, url string) error { c.Mirrors.Binaries = url; return nil }},
+	{"mirror-runtime", "the `URL` of a server laid out like github.com, for containerd", "mirrors.runtime",
+		func(c *desired.Cluster, url string) error { c.Mirrors.Runtime = url; return nil }},
 	{"mirror-images", "the `URL` of a mirror of every image registry", "mirrors.images",
 		func(c *desired.Cluster, url string) error { c.Mirrors.Images = url; return nil }},
 	{"ignore-preflight-errors", "further preflight `checks` that may fail", "kubeadm.ignorePreflightErrors", ignoreChecks},

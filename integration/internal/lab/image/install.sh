@@ -25,18 +25,20 @@ repack() {
 	fi
 	dpkg-deb -Znone --build "$tree" "$deb"
 	rm -r "$tree"
-	{
-		dpkg-deb --field "$deb"
-		echo "Filename: ./$name.deb"
-		echo "Size: $(stat -c %s "$deb")"
-		echo "SHA256: $(sha256sum "$deb" | cut -d' ' -f1)"
-		echo
-	} >>"$mirror/Packages"
 }
 
 mkdir -p "$mirror" /etc/lab /var/log/lab
 repack containerd
 repack containernetworking-plugins
+# A blank host lacks this one, so that pawl has a package to install.
+mv /debs/conntrack_*.deb "$mirror/conntrack.deb"
+for deb in "$mirror"/*.deb; do
+	dpkg-deb --field "$deb"
+	echo "Filename: ./${deb##*/}"
+	echo "Size: $(stat -c %s "$deb")"
+	echo "SHA256: $(sha256sum "$deb" | cut -d' ' -f1)"
+	echo
+done >"$mirror/Packages"
 cat >"$mirror/Release" <<END
 Date: $(date -Ru -d @0)
 SHA256:

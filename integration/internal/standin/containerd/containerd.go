@@ -6,13 +6,11 @@ package containerd
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"log"
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
-	"syscall"
+	"strings"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 	"google.golang.org/grpc"
@@ -23,36 +21,32 @@ const (
 	configFile = "/etc/containerd/config.toml"
 	socket     = "/run/containerd/containerd.sock"
 	started    = records("/run/containerd/pods")
-
-	// realProgram may print its version and its configuration, and no more.
-	realProgram = "/opt/lab/debian/containerd"
 )
 
-// Run is containerd(8).
-func Run(args []string) error {
-	if slices.Equal(args, []string{"--version"}) || isConfigDump(args) {
-		return syscall.Exec(realProgram, append([]string{"containerd"}, args...), os.Environ())
+// Run is containerd(8): upstream's of a version such as 2.3.9, or with none Debian's.
+func Run(version string, args []string) error {
+	var p program = debian{}
+	if version != "" {
+		p = upstream(version)
 	}
-	if len(args) > 0 {
-		return fmt.Errorf("the lab's containerd does not take %q", args)
-	}
-	return serve()
-}
-
-func isConfigDump(args []string) bool {
+	var file string
 	if len(args) == 4 && (args[0] == "--config" || args[0] == "-c") {
-		args = args[2:]
+		file, args = args[1], args[2:]
 	}
-	return slices.Equal(args, []string{"config", "dump"})
+	switch strings.Join(args, " ") {
+	case "":
+		return serve(p)
+	case "--version":
+		return p.printVersion()
+	case "config dump":
+		return p.dump(file)
+	}
+	return fmt.Errorf("the lab's containerd does not take %q", args)
 }
 
-func serve() error {
-	text, err := os.ReadFile(configFile)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
+func serve(p program) error {
 	server := grpc.NewServer()
-	switch config, err := parseConfig(text); {
+	switch config, err := p.load(); {
 	case errors.Is(err, errNoCRI):
 		// The real one also stays up, and refuses every CRI call.
 		log.Print(err)
@@ -63,7 +57,7 @@ func serve() error {
 		if err != nil {
 			return err
 		}
-		runtime := &runtimeService{config: config, records: started, pods: pods}
+		runtime := &runtimeService{version: p.version(), config: config, records: started, pods: pods}
 		go runtime.exitOnTerm()
 		cri.RegisterRuntimeServiceServer(server, runtime)
 		cri.RegisterImageServiceServer(server, imageService{})

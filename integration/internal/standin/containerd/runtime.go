@@ -3,7 +3,6 @@ package containerd
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"os"
 	"os/signal"
@@ -19,15 +18,16 @@ import (
 
 type runtimeService struct {
 	cri.UnimplementedRuntimeServiceServer
-	config  criConfig
+	version string
+	config  string
 	records records
 
 	mu   sync.Mutex
 	pods map[string]*pod
 }
 
-func (*runtimeService) Version(context.Context, *cri.VersionRequest) (*cri.VersionResponse, error) {
-	return &cri.VersionResponse{Version: "0.1.0", RuntimeName: "containerd", RuntimeVersion: "1.6.20", RuntimeApiVersion: "v1"}, nil
+func (r *runtimeService) Version(context.Context, *cri.VersionRequest) (*cri.VersionResponse, error) {
+	return &cri.VersionResponse{Version: "0.1.0", RuntimeName: "containerd", RuntimeVersion: r.version, RuntimeApiVersion: "v1"}, nil
 }
 
 func (r *runtimeService) Status(_ context.Context, req *cri.StatusRequest) (*cri.StatusResponse, error) {
@@ -35,12 +35,10 @@ func (r *runtimeService) Status(_ context.Context, req *cri.StatusRequest) (*cri
 		{Type: cri.RuntimeReady, Status: true},
 		{Type: cri.NetworkReady, Status: true}, // The stand-in kubelet judges that.
 	}}}
-	if !req.GetVerbose() {
-		return res, nil
+	if req.GetVerbose() {
+		res.Info = map[string]string{"config": r.config}
 	}
-	config, err := json.Marshal(r.config)
-	res.Info = map[string]string{"config": string(config)}
-	return res, err
+	return res, nil
 }
 
 func (r *runtimeService) RunPodSandbox(_ context.Context, req *cri.RunPodSandboxRequest) (*cri.RunPodSandboxResponse, error) {

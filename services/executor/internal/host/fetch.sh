@@ -37,8 +37,12 @@ if [[ $plane == true ]]; then
 fi
 need_space "$home" $((1024 + 2 * etcd))
 need_space "${kubelet%/*}" 256
+[[ -z $(runtime_needs) ]] || { need_space /usr/local/bin 256 && need_space /opt/cni/bin 128; }
 
 fetch_release "$home/versions/$version"
+fetch_runtime "$home/versions/$version"
+rm -rf "$home/pushed"
+check_runtime "$home/versions/$version"
 pull_release "$home/versions/$version/kubeadm"
 [[ $rehearse == false || -f $home/operation ]] || rehearse_upgrade
 put "$home/fetched" <<<"$version"

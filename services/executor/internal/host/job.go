@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/executor/internal/step"
+	"github.com/pawl/pawl/services/internal/containerd"
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
@@ -28,6 +29,12 @@ var (
 	packagesLibrary string
 	//go:embed installed.sh
 	installedLibrary string
+	//go:embed needs.sh
+	needsLibrary string
+	//go:embed download.sh
+	downloadLibrary string
+	//go:embed containerd.sh
+	containerdLibrary string
 	//go:embed release.sh
 	releaseLibrary string
 
@@ -35,6 +42,10 @@ var (
 	kubeletUnit []byte
 	//go:embed files/10-kubeadm.conf
 	kubeletDropIn []byte
+	//go:embed files/containerd.service
+	containerdUnit []byte
+	//go:embed files/10-pawl-limits.conf
+	limitsDropIn []byte
 	//go:embed files/containerd.toml
 	containerdConfig string
 )
@@ -42,22 +53,38 @@ var (
 // Job returns a job whose script can call the functions of the libraries above.
 func Job(ctx context.Context, w *step.Work, script string) (step.Job, error) {
 	job := step.Job{
-		Script: RuntimeLibrary + packagesLibrary + installedLibrary + releaseLibrary + script,
-		Files:  map[string][]byte{"kubelet.service": kubeletUnit, "10-kubeadm.conf": kubeletDropIn},
-		Vars: map[string]string{
-			"version": "v" + w.Version.String(),
-			"mirror":  w.Manifest.Mirrors.Binaries,
-			"plane":   strconv.FormatBool(w.Target.Role == events.ControlPlane),
-			"images":  w.Manifest.Containerd.SandboxImage,
-			"pushed":  "",
+		Script: RuntimeLibrary + packagesLibrary + stockLibrary() + downloadLibrary + containerdLibrary + releaseLibrary + script,
+		Files: map[string][]byte{
+			"kubelet.service": kubeletUnit, "10-kubeadm.conf": kubeletDropIn, "containerd.service": containerdUnit, "10-pawl-limits.conf": limitsDropIn,
 		},
+		Vars: stockVars(w),
 	}
+	job.Vars["sandbox_image"], job.Vars["images"], job.Vars["pushed"] = w.Manifest.Containerd.SandboxImage, "", ""
 	if env := w.ProxyEnv(); env != nil {
 		job.Files["proxy.conf"] = proxyDropIn(env)
 	}
 	sources, err := imageSources(ctx, w)
 	maps.Copy(job.Vars, sources)
 	return job, err
+}
+
+// stockLibrary has the functions that tell what a host has and needs, and stockVars what they go by.
+func stockLibrary() string { return containerd.Library + installedLibrary + needsLibrary }
+
+func stockVars(w *step.Work) map[string]string {
+	var downloads strings.Builder
+	for _, arch := range desired.Architectures {
+		for _, d := range w.Manifest.Mirrors.Downloads(w.Version, arch) {
+			fmt.Fprintln(&downloads, arch, d.Name, d.Version, d.URL, d.Checksums)
+		}
+	}
+	return map[string]string{
+		"step":            string(w.Step),
+		"version":         "v" + w.Version.String(),
+		"plane":           strconv.FormatBool(w.Target.Role == events.ControlPlane),
+		"downloads":       downloads.String(),
+		"upgrade_runtime": strconv.FormatBool(w.Manifest.Containerd.Upgrade),
+	}
 }
 
 // imageSources returns the repositories and tags of the images. The manifest's settings win.

@@ -1,7 +1,7 @@
 package host
 
 import (
-	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -14,7 +14,9 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"path"
 	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,17 +26,15 @@ import (
 
 const (
 	maxBinary       = 512 << 20
+	maxChecksums    = 64 << 10
 	downloadTimeout = 20 * time.Minute
 	// downloadTTL is how long a download is kept for the next host that needs it.
 	downloadTTL = 10 * time.Minute
 )
 
-var (
-	knownBinary = regexp.MustCompile(`^(amd64|arm64) kube(adm|let|ctl)$`)
-	sumPattern  = regexp.MustCompile(`^[0-9a-f]{64}\b`)
-)
+var sumPattern = regexp.MustCompile(`^[0-9a-f]{64}\b`)
 
-// A mirror is mirrors.binaries, as the executor itself reaches it.
+// A mirror is where downloads come from, as the executor itself reaches it.
 type mirror struct{ client *http.Client }
 
 func newMirror(m *desired.Cluster) mirror {
@@ -54,7 +54,7 @@ func (m mirror) get(ctx context.Context, url string, limit int64, into io.Writer
 	if err != nil {
 		return err
 	}
-	fault := &events.Fault{Kind: events.Transient, Fix: "check the version, and that pawl itself can reach mirrors.binaries"}
+	fault := &events.Fault{Kind: events.Transient, Fix: "check the version, and that pawl itself can reach that server, which mirrors.binaries or mirrors.runtime names"}
 	response, err := m.client.Do(request)
 	if err == nil {
 		defer response.Body.Close()
@@ -74,16 +74,17 @@ func (m mirror) get(ctx context.Context, url string, limit int64, into io.Writer
 	return fault
 }
 
-// checksum returns the SHA-256 that is published beside a binary.
-func (m mirror) checksum(ctx context.Context, url string) (string, error) {
-	var published bytes.Buffer
-	if err := m.get(ctx, url+".sha256", 1<<10, &published); err != nil {
+// checksum returns the SHA-256 that is published for a download. The file may have a line for each of several.
+func (m mirror) checksum(ctx context.Context, d desired.Download) (string, error) {
+	var published strings.Builder
+	if err := m.get(ctx, d.Checksums, maxChecksums, &published); err != nil {
 		return "", err
 	}
-	if sum := sumPattern.Find(published.Bytes()); sum != nil {
-		return string(sum), nil
+	ownLine := regexp.MustCompile(`(?m)^.*[ */]` + regexp.QuoteMeta(path.Base(d.URL)) + `$`).FindString(published.String())
+	if sum := sumPattern.FindString(cmp.Or(ownLine, published.String())); sum != "" {
+		return sum, nil
 	}
-	return "", errWrongSum(url)
+	return "", errWrongSum(d.URL)
 }
 
 // download writes a binary compressed, and fails unless it has the checksum.

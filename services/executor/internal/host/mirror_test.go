@@ -22,7 +22,7 @@ func TestManyHostsCostOneDownloadThatIsChecked(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case strings.HasSuffix(r.URL.Path, ".sha256"):
-			fmt.Fprintf(w, "%x  kubelet\n", sha256.Sum256([]byte(binary)))
+			fmt.Fprintf(w, "-----BEGIN PGP SIGNED MESSAGE-----\n\n%064d  kubelet.asc\n%x  kubelet\n", 0, sha256.Sum256([]byte(binary)))
 		case downloads.Add(1) == 1:
 			fmt.Fprint(w, "a proxy's login page")
 		default:
@@ -31,7 +31,7 @@ func TestManyHostsCostOneDownloadThatIsChecked(t *testing.T) {
 	}))
 	defer server.Close()
 	source, url := newMirror(&desired.Cluster{}), server.URL+"/kubelet"
-	sum, err := source.checksum(t.Context(), url)
+	sum, err := source.checksum(t.Context(), desired.Download{URL: url, Checksums: url + ".sha256"})
 	if err != nil {
 		t.Fatal(err)
 	}

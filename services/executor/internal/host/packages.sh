@@ -32,16 +32,12 @@ debian_has() { [[ $(dpkg-query -W -f '${Status}' "$1" 2>/dev/null) == *'ok insta
 
 debian_packages() {
 	local missing=() package
-	for package in containernetworking-plugins iptables conntrack curl ca-certificates; do
+	for package in iptables conntrack curl ca-certificates; do
 		debian_has "$package" || missing+=("$package")
 	done
 	command -v modprobe >/dev/null || missing+=(kmod)
 	command -v sysctl >/dev/null || missing+=(procps)
 	command -v losetup >/dev/null && command -v mount >/dev/null || missing+=(mount)
-	# A containerd from Docker's repository, or from a release archive, is kept.
-	if ! debian_has containerd && ! debian_has containerd.io && [[ ! -x /usr/local/bin/containerd ]]; then
-		missing+=(containerd)
-	fi
 	((${#missing[@]})) || return 0
 	say "installing ${missing[*]}"
 	# One broken source must not stop an install that does not need it.
@@ -65,51 +61,21 @@ apt_failed() {
 
 dnf() { with_host_proxy command dnf "$@"; }
 
-dnf_offers() { dnf -q -y list "$1" &>/dev/null 8>&- 9>&-; }
-
 rhel_packages() {
-	local missing=() pair major
+	local missing=() pair
 	# From release 10 these are a package of their own. The bare name would fetch the newest kernel's.
 	modprobe -qn br_netfilter || missing+=("kernel-modules-extra-$(uname -r)")
-	for pair in iptables:iptables conntrack:conntrack-tools curl:curl losetup:util-linux tc:iproute-tc containerd:containerd.io; do
+	for pair in iptables:iptables conntrack:conntrack-tools curl:curl losetup:util-linux tc:iproute-tc tar:tar; do
 		command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 	done
-	if [[ ! -x /opt/cni/bin/bridge && ! -x /usr/libexec/cni/bridge ]]; then
-		dnf_offers containernetworking-plugins ||
-			fail "the host's repositories have no containernetworking-plugins, which RHEL 10 has dropped" \
-				"unpack a release of github.com/containernetworking/plugins in /opt/cni/bin"
-		missing+=(containernetworking-plugins)
-	fi
+	# It has the policy under which containerd may start containers.
+	[[ ! -e /sys/fs/selinux/enforce ]] || rpm -q container-selinux >/dev/null || missing+=(container-selinux)
 	((${#missing[@]})) || return 0
 	say "installing ${missing[*]}"
-	# The family ships no containerd. A repository that the host already has comes first.
-	if [[ " ${missing[*]} " == *' containerd.io '* ]] && ! dnf_offers containerd.io; then
-		# Docker has no folder for a minor release, which is what $releasever is on a pinned host.
-		major=$(sed -nE 's/^VERSION_ID="?([0-9]+).*/\1/p' /etc/os-release)
-		put /etc/yum.repos.d/pawl-containerd.repo <<-REPO
-			[pawl-containerd]
-			name=containerd, from Docker
-			baseurl=https://download.docker.com/linux/rhel/$major/\$basearch/stable
-			skip_if_unavailable=1
-			gpgcheck=1
-			gpgkey=https://download.docker.com/linux/rhel/gpg
-			includepkgs=containerd.io
-		REPO
-	fi
 	dnf -y install "${missing[@]}" 8>&- 9>&- ||
 		fail "dnf could not install ${missing[*]}" "check the host's repositories and free space"
 }
 
 install_packages() {
 	if command -v apt-get >/dev/null; then debian_packages; else rhel_packages; fi
-
-	# Network plugins install themselves in /opt/cni/bin, and need these beside them.
-	local plugin
-	mkdir -p /opt/cni/bin
-	for plugin in /usr/lib/cni/* /usr/libexec/cni/*; do
-		# flannel copies its own plugin there, and would write through a link.
-		if [[ -x $plugin && ${plugin##*/} != flannel && ! -e /opt/cni/bin/${plugin##*/} ]]; then
-			ln -sf "$plugin" /opt/cni/bin/
-		fi
-	done
 }

@@ -38,7 +38,7 @@ func Prepare(ctx context.Context, w *step.Work) error {
 	newCluster := w.Via == nil && w.Origin == nil
 	if m.Network.CNI == desired.Flannel || m.Network.CNI == desired.Auto && newCluster {
 		job.Vars["flannel"] = "true"
-		job.Vars["images"] += " " + strings.Join(addons.NetworkImages(w.PodNetwork), " ")
+		job.Vars["images"] = strings.Join(addons.NetworkImages(w.PodNetwork), " ")
 	}
 	return w.Run(ctx, job)
 }

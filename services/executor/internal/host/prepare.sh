@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Prepares a host that holds no cluster. Each part looks before it changes.
-: "${home?}" "${files?}" "${ipv6?}" "${swap?}" "${digest?}" "${flannel?}" "${flannel_config?}"
+: "${home?}" "${files?}" "${version?}" "${ipv6?}" "${swap?}" "${digest?}" "${flannel?}" "${flannel_config?}"
 
 # A host that forwards ignores router advertisements, unless told otherwise. A 0 is
 # left alone: something other than the kernel reads them there.
@@ -85,11 +85,16 @@ trust_cas
 install_packages
 set_up_kernel
 set_kubelet_sysctls
+raise_inotify_limits
 reserve_network
 [[ $swap == keep ]] || turn_off_swap
 
 trust_cas
+[[ $(runtime_owner) != another ]] || put "$home/foreign-containerd" </dev/null
 download_release /usr/local/bin
+fetch_runtime "$home/versions/$version"
+install_runtime "$home/versions/$version"
+rm -rf "$home/versions" "$home/pushed"
 install_kubelet_unit
 configure_runtime
 pull_release kubeadm

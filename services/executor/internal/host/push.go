@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/ssh"
 )
@@ -24,15 +26,13 @@ var (
 // chunkSize bounds what is held in memory for a host, and sent again if its link drops.
 const chunkSize = 1 << 20
 
-// push sends a host those binaries of the release that it lacks, if the manifest
+// push sends a host the downloads that it needs and lacks, if the manifest
 // asks for that. The job checks and installs them.
 func push(ctx context.Context, w *step.Work, job step.Job) error {
 	if !w.Manifest.Mirrors.Push {
 		return nil
 	}
-	listing, err := w.RunScript(ctx, ssh.Script{Name: "stock", Body: installedLibrary + stockScript, Vars: map[string]string{
-		"version": job.Vars["version"], "plane": job.Vars["plane"], "step": string(w.Step),
-	}})
+	listing, err := w.RunScript(ctx, ssh.Script{Name: "stock", Body: stockLibrary() + stockScript, Vars: stockVars(w)})
 	if err != nil {
 		return err
 	}
@@ -40,22 +40,24 @@ func push(ctx context.Context, w *step.Work, job step.Job) error {
 	defer source.client.CloseIdleConnections()
 	for line := range strings.Lines(listing) {
 		arch, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-		program, presentSums, _ := strings.Cut(rest, " ")
-		url := fmt.Sprintf("%s/release/v%s/bin/linux/%s/%s", w.Manifest.Mirrors.Binaries, w.Version, arch, program)
-		if !knownBinary.MatchString(arch + " " + program) {
-			return errors.New("the host asks for a binary that is not part of Kubernetes")
+		name, presentSums, _ := strings.Cut(rest, " ")
+		downloads := w.Manifest.Mirrors.Downloads(w.Version, arch)
+		i := slices.IndexFunc(downloads, func(d desired.Download) bool { return d.Name == name })
+		if i < 0 || !slices.Contains(desired.Architectures, arch) {
+			return errors.New("the host asks for a file that is not one of pawl's downloads")
 		}
-		sum, err := source.checksum(ctx, url)
+		d := downloads[i]
+		sum, err := source.checksum(ctx, d)
 		if err != nil {
 			return err
 		}
-		job.Vars["pushed"] += program + " " + sum + "\n"
+		job.Vars["pushed"] += name + " " + sum + "\n"
 		if strings.Contains(presentSums, sum) {
 			continue
 		}
-		w.Say(fmt.Sprintf("sending %s %s", program, w.Version))
-		err = binaries.use(ctx, sum, func(file io.Writer) error { return source.download(ctx, url, sum, file) },
-			func(packed io.Reader) error { return send(ctx, w, program+"."+sum, packed) })
+		w.Say(fmt.Sprintf("sending %s %s", name, d.Version))
+		err = binaries.use(ctx, sum, func(file io.Writer) error { return source.download(ctx, d.URL, sum, file) },
+			func(packed io.Reader) error { return send(ctx, w, name+"."+sum, packed) })
 		if err != nil {
 			return err
 		}

@@ -1,50 +1,7 @@
 # shellcheck shell=bash
 # Brings a Kubernetes release's binaries and images to the host.
-: "${home?}" "${files?}" "${version?}" "${mirror?}" "${plane?}" "${images?}" "${pushed?}"
+: "${version?}" "${plane?}" "${images?}" "${sandbox_image?}"
 : "${repository?}" "${etcd_repository?}" "${etcd_tag?}" "${dns_repository?}" "${dns_tag?}" "${kube_proxy?}"
-
-download() {
-	local said status=0 cure source='mirrors.binaries (or --mirror-binaries or PAWL_MIRROR_BINARIES, which win over it)'
-	said=$(with_host_proxy curl -fsSL --retry 4 --connect-timeout 15 --speed-limit 1024 --speed-time 60 "$@" 2>&1) || status=$?
-	case $status in
-	0) return 0 ;;
-	22) cure="check that Kubernetes $version exists, and that the server of $source has it" ;;
-	23) cure="make room on the host for ${*: -1}" ;;
-	60 | 77) cure="add the CA of that server, or of the proxy on the way, to trustedCAs" ;;
-	*) cure="let the host reach that server; or set proxy.https, $source, or mirrors.push" ;;
-	esac
-	! only_host_proxy || ((status == 22 || status == 23)) || cure="check the proxy in the host's own environment, such as /etc/environment, which the download uses; otherwise $cure"
-	fail "could not download $1: ${said##*$'\n'}" "$cure"
-}
-
-has_sum() { [[ -f $1 && $(sha256sum <"$1") == "$2 "* ]]; }
-
-# download_binary DIR NAME
-download_binary() {
-	local arch=amd64 url sum new=$1/.$2.pawl-new
-	[[ $(uname -m) != aarch64 ]] || arch=arm64
-	url=$mirror/release/$version/bin/linux/$arch/$2
-	if [[ -n $pushed ]]; then
-		sed -n "s/^$2 //p" <<<"$pushed" >"$files/sum"
-	else
-		download "$url.sha256" -o "$files/sum"
-	fi
-	read -r sum _ <"$files/sum" || true
-	! has_sum "$1/$2" "$sum" || [[ ! -x $1/$2 ]] || return 0
-	if [[ -z $pushed ]]; then
-		download "$url" -o "$new"
-	elif ! gzip -dc <"$home/pushed/$2.$sum" >"$new"; then
-		rm -f "$new" "$home/pushed/$2.$sum"
-		retry "the $2 that pawl sent could not be unpacked" "check the room in $1"
-	fi
-	if ! has_sum "$new" "$sum"; then
-		rm -f "$new"
-		fail "$url does not have its published SHA-256" "check the mirror, and any proxy on the way"
-	fi
-	chmod 755 "$new"
-	sync "$new"
-	mv -f "$new" "$1/$2"
-}
 
 programs=(kubeadm kubelet)
 [[ $plane == false ]] || programs+=(kubectl)
@@ -53,9 +10,7 @@ programs=(kubeadm kubelet)
 download_release() {
 	local program
 	say "downloading Kubernetes $version"
-	mkdir -p "$1"
-	for program in "${programs[@]}"; do download_binary "$1" "$program"; done
-	rm -rf "$home/pushed"
+	for program in "${programs[@]}"; do download_file "$1" "$program"; done
 }
 
 # fetch_release DIR gets each program from where the host's own came from.
@@ -66,7 +21,7 @@ fetch_release() {
 	for program in kubeadm kubelet kubectl; do
 		from=$(installed_from "$program")
 		if [[ $from == binary ]]; then
-			[[ " ${programs[*]} " != *" $program "* ]] || download_binary "$1" "$program"
+			[[ " ${programs[*]} " != *" $program "* ]] || download_file "$1" "$program"
 			continue
 		fi
 		if [[ -z $switched ]]; then
@@ -77,7 +32,6 @@ fetch_release() {
 		fi
 		"fetch_$from" "$1" "$program"
 	done
-	rm -rf "$home/pushed"
 }
 
 # override IMAGE REPOSITORY TAG prints the image with its repository and tag replaced, where
@@ -101,13 +55,15 @@ list_images() {
 	done
 }
 
+pause_image() { list_images kubeadm "$(kubeadm version -o short)" | grep /pause:; }
+
 # pull_release KUBEADM pulls the images that this kubeadm wants on a node of this role.
 pull_release() {
 	local listed wanted
 	listed=$(list_images "$1" "$version")
 	[[ $plane == true ]] || listed=$(grep -E '/(pause|kube-proxy|coredns):' <<<"$listed")
 	say "pulling images"
-	read -rd '' -a wanted <<<"$listed $images" || true
+	read -rd '' -a wanted <<<"$listed $sandbox_image $images" || true
 	pull_images "${wanted[@]}"
 }
 

@@ -1,20 +1,6 @@
 # shellcheck shell=bash
-# Configures containerd, and speaks to it as the kubelet will.
+# Configures containerd, and has it pull images.
 : "${home?}" "${files?}"
-
-# cri METHOD BYTES calls the runtime with a protobuf message, given in printf's
-# escapes, and writes the reply to standard output and its status to $files.
-# Hosts have no crictl, and these messages are a few bytes.
-cri() {
-	local size
-	size=$(printf '%b' "$2" | wc -c)
-	printf '%b' "\\0\\0\\0\\0$(byte "$size")$2" |
-		curl -sS --noproxy '*' --max-time 1200 --http2-prior-knowledge --unix-socket /run/containerd/containerd.sock \
-			-H 'Content-Type: application/grpc' -H 'TE: trailers' --data-binary @- -D "${status:-/dev/null}" \
-			"http://localhost/runtime.v1.$1"
-}
-
-byte() { printf '\\x%02x' "$1"; }
 
 # The running runtime is asked, since its file may not be what it has loaded.
 runtime_status() { cri RuntimeService/Status '\x08\x01' 2>/dev/null | tr -d '\0'; }
@@ -70,7 +56,7 @@ place_registries() {
 
 configure_runtime() {
 	local toml=/etc/containerd/config.toml wanted pause cause
-	pause=$(list_images kubeadm "$(kubeadm version -o short)" | grep /pause:)
+	pause=$(pause_image)
 	wanted=$(
 		echo '# Written by pawl.'
 		# Where the host keeps containerd's data is not pawl's to change.
@@ -86,28 +72,33 @@ configure_runtime() {
 	put "$toml" 600 <<<"$wanted"
 	{ grep -ls '^# Written by pawl' "$toml" /etc/containerd/certs.d/*/hosts.toml || true; } | xargs -d '\n' sha256sum | put "$home/containerd.sum"
 	set_proxy containerd
-	systemctl enable containerd
-	# Containers outlive the restart.
-	systemctl restart containerd || true
-	if ! wait_for 60 runtime_uses_systemd; then
-		journalctl -u containerd -n 15 --no-pager -o cat || true
-		# With a CRI plugin that cannot load, it stays up and answers nothing.
-		cause=$(runtime_answers || journalctl -u containerd -n 400 --no-pager -o cat | fatal_line) || true
-		[[ -z $cause ]] || fail "containerd does not start: $cause" "$(cure_for containerd "$cause")"
-		fail "the running containerd does not report the systemd cgroup driver" \
-			"check that its unit starts it with $toml: systemctl cat containerd"
-	fi
+	restart_runtime runtime_uses_systemd "the running containerd does not report the systemd cgroup driver"
 }
 
-# pull_image NAME leaves alone an image that is there, as on a host with no registry.
+# restart_runtime TEST MESSAGE fails the job unless the test soon passes. Containers outlive the restart.
+restart_runtime() {
+	local cause
+	systemctl enable containerd
+	systemctl restart containerd || true
+	! wait_for 60 "$1" || return 0
+	journalctl -u containerd -n 15 --no-pager -o cat || true
+	# With a CRI plugin that cannot load, it stays up and answers nothing.
+	cause=$(runtime_answers || journalctl -u containerd -n 400 --no-pager -o cat | fatal_line) || true
+	[[ -z $cause ]] || fail "containerd does not start: $cause" "$(cure_for containerd "$cause")"
+	fail "$2" "check that its unit starts it with /etc/containerd/config.toml: systemctl cat containerd"
+}
+
+# pull_image NAME leaves alone an image that is there, as on a host with no registry. Its tries
+# share half an hour, so that the job has time left to say what went wrong.
 pull_image() {
-	local request status=$files/status.$BASHPID attempt
-	request="\\x0a$(byte $((${#1} + 2)))\\x0a$(byte ${#1})$1"
+	local request status=$files/status.$BASHPID attempt deadline=$((SECONDS + 1800))
+	request=$(field 1 "$(field 1 "$1")")
 	# An answer that names an image is longer than the five bytes of its frame.
 	(($(cri ImageService/ImageStatus "$request" | wc -c) <= 5)) || return 0
-	for attempt in 1 2 3; do
-		cri ImageService/PullImage "$request" >/dev/null && grep -qi '^grpc-status: 0' "$status" && return 0
-		sed -n 's/^grpc-message: //Ip' "$status" | tr -d '\r' >"$files/pull-error" || true
+	for ((attempt = 1; attempt <= 3 && SECONDS < deadline; attempt++)); do
+		cri ImageService/PullImage "$request" --max-time $((deadline - SECONDS + 1)) -D - -o /dev/null &>"$status" || true
+		! grep -qi '^grpc-status: 0' "$status" || return 0
+		sed -nE 's/^(grpc-message|curl): //Ip' "$status" | tr -d '\r' >"$files/pull-error" || true
 		echo "pulling $1, attempt $attempt: $(<"$files/pull-error")"
 	done
 	return 1
@@ -151,4 +142,14 @@ set_kubelet_sysctls() {
 	printf '%s\n' vm.overcommit_memory=1 vm.panic_on_oom=0 kernel.panic=10 kernel.panic_on_oops=1 \
 		kernel.keys.root_maxkeys=1000000 kernel.keys.root_maxbytes=25000000 | put "$file"
 	sysctl -p "$file" || true
+}
+
+# raise_inotify_limits makes room for the watches of the kubelet and of pods, which share root's
+# allowance. The file is read early, so that any value of the operator's wins at boot.
+raise_inotify_limits() {
+	local limit limits=(fs.inotify.max_user_instances=8192 fs.inotify.max_user_watches=1048576)
+	printf '%s\n' "${limits[@]}" | put /etc/sysctl.d/10-pawl-inotify.conf
+	for limit in "${limits[@]}"; do
+		(($(sysctl -n "${limit%=*}") >= ${limit#*=})) || sysctl -w "$limit" || true
+	done
 }

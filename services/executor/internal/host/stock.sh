@@ -1,17 +1,24 @@
 # shellcheck shell=bash
-# Prints "ARCH PROGRAM SUM..." for each binary that the step will want, with the
+# Prints "ARCH NAME SUM..." for each download that the step will want, with the
 # SHA-256 of the copies that the host already has.
-: "${version?}" "${plane?}" "${step?}"
+: "${version?}" "${plane?}" "${step?}" "${arch?}"
 
 readonly home=/var/lib/pawl
-arch=amd64 dir=/usr/local/bin
-[[ $(uname -m) != aarch64 ]] || arch=arm64
-[[ $step == prepare ]] || dir=$home/versions/$version
+staging=$home/versions/$version
+
+# wants DIR NAME
+wants() {
+	local held=
+	[[ ! -x $1/$2 ]] || held=$(sha256sum <"$1/$2")
+	echo "$arch $2 $held" "$home/pushed/$2".*
+}
 
 for program in kubeadm kubelet kubectl; do
 	[[ $program != kubectl || $plane == true ]] || continue
-	[[ $step == prepare || $(installed_from "$program") == binary ]] || continue
-	held=
-	[[ ! -x $dir/$program ]] || held=$(sha256sum <"$dir/$program")
-	echo "$arch $program $held" "$home/pushed/$program".*
+	if [[ $step == prepare ]]; then
+		wants /usr/local/bin "$program"
+	elif [[ $(installed_from "$program") == binary ]]; then
+		wants "$staging" "$program"
+	fi
 done
+for part in $(runtime_needs); do wants "$staging" "$part"; done

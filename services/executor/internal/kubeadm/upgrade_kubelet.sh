@@ -1,9 +1,12 @@
 # shellcheck shell=bash
-# Upgrades the kubelet. kubeadm goes first: it removes flags that the new kubelet refuses.
+# Upgrades the kubelet and the runtime. kubeadm goes first: it removes flags that the new kubelet refuses.
 : "${home?}" "${files?}" "${version?}" "${plane?}" "${ignore?}" "${overriding?}"
 
 release=$home/versions/$version
-[[ -x $release/kubelet ]] || retry "the host has not fetched $version" "run pawl plan"
+if [[ ! -x $release/kubelet ]] || ! has_runtime "$release"; then
+	rm -f "$home/fetched"
+	retry "the host has not fetched all that $version needs" "run pawl plan"
+fi
 operate upgrade-kubelet begun "${version#v}"
 
 install_program "$release" kubeadm
@@ -14,9 +17,11 @@ else
 	run_kubeadm upgrade node --patches "$files/patches" ${ignore:+"--ignore-preflight-errors=$ignore"}
 	[[ ! -f $release/kubectl ]] || install_program "$release" kubectl
 fi
+upgrade_runtime "$release"
 install_program "$release" kubelet
 drop_kubelet_flags "$overriding"
 set_kubelet_sysctls
+raise_inotify_limits
 set_proxy kubelet
 systemctl restart kubelet
 

@@ -27,6 +27,8 @@ var (
 	jobLibrary string
 	//go:embed proxy.sh
 	proxyLibrary string
+	//go:embed cri.sh
+	criLibrary string
 	//go:embed diagnose.sh
 	diagnoseLibrary string
 )
@@ -109,7 +111,7 @@ func (w *Work) render(job Job, files string) (string, error) {
 	}
 	vars["direct"], vars["cluster"] = strings.Join(w.ownAddresses(), ","), w.ClusterMark(w.CA)
 	maps.Copy(vars, job.Vars)
-	return ssh.Script{Name: string(w.Step), Vars: vars, Body: jobLibrary + proxyLibrary + crash.Library + diagnoseLibrary + job.Script}.Render()
+	return ssh.Script{Name: string(w.Step), Vars: vars, Body: jobLibrary + proxyLibrary + criLibrary + crash.Library + diagnoseLibrary + job.Script}.Render()
 }
 
 // ownAddresses returns the cluster's addresses that a job may call. They must bypass the host's proxy.

@@ -1,0 +1,9 @@
+// Package containerd tells, on a host, whose its container runtime is.
+package containerd
+
+import _ "embed"
+
+// Library defines runtime_owner and version_of.
+//
+//go:embed containerd.sh
+var Library string
