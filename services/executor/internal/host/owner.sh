@@ -22,7 +22,7 @@ read -r holder renewals rest <<<"$line"
 # write FILE LINE replaces a file, whole or not at all.
 write() {
 	printf '%s\n' "$2" >"$home/owner.new"
-	sync "$home/owner.new"
+	sync -d "$home/owner.new"
 	mv "$home/owner.new" "$home/$1"
 }
 
@@ -54,6 +54,6 @@ since=0
 if [[ -n $pause ]] && ((${pause%% *} > since)); then
 	kept=$pause
 	write pause "$kept"
-	sync "$home"
+	sync -d "$home"
 fi
 printf '%s\n%s\n' "$line" "$kept"

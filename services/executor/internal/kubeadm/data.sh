@@ -74,9 +74,9 @@ keep() {
 	[[ ! -f $home/copied ]] || while IFS= read -r file; do
 		[[ ! -f $file || $file == "$kubernetes"/* ]] || cp -a --parents "$file" "$kept.partial"
 	done <"$home/copied"
-	find "$kept.partial" \( -type f -o -type d \) -exec sync {} +
+	find "$kept.partial" \( -type f -o -type d \) -exec sync -d {} +
 	mv -T "$kept.partial" "$kept"
-	sync "$home/set-aside"
+	sync -d "$home/set-aside"
 }
 
 # has_sums DIR SUMS
@@ -92,10 +92,10 @@ place_data() {
 	while read -r _ file; do
 		mv -f "$transfer/$file" "$draft"
 		chown --reference "$etcd_data/member" "$draft"
-		sync "$draft"
+		sync -d "$draft"
 		mv -f "$draft" "$etcd_data/$file"
 	done <<<"$1"
-	sync "$etcd_data" "$etcd_data"/member{,/snap,/wal}
+	sync -d "$etcd_data" "$etcd_data"/member{,/snap,/wal}
 	rm -rf "$transfer"
 }
 

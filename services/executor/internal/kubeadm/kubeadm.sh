@@ -104,7 +104,7 @@ listener() { ss -Hltnp "sport = :$1" | sed -n '1s/.*pid=\([0-9]*\).*/\1/p'; }
 
 # settle ends an init or join. It syncs the files to disk before it removes the mark.
 settle() {
-	find "$kubernetes" /var/lib/kubelet/{pki,config.yaml,kubeadm-flags.env} -type f -exec sync {} +
+	find "$kubernetes" /var/lib/kubelet/{pki,config.yaml,kubeadm-flags.env} -type f -exec sync -d {} +
 	record_settings
 	rm -f "$home/last-etcd.yaml"
 	unmark
@@ -167,5 +167,5 @@ wipe() {
 	for dir in cni0 flannel.1 flannel-wg; do
 		ip link delete "$dir" 2>/dev/null || true
 	done
-	sync /var/lib "$kubernetes"
+	sync -d /var/lib "$kubernetes"
 }

@@ -39,7 +39,7 @@ renew_kubelet() {
 	systemctl stop kubelet
 	ln -sfn "$dated" "$current"
 	sed -E "s#^( *client-(certificate|key))-data: .*#\1: $current#" "$kubernetes/kubelet.conf" | put "$kubernetes/kubelet.conf" 600
-	sync "${current%/*}"
+	sync -d "${current%/*}"
 }
 
 keep_certificates
@@ -50,7 +50,7 @@ for name in $names; do
 	say "renewing $name"
 	run_kubeadm certs renew "$name" --config "$config"
 done
-find "$kubernetes/pki" "$kubernetes"/*.conf -type f -exec sync {} +
+find "$kubernetes/pki" "$kubernetes"/*.conf -type f -exec sync -d {} +
 rm -rf "$kept"
 
 [[ -z $kubelet ]] || renew_kubelet

@@ -72,5 +72,5 @@ wipe
 discard_sensitive
 discard_logins
 discard_notes
-sync "$home"
+sync -d "$home"
 unmark

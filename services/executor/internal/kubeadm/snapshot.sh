@@ -15,7 +15,7 @@ curl -fsS --noproxy '*' --cacert "$pki/ca.crt" --cert "$pki/healthcheck-client.c
 # etcd ends a snapshot with the SHA-256 of the rest.
 [[ $(head -c -32 "$draft" | sha256sum) == "$(tail -c 32 "$draft" | od -An -v -tx1 | tr -d ' \n')  -" ]] ||
 	retry "etcd's snapshot does not match its own checksum" "check etcd, and the room in $home"
-sync "$draft"
+sync -d "$draft"
 mv -f "$draft" "$snapshot"
 find "$home/snapshots" -name 'before-*.db' -printf '%T@ %p\n' | sort -rn | tail -n +4 | while read -r _ old; do rm -f "$old"; done
 echo "saved $snapshot ($(stat -c %s "$snapshot") bytes)"

@@ -24,7 +24,7 @@ if [[ $action == end ]] && is_it "$draft"; then
 	touch -d "@$modified" "$draft"
 	sync -d "$draft"
 	mv -f "$draft" "$file"
-	sync "$dir"
+	sync -d "$dir"
 fi
 rm -f "$draft"
 if is_it "$file"; then

@@ -33,9 +33,9 @@ put() {
 	mkdir -p "${1%/*}"
 	(umask 077 && cat >"$draft")
 	chmod "${2:-644}" "$draft"
-	sync "$draft"
+	sync -d "$draft"
 	mv -f "$draft" "$1"
-	sync "${1%/*}"
+	sync -d "${1%/*}"
 }
 
 # mark STAGE [DIGEST] notes an operation as unfinished, and whose it is, for any later run to see.
@@ -46,7 +46,7 @@ mark() {
 
 unmark() {
 	rm -f "$home/unfinished"
-	sync "$home"
+	sync -d "$home"
 }
 
 # marked STAGE... succeeds if the host is marked with one of the stages.

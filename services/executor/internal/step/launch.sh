@@ -41,7 +41,7 @@ if [[ -n $script ]]; then
 fi
 mv -T "$draft" "$dir" 2>/dev/null || verdict launched
 [[ -n $script ]] || verdict launched
-sync "$home/jobs"
+sync -d "$home/jobs"
 
 # Every process of the job inherits both locks, so they are held for as long as
 # any of it runs. The script holds secrets, and goes by standard input.
