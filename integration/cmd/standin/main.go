@@ -13,16 +13,17 @@ import (
 )
 
 var programs = map[string]func(args []string) error{
-	"date":       kernel.Date,
-	"init":       systemd.Init,
-	"journalctl": systemd.Journalctl,
-	"lsmod":      kernel.Lsmod,
-	"modprobe":   kernel.Modprobe,
-	"reboot":     systemd.Reboot,
-	"swapoff":    kernel.Swapoff,
-	"swapon":     kernel.Swapon,
-	"sysctl":     kernel.Sysctl,
-	"systemctl":  systemd.Systemctl,
+	"date":        kernel.Date,
+	"init":        systemd.Init,
+	"journalctl":  systemd.Journalctl,
+	"lsmod":       kernel.Lsmod,
+	"modprobe":    kernel.Modprobe,
+	"reboot":      systemd.Reboot,
+	"swapoff":     kernel.Swapoff,
+	"swapon":      kernel.Swapon,
+	"sysctl":      kernel.Sysctl,
+	"systemctl":   systemd.Systemctl,
+	"systemd-run": systemd.RunInScope,
 }
 
 func main() {

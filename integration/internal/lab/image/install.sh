@@ -76,7 +76,7 @@ rm -rf /etc/ssh/ssh_host_* /etc/systemd/system/* /var/lib/dbus/machine-id
 : >/etc/fstab
 : >/etc/modules
 
-for program in /bin/{date,journalctl,lsmod,systemctl} /sbin/{init,lsmod,modprobe,reboot,swapoff,swapon,sysctl}; do
+for program in /bin/{date,journalctl,lsmod,systemctl,systemd-run} /sbin/{init,lsmod,modprobe,reboot,swapoff,swapon,sysctl}; do
 	dpkg-divert --quiet --local --rename --add "$program"
 	ln -s /opt/lab/bin/standin "$program"
 done

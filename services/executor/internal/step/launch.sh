@@ -25,6 +25,12 @@ chmod 700 "$home"
 draft=$(mktemp -d "$home/jobs/.draft.XXXXXX")
 trap 'rm -rf "$draft"' EXIT
 : >"$draft/output"
+# This is a file because systemd-run would expand the variables in its arguments.
+cat >"$draft/run" <<'END'
+timeout -k 30 "$2" bash -s
+echo $? >"$1/exit.new"
+mv "$1/exit.new" "$1/exit"
+END
 exec 8>"$draft/alive"
 flock 8
 
@@ -43,12 +49,15 @@ mv -T "$draft" "$dir" 2>/dev/null || verdict launched
 [[ -n $script ]] || verdict launched
 sync -d "$home/jobs"
 
+# With KillUserProcesses, systemd ends all that is in a login's scope when the connection
+# drops, so the job gets a scope of its own. A host whose D-Bus is broken can give it none.
+scope=(systemd-run --scope --quiet --collect)
+"${scope[@]}" true &>/dev/null || scope=()
+
 # Every process of the job inherits both locks, so they are held for as long as
 # any of it runs. The script holds secrets, and goes by standard input.
 cd /
-# shellcheck disable=SC2016 # expanded by the inner shell
-setsid bash -c 'timeout -k 30 "$2" bash -s; echo $? >"$1/exit.new"; mv "$1/exit.new" "$1/exit"' \
-	pawl-job "$dir" "$seconds" <<<"$script" >>"$dir/output" 2>&1 &
+setsid "${scope[@]}" bash "$dir/run" "$dir" "$seconds" <<<"$script" >>"$dir/output" 2>&1 &
 exec 8>&- 9>&-
 
 # Keep the newest 50 jobs.
