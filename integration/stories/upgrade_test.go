@@ -61,6 +61,9 @@ func TestUpgradeKilled(t *testing.T) {
 	// As if the kill had come between kubeadm's two moves.
 	s.on("cp2", "pkill -KILL -x kubeadm; rm /etc/kubernetes/manifests/kube-apiserver.yaml")
 	s.equal("upgrades so far", s.among(`upgrade`), "cp1 upgrade-plane, cp2 upgrade-plane")
+	// And as if the first had not reached its last phases.
+	const binding = "clusterrolebinding kubeadm:get-nodes"
+	s.on("cp1", admin+"--server https://%s:6443 delete "+binding, s.Address("cp1"))
 
 	apply = s.launch("apply", "apply -y")
 	apply.prints(`w2 .* held by disruption budget db`)
@@ -72,6 +75,7 @@ func TestUpgradeKilled(t *testing.T) {
 	s.sh("rm -r .pawl; " + kubectl + "delete pdb db")
 	s.pawl(0, "apply -y")
 	s.ran("w2 drain", "w2 upgrade-kubelet", "w2 uncordon", "w2 confirm")
+	s.sh(kubectl + "get " + binding)
 	s.upgraded(fiveHosts...)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"slices"
+	"strconv"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -43,6 +44,7 @@ func UpgradePlane(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
+	job.Vars["phased"] = strconv.FormatBool(w.Version.Has(desired.PhasedUpgrade))
 	o := overwrite{w: w, api: plane.API, parts: append([]events.Part{events.PartKubelet}, podParts...)}
 	o.addons, err = describeStored(ctx, w, plane.API, job)
 	if err != nil {

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Upgrades etcd and the control plane, and leaves the kubelet for later.
-: "${home?}" "${files?}" "${kubernetes?}" "${config?}" "${version?}" "${api?}" "${ignore?}" "${settings?}" "${addons?}" "${stored_etcd_data?}"
+: "${home?}" "${files?}" "${kubernetes?}" "${config?}" "${version?}" "${api?}" "${ignore?}" "${settings?}" "${addons?}" "${phased?}" "${stored_etcd_data?}"
 
 release=$home/versions/$version
 [[ -x $release/kubeadm ]] || retry "the host has not fetched $version" "run pawl plan"
@@ -49,7 +49,11 @@ etcd_before=$(stat -c %i "$kubernetes/manifests/etcd.yaml")
 
 # The first control plane moves the whole cluster's configuration, and the others follow it.
 how=(apply --yes "$version")
-[[ $stored != "$version" ]] || how=(node)
+if [[ $stored == "$version" ]]; then
+	how=(node)
+	# The first may have been cut short before this phase, which grants the rights that the new release needs.
+	[[ $phased == false ]] || run_kubeadm upgrade apply phase bootstrap-token "$version"
+fi
 flags=(--patches "$files/patches" ${ignore:+"--ignore-preflight-errors=$ignore"})
 status=0
 try_kubeadm upgrade "${how[@]}" "${flags[@]}" || status=$?
