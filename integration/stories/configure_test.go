@@ -66,6 +66,16 @@ func TestOnlyControlPlaneBrokenBySetting(t *testing.T) {
 	s.equal("steps", s.among(`roll|configure|store`), "cp1 roll-back, cp1 store-settings")
 	s.healthy("cp1")
 	s.equal("the stored flag", s.sh(kubectl+"get configmap kubeadm-config -n kube-system -o yaml | grep -c no-such-flag; true"), "0")
+
+	// This one keeps its port. After a reboot the kubelet cannot log in to it, and so will not stop it.
+	const wrongCA = "apiServer: {extraArgs: {client-ca-file: /etc/kubernetes/pki/etcd/ca.crt}}\n"
+	s.add(wrongCA)
+	s.pawl(3, "apply -y --timeout 10s")
+	s.must(s.Reboot(t.Context(), "cp1"))
+	s.until("cp1", "ss -Hltn | grep :6443")
+	s.edit(wrongCA, "")
+	s.pawl(0, "apply -y")
+	s.healthy("cp1")
 }
 
 // Nothing listens at the proxy, so whatever does not bypass it fails.

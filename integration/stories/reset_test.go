@@ -24,6 +24,7 @@ func TestReset(t *testing.T) {
 		s.equal("files on "+host, s.on(host, "find /etc/kubernetes /var/lib/{etcd,kubelet,cni} /etc/cni -type f 2>/dev/null; true"), "")
 		s.equal("programs on "+host, s.on(host, "pgrep -l '^(etcd|kube)'; true"), "")
 	}
+	s.on("cp1", "grep 'received signal; shutting down' /var/log/lab/pods/etcd-*")
 	s.pawl(0, "reset -y")
 	s.ran()
 

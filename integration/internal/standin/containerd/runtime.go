@@ -3,7 +3,9 @@ package containerd
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"slices"
@@ -13,6 +15,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/labels"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
 
@@ -43,7 +46,7 @@ func (r *runtimeService) Status(_ context.Context, req *cri.StatusRequest) (*cri
 
 func (r *runtimeService) RunPodSandbox(_ context.Context, req *cri.RunPodSandboxRequest) (*cri.RunPodSandboxResponse, error) {
 	meta := req.GetConfig().GetMetadata()
-	p := &pod{ID: rand.Text(), Name: meta.GetName(), Namespace: meta.GetNamespace(), UID: meta.GetUid()}
+	p := &pod{ID: fmt.Sprintf("%x", sha256.Sum256([]byte(rand.Text()))), Name: meta.GetName(), Namespace: meta.GetNamespace(), UID: meta.GetUid()}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.pods[p.ID] = p
@@ -65,6 +68,24 @@ func (r *runtimeService) ListPodSandbox(context.Context, *cri.ListPodSandboxRequ
 			State:    state,
 			Metadata: &cri.PodSandboxMetadata{Name: p.Name, Namespace: p.Namespace, Uid: p.UID},
 		})
+	}
+	return res, nil
+}
+
+// ListContainers filters by state, and by the one label that its containers have.
+func (r *runtimeService) ListContainers(_ context.Context, req *cri.ListContainersRequest) (*cri.ListContainersResponse, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	res, filter := &cri.ListContainersResponse{}, req.GetFilter()
+	for _, p := range r.pods {
+		c := &cri.Container{Id: p.ID, PodSandboxId: p.ID, State: cri.ContainerState_CONTAINER_EXITED, Labels: map[string]string{"io.kubernetes.pod.name": p.Name}}
+		if p.running() {
+			c.State = cri.ContainerState_CONTAINER_RUNNING
+		}
+		hasState := filter.GetState() == nil || filter.GetState().GetState() == c.GetState()
+		if hasState && labels.SelectorFromValidatedSet(filter.GetLabelSelector()).Matches(labels.Set(c.GetLabels())) {
+			res.Containers = append(res.Containers, c)
+		}
 	}
 	return res, nil
 }

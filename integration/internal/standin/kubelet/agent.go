@@ -60,6 +60,7 @@ func (a *agent) sync(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
+	a.static.sourcesReady.Store(true)
 	network := networkReady(pods.Items)
 	node, err := a.syncNode(ctx, address, network)
 	if err != nil {

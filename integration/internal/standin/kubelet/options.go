@@ -7,9 +7,11 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubelet/config/v1beta1"
 	kubeletapis "k8s.io/kubelet/pkg/apis"
 	"sigs.k8s.io/yaml"
@@ -124,6 +126,10 @@ func (o *options) decodeConfig(text []byte) error {
 		c.RegisterWithTaints = o.taints
 	}
 	return nil
+}
+
+func (o *options) longestBackOff() time.Duration {
+	return cmp.Or(o.config.CrashLoopBackOff.MaxContainerRestartPeriod, &metav1.Duration{Duration: 5 * time.Minute}).Duration
 }
 
 func exists(file string) bool {

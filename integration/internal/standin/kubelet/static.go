@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,8 +25,9 @@ import (
 const (
 	hashAnnotation = "kubernetes.io/config.hash"
 
-	// restartDelay does not grow as the real back-off does, to keep stories short.
-	restartDelay = time.Second
+	// A pod that exits is started again at once. After that the wait doubles, unless it has run for long enough.
+	firstBackOff  = 10 * time.Second
+	forgivenAfter = 10 * time.Minute
 )
 
 // A staticPod is a manifest and what became of it.
@@ -35,7 +36,18 @@ type staticPod struct {
 	running   bool
 	starts    int32
 	lastStart time.Time
-	failure   string // Why it is not running, if that is known.
+	// backOff is how long it waits after its next exit, and due when it may start.
+	backOff time.Duration
+	due     time.Time
+	failure string // Why it is not running, if that is known.
+}
+
+// holdBack notes an exit, or a failure to start.
+func (p *staticPod) holdBack(now time.Time, longest time.Duration) {
+	if now.Sub(p.lastStart) >= forgivenAfter {
+		p.backOff = 0
+	}
+	p.due, p.backOff = now.Add(p.backOff), min(max(2*p.backOff, firstBackOff), longest)
 }
 
 // staticPods keeps the runtime in step with the folder of manifests.
@@ -43,6 +55,9 @@ type staticPods struct {
 	opts    *options
 	runtime *containerRuntime
 	changed signal
+	// sourcesReady is set once the API has listed the node's pods. Until then a
+	// kubelet cannot tell which pods are unwanted, and stops none.
+	sourcesReady atomic.Bool
 
 	mu     sync.Mutex
 	byHash map[string]staticPod // Replaced whole, never edited; nil before the first pass.
@@ -60,8 +75,12 @@ func (s *staticPods) run(ctx context.Context) error {
 	for {
 		pods, err := s.readManifests()
 		bad.about(err)
+		mayStop := s.sourcesReady.Load()
+		if !mayStop {
+			keepOld(pods, s.snapshot())
+		}
 		if err = s.runtime.checkDriver(ctx, s.opts.config.CgroupDriver); err == nil {
-			err = s.reconcile(ctx, pods)
+			err = s.reconcile(ctx, pods, mayStop)
 		}
 		if err != nil {
 			return fmt.Errorf("container runtime: %w", err)
@@ -78,7 +97,15 @@ func (s *staticPods) run(ctx context.Context) error {
 	}
 }
 
-func (s *staticPods) reconcile(ctx context.Context, pods map[string]staticPod) error {
+// keepOld puts the pods that were wanted before back in the place of their successors.
+func keepOld(pods, before map[string]staticPod) {
+	for hash, old := range before {
+		maps.DeleteFunc(pods, func(_ string, p staticPod) bool { return p.pod.Name == old.pod.Name })
+		pods[hash] = old
+	}
+}
+
+func (s *staticPods) reconcile(ctx context.Context, pods map[string]staticPod, mayStop bool) error {
 	sandboxes, err := s.runtime.ListPodSandbox(ctx, &cri.ListPodSandboxRequest{})
 	if err != nil {
 		return err
@@ -87,6 +114,8 @@ func (s *staticPods) reconcile(ctx context.Context, pods map[string]staticPod) e
 	for _, sandbox := range sandboxes.GetItems() {
 		name, hash := sandbox.GetMetadata().GetName(), sandbox.GetMetadata().GetUid()
 		switch _, wanted := pods[hash]; {
+		case !wanted && !mayStop:
+			continue
 		case !wanted:
 			log.Printf("Stopping static pod %s", name)
 		case sandbox.GetState() != cri.PodSandboxState_SANDBOX_READY:
@@ -100,7 +129,11 @@ func (s *staticPods) reconcile(ctx context.Context, pods map[string]staticPod) e
 		}
 	}
 	for hash, p := range pods {
-		if p.running = running[hash]; !p.running && time.Since(p.lastStart) >= restartDelay {
+		if p.running && !running[hash] {
+			p.holdBack(time.Now(), s.opts.longestBackOff())
+		}
+		p.running = running[hash]
+		if !p.running && !time.Now().Before(p.due) {
 			s.start(ctx, &p)
 		}
 		pods[hash] = p
@@ -112,6 +145,7 @@ func (s *staticPods) start(ctx context.Context, p *staticPod) {
 	p.lastStart, p.failure = time.Now(), ""
 	if err := s.runtime.start(ctx, p.pod); err != nil {
 		p.failure = err.Error()
+		p.holdBack(time.Now(), s.opts.longestBackOff())
 		log.Printf("Error syncing pod %s with image %s: %v", p.pod.Name, p.pod.Spec.Containers[0].Image, err)
 		return
 	}
@@ -130,23 +164,22 @@ func (s *staticPods) readManifests() (map[string]staticPod, error) {
 			continue
 		}
 		text, err := os.ReadFile(filepath.Join(s.opts.config.StaticPodPath, entry.Name()))
-		sum := sha256.Sum256(slices.Concat(text, []byte(s.opts.nodeName)))
-		hash := hex.EncodeToString(sum[:16])
-		p, ok := known[hash]
-		if err == nil && !ok {
-			p.pod, err = decodeStaticPod(text, s.opts.nodeName, hash)
+		var pod *corev1.Pod
+		if err == nil {
+			pod, err = decodeStaticPod(text, s.opts.nodeName)
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("could not process manifest file %s: %w", entry.Name(), err))
 			continue
 		}
-		pods[hash] = p
+		hash := pod.Annotations[hashAnnotation]
+		pods[hash] = cmp.Or(known[hash], staticPod{pod: pod})
 	}
 	return pods, errors.Join(errs...)
 }
 
 // decodeStaticPod returns a manifest in the form of its mirror pod.
-func decodeStaticPod(text []byte, node, hash string) (*corev1.Pod, error) {
+func decodeStaticPod(text []byte, node string) (*corev1.Pod, error) {
 	var pod corev1.Pod
 	if err := yaml.Unmarshal(text, &pod); err != nil {
 		return nil, err
@@ -158,6 +191,12 @@ func decodeStaticPod(text []byte, node, hash string) (*corev1.Pod, error) {
 	pod.Namespace = cmp.Or(pod.Namespace, metav1.NamespaceDefault)
 	pod.Spec.NodeName = node
 	pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute})
+	// A comment or a new order of keys makes no new pod.
+	decoded, err := json.Marshal(&pod)
+	if err != nil {
+		return nil, err
+	}
+	hash := fmt.Sprintf("%.16x", sha256.Sum256(decoded))
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, hashAnnotation, hash)
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, corev1.MirrorPodAnnotationKey, hash)
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "kubernetes.io/config.source", "file")

@@ -25,13 +25,14 @@ var (
 // Configure gives a running node new settings. It keeps the old ones on the host
 // until the node is verified.
 func Configure(ctx context.Context, w *step.Work) error {
-	job, err := host.Job(ctx, w, library+undoLibrary+configureScript)
+	job, err := host.Job(ctx, w, library+undoLibrary+swapLibrary+configureScript)
 	if err == nil && slices.Contains(w.Parts, events.PartRuntime) {
 		err = host.AddRuntime(w, job)
 	}
 	if err != nil {
 		return err
 	}
+	maps.Copy(job.Vars, swapVars(w))
 	job.Vars["digest"], job.Vars["overriding"] = w.Digest, overridingFlags(w.Manifest)
 	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {

@@ -55,7 +55,7 @@ done
 # A kubelet that cannot start with its new settings stops no pod, so there is nothing to wait
 # for. The probe reports the failure.
 if ! sets kubelet || wait_for 30 kubelet_ready; then
-	await_static_pods
+	swap_static_pods
 fi
 record_settings
 operate configure changed "$digest"

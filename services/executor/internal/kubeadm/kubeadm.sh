@@ -24,6 +24,9 @@ kubelet_ready() { curl -fs --noproxy '*' --max-time 5 -o /dev/null http://127.0.
 
 api_ready() { curl -fs --noproxy '*' --max-time 5 --cacert "$kubernetes/pki/ca.crt" -o /dev/null "https://$1/readyz"; }
 
+# outwait_back_off ADDRESS waits for an API server that may have been crashing. The kubelet holds one back for up to five minutes.
+outwait_back_off() { wait_for 420 api_ready "$1" || diagnose "the API server is not ready"; }
+
 # await_own_api SECONDS ADDRESS waits for the host's API server, and fails early if a program
 # refuses its settings.
 await_own_api() {
@@ -148,8 +151,10 @@ wipe() {
 	# kubeadm deletes the static pod, which alone says where etcd's data is.
 	[[ ! -f $etcd_pod ]] || put "$home/last-etcd.yaml" 600 <"$etcd_pod"
 	if command -v kubeadm >/dev/null; then
-		# With no kubeconfig it asks no API server. pawl removes etcd members itself.
 		systemctl start containerd || true
+		# kubeadm kills them outright, and kube-vip would leave its address on the host.
+		stop_containers 5
+		# With no kubeconfig it asks no API server. pawl removes etcd members itself.
 		run_kubeadm reset --force --kubeconfig /nonexistent --skip-phases remove-etcd-member
 	fi
 	wait_for 60 control_plane_stopped ||
@@ -164,7 +169,7 @@ wipe() {
 	[[ ! -f $home/copied ]] || xargs -d '\n' rm -f -- <"$home/copied"
 	rm -rf "$kubernetes/pawl" "$home"/{settings,static-pods,operation,undo,fetched,versions,copied,pushed}
 	[[ ! -d /etc/cni/net.d ]] || find /etc/cni/net.d/ -maxdepth 1 -type f ! -name '*podman*' -delete
-	for dir in cni0 flannel.1 flannel-wg; do
+	for dir in cni0 flannel.1 flannel-v6.1 flannel-wg flannel-wg-v6 kube-ipvs0; do
 		ip link delete "$dir" 2>/dev/null || true
 	done
 	sync -d /var/lib "$kubernetes"

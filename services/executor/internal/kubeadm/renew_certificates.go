@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -53,11 +54,12 @@ func RenewCertificates(ctx context.Context, w *step.Work) error {
 		return err
 	}
 
-	job := step.Job{Script: library + undoLibrary + renewScript, Files: map[string][]byte{}}
+	job := step.Job{Script: library + undoLibrary + swapLibrary + renewScript, Files: map[string][]byte{}}
 	job.Vars, err = renewals(certs, time.Now())
 	if err != nil {
 		return err
 	}
+	maps.Copy(job.Vars, swapVars(w))
 	job.Vars["operation"] = string(w.Operation)
 	job.Files[configFile], err = documents(initDocument(w), signingPolicy(ctx, w, h, files[kube.AdminConf]))
 	if err != nil {

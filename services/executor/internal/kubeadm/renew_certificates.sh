@@ -61,5 +61,5 @@ kubelet_ready || systemctl restart kubelet
 for pod in etcd kube-apiserver kube-controller-manager kube-scheduler; do
 	[[ ! -f $files/$pod.yaml ]] || put "$kubernetes/manifests/$pod.yaml" 600 <"$files/$pod.yaml"
 done
-await_static_pods
+swap_static_pods
 progress changed

@@ -17,8 +17,10 @@ done
 if [[ -f $home/undo/brought && $(<"$home/undo/brought") != "$(echo -n "$settings")" ]] && ! wait_for 10 api_ready "$api"; then
 	say "the upgrade brought settings that the manifest no longer has; putting back the static pods from before it"
 	spare_etcd_version
+	note_pods_to_restore
 	for pod in "${pods[@]}"; do
 		copy "$home/undo$kubernetes/manifests/$pod.yaml" "$kubernetes/manifests/$pod.yaml"
 	done
+	swap_static_pods
 fi
-wait_for 240 api_ready "$api" || diagnose "the API server is not ready"
+outwait_back_off "$api"

@@ -13,5 +13,5 @@ var rollBackScript string
 
 // RollBack undoes a change of settings. It needs no API, which that may have broken.
 func RollBack(ctx context.Context, w *step.Work) error {
-	return w.Run(ctx, step.Job{Script: host.RuntimeLibrary + library + undoLibrary + rollBackScript})
+	return w.Run(ctx, step.Job{Script: host.RuntimeLibrary + library + undoLibrary + swapLibrary + rollBackScript, Vars: swapVars(w)})
 }

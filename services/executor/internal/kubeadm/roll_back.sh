@@ -3,8 +3,7 @@
 : "${home?}"
 
 [[ -d $home/undo ]] || fail "the host has no saved configuration" "correct its files in /etc/kubernetes/manifests by hand, or join it afresh with --replace"
-note_static_pods
-spare_original_pods
+note_pods_to_restore
 operate roll-back begun
 anchors() { cat {/usr/local/share/ca-certificates,/etc/pki/ca-trust/source/anchors}/pawl.crt 2>/dev/null || true; }
 before=$(anchors)
@@ -13,5 +12,5 @@ restore_configuration
 systemctl daemon-reload
 systemctl restart containerd
 systemctl restart kubelet
-await_static_pods
+swap_static_pods
 operate roll-back changed

@@ -1,10 +1,9 @@
 # shellcheck shell=bash
 # Keeps a node's configuration from before a change, so that it can be put back
-# with no API, and follows static pods through a change of their manifests.
+# with no API.
 : "${home?}" "${kubernetes?}"
 
 declare -rA ports=([etcd]=2379 [kube-apiserver]=6443 [kube-controller-manager]=10257 [kube-scheduler]=10259)
-declare -A old_manifest old_process
 
 # configuration lists the files that a change may touch, whether or not they exist.
 configuration() {
@@ -51,32 +50,4 @@ spare_etcd_version() {
 	old=$(grep -om1 "$image" "$saved") && new=$(grep -om1 "$image" "$kubernetes/manifests/etcd.yaml") || return 0
 	text=$(<"$saved")
 	put "$saved" 600 <<<"${text//"$old"/"$new"}"
-}
-
-note_static_pods() {
-	local pod
-	for pod in "${!ports[@]}"; do
-		old_manifest[$pod]=$(cat "$kubernetes/manifests/$pod.yaml" 2>/dev/null || true)
-		old_process[$pod]=$(listener "${ports[$pod]}")
-	done
-}
-
-# spare_original_pods forgets the processes that never stopped, as under a broken kubelet.
-# They already run from the saved manifests, so nothing needs to wait for them.
-spare_original_pods() {
-	local pod
-	for pod in "${!ports[@]}"; do
-		! grep -qsx "${old_process[$pod]}" "$home/undo/processes" || old_process[$pod]=
-	done
-}
-
-# await_static_pods waits until each pod whose manifest changed has stopped, so
-# that a probe cannot take the old process's health for the new one's.
-await_static_pods() {
-	local pod
-	for pod in "${!ports[@]}"; do
-		[[ -n ${old_process[$pod]} && ${old_manifest[$pod]} != "$(cat "$kubernetes/manifests/$pod.yaml" 2>/dev/null)" ]] || continue
-		say "waiting for the old $pod to stop"
-		wait_for 300 test ! -d "/proc/${old_process[$pod]}" || diagnose "the kubelet has not stopped the old $pod"
-	done
 }

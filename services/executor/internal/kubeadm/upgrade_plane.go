@@ -63,7 +63,7 @@ const mismatchDigest = "stored"
 // resumeUpgrade brings the API back. While that was down, a corrected manifest's
 // settings could not be stored, and kubeadm would take the bad ones again.
 func resumeUpgrade(ctx context.Context, w *step.Work, api *kube.Client) error {
-	job := step.Job{Script: library + undoLibrary + resumeUpgradeScript, Vars: map[string]string{"api": localAPI(w)}}
+	job := step.Job{Script: library + undoLibrary + swapLibrary + resumeUpgradeScript, Vars: swapVars(w)}
 	if err := w.Substep("resume").Run(ctx, job); err != nil {
 		return err
 	}

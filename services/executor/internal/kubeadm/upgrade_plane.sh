@@ -16,7 +16,7 @@ else
 fi
 put "$home/undo/brought" <<<"$settings"
 operate upgrade-plane begun "${version#v}"
-wait_for 240 api_ready "$api" || diagnose "the API server is not ready"
+outwait_back_off "$api"
 
 ask() { answer=$(kubectl --kubeconfig "$kubernetes/admin.conf" --server "https://$api" --request-timeout 10s -n kube-system get "$@"); }
 

@@ -23,3 +23,21 @@ cri() {
 		curl -sS --noproxy '*' --max-time 120 --http2-prior-knowledge --unix-socket /run/containerd/containerd.sock \
 			-H 'Content-Type: application/grpc' -H 'TE: trailers' --data-binary @- "${@:3}" "http://localhost/runtime.v1.$1"
 }
+
+# containers [POD] lists the IDs of those that run. Each is a first field of 64 bytes, which reads as a line that starts with @.
+containers() {
+	local filter
+	filter=$(field 2 '\x08\x01')
+	[[ -z ${1:-} ]] || filter+=$(field 4 "$(field 1 io.kubernetes.pod.name)$(field 2 "$1")")
+	cri RuntimeService/ListContainers "$(field 1 "$filter")" | grep -aoE '^@[0-9a-f]{64}' | cut -c2- || true
+}
+
+# stop_containers SECONDS [POD] gives them that long to end by themselves, all at once.
+stop_containers() {
+	local id stopping=()
+	for id in $(containers "${2:-}"); do
+		cri RuntimeService/StopContainer "$(field 1 "$id")\x10$(byte "$1")" -o /dev/null &
+		stopping+=($!)
+	done
+	((${#stopping[@]} == 0)) || wait "${stopping[@]}" || true
+}
