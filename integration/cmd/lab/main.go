@@ -16,6 +16,7 @@ import (
 const usage = `usage: go run ./integration/cmd/lab VERB
 
   up PLANES WORKERS           start blank hosts cp1... and w1..., lb and operator
+  versions                    print the previous and the default release
   manifest VERSION HOST...    print a manifest for those hosts
   run HOST COMMAND            run a command there, as root under bash
   balancer on|broken|hairpin  set how the load balancer behaves
@@ -56,6 +57,9 @@ func run(ctx context.Context, args []string) error {
 	switch {
 	case verb == "up" && len(args) == 2:
 		return up(ctx, args[0], args[1])
+	case verb == "versions" && len(args) == 0:
+		fmt.Println(lab.PreviousVersion, lab.DefaultVersion)
+		return nil
 	case verb == "demo" && len(args) == 0:
 		return demo(ctx)
 	}
