@@ -115,6 +115,8 @@ func (s story) encryptsLater(login string) {
 
 func (s story) plainUpgrade() {
 	const kubeadm = "/opt/lab/mirror/release/v" + lab.DefaultVersion + "/bin/linux/*/kubeadm "
+	// The API server has just restarted twice. kubeadm gives a Job 15 seconds, and the controllers' watches may back off for longer.
+	s.sh(kubectl + "create job trial --image pause && " + kubectl + "wait --for=condition=Complete job/trial --timeout=5m")
 	s.on("cp1", kubeadm+"upgrade apply -y v"+lab.DefaultVersion+" --ignore-preflight-errors="+lab.IgnoredPreflightErrors)
 	s.until(lab.Operator, kubectl+"version | grep 'Server Version: v"+lab.DefaultVersion+"'")
 	s.configured()
