@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Prepares a host that holds no cluster. Each part looks before it changes.
-: "${home?}" "${files?}" "${version?}" "${ipv6?}" "${swap?}" "${digest?}" "${flannel?}" "${flannel_config?}"
+: "${home?}" "${files?}" "${ipv6?}" "${swap?}" "${digest?}" "${flannel?}" "${flannel_config?}"
 
 # A host that forwards ignores router advertisements, unless told otherwise. A 0 is
 # left alone: something other than the kernel reads them there.
@@ -92,9 +92,11 @@ reserve_network
 trust_cas
 [[ $(runtime_owner) != another ]] || put "$home/foreign-containerd" </dev/null
 download_release /usr/local/bin
-fetch_runtime "$home/versions/$version"
-install_runtime "$home/versions/$version"
-rm -rf "$home/versions" "$home/pushed"
+# Preflight has shown that programs can run from this folder, and not from pawl's own.
+staging=/usr/local/bin/.pawl-runtime
+fetch_runtime "$staging"
+install_runtime "$staging"
+rm -rf "$staging" "$home/pushed"
 install_kubelet_unit
 configure_runtime
 pull_release kubeadm

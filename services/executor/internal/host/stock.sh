@@ -5,6 +5,7 @@
 
 readonly home=/var/lib/pawl
 staging=$home/versions/$version
+[[ $step != prepare ]] || staging=/usr/local/bin/.pawl-runtime
 
 # wants DIR NAME
 wants() {
