@@ -76,7 +76,7 @@ func ToInstall(seen *events.HostObserved, site Site) []events.Blocker {
 func (i *inspection) system() {
 	h, sys, plane := i.seen, i.sys, i.Plane
 	i.refuse(sys.Family == "", "OS", "use Debian, Ubuntu or a member of the RHEL family", "%s is not supported", sys.OS)
-	i.refuse(sys.Arch != "amd64" && sys.Arch != "arm64", "Arch", "use an amd64 or arm64 host", "%s is not supported", sys.Arch)
+	i.refuse(!slices.Contains(desired.Architectures, sys.Arch), "Arch", "use an amd64 or arm64 host", "%s is not supported", sys.Arch)
 	i.refuse(!sys.Systemd, "Systemd", "use a host that boots with systemd", "systemd is not running")
 	i.refuse(sys.MachineID == "", "MachineID", "run systemd-machine-id-setup on the host", "/etc/machine-id is empty")
 	i.refuse(len(h.Name) > 63 || !nodeName.MatchString(h.Name) || strings.HasPrefix(h.Name+".", "localhost."),
