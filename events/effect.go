@@ -38,8 +38,9 @@ const (
 	Reconfigures    Effect = "reconfigures"
 	RollsBack       Effect = "rolls-back"
 	Renews          Effect = "renews"
-	Encrypts        Effect = "encrypts"   // its API server begins to write Secrets encrypted
-	Identifies      Effect = "identifies" // it gives a Node a provider ID, which cannot be changed
+	Encrypts        Effect = "encrypts"      // its API server begins to write Secrets encrypted
+	Identifies      Effect = "identifies"    // it gives a Node a provider ID, which cannot be changed
+	InstallsEtcd    Effect = "installs-etcd" // it changes the patch release of its node's member
 	InstallsAPI     Effect = "installs-api"
 	InstallsKubelet Effect = "installs-kubelet"
 	Uncordons       Effect = "uncordons"

@@ -138,6 +138,10 @@ type HostObserved struct {
 	// the cluster's CA. EndpointAnswers reports whether some API server is there.
 	Endpoint        Check `json:"endpoint,omitzero"`
 	EndpointAnswers bool  `json:"endpointAnswers,omitempty"`
+	// ShutPorts are those between the cluster's nodes and a host that has yet to join.
+	ShutPorts []ShutPort `json:"shutPorts,omitempty"`
+	// DNS is a query from a node to a pod of CoreDNS, on another node if there is one. It is made only on pawl's own network.
+	DNS Check `json:"dns,omitzero"`
 
 	// Plane is set on a host that has an API server's manifest.
 	Plane *PlaneFacts `json:"plane,omitempty"`
@@ -296,6 +300,8 @@ type ClusterObserved struct {
 	Network string `json:"network,omitempty"`
 	// PodNetwork is unset in the events of releases that did not look at it.
 	PodNetwork *NetworkFacts `json:"podNetwork,omitempty"`
+	// DNS is unset in those of releases that did not look at that.
+	DNS *DNSFacts `json:"dns,omitempty"`
 	// Tokens counts pawl's join tokens.
 	Tokens int `json:"tokens,omitempty"`
 	// Version and Settings are those stored in the cluster, which joins and upgrades use.

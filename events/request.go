@@ -24,12 +24,15 @@ var goals = []string{string(GoalApply), string(GoalReset), string(GoalReboot), s
 // Quorum, version skew, the lock and the proof that there is no cluster are not among them.
 var waivable = []string{
 	"ssh", "runtime", "kubelet", "node", "ready", "network", "static-pods", "serving-certificate", "endpoint",
-	"etcd", "api-server", "controller-manager", "scheduler", "etcd-alarm", "etcd-members", "etcd-version",
+	"etcd", "api-server", "controller-manager", "scheduler", "etcd-alarm", "etcd-members", CheckEtcdVersion, CheckPorts, CheckDNS,
 	CheckBudget, CheckBarePods, CheckEmptyDir, CheckPoolSize,
 }
 
 // CheckPoolSize is that a provider's pool has all its workers, but for those that the run is replacing.
 const CheckPoolSize = "pool-size"
+
+// CheckEtcdVersion is that every member of etcd is new enough for etcd's next minor version.
+const CheckEtcdVersion = "etcd-version"
 
 // CheckName names one of the manifest's checks, so that it is never taken for one of pawl's.
 func CheckName(c desired.Check) string { return "check/" + c.Name }

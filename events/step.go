@@ -30,6 +30,7 @@ const (
 	// Each of these also names the operation that it is the heart of.
 	Configure      Step = "configure"
 	RollBack       Step = "roll-back"
+	UpgradeEtcd    Step = "upgrade-etcd"
 	UpgradePlane   Step = "upgrade-plane"
 	UpgradeKubelet Step = "upgrade-kubelet"
 	Reboot         Step = "reboot"
@@ -94,8 +95,10 @@ type StepRequested struct {
 	// Voters are the other control planes whose etcd members served when the step
 	// was requested. It asks them again just before it stops or removes anything.
 	Voters []Target `json:"voters,omitempty"`
-	// Version is the Kubernetes version to install.
+	// Version is the Kubernetes version to install, or that the step leads up to.
 	Version desired.Version `json:"version,omitzero"`
+	// Etcd is the version of etcd to install by itself, or that a snapshot comes before.
+	Etcd desired.Version `json:"etcd,omitzero"`
 	// Digest stands for the settings that the step uses. It is left on the host.
 	Digest string `json:"digest,omitempty"`
 	// Operation is the one that the step is part of, if any.

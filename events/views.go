@@ -91,6 +91,8 @@ type NodeStatus struct {
 type Plan struct {
 	Status  Status           `json:"status"`
 	Changes []desired.Change `json:"changes,omitempty"`
+	// Route has the releases that the control planes go through, in order.
+	Route []Hop `json:"route,omitempty"`
 	// Steps are in order. Those after a shut gate assume that it opens.
 	Steps []PlannedStep `json:"steps"`
 	// Unknown is what the run may do as well, and the plan cannot foresee.
@@ -109,6 +111,21 @@ type Plan struct {
 
 // Idle reports whether the cluster is as the manifest wants it.
 func (p Plan) Idle() bool { return len(p.Steps) == 0 && len(p.Blockers) == 0 && p.Refusal == nil }
+
+// A Hop is one leg of an upgrade: to a release of Kubernetes, or of etcd alone.
+type Hop struct {
+	Kubernetes desired.Version `json:"kubernetes,omitzero"`
+	Etcd       desired.Version `json:"etcd,omitzero"`
+}
+
+// SnapshotFile is where a control plane keeps etcd's data from before the hop.
+func (h Hop) SnapshotFile() string {
+	name := "v" + h.Kubernetes.String()
+	if !h.Etcd.IsZero() {
+		name = "etcd-v" + h.Etcd.String()
+	}
+	return "/var/lib/pawl/snapshots/before-" + name + ".db"
+}
 
 // PlannedStep is one step of a [Plan].
 type PlannedStep struct {

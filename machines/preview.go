@@ -169,6 +169,17 @@ func (p *Preview) foresee(forecast *steps.Forecast) {
 	}
 }
 
+// noteHop adds a step of the forecast to the plan's route, if it is the first of its hop.
+func (p *Preview) noteHop(st *facts.Step) {
+	hop, route := events.Hop{Etcd: st.Etcd}, &p.look.Plan.Route
+	if st.Effects.Has(events.InstallsAPI) {
+		hop.Kubernetes = st.Version
+	}
+	if st.Effects.Has(events.InstallsEtcd, events.InstallsAPI) && !slices.Contains(*route, hop) {
+		*route = append(*route, hop)
+	}
+}
+
 // Vet returns what to pass to [State.Decide] for the request that was previewed: the request itself, or a
 // refusal if its run would stop at once, or if it would lock pawl out of hosts that the manifest in force reaches.
 func (p *Preview) Vet(want events.Desired) events.Data {

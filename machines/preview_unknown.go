@@ -95,6 +95,7 @@ func (p *Preview) notePlanned(st *facts.Step) {
 	s, t := p.copy, steps.Task{Step: st.Step, Node: st.Node, Operation: st.Operation, Addon: st.Addon}
 	p.look.Plan.Steps = append(p.look.Plan.Steps, events.PlannedStep{Node: t.NodeName(), Step: st.Step, Reason: st.Reason, Downtime: s.Downtime(st)})
 	p.approval.Add(steps.Work(s, t)...)
+	p.noteHop(st)
 	switch {
 	case st.Step == events.Configure: // now that it has begun, fewer parts may count as outdated
 		p.approval.Add(events.SettingsWork(t.NodeName(), st.Step, st.Parts, st.Node.Last().Settings)...)

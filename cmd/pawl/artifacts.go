@@ -15,7 +15,10 @@ import (
 )
 
 func (a *app) artifactsCommand() *cobra.Command {
-	var architectures []string
+	var (
+		architectures []string
+		from          string
+	)
 	cmd := &cobra.Command{
 		Use:     "artifacts",
 		Short:   "List the binaries, packages and images that hosts download",
@@ -32,6 +35,13 @@ func (a *app) artifactsCommand() *cobra.Command {
 				return err
 			}
 			listing := artifacts.List(m.Cluster, architectures...)
+			if from != "" {
+				running, err := desired.ParseVersion(from)
+				if err != nil || running.Major != m.Kubernetes.Major || running.Compare(m.Kubernetes) > 0 {
+					return exit.BadInput("--from takes the exact release that the cluster runs, which cannot be newer than the manifest's %s", m.Kubernetes)
+				}
+				listing.AddRoute(m.Cluster, running, architectures...)
+			}
 			return a.Show(listing, func(w io.Writer) {
 				a.Warn(listing.Notes...)
 				for _, artifact := range listing.Artifacts {
@@ -41,5 +51,6 @@ func (a *app) artifactsCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringSliceVar(&architectures, "arch", []string{"amd64"}, "the hosts' `architectures`")
+	cmd.Flags().StringVar(&from, "from", "", "also list what an upgrade from this `version` passes through")
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/manifest"
 	"github.com/pawl/pawl/cmd/pawl/internal/source"
+	"github.com/pawl/pawl/events/desired"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -32,7 +33,7 @@ that gives editors completion. It overwrites no manifest, and connects to no hos
 	flags.StringSliceVar(&s.Workers, "workers", nil, "the workers' `addresses`")
 	flags.StringVar(&s.Endpoint, "endpoint", "", "the `host` of the API's load balancer")
 	flags.StringVar(&s.User, "user", "", "the `name` to log in with")
-	flags.StringVar(&s.Kubernetes, "kubernetes", "1.34.3", "the `version`")
+	flags.StringVar(&s.Kubernetes, "kubernetes", desired.NewestRelease().Version.String(), "the `version`")
 	return cmd
 }
 

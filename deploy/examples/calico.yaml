@@ -2,7 +2,7 @@
 # Calico as the pod network, through its operator. From v3.32, the CRDs are a
 # chart of their own, crd.projectcalico.org.v1, which must come first.
 name: calico
-kubernetes: 1.34.3
+kubernetes: 1.37.2
 controlPlane:
   - address: 203.0.113.11
 workers:

@@ -2,7 +2,7 @@
 # Workers that hold a Rook Ceph cluster, changed one rack at a time. Add the
 # checks and hooks once Rook and its toolbox are running.
 name: storage
-kubernetes: 1.34.3
+kubernetes: 1.37.2
 endpoint: {host: api.example.com}
 controlPlane:
   - {address: 192.0.2.11, name: cp1}

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../docs/schema/manifest.json
 # Cilium as the pod network, and in kube-proxy's place.
 name: cilium
-kubernetes: 1.34.3
+kubernetes: 1.37.2
 endpoint: {host: api.example.com}
 controlPlane:
   - address: 203.0.113.11

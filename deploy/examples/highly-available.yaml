@@ -3,7 +3,7 @@
 apiVersion: pawl/v1
 kind: Cluster
 name: prod
-kubernetes: 1.34.3
+kubernetes: 1.37.2
 endpoint:
   host: api.example.com # forwards TCP port 6443 to the control planes
 ssh:

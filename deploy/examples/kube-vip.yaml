@@ -2,7 +2,7 @@
 # Bare metal with no load balancer: kube-vip keeps the endpoint's address on one
 # of the control planes, and announces it by ARP.
 name: metal
-kubernetes: 1.34.3
+kubernetes: 1.37.2
 endpoint:
   host: &vip 192.0.2.10 # a free address on the control planes' network
 controlPlane:

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../docs/schema/manifest.json
 # metrics-server, for kubectl top and autoscaling.
 name: metrics
-kubernetes: 1.34.3
+kubernetes: 1.37.2
 controlPlane:
   - address: 203.0.113.11
 workers:

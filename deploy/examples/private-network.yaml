@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../docs/schema/manifest.json
 # Hosts behind a bastion that download from mirrors, with two database workers.
 name: internal
-kubernetes: 1.34.3
+kubernetes: 1.37.2
 ssh:
   user: ops
   bastion: jump@bastion.example.com:2222

@@ -22,6 +22,8 @@ type Cluster struct {
 	Name string `json:"name" jsonschema:"maxLength=63"`
 	// Kubernetes is the exact release to run, 1.31.0 or later.
 	Kubernetes Version `json:"kubernetes"`
+	// Upgrade chooses the releases that an upgrade of several minor versions passes through.
+	Upgrade Upgrade `json:"upgrade,omitzero"`
 	// Endpoint is where nodes and clients reach the API.
 	Endpoint Endpoint `json:"endpoint,omitzero"`
 	// SSH is how to log in to every host that does not say otherwise.

@@ -90,6 +90,9 @@ func (c *Cluster) checkPassedThrough(r *report) {
 			r.add(child("kubelet", key), "must be systemd, which is what containerd is set to use")
 		}
 	}
+	if c.WithoutKubeProxy() && c.Network.CNI == Flannel {
+		r.add("kubeProxy.mode", "flannel%s reaches the API through kube-proxy: remove mode: none, or set network.cni to external", r.ifDefault("network.cni"))
+	}
 	if c.WithoutKubeProxy() && len(c.KubeProxy) > 1 {
 		r.add("kubeProxy", "with mode: none there is no kube-proxy to take the other fields")
 	}

@@ -27,7 +27,7 @@ func (c *Cluster) validate(r *report) {
 	checkDNSLabel(r, "name", c.Name)
 	switch v, oldestMinor := c.Kubernetes, oldestRelease().Version.Minor; {
 	case v.IsZero():
-		r.add("kubernetes", "is required: name an exact release, such as 1.34.3")
+		r.add("kubernetes", "is required: name an exact release, such as %s", NewestRelease().Version)
 	case v.Major != 1 || v.Minor < oldestMinor:
 		r.add("kubernetes", "%s is not supported: pawl needs 1.%d or a later 1.x", v, oldestMinor)
 	}
@@ -49,6 +49,7 @@ func (c *Cluster) validate(r *report) {
 	checkURL(r, "mirrors.binaries", c.Mirrors.Binaries)
 	checkURL(r, "mirrors.runtime", c.Mirrors.Runtime)
 	checkURL(r, "mirrors.images", c.Mirrors.Images)
+	c.Upgrade.validate(r)
 	c.Remediation.validate(r)
 	c.Backup.validate(r)
 	c.checkComponents(r)

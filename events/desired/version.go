@@ -2,7 +2,6 @@ package desired
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -17,10 +16,10 @@ var versionPattern = regexp.MustCompile(`^[vV]?(\d{1,4})\.(\d{1,4})(?:\.(\d{1,4}
 func ParseVersion(s string) (Version, error) {
 	m := versionPattern.FindStringSubmatch(s)
 	if m == nil {
-		return Version{}, errors.New("must be an exact release, such as 1.34.3")
+		return Version{}, fmt.Errorf("must be an exact release, such as %s", NewestRelease().Version)
 	}
 	if m[3] == "" {
-		return Version{}, fmt.Errorf("%s has no patch number: name an exact release, such as 1.34.3", s)
+		return Version{}, fmt.Errorf("%s has no patch number: name an exact release, such as %s", s, NewestRelease().Version)
 	}
 	number := func(digits string) int {
 		n, _ := strconv.Atoi(digits) // the pattern admits nothing else

@@ -22,7 +22,7 @@ func (c *Cluster) Warnings() []string {
 	if n > 0 && c.size() == len(c.ControlPlane) && !slices.ContainsFunc(c.ControlPlane, takesPods) {
 		warn("there are no workers and every control plane is tainted, so ordinary pods cannot run: add a worker, or set taints: [] on a control plane")
 	}
-	if newestMinor := newestRelease().Version.Minor; c.Kubernetes.Minor > newestMinor {
+	if newestMinor := NewestRelease().Version.Minor; c.Kubernetes.Minor > newestMinor {
 		warn("Kubernetes %s is newer than 1.%d, the newest that this pawl knows", c.Kubernetes, newestMinor)
 	}
 	return warnings

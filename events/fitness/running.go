@@ -47,9 +47,9 @@ func Etcd(p *events.PlaneFacts, m *desired.Cluster) (found []events.Blocker) {
 	}
 	next := m.Kubernetes.Release()
 	moves := p.Version.Release().Etcd.Minor < next.Etcd.Minor
-	if moves && p.EtcdVersion.Compare(next.EtcdFrom) < 0 {
-		found = append(found, blocker("etcd-version", fmt.Sprintf("first apply %s with etcd.imageTag: %s-0; then upgrade, with that line removed", p.Version, next.EtcdFrom),
-			"Kubernetes %s brings etcd 3.%d, which is safe only from etcd %s, and it runs %s", m.Kubernetes, next.Etcd.Minor, next.EtcdFrom, p.EtcdVersion))
+	if own := p.Version.Release().Etcd; moves && p.EtcdVersion.Minor < own.Minor {
+		found = append(found, blocker(events.CheckEtcdVersion, fmt.Sprintf("remove what pins it in ConfigMap kubeadm-config, and first upgrade to a release that brings etcd 3.%d", own.Minor),
+			"Kubernetes %s brings etcd 3.%d, and it was held back at %s", m.Kubernetes, next.Etcd.Minor, p.EtcdVersion))
 	}
 	release, _, _ := strings.Cut(m.Etcd.ImageTag, "-")
 	switch pin, err := desired.ParseVersion(release); {

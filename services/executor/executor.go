@@ -75,6 +75,7 @@ var steps = map[events.Step]step.Func{
 
 	events.Configure:      kubeadm.Configure,
 	events.RollBack:       kubeadm.RollBack,
+	events.UpgradeEtcd:    kubeadm.UpgradeEtcd,
 	events.UpgradePlane:   kubeadm.UpgradePlane,
 	events.UpgradeKubelet: kubeadm.UpgradeKubelet,
 	events.Reboot:         host.Reboot,

@@ -73,6 +73,11 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 	if err := podNetwork(ctx, api.client, facts); err != nil {
 		return err
 	}
+	dns, err := r.dns()
+	if err != nil {
+		return err
+	}
+	facts.DNS = &dns.DNSFacts
 	if r.ask.Census {
 		facts.Inherited, err = kubeOneAddons(ctx, api.client)
 		if err != nil {

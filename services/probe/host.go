@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"path"
 	"strings"
 	"sync"
 
@@ -68,6 +69,12 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 		if node != nil && !node.Ready.OK {
 			node.Ready = check(in.explainExpiry(errors.New(node.Ready.Saw), pki.Kubelet))
 		}
+		if err == nil && !h.Occupied() && h.IP != "" {
+			h.ShutPorts, err = r.shutPorts(ctx, in, events.Peer{Name: h.Name, IP: h.IP}, t.Role)
+		}
+		if node != nil && err == nil && node.Ready.OK && h.Enrolled {
+			h.DNS = r.askDNS(ctx, in, h.Name)
+		}
 		h.Node, h.Lookup = node, check(err)
 	})
 	if r.ask.Overrides {
@@ -109,6 +116,11 @@ func (in *inspection) encryption(ctx context.Context) (events.Encryption, error)
 	file := api.OnHost(api.Args.Get(kube.EncryptionFlag))
 	files, err := remote.Read(ctx, in.host, file)
 	return kube.EncryptionOf(files[file]), err
+}
+
+// domain is the cluster's, as the kubelet has it.
+func (in *inspection) domain() string {
+	return strings.ToLower(strings.Trim(in.get("kubelet.clusterDomain"), `"'.`))
 }
 
 // ranges spells a flag's address ranges as a parsed manifest does.
@@ -153,7 +165,7 @@ func planeFacts(ctx context.Context, in *inspection, pl *plane) *events.PlaneFac
 		Endpoint: kube.Endpoint(in.files[kube.AdminConf]),
 		Pods:     ranges(in.get("manager.cluster-cidr")),
 		Services: ranges(in.get("api.service-cluster-ip-range")),
-		Domain:   strings.ToLower(strings.Trim(in.get("kubelet.clusterDomain"), `"'.`)),
+		Domain:   in.domain(),
 		Version:  version(in.get("kube-apiserver.version")),
 	}
 	if pl == nil {
@@ -163,6 +175,10 @@ func planeFacts(ctx context.Context, in *inspection, pl *plane) *events.PlaneFac
 	wg.Go(func() { facts.API, facts.Version = check(pl.api().err), cmp.Or(pl.api().version, facts.Version) })
 	wg.Go(func() {
 		facts.Etcd, facts.EtcdVersion, facts.Database = check(pl.etcd().err), pl.etcd().version, pl.etcd().database
+		if facts.EtcdVersion.IsZero() { // a plan must know it even while the member is down
+			_, tag, _ := strings.Cut(path.Base(kube.ReadPod(in.files[etcdManifest]).Image), ":")
+			facts.EtcdVersion = version(tag)
+		}
 	})
 	wg.Go(func() {
 		facts.ControllerManager = check(in.explainExpiry(healthz(ctx, in.host, "https://127.0.0.1:10257/healthz"), pki.ControllerManager))

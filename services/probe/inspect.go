@@ -198,7 +198,7 @@ func (in *inspection) system() events.System {
 		Family:      family(strings.Fields(in.get("os-like"))),
 		Arch:        goArch(in.get("arch")),
 		Systemd:     in.get("systemd") != "",
-		CgroupV1:    in.get("cgroup") == "tmpfs",
+		CgroupV1:    in.get("cgroup") == "v1",
 		Firewall:    in.get("firewall"),
 		CPUs:        in.number("cpus"),
 		MemoryMiB:   in.number("memory") >> 10,

@@ -37,7 +37,7 @@ system() {
 	say cpus "$(nproc)"
 	first memory /proc/meminfo
 	say free "$(df -Pk /var/lib | { read -r _ && read -r _ _ _ free _ && echo "$free"; })"
-	say cgroup "$(stat -fc %T /sys/fs/cgroup 2>/dev/null)"
+	[[ -f /sys/fs/cgroup/cgroup.controllers ]] || say cgroup v1
 	[[ ! -d /run/systemd/system ]] || say systemd yes
 	ip -o addr show scope global | while read -r _ device _ address _; do
 		say address "${address%/*} $device"

@@ -42,7 +42,7 @@ arch aarch64
 cpus 2
 memory MemTotal:        2097152 kB
 free 3145728
-cgroup tmpfs
+cgroup v1
 systemd yes
 address 10.0.0.11 eth0
 address 10.96.0.1 kube-ipvs0

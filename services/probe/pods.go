@@ -88,5 +88,10 @@ func notReadyReason(pod *corev1.Pod) string {
 			return remote.Line(fmt.Sprintf("pod %s: %s: %s", pod.Name, w.Reason, w.Message))
 		}
 	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Message != "" {
+			return remote.Line(fmt.Sprintf("pod %s has no node: %s", pod.Name, c.Message))
+		}
+	}
 	return fmt.Sprintf("pod %s is %s, and not ready", pod.Name, pod.Status.Phase)
 }

@@ -22,6 +22,9 @@ type round struct {
 	// api is the round's access to the API, through the first control plane that works.
 	api     func() apiAccess
 	flannel func() (bool, error)
+	dns     func() (dnsView, error)
+	// neighbours are the nodes that a new one must reach.
+	neighbours func() ([]neighbour, error)
 	// documents are the settings that the cluster has stored.
 	documents func() (kube.Documents, error)
 	secrets   secretComparer
@@ -51,9 +54,12 @@ type apiAccess struct {
 	// kubeconfig has the cluster's CA and the administrator's credentials.
 	kubeconfig []byte
 	ca         string
-	client     *kube.Client
-	version    desired.Version
-	err        error
+	// host and ip are those of the control plane that it goes through.
+	host    *ssh.Host
+	ip      string
+	client  *kube.Client
+	version desired.Version
+	err     error
 }
 
 func (p *prober) newRound(ctx context.Context, cluster string, ask events.ProbeRequested) *round {
@@ -75,6 +81,8 @@ func (p *prober) newRound(ctx context.Context, cluster string, ask events.ProbeR
 	r.documents = sync.OnceValues(func() (kube.Documents, error) { return r.readDocuments(ctx) })
 	r.secrets = p.compare(ctx, cluster, ask.Secrets)
 	r.flannel = sync.OnceValues(func() (bool, error) { return r.findFlannel(ctx) })
+	r.dns = sync.OnceValues(func() (dnsView, error) { return r.viewDNS(ctx) })
+	r.neighbours = sync.OnceValues(func() ([]neighbour, error) { return r.findNeighbours(ctx) })
 	r.requests = sync.OnceValues(func() ([]kube.Request, error) {
 		ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 		defer cancel()
@@ -128,8 +136,8 @@ func (r *round) openAPI(ctx context.Context, pl *plane) apiAccess {
 	if err != nil {
 		return apiAccess{err: err}
 	}
-	e := apiAccess{kubeconfig: in.files[kube.AdminConf], ca: in.ca()}
-	e.client, e.err = kube.Open(e.kubeconfig, net.JoinHostPort(in.facts(pl.target).IP, kube.APIPort), in.host.Dial)
+	e := apiAccess{kubeconfig: in.files[kube.AdminConf], ca: in.ca(), host: in.host, ip: in.facts(pl.target).IP}
+	e.client, e.err = kube.Open(e.kubeconfig, net.JoinHostPort(e.ip, kube.APIPort), in.host.Dial)
 	if e.err != nil {
 		return apiAccess{err: e.err}
 	}

@@ -27,7 +27,7 @@ var (
 	everyStep = append(slices.Sorted(maps.Keys(steps)), "improvise")
 	// operations are the steps that also name one.
 	operations = []events.Step{
-		events.Configure, events.RollBack, events.UpgradePlane, events.UpgradeKubelet, events.Reboot, events.Remove, events.RenewCertificates, events.Identify,
+		events.Configure, events.RollBack, events.UpgradeEtcd, events.UpgradePlane, events.UpgradeKubelet, events.Reboot, events.Remove, events.RenewCertificates, events.Identify,
 	}
 	// destructive are drawn more often.
 	destructive = append([]events.Step{

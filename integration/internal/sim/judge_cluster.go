@@ -45,7 +45,7 @@ func (j *Job) stopsEtcd() bool {
 		return slices.Contains(j.Parts, events.PartEtcd)
 	case events.Reset:
 		return j.Operation == events.Remove
-	case events.UpgradePlane, events.Reboot, events.RollBack, events.LeaveEtcd, events.UndoJoin, events.DeleteServer:
+	case events.UpgradeEtcd, events.UpgradePlane, events.Reboot, events.RollBack, events.LeaveEtcd, events.UndoJoin, events.DeleteServer:
 		return true
 	}
 	return false
@@ -89,7 +89,10 @@ func (o *operator) checkSkew(j *Job) {
 		if from := h.plane.version; j.Version.Compare(from) < 0 || j.Version.Minor > from.Minor+1 {
 			fail(Skew, "%s goes from %s to %s", j, from, j.Version)
 		}
+		o.checkHop(j)
 		return
+	case j.Step == events.UpgradeEtcd && h.plane != nil && h.plane.etcd.Minor != j.Etcd.Minor && !o.unseen(h):
+		fail(Skew, "%s takes etcd from %s to %s", j, h.plane.etcd, j.Etcd)
 	case j.Step == events.Join && !h.isPlane():
 		kubelet = h.binary
 	case j.Step != events.UpgradeKubelet:
@@ -98,6 +101,28 @@ func (o *operator) checkSkew(j *Job) {
 	for _, p := range o.concerned {
 		if p.plane != nil && p.joined() && p.serves() && p.plane.version.Compare(kubelet) < 0 && !o.unseen(p) {
 			fail(Skew, "%s gives it kubelet %s, and the API server of %s is %s", j, kubelet, p.name, p.plane.version)
+		}
+	}
+}
+
+// safeEtcdPatch has, for each minor version of etcd, the first patch release from which it can move to the next.
+var safeEtcdPatch = map[int]int{5: 26, 6: 11}
+
+// checkHop requires that a control plane's upgrade begins only if every other program can live with it.
+func (o *operator) checkHop(j *Job) {
+	h, etcd := j.host, etcdOf(j.Version)
+	if h.operation.Progress == events.Begun || h.operation.Progress == events.Changed || o.unseen(h) || len(o.inForce.Waivers) > 0 {
+		return
+	}
+	for _, p := range o.concerned {
+		if p.cluster != h.cluster || !p.works() || o.unseen(p) {
+			continue
+		}
+		if p.plane != nil && p.plane.etcd.Minor < etcd.Minor && p.plane.etcd.Patch < safeEtcdPatch[p.plane.etcd.Minor] {
+			fail(Skew, "%s brings etcd %s, and %s has %s", j, etcd, p.name, p.plane.etcd)
+		}
+		if j.Version.Minor-p.node().version.Minor > 3 {
+			fail(Skew, "%s brings %s, and the kubelet of %s is %s", j, j.Version, p.name, p.node().version)
 		}
 	}
 }

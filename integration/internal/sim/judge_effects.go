@@ -14,7 +14,7 @@ type footprint struct {
 	boots                               int
 	etcd, api, ready, hasNode, cordoned bool
 	encrypts                            bool
-	apiVersion, kubelet                 desired.Version
+	apiVersion, kubelet, etcdVersion    desired.Version
 	// providerWork is what a provider is doing to a managed node.
 	providerWork string
 }
@@ -38,7 +38,7 @@ func (j *Job) footprint(c *cluster) footprint {
 		f.hasNode, f.cordoned = true, c.nodes[h.name].cordoned
 	}
 	if h.plane != nil {
-		f.apiVersion, f.encrypts = h.plane.version, h.plane.encryption == events.Encrypting
+		f.apiVersion, f.etcdVersion, f.encrypts = h.plane.version, h.plane.etcd, h.plane.encryption == events.Encrypting
 	}
 	return f
 }
@@ -75,6 +75,7 @@ func (j *Job) checkEffects(do func()) {
 	require(now.clusters > was.clusters, "made a cluster", events.Founds, events.Restores)
 	require(was.cluster == nil && now.cluster != nil, "gave a host a cluster's keys", events.HandsKeys)
 	require(node && !was.apiVersion.IsZero() && now.apiVersion != was.apiVersion, "changed an API server's version", events.InstallsAPI)
+	require(node && !was.apiVersion.IsZero() && now.etcdVersion != was.etcdVersion, "changed etcd's version", events.InstallsEtcd, events.InstallsAPI, events.RollsBack)
 	require(node && now.kubelet != was.kubelet, "changed a kubelet's version", events.InstallsKubelet)
 	require(node && !was.apiVersion.IsZero() && !was.encrypts && now.encrypts, "began to encrypt", events.Encrypts, events.Rebuilds)
 	require(now.addons < was.addons, "deleted an add-on", events.DeletesAddon)

@@ -18,6 +18,9 @@ func (o *operator) checkHealth(j *Job) {
 		o.requireEndpoint(j, o.at(j.Via))
 	case j.Step == events.Join:
 		o.requireFit(j)
+		if h.walled && !o.unseen(h) && !o.planesUnseen(h) && len(o.inForce.Waivers) == 0 {
+			fail(FailedCheck, "%s, whose ports are shut", j)
+		}
 		if o.requireEndpoint(j, h); h.isPlane() {
 			o.requirePlanes(j, o.at(j.Via).cluster)
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 )
 
 // checkBuilt requires that the world is what the manifest asks for.
@@ -22,6 +23,9 @@ func (o *operator) checkBuilt() {
 		}
 		if got := h.node().labels; !maps.Equal(got, want.Labels) {
 			fail(Untrue, "the run is done, and %s has labels %v", h.name, got)
+		}
+		if c.flannel && o.inForce.Manifest.Network.CNI != desired.External && (h.walled || o.deadDNS) {
+			fail(Untrue, "the run is done, and %s has no DNS", h.name)
 		}
 		o.checkCurrent(h)
 		o.checkInCloud(h)

@@ -28,7 +28,7 @@ func (s *sim) list(names ...string) {
 func (s *sim) revert() {
 	m := &s.manifest
 	*m = desired.Cluster{
-		Name: m.Name, Kubernetes: m.Kubernetes, Endpoint: desired.Endpoint{Host: m.Endpoint.Host, SingleHost: m.Endpoint.SingleHost},
+		Name: m.Name, Kubernetes: m.Kubernetes, Upgrade: m.Upgrade, Endpoint: desired.Endpoint{Host: m.Endpoint.Host, SingleHost: m.Endpoint.SingleHost},
 		ControlPlane: m.ControlPlane, Workers: m.Workers, Network: m.Network, Rollout: m.Rollout,
 		Remediation: m.Remediation, Cloud: m.Cloud, Pools: m.Pools, Backup: m.Backup, Encryption: m.Encryption,
 	}

@@ -88,7 +88,9 @@ func (st *story) tell() {
 	st.served, st.approvesAll = st.oneIn(8), st.outcome.Seed%4 != 0
 	st.reportsUnasked = st.outcome.Seed%5 == 0
 	st.timeout = pick(st, 10*time.Second, 20*time.Second, 20*time.Second, 40*time.Second)
-	st.genre = pick(st, genres...)
+	if st.genre = pick(st, genres...); st.outcome.Seed%11 == 9 {
+		st.genre = &longWay
+	}
 	st.draw(st)
 	if st.oneIn(10) {
 		st.fairWeather()

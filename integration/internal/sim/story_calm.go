@@ -147,5 +147,7 @@ var truths = map[string]func(*story, *host) bool{
 	},
 	"etcd":       func(_ *story, h *host) bool { return h.etcdServes() },
 	"api-server": func(_ *story, h *host) bool { return h.serves() },
+	"ports":      func(_ *story, h *host) bool { return !h.walled },
+	"dns":        func(st *story, h *host) bool { return !h.walled && !st.deadDNS },
 	"running":    func(_ *story, h *host) bool { return h.job == nil },
 }

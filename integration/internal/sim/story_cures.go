@@ -23,7 +23,7 @@ func (c complaint) is(about ...string) bool { return slices.Contains(about, c.ab
 // is a control plane, without which the API or etcd may fail anywhere.
 func (c complaint) implicates(h *host) bool {
 	return c.host == h || h.isPlane() && c.is("quorum", "etcd-quorum", "etcd", "api", "api-server", "endpoint", "control-plane", "etcd-members",
-		string(events.UpgradePlane), string(events.UpgradeKubelet), string(events.DisarmAlarm))
+		string(events.UpgradeEtcd), string(events.UpgradePlane), string(events.UpgradeKubelet), string(events.DisarmAlarm))
 }
 
 // cures are all that is left to a person. Each acts, and says so, only if its trouble
@@ -76,6 +76,8 @@ func (st *story) cureHost(c complaint) bool {
 			st.do("up", h.name)
 		case h.system.OS == unsupportedOS:
 			st.do("fit", h.name)
+		case h.walled && c.is(events.CheckPorts, events.CheckDNS):
+			st.do("unwall", h.name)
 		case h.sick && c.host == h:
 			st.do("well", h.name)
 		case h.joined() && h.plane != nil && !h.plane.running:
@@ -132,6 +134,8 @@ func (st *story) cureSurroundings(c complaint) bool {
 	switch {
 	case st.Balancer != Working && c.is("endpoint", string(events.UpgradeKubelet)):
 		st.do("balancer", string(Working))
+	case st.deadDNS && c.is(events.CheckDNS):
+		st.do("dns", "alive")
 	case st.failing["ceph"] && c.is("check/ceph"):
 		st.do("check", "ceph", "passes")
 	case c.is("etcd-alarm") && slices.ContainsFunc(st.clusters, func(c *cluster) bool { return c.alarm }):
@@ -144,24 +148,34 @@ func (st *story) cureSurroundings(c complaint) bool {
 
 func (st *story) cureManifest(c complaint) bool {
 	var newest desired.Version
-	oldest := st.manifest.Kubernetes
 	var harmed bool
 	for _, h := range st.hosts {
 		harmed = harmed || c.implicates(h) && slices.ContainsFunc(allParts, h.broken)
 		if h.joined() && h.plane != nil && !h.cluster.foreign {
 			newest = slices.MaxFunc([]desired.Version{newest, h.plane.version, h.cluster.version}, desired.Version.Compare)
-			oldest = slices.MinFunc([]desired.Version{oldest, h.plane.version}, desired.Version.Compare)
 		}
 	}
 	switch want := st.manifest.Kubernetes; {
-	case c.is("kubernetes") && st.managed == nil && (want.Compare(newest) < 0 || want.Minor > oldest.Minor+1):
+	case c.is("kubernetes") && st.managed == nil && (want.Compare(newest) < 0 || want.Minor > lastReachableMinor):
 		st.do("set", `{"kubernetes": "`+newest.String()+`"}`)
+	case c.is("skew") && want.Minor == lastReachableMinor && st.leavesBehind(want):
+		st.do("set", `{"kubernetes": "`+desired.NewestRelease().Version.String()+`"}`)
 	case harmed && strings.Contains(words(slices.Collect(maps.Values(sections(&st.manifest)))).String(), "bad"):
 		st.do("revert")
 	default:
 		return false
 	}
 	return true
+}
+
+// leavesBehind tells that some Node is too old for a version, and that no run can upgrade it.
+func (st *story) leavesBehind(want desired.Version) bool {
+	return slices.ContainsFunc(st.clusters, func(c *cluster) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(c.nodes)), func(node *kubeNode) bool {
+			h := st.byAddress[node.ip]
+			return want.Minor-node.version.Minor > 3 && (!st.lists(h) || h.node() != node || h.unreachable())
+		})
+	})
 }
 
 // cureByHand edits the files of a control plane whose bad setting keeps the API down or its

@@ -8,6 +8,9 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
+// lastReachableMinor is one past the newest that pawl knows a release of.
+var lastReachableMinor = desired.NewestRelease().Version.Minor + 1
+
 // edits are what an operator may ask of a cluster.
 var edits = []act{
 	{8, set(`{"kubernetes": "1.35.1"}`)},
@@ -31,7 +34,7 @@ var edits = []act{
 	{1, set(`{"kubelet": {"cpuManagerPolicy": "bad"}}`)},
 	{1, set(`{"apiServer": {"extraArgs": {"v": "bad"}}}`)},
 	{1, set(`{"etcd": {"extraArgs": {"log-level": "bad"}}}`)},
-	{1, func(st *story) { set(`{"kubernetes": "` + pick(st, "1.33.4", "1.36.0") + `"}`)(st) }},
+	{1, func(st *story) { set(`{"kubernetes": "` + pick(st, "1.33.4", "1.43.3") + `"}`)(st) }},
 }
 
 func set(fields string) func(*story) { return func(st *story) { st.do("set", fields) } }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -13,6 +14,18 @@ var ownHosts = genre{
 	draw: func(st *story) { st.drawHosts(pick(st, 1, 1, 2, 2, 3, 3, 3, 3, 3, 4), pick(st, 0, 1, 1, 2, 2, 3, 4)) },
 
 	edits: edits, ailments: ailments, accidents: hostAccidents,
+}
+
+// longWay is such a cluster that is to go through several minor versions, behind firewalls.
+var longWay = genre{
+	draw: func(st *story) { ownHosts.draw(st); aimFar(st) },
+
+	edits: append(slices.Clip(edits), act{10, aimFar}), accidents: hostAccidents,
+	ailments: append(slices.Clip(ailments), act{4, onHost("wall", anyHost)}, act{2, func(st *story) { st.do("dns", "dead") }}),
+}
+
+func aimFar(st *story) {
+	st.do("set", `{"kubernetes": "`+pick(st, "1.36.3", "1.37.2", "1.37.2", "1.38.0")+`", "upgrade": {"via": [`+pick(st, ``, ``, `"1.35.6"`)+`]}}`)
 }
 
 func (st *story) listHosts(planes, workers int) {

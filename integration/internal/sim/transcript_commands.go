@@ -57,6 +57,8 @@ var commands = map[string]func(tr *Transcript, args []string){
 	"sicken": befall(func(j *Job) { j.host.sick = true }),
 	// check NAME passes|fails decides one of the operator's checks.
 	"check": func(tr *Transcript, args []string) { tr.failing[args[0]], tr.shifted = args[1] == "fails", tr.now },
+	// dns dead|alive decides whether CoreDNS is ready.
+	"dns": func(tr *Transcript, args []string) { tr.deadDNS, tr.shifted = args[0] == "dead", tr.now },
 	// alarm on|off is etcd's.
 	"alarm": (*Transcript).alarm,
 	// etcd-version and kubelet-version take HOST VERSION.
@@ -101,6 +103,8 @@ var commands = map[string]func(tr *Transcript, args []string){
 	"public":       each(func(w *World, h *host) { w.publish(h); h.ip = h.public }),
 	"two-networks": each(func(w *World, h *host) { w.publish(h); h.system.Private = []string{h.ip + "/8"} }),
 	"mute":         each(func(_ *World, h *host) { h.muted = true }),
+	"wall":         each(func(_ *World, h *host) { h.walled = true }),
+	"unwall":       each(func(_ *World, h *host) { h.walled = false }),
 	"fill":         each(func(_ *World, h *host) { h.full = true }),
 	"jam":          each(func(_ *World, h *host) { h.jammed = true }),
 	"make-room":    each(func(_ *World, h *host) { h.full, h.jammed = false, false }),
@@ -286,6 +290,9 @@ func (tr *Transcript) printPlan(args []string) {
 			step.Reason += " (downtime)"
 		}
 		tr.printf("would %s: %s", subject(step.Step, step.Node), step.Reason)
+	}
+	if len(plan.Route) > 1 {
+		tr.printf("by the route %s", encode(plan.Route))
 	}
 	if len(plan.Blockers) > 0 {
 		tr.printf("would wait for")

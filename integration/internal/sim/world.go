@@ -34,6 +34,8 @@ type World struct {
 	mishaps  []*mishap
 	// failing has the names of the operator's checks that do not pass.
 	failing map[string]bool
+	// deadDNS keeps CoreDNS from being ready.
+	deadDNS bool
 	cloud
 
 	now    time.Time
@@ -65,6 +67,8 @@ type host struct {
 	down   bool
 	// muted keeps SSH from it, and nothing else.
 	muted bool
+	// walled keeps the other nodes from it, and it from them.
+	walled bool
 	// full leaves no room for pawl's marks, which a probe sees. jammed fails only a lock.
 	full, jammed bool
 	pause        events.PauseMark
@@ -102,8 +106,10 @@ type holdings struct {
 	operation events.Operation
 	fetched   desired.Version
 	configuration
-	undo    *configuration
-	stopped stoppage
+	undo *configuration
+	// undoEtcd is the version in the saved static pod, if the operation has changed that.
+	undoEtcd desired.Version
+	stopped  stoppage
 	// sick keeps its Node from being Ready, whatever is restarted.
 	sick bool
 	// cluster is the one whose CA the host has.
@@ -185,7 +191,7 @@ type kubeNode struct {
 func NewWorld() *World {
 	return &World{Balancer: Working,
 		byAddress: map[string]*host{}, byName: map[string]*host{}, jobs: map[string]*Job{}, archives: map[string]*archive{}, failing: map[string]bool{},
-		now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+		now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
 	}
 }
 
@@ -313,9 +319,13 @@ func (w *World) build(m *desired.Cluster, hosts []*host) {
 	}
 }
 
+// etcdOf is what a release of kubeadm brings.
 func etcdOf(kubernetes desired.Version) desired.Version {
-	if kubernetes.Minor < 34 {
-		return desired.Version{Major: 3, Minor: 5, Patch: 26}
+	switch minor := kubernetes.Minor; {
+	case minor < 34:
+		return desired.Version{Major: 3, Minor: 5, Patch: 21}
+	case minor < 37:
+		return desired.Version{Major: 3, Minor: 6, Patch: []int{5, 6, 8}[minor-34]}
 	}
-	return desired.Version{Major: 3, Minor: 6, Patch: 5}
+	return desired.Version{Major: 3, Minor: 7}
 }

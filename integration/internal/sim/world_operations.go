@@ -1,9 +1,11 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 )
 
 func restart(j *Job) []phase {
@@ -100,7 +102,9 @@ func rollBack(j *Job) []phase {
 		j.operate(events.Begun, ""),
 		{"restored", func() {
 			if j.need(h.undo != nil, events.Permanent, "the host has no saved configuration") {
-				h.configuration = *h.undo
+				if h.configuration = *h.undo; h.plane != nil {
+					h.plane.etcd = cmp.Or(h.undoEtcd, h.plane.etcd)
+				}
 				h.restart()
 			}
 		}},
@@ -112,6 +116,25 @@ func (j *Job) checkFetched() phase {
 	return phase{"checked", func() { j.need(j.host.fetched == j.Version, events.Transient, "the host has not fetched that version") }}
 }
 
+func upgradeEtcd(j *Job) []phase {
+	h, aim := j.host, j.Etcd.String()
+	return []phase{
+		j.launch(),
+		{"saved", func() {
+			if j.need(h.plane != nil, events.Permanent, "the host has no etcd") {
+				h.undo, h.undoEtcd = new(h.configuration), h.plane.etcd
+			}
+		}},
+		j.operate(events.Begun, aim),
+		{"swapped", func() { h.plane.etcd, j.restarting = j.Etcd, true }},
+		{"ready", func() {
+			j.restarting = false
+			j.need(h.serves(), events.Permanent, "the API server is not ready")
+		}},
+		j.operate(events.Changed, aim),
+	}
+}
+
 func upgradePlane(j *Job) []phase {
 	h, aim := j.host, j.Version.String()
 	return []phase{
@@ -120,7 +143,7 @@ func upgradePlane(j *Job) []phase {
 		j.operate(events.Begun, aim),
 		{"api", func() {
 			if j.need(h.serves(), events.Permanent, "the API server is not ready") {
-				h.plane.version, h.plane.etcd = j.Version, etcdOf(j.Version)
+				h.plane.version, h.plane.etcd, h.undoEtcd = j.Version, newer(h.plane.etcd, etcdOf(j.Version)), desired.Version{}
 				j.restarting, h.lifetime = true, 0
 				j.write(&h.configuration, h.cluster)
 			}
@@ -130,6 +153,10 @@ func upgradePlane(j *Job) []phase {
 		j.recordOnHost(),
 		j.operate(events.Changed, aim),
 	}
+}
+
+func newer(a, b desired.Version) desired.Version {
+	return slices.MaxFunc([]desired.Version{a, b}, desired.Version.Compare)
 }
 
 func upgradeKubelet(j *Job) []phase {
@@ -165,7 +192,7 @@ func remove(j *Job) []phase {
 func beforeDrain(j *Job) []phase { return []phase{j.launch(), j.operate(events.Announced, "")} }
 
 func confirm(j *Job) []phase {
-	return []phase{j.launch(), {"concluded", func() { j.host.operation, j.host.undo = events.Operation{}, nil }}}
+	return []phase{j.launch(), {"concluded", func() { j.host.operation, j.host.undo, j.host.undoEtcd = events.Operation{}, nil, desired.Version{} }}}
 }
 
 // editNode is a phase that changes the target's Node. One being removed need have none.

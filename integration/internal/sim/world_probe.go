@@ -118,6 +118,7 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 	}
 	seen.Endpoint, seen.EndpointAnswers = r.endpoint(h, t.Role)
 	if seen.Lookup.OK {
+		r.observePaths(h, &seen)
 		if seen.Node = r.observeNode(h.name, t.Host); seen.Node != nil && h.asking {
 			seen.Node.Requests = 1
 		}
@@ -196,6 +197,7 @@ func (r round) observeCluster() events.ClusterObserved {
 	if seen.API.OK {
 		seen.Flannel, seen.Tokens, seen.Addons = c.flannel, len(c.tokens), c.addons
 		seen.Version, seen.Settings, seen.PodNetwork = c.version, c.digests, &events.NetworkFacts{PodNetwork: c.network}
+		seen.DNS = &events.DNSFacts{Ready: check(!r.deadDNS && c.networked(), "its pod is not ready")}
 		r.observeNodes(&seen)
 		r.observeLosses(&seen)
 		if len(r.ask.Checks) > 0 {

@@ -38,6 +38,7 @@ var steps = map[events.Step]func(*Job) []phase{
 	events.Snapshot:           snapshot,
 	events.Configure:          configure,
 	events.RollBack:           rollBack,
+	events.UpgradeEtcd:        upgradeEtcd,
 	events.UpgradePlane:       upgradePlane,
 	events.UpgradeKubelet:     upgradeKubelet,
 	events.Reboot:             reboot,

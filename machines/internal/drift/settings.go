@@ -26,7 +26,7 @@ func Outdated(s *facts.State, n *facts.Node) []events.Part {
 		return differ
 	}
 	outdated := slices.DeleteFunc(differ, func(part events.Part) bool {
-		return part == events.PartKubelet && KubeletBehind(s, n) || slices.Contains(events.PodParts, part) && PlaneBehind(s, n)
+		return part == events.PartKubelet && KubeletBehind(s, n) || slices.Contains(events.PodParts, part) && PlaneDue(s, n)
 	})
 	if !LagsInEncryption(s, n) {
 		return outdated
@@ -66,24 +66,9 @@ func Aim(s *facts.State, operation events.Step) string {
 	case operation == events.Configure:
 		return s.Settings().All
 	case events.UpgradeParts[operation] != nil:
-		return s.Manifest.Kubernetes.String()
+		return s.Hop().String()
 	}
 	return ""
-}
-
-// PlaneBehind reports whether a control plane's programs have yet to get the manifest's version.
-func PlaneBehind(s *facts.State, n *facts.Node) bool {
-	return n.Last().Plane != nil && facts.Older(n.Last().Plane.Oldest, s.Manifest.Kubernetes)
-}
-
-// KubeletBehind reports whether a kubelet has yet to get the manifest's version.
-func KubeletBehind(s *facts.State, n *facts.Node) bool {
-	return n.Last().Node != nil && (facts.Older(n.Last().Node.Version, s.Manifest.Kubernetes) || KubeletAhead(s, n))
-}
-
-// KubeletAhead reports whether a restore has left a worker's kubelet newer than the API.
-func KubeletAhead(s *facts.State, n *facts.Node) bool {
-	return !n.IsPlane() && facts.Older(s.Manifest.Kubernetes, n.Version()) && s.Restored() != nil
 }
 
 // Rewritten is the cluster's record that every Secret has been stored encrypted.

@@ -12,7 +12,7 @@ import (
 // Apply folds the next event of the log into the state. It decides nothing, so
 // a log keeps its meaning whatever becomes of the rules that wrote it.
 func (s *State) Apply(e events.Event) {
-	s.Sequence = e.Sequence
+	s.Sequence, s.cache.hop = e.Sequence, desired.Version{}
 	n := s.byID[e.Node]
 	s.invalidate(n)
 	switch data := e.Data.(type) {
@@ -121,7 +121,7 @@ func (s *State) startRun(e events.Event, data events.RunStarted) {
 	s.Run = &Run{
 		ID: e.Run, Request: e.Cause, Goal: data.Goal, Asked: data.Goal, Actor: data.Actor, Timeout: time.Duration(data.Timeout),
 		Options: data.Options, Format: data.Format, Started: momentOf(e), Progressed: momentOf(e),
-		Attempts: map[Attempt]Tries{}, Done: map[events.Step]bool{}, Proven: map[events.Step]bool{},
+		Attempts: map[Attempt]Tries{}, Done: map[events.Step]bool{}, Proven: map[events.Step]bool{}, Saved: map[events.Hop]bool{},
 	}
 	switch data.Goal {
 	case events.GoalBackup:

@@ -116,7 +116,10 @@ func (s *State) noteSuccess(e events.Event, st *Step) {
 		n.ChangedAt = e.Time
 	}
 	switch st.Step {
+	case events.UpgradePlane:
+		delete(r.Proven, events.UpgradeKubelet) // the next kubelets are of another release
 	case events.Snapshot, events.Backup:
+		r.Saved[events.Hop{Kubernetes: st.Version, Etcd: st.Etcd}] = true
 		if s.scheduled(st.Backup) {
 			s.BackedUp = st.Since.Time
 		}

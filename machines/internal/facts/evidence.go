@@ -190,7 +190,7 @@ func (e *Evidence) Harmed(next Host) Blockers {
 	}
 	// With the log lost, a node that already has the new version stands for one that was given it.
 	upgraded := func(n *Node) bool {
-		return n.Last().Node != nil && !Older(n.Last().Node.Version, s.Manifest.Kubernetes)
+		return n.Last().Node != nil && !Older(n.Last().Node.Version, s.Hop())
 	}
 	upgrading := next.n.Last().Node != nil && !upgraded(next.n)
 	return Each(slices.Concat(s.Active(), s.Run.recentTurns), func(n *Node) Blockers {

@@ -123,6 +123,26 @@ func (h Host) APIVersion() (desired.Version, Blockers) {
 	return h.n.Version(), nil
 }
 
+// EtcdVersion is that of a control plane's member. It is zero if the host is silent.
+func (h Host) EtcdVersion() (desired.Version, Blockers) {
+	if missing := h.Unseen(); missing != nil {
+		return desired.Version{}, missing
+	}
+	return cmp.Or(h.n.Last().Plane, &events.PlaneFacts{}).EtcdVersion, nil
+}
+
+// EtcdTooOld is [State.EtcdTooOld], once its condition is current.
+func (h Host) EtcdTooOld(hop desired.Version) Blockers {
+	return h.after(h.Unseen(), func(n *Node) Blockers { return h.e.s.EtcdTooOld(n, hop) })
+}
+
+// ShutPorts is nil if it and the cluster's nodes reach each other.
+func (h Host) ShutPorts() Blockers {
+	return h.after(h.e.s.NoView(h.n, h.e.now), func(n *Node) Blockers {
+		return Each(n.Last().ShutPorts, func(p events.ShutPort) Blockers { return About(Unhealthy, n, p.Blocker()) })
+	})
+}
+
 func (h Host) unseenContents() Blockers {
 	_, missing := h.Contents()
 	return missing.Only(Unseen)

@@ -30,6 +30,8 @@ type Run struct {
 	Changed bool
 	// Done has the steps that have succeeded, and Proven the operations that have on some worker.
 	Done, Proven map[events.Step]bool
+	// Saved has the hops before which it has taken a snapshot.
+	Saved map[events.Hop]bool
 	// ByPolicy counts the nodes that the remediation policy has taken.
 	ByPolicy int
 	Attempts map[Attempt]Tries
@@ -77,6 +79,8 @@ func (s *State) LastChange() *Run {
 type Attempt struct {
 	Subject         string
 	Step, Operation events.Step
+	// Hop tells one leg of an upgrade from the next.
+	Hop events.Hop
 	// settings tell new work from a retry: behind a proxy, they change with each node that comes or goes.
 	settings string
 }
@@ -89,11 +93,11 @@ type Tries struct {
 
 // AttemptOf returns the piece of work that a request is a try at.
 func AttemptOf(r *events.StepRequested) Attempt {
-	switch {
+	switch hop := (events.Hop{Kubernetes: r.Version, Etcd: r.Etcd}); {
 	case r.Target != nil && r.NoProxy != nil && r.Step != events.FinishInit:
-		return Attempt{r.Target.ID, r.Step, r.Operation, r.Settings[events.PartKubeProxy]}
+		return Attempt{r.Target.ID, r.Step, r.Operation, hop, r.Settings[events.PartKubeProxy]}
 	case r.Target != nil:
-		return Attempt{Subject: r.Target.ID, Step: r.Step, Operation: r.Operation}
+		return Attempt{Subject: r.Target.ID, Step: r.Step, Operation: r.Operation, Hop: hop}
 	case r.Order != nil:
 		return Attempt{Subject: r.Reason, Step: r.Step} // each change of the balancer is work of its own
 	case len(r.Hosts) > 0:

@@ -75,6 +75,7 @@ type cache struct {
 	settings *Settings
 	roster   *roster
 	machine  *fsm.FSM
+	hop      desired.Version
 }
 
 func New(cluster string) *State {

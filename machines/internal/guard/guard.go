@@ -24,10 +24,10 @@ type Action struct {
 	// operation's change, if this step only leads up to it.
 	Operation events.Step
 	Ahead     events.Effects
-	// Version is the one that it installs or leads up to, and Prepared what a host must have been prepared with to join.
-	Version  desired.Version
-	Prepared string
-	Addon    string
+	// Version and EtcdVersion are those that it installs or leads up to, and Prepared what a host must have been prepared with to join.
+	Version, EtcdVersion desired.Version
+	Prepared             string
+	Addon                string
 	// Work is what the run's plan must have shown.
 	Work []events.WorkItem
 }

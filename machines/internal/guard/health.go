@@ -12,7 +12,7 @@ func health(c claim) facts.Blockers {
 	n := c.Node
 	var shut facts.Blockers
 	// An upgrade cannot be undone, so it does not begin on a node that is ill. A provider replaces such a worker whole.
-	if c.leadsTo(events.InstallsAPI, events.InstallsKubelet) && n.Turn.Operation == "" && (n.IsPlane || !c.Managed) {
+	if c.leadsTo(events.InstallsEtcd, events.InstallsAPI, events.InstallsKubelet) && n.Turn.Operation == "" && (n.IsPlane || !c.Managed) {
 		shut = n.Health()
 	}
 	switch {

@@ -30,7 +30,7 @@ func reach(c claim) facts.Blockers {
 	downtime := facts.Each(c.Voters(), func(h facts.Host) facts.Blockers { return h.Busy().If(h.CausesDowntime()) })
 	switch {
 	case c.does(events.Joins):
-		return slices.Concat(c.Node.NoEndpoint(), shut, c.Node.NameInUse(), downtime)
+		return slices.Concat(c.Node.NoEndpoint(), shut, c.Node.NameInUse(), c.Node.ShutPorts(), downtime)
 	case shut == nil && c.does(events.Deploys):
 		return append(c.Via.NoEndpoint(), downtime...)
 	}

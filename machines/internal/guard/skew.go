@@ -9,11 +9,8 @@ import (
 	"github.com/pawl/pawl/machines/internal/facts"
 )
 
-// maxKubeletLag is by how many minor versions a kubelet may trail the API.
-const maxKubeletLag = 3
-
 // skew: no program gets ahead of one that must understand it. The API moves by one minor
-// version at most, kubelets follow it, and Secrets are encrypted once every API server has the key.
+// version at most, once etcd can follow, kubelets come after it, and Secrets are encrypted once every API server has the key.
 func skew(c claim) facts.Blockers {
 	switch {
 	case c.leadsTo(events.InstallsAPI):
@@ -23,8 +20,14 @@ func skew(c claim) facts.Blockers {
 			if h == c.Node && !c.Managed && facts.Older(c.Version, running) {
 				return h.Block(facts.Conflict, "kubernetes", "it runs %s, which is newer than %s", running, c.Version).Fix("put %s back", running)
 			}
-			return append(missing, UpgradePath(running, c.Version, oldest)...)
+			// Once its own etcd may have moved, the only way is on.
+			unready := h.EtcdTooOld(c.Version).If(!c.Managed && contentsOf(c.Node).Operation.Unchanged())
+			return slices.Concat(missing, UpgradePath(running, c.Version, oldest), unready)
 		})...)
+	case c.does(events.InstallsEtcd):
+		running, missing := c.Node.EtcdVersion()
+		return append(missing, c.Node.Block(facts.Temporary, "skew", "it runs etcd %s, and %s is of another minor version", running, c.EtcdVersion).
+			Fix("upgrade Kubernetes, which brings etcd with it").If(missing == nil && running.Minor != c.EtcdVersion.Minor)...)
 	case c.leadsTo(events.InstallsKubelet):
 		return facts.Each(c.Voters(), func(h facts.Host) facts.Blockers { return apiAtLeast(h, c.Version, true) })
 	case c.does(events.Joins) && !c.Node.IsPlane: // kubeadm joins a control plane at the stored version, or not at all
@@ -55,7 +58,7 @@ func apiAtLeast(h facts.Host, version desired.Version, certain bool) facts.Block
 	return nil
 }
 
-// UpgradePath refuses a version that an API server cannot reach in one upgrade. Preflight asks it too.
+// UpgradePath refuses a version that an API server cannot reach in one hop. Preflight asks it too.
 func UpgradePath(running, target desired.Version, oldest events.Sighting) facts.Blockers {
 	switch {
 	case running.IsZero():
@@ -68,9 +71,9 @@ func UpgradePath(running, target desired.Version, oldest events.Sighting) facts.
 		}
 		return facts.Block(facts.Conflict, nil, "kubernetes", "the cluster runs %s, and %s skips a minor version", running, target).
 			Fix("upgrade one minor version at a time: %s -> %s", path, target)
-	case facts.Older(running, target) && !oldest.Version.IsZero() && target.Minor-oldest.Version.Minor > maxKubeletLag:
-		return facts.Block(facts.Conflict, nil, "skew", "the kubelet of %s is %s, more than %d minor versions behind %s", oldest.Name, oldest.Version, maxKubeletLag, target).
-			Fix("first bring that node to 1.%d or later, or remove it", target.Minor-maxKubeletLag)
+	case facts.Older(running, target) && facts.LagsTooFar(oldest.Version, target.Minor):
+		return facts.Block(facts.Conflict, nil, "skew", "the kubelet of %s is %s, more than %d minor versions behind %s", oldest.Name, oldest.Version, facts.MaxKubeletLag, target).
+			Fix("first bring that node to 1.%d or later, or remove it", target.Minor-facts.MaxKubeletLag)
 	}
 	return nil
 }

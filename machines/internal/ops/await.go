@@ -114,5 +114,8 @@ func verifyCluster(p *plan) {
 	for _, n := range facts.Filter(p.Voters(), p.Concerns) {
 		p.wait(p.NoEndpoint(n, p.now))
 	}
+	if p.waits == nil && p.ChangesCluster() {
+		p.wait(p.NoDNS())
+	}
 	p.closed = p.waits != nil
 }

@@ -25,7 +25,10 @@ var order = []operation{
 	whole(awaitPrerequisites), onCluster(installNetwork), onCluster(installController), onCluster(storeSettings),
 
 	// Each of these ends on every node before the next begins.
-	whole(awaitJoins), remove, renew, configure, identify, fetch, snapshot, upgradePlane, upgradeKubelet, reboot,
+	whole(awaitJoins), remove, renew, configure, identify,
+	// An upgrade goes through these once for each hop.
+	fetch, snapshot, upgradeEtcd, upgradePlane, upgradeKubelet, whole(awaitRoute),
+	reboot,
 
 	// Once the nodes are quiet, these go one at a time.
 	whole(awaitQuiet), onCluster(revokeTokens), onCluster(keepAddons), onCluster(rewriteSecrets), onCluster(configureKubeProxy),

@@ -52,11 +52,11 @@ func (p *plan) recovery(n *facts.Node) *steps.Task {
 	if mark.Kind == events.Identify {
 		current = p.Unidentified(n)
 	}
-	behind := mark.Kind == events.UpgradePlane && drift.PlaneBehind(p.State, n) || mark.Kind == events.UpgradeKubelet && drift.KubeletBehind(p.State, n)
+	behind := mark.Kind == events.UpgradePlane && drift.PlaneDue(p.State, n) || mark.Kind == events.UpgradeKubelet && drift.KubeletDue(p.State, n)
 	switch {
-	case mark.Progress == events.Begun && slices.Contains([]events.Step{events.Configure, events.Remove, events.RollBack}, mark.Kind):
+	case mark.Progress == events.Begun && slices.Contains([]events.Step{events.Configure, events.UpgradeEtcd, events.Remove, events.RollBack}, mark.Kind):
 		return in(events.RollBack, do(events.RollBack, n, "undo the %s that was cut short", mark.Kind))
-	case mark.Progress == events.Begun && (current || behind && n.Last().Fetched == p.Manifest.Kubernetes):
+	case mark.Progress == events.Begun && (current || behind && n.Last().Fetched == p.Hop()):
 		return t.again("finish the " + string(mark.Kind) + " that was cut short")
 	case mark.Progress != events.Changed:
 	case current && events.UpgradeParts[mark.Kind] != nil && n.State == events.Unhealthy:
@@ -75,7 +75,7 @@ func (t turn) amend() *steps.Task {
 		return nil
 	case t.operation == events.UpgradePlane:
 		return in(events.Configure, do(events.Configure, t.n, harmed))
-	case t.n.Last().Fetched != t.Manifest.Kubernetes:
+	case t.n.Last().Fetched != t.Hop():
 		return download(t)
 	}
 	return t.again(harmed) // doing it again keeps the turn, and so its cordon and its hook

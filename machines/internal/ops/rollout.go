@@ -13,8 +13,8 @@ import (
 // A rollout is an operation that takes the nodes in turn.
 type rollout struct {
 	name events.Step
-	// needed is asked of a member that answers.
-	needed func(*facts.State, *facts.Node) bool
+	// needed is asked of a member that answers. If there is a due, a node that fails it waits for a later hop of the upgrade.
+	needed, due func(*facts.State, *facts.Node) bool
 	// pace returns those of the waiting nodes whose turn it is.
 	pace func(r *rollout, p *plan, waiting, busy []*facts.Node) []*facts.Node
 	// A turn goes through stages until the change is made or no longer needed, and then through windUp.
@@ -77,6 +77,10 @@ func (r *rollout) needs(s *facts.State, n *facts.Node) bool {
 	return n.Member() && n.Answers() && r.needed(s, n)
 }
 
+func (r *rollout) needsNow(s *facts.State, n *facts.Node) bool {
+	return r.needs(s, n) && (r.due == nil || r.due(s, n))
+}
+
 // Remaining returns the change of each rollout that a node needs, whether or not its turn has come.
 func Remaining(s *facts.State, n *facts.Node) (tasks []steps.Task) {
 	for _, r := range rollouts {
@@ -101,6 +105,9 @@ func (r *rollout) plan(p *plan) {
 		passedOver := n.Unlockable() && n.Consent == "" && (!n.IsPlane() || !r.everyPlane)
 		return !isBusy(n) && !passedOver && r.needs(p.State, n)
 	})
+	if r.due != nil { // it turns on other nodes, so the roster cannot keep the answer
+		waiting = slices.DeleteFunc(waiting, func(n *facts.Node) bool { return !r.due(p.State, n) })
+	}
 	p.rolling = len(waiting)+len(busy) > 0
 	// What has stopped is started first, since a changed node gets no restart.
 	ready := facts.Filter(r.pace(r, p, waiting, busy), func(n *facts.Node) bool {

@@ -16,7 +16,7 @@ func continueTurn(p *plan, n *facts.Node) *steps.Task {
 	}
 	r := rolloutOf(n.Turn.Operation)
 	underWay := n.Turn.Stage > facts.InService || n.Cordoned()
-	if n.Last().Operation.Unchanged() && underWay && r.needs(p.State, n) && !Needs(p.State, n, events.Fetch) {
+	if n.Last().Operation.Unchanged() && underWay && r.needsNow(p.State, n) && !rolloutOf(events.Fetch).needsNow(p.State, n) {
 		return r.begin(p, n)
 	}
 	return turn{p, n, r.name}.next(r.windUp)

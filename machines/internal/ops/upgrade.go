@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pawl/pawl/events"
@@ -11,20 +12,26 @@ import (
 
 var (
 	fetch = &rollout{
-		name: events.Fetch, pace: allAtOnce, everyPlane: true, stages: []stage{download},
+		name: events.Fetch, pace: allAtOnce, everyPlane: true, stages: []stage{download}, due: unfetched,
 		needed: func(s *facts.State, n *facts.Node) bool {
-			return upgrades(s, n) && n.Last().Fetched != s.Manifest.Kubernetes && (drift.PlaneBehind(s, n) || drift.KubeletBehind(s, n))
+			fetched := n.Last().Fetched == s.Manifest.Kubernetes && !n.IsPlane() && !n.MustCatchUp(s.Manifest.Kubernetes.Minor)
+			return upgrades(s, n) && !fetched && (drift.PlaneBehind(s, n) || drift.KubeletBehind(s, n))
 		},
 	}
 	snapshot = &rollout{name: events.Snapshot, needed: snapshotDue, pace: oneAtATime, stages: []stage{saveEtcd}}
 
+	upgradeEtcd = &rollout{
+		name: events.UpgradeEtcd, pace: oneAtATime, everyPlane: true, notOnSick: true, due: drift.EtcdDue,
+		needed: func(s *facts.State, n *facts.Node) bool { return upgrades(s, n) && drift.EtcdBehind(s, n) },
+		stages: []stage{installEtcd}, windUp: verifyAndConfirm,
+	}
 	upgradePlane = &rollout{
-		name: events.UpgradePlane, pace: oneAtATime, everyPlane: true, notOnSick: true,
+		name: events.UpgradePlane, pace: oneAtATime, everyPlane: true, notOnSick: true, due: drift.PlaneDue,
 		needed: func(s *facts.State, n *facts.Node) bool { return upgrades(s, n) && drift.PlaneBehind(s, n) },
 		stages: []stage{installPlane}, windUp: verifyAndConfirm,
 	}
 	upgradeKubelet = &rollout{
-		name: events.UpgradeKubelet, pace: planesThenCanary, notOnSick: true,
+		name: events.UpgradeKubelet, pace: planesThenCanary, notOnSick: true, due: drift.KubeletDue,
 		needed: func(s *facts.State, n *facts.Node) bool { return upgrades(s, n) && drift.KubeletBehind(s, n) },
 		stages: []stage{beforeDrain, drain, installKubelet}, windUp: returnToService,
 	}
@@ -35,29 +42,52 @@ func upgrades(s *facts.State, n *facts.Node) bool {
 	return s.Applying() && s.Selected(n) && (s.Run.Options.Origin == nil || drift.KubeletAhead(s, n))
 }
 
+func unfetched(s *facts.State, n *facts.Node) bool {
+	release := drift.ToFetch(s, n)
+	return !release.IsZero() && n.Last().Fetched != release
+}
+
 func snapshotDue(s *facts.State, n *facts.Node) bool {
+	if !n.IsPlane() || !upgrades(s, n) {
+		return false
+	}
 	// Once any control plane has moved, the state from before is gone.
 	moved := func(p *facts.Node) bool {
-		return p.Last().Plane != nil && !drift.PlaneBehind(s, p) || p.Turn.Operation == events.UpgradePlane
+		return p.Last().Plane != nil && !drift.PlaneDue(s, p) || p.Turn.Operation == events.UpgradePlane || p.Turn.Operation == events.UpgradeEtcd
 	}
-	return n.IsPlane() && upgrades(s, n) && !s.Run.Done[events.Snapshot] && !slices.ContainsFunc(s.Voters(), moved)
+	return !s.Run.Saved[drift.NextHop(s)] && !slices.ContainsFunc(s.Voters(), moved)
 }
 
 func download(t turn) *steps.Task {
-	return do(events.Fetch, t.n, "download Kubernetes %s and its images", t.Manifest.Kubernetes)
+	return do(events.Fetch, t.n, "download Kubernetes %s and its images", cmp.Or(drift.ToFetch(t.State, t.n), t.Hop()))
 }
 
 func saveEtcd(t turn) *steps.Task {
 	if to := t.BackupDestination(); to != nil {
 		return do(events.Snapshot, t.n, "back up etcd and the cluster's keys to %s", to.To)
 	}
-	return do(events.Snapshot, t.n, "save etcd to /var/lib/pawl/snapshots/before-v%s.db on %s", t.Manifest.Kubernetes, t.n.Name())
+	return do(events.Snapshot, t.n, "save etcd to %s on %s", drift.NextHop(t.State).SnapshotFile(), t.n.Name())
+}
+
+func installEtcd(t turn) *steps.Task {
+	return t.do(events.UpgradeEtcd, "from %s to %s, which Kubernetes %s needs first", t.n.Last().Plane.EtcdVersion, t.Manifest.Upgrade.EtcdBefore(t.Hop()), t.Hop())
 }
 
 func installPlane(t turn) *steps.Task {
-	return t.do(events.UpgradePlane, "etcd and the control plane, from %s to %s", t.n.Version(), t.Manifest.Kubernetes)
+	return t.do(events.UpgradePlane, "etcd and the control plane, from %s to %s", t.n.Version(), t.Hop())
 }
 
 func installKubelet(t turn) *steps.Task {
-	return t.do(events.UpgradeKubelet, "from %s to %s", t.n.Last().Node.Version, t.Manifest.Kubernetes)
+	return t.do(events.UpgradeKubelet, "from %s to %s", t.n.Last().Node.Version, t.Hop())
+}
+
+// awaitRoute keeps a run from passing for done while a control plane that it leaves alone holds the next hop back.
+func awaitRoute(p *plan) {
+	if !p.rolling && p.Hop() != p.Manifest.Kubernetes && slices.ContainsFunc(p.Listed(), func(n *facts.Node) bool { return upgradeKubelet.needs(p.State, n) }) {
+		p.rolling = true
+		p.wait(facts.Each(p.Voters(), func(n *facts.Node) facts.Blockers {
+			return facts.Block(facts.Temporary, n, "skew", "its API server is still %s", n.Version()).
+				Fix("upgrade the control planes first: --only control-plane").If(drift.PlaneDue(p.State, n) || n.InTurn())
+		}))
+	}
 }

@@ -61,6 +61,13 @@ func (c check) lacksFlannel() bool {
 	return c.Cluster.Last.API.OK && !c.Cluster.Last.Flannel && c.CNI() == desired.Flannel
 }
 
+// flannelWithoutProxy refuses what a manifest with cni: auto could not be refused for by itself.
+func (c check) flannelWithoutProxy() facts.Blockers {
+	known := c.Cluster.Last.API.OK || !slices.ContainsFunc(c.Planes(), c.MayHoldCluster)
+	return facts.Block(facts.Conflict, nil, "kubeProxy.mode", "the cluster's network is flannel, which reaches the API through kube-proxy").
+		Fix("remove mode: none, or set network.cni to external").If(known && c.ChangesCluster() && c.Manifest.WithoutKubeProxy() && c.CNI() == desired.Flannel)
+}
+
 // secondNetwork refuses to install flannel over another network plugin.
 func (c check) secondNetwork(nodes []*facts.Node) facts.Blockers {
 	other := c.OtherNetwork(nodes)

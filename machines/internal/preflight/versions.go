@@ -12,7 +12,7 @@ import (
 	"github.com/pawl/pawl/machines/internal/guard"
 )
 
-// upgradePath refuses a version that the cluster cannot reach in one upgrade.
+// upgradePath refuses a version that the cluster cannot reach.
 func (c check) upgradePath() facts.Blockers {
 	target, running := c.Manifest.Kubernetes, c.RunningVersion()
 	ahead := func(n *facts.Node) bool {
@@ -21,12 +21,27 @@ func (c check) upgradePath() facts.Blockers {
 	if n := facts.First(c.Active(), ahead); n != nil && !running.IsZero() {
 		return facts.Block(facts.Conflict, n, "kubernetes", "it runs %s, and the manifest asks for the older %s", n.Version(), target).Fix("kubeadm cannot downgrade: put %s back", n.Version())
 	}
-	if found := guard.UpgradePath(running, target, c.OldestKubelet()); found != nil {
+	if found := c.route(running, target); found != nil {
 		return found
 	}
 	return facts.Each(c.Voters(), func(n *facts.Node) facts.Blockers {
 		return facts.About(facts.Conflict, n, fitness.Etcd(n.Last().Plane, &c.Manifest)...).If(!n.Unlisted)
 	})
+}
+
+// route refuses a hop that has no release, and a kubelet that would be left behind on the way.
+func (c check) route(running, target desired.Version) facts.Blockers {
+	for minor := running.Minor + 1; minor < target.Minor && !running.IsZero(); minor++ {
+		if running = c.Manifest.Upgrade.Through(minor); running.IsZero() {
+			return facts.Block(facts.Conflict, nil, "kubernetes", "the way to %s leads through 1.%d, of which this pawl knows no release", target, minor).
+				Fix("check the version; if it is meant, update pawl, or name a release of 1.%d in upgrade.via", minor)
+		}
+	}
+	oldest := c.OldestKubelet()
+	if facts.LagsTooFar(oldest.Version, target.Minor) && slices.ContainsFunc(c.Listed(), func(n *facts.Node) bool { return n.Is(oldest.Name) && c.Selected(n) }) {
+		oldest = events.Sighting{} // the run takes it along
+	}
+	return guard.UpgradePath(running, target, oldest)
 }
 
 // managed refuses a version that the provider cannot bring.
@@ -48,8 +63,8 @@ func Downgrade(s *facts.State, goal events.Goal, wanted desired.Version) facts.B
 	var upgrade desired.Version
 	installs := func(step events.Step) bool { return events.UpgradeParts[step] != nil || step == events.UpdateMaster }
 	for attempt, tried := range cmp.Or(s.Run, &facts.Run{}).Attempts {
-		if installs(attempt.Step) && tried.Fault == nil && s.Run.Active() {
-			upgrade = s.Manifest.Kubernetes
+		if installs(attempt.Step) && tried.Fault == nil && s.Run.Active() && attempt.Hop.Kubernetes.Compare(upgrade) > 0 {
+			upgrade = attempt.Hop.Kubernetes
 		}
 	}
 	for _, st := range s.Steps() {

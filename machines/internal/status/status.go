@@ -124,7 +124,7 @@ func Checked(s *facts.State) events.Status {
 	status.Warnings = append(status.Warnings, warning(sorted(down), "in the cluster, and down")...)
 	switch {
 	case ailing:
-	case down != nil || len(status.Alarms) > 0 && s.Cluster.After(s.Run.Started.Sequence):
+	case down != nil || (len(status.Alarms) > 0 || s.NoDNS().Any(facts.Unhealthy)) && s.Cluster.After(s.Run.Started.Sequence):
 		status.Phase = events.PhaseDegraded
 	case unchecked:
 		status.Phase = events.PhaseUnknown

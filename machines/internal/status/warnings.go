@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -63,6 +64,8 @@ func warnings(s *facts.State) []string {
 				return n.Consent != "" && n.State == events.Removed && !n.Lockable() && n.Pool == ""
 			}),
 		note(s.Manifest.Network.CNI == desired.External && s.Cluster.Last.Flannel, "network.cni is external, and the flannel that pawl installed is left in place"),
+		note(s.DNSUnchecked() != "", s.DNSUnchecked()),
+		endOfLife(s),
 		lackedDefaults(s),
 		with("/etc/cni/net.d already has a file, which will give pods their network: remove it unless it is your plugin's",
 			func(n *facts.Node) []string {
@@ -80,6 +83,15 @@ func warnings(s *facts.State) []string {
 			func(n *facts.Node) []string { return []string{n.Expiring(false, facts.RenewWithin)} }),
 		note(s.NoServerShown(), "the cloud shows no server of this cluster: if it has any, the credentials are for another project or region"),
 		fitness.UnkeptAddons(&s.Cluster.Last, s.Inherited, &s.Manifest, s.Run.Options.Prune))
+}
+
+// endOfLife leaves a provider's cluster to the provider's own dates.
+func endOfLife(s *facts.State) []string {
+	version, newest := s.Manifest.Kubernetes, desired.NewestRelease().Version
+	release := version.Release()
+	return note(!s.Managed && release.Version.Minor == version.Minor && s.Run.Started.Time.After(release.EndOfLife),
+		fmt.Sprintf("Kubernetes 1.%d reached its end of life on %s, and gets no security fixes: the newest release that this pawl knows is %s",
+			version.Minor, release.EndOfLife.Format(time.DateOnly), newest))
 }
 
 // unlisted names what the cluster has, the manifest lacks, and the run has no word on.

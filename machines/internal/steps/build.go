@@ -89,7 +89,7 @@ func (o outcome) enter() {
 		h.Node.Requests = 1
 	}
 	if n.IsPlane() {
-		h.Plane = &events.PlaneFacts{Version: version, Oldest: version, Encryption: drift.Encryption(s)}
+		h.Plane = &events.PlaneFacts{Version: version, Oldest: version, EtcdVersion: version.Release().Etcd, Encryption: drift.Encryption(s)}
 	}
 	o.mend(h)
 }

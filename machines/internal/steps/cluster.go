@@ -14,7 +14,7 @@ var clusterSteps = table{
 	events.InstallNetwork: {
 		effects: does(events.CallsAPI, events.Deploys), request: func(r request) { r.PodNetwork = drift.PodNetwork(r.s) },
 		forecast: func(o outcome) {
-			o.cluster.Flannel, o.cluster.PodNetwork = true, &events.NetworkFacts{PodNetwork: o.r.PodNetwork}
+			o.cluster.Flannel, o.cluster.DNS, o.cluster.PodNetwork = true, nil, &events.NetworkFacts{PodNetwork: o.r.PodNetwork}
 			for _, h := range o.hosts {
 				if h.Node != nil && h.Node.LacksNetwork {
 					h.Node.Ready, h.Node.Flannel, h.Node.LacksNetwork = pass, pass, false

@@ -118,7 +118,7 @@ func (f *Forecast) AssumeRecovered() {
 			f.mend(h)
 		}
 	}
-	f.cluster.Alarms, f.cluster.Checks = nil, map[string]events.Check{}
+	f.cluster.Alarms, f.cluster.DNS, f.cluster.Checks = nil, nil, map[string]events.Check{}
 	for _, check := range s.Manifest.Rollout.Checks {
 		f.cluster.Checks[check.Name] = pass
 	}
@@ -146,7 +146,7 @@ func (f *Forecast) assumeAPI() {
 
 // mend makes every check of a host pass.
 func (f *Forecast) mend(h *events.HostObserved) {
-	h.Endpoint, h.Lookup = pass, pass
+	h.Endpoint, h.Lookup, h.DNS, h.ShutPorts = pass, pass, pass, nil
 	if !h.Enrolled {
 		return
 	}
@@ -186,6 +186,9 @@ func (f *Forecast) hostOf(n *facts.Node) *events.HostObserved {
 
 // node is the host's Node. If it has none, a change to it is lost.
 func (o outcome) node() *events.NodeFacts { return cmp.Or(o.host.Node, &events.NodeFacts{}) }
+
+// plane is as node, for its static pods.
+func (o outcome) plane() *events.PlaneFacts { return cmp.Or(o.host.Plane, &events.PlaneFacts{}) }
 
 // inForce returns settings as the step leaves them.
 func (o outcome) inForce(before events.Settings) events.Settings {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/internal/drift"
 	"github.com/pawl/pawl/machines/internal/facts"
 )
 
@@ -14,7 +15,10 @@ var recoverySteps = table{
 	},
 	events.Snapshot: {
 		event: facts.Tend, fits: onPlanes, effects: does(events.ChangesHost, events.LoadsPlanes), unlisted: true,
-		request: func(r request) { r.bring(r.s.Manifest.Kubernetes); r.Backup = r.s.BackupDestination() },
+		request: func(r request) {
+			r.bring(r.s.Hop())
+			r.Etcd, r.Backup = drift.NextHop(r.s).Etcd, r.s.BackupDestination()
+		},
 	},
 	events.SetAside: {
 		event: facts.Wipe, effects: does(events.ChangesHost, events.TakesOut, events.StopsPods, events.SetsAside), onPlane: stopsPlane,

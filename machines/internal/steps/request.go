@@ -38,6 +38,9 @@ func Request(s *facts.State, t Task, id string) events.StepRequested {
 	case d.effects.Has(events.CallsAPI):
 		r.via(nil)
 	}
+	if Has(s, t.Operation, events.InstallsEtcd, events.InstallsAPI, events.InstallsKubelet) {
+		r.Version = s.Hop()
+	}
 	if d.request != nil {
 		d.request(r)
 	}

@@ -54,14 +54,22 @@ var turnSteps = table{
 	events.Reboot:   {event: facts.Change, part: change, effects: restarts(events.StopsPods), onPlane: stopsPlane, forecast: outcome.change},
 	events.Fetch: {
 		event: facts.Tend, effects: does(events.ChangesHost), unlisted: true,
-		request:  func(r request) { r.bring(r.s.Manifest.Kubernetes); r.download() },
+		request:  func(r request) { r.bring(cmp.Or(drift.ToFetch(r.s, r.n), r.s.Hop())); r.download() },
 		forecast: func(o outcome) { o.host.Fetched = o.r.Version },
+	},
+	events.UpgradeEtcd: {
+		event: facts.Change, fits: onPlanes, part: change, effects: restarts(events.InstallsEtcd), onPlane: stopsPlane,
+		request:  func(r request) { r.Etcd = r.s.Manifest.Upgrade.EtcdBefore(r.Version) },
+		forecast: func(o outcome) { o.change(); o.plane().EtcdVersion = o.r.Etcd },
 	},
 	events.UpgradePlane: {
 		event: facts.Change, fits: onPlanes, part: change, effects: restarts(events.InstallsAPI), onPlane: stopsPlane, request: requestUpgrade,
 		forecast: func(o outcome) {
 			o.change()
-			plane := cmp.Or(o.host.Plane, &events.PlaneFacts{})
+			plane := o.plane()
+			if brought := o.r.Version.Release().Etcd; facts.Older(plane.EtcdVersion, brought) {
+				plane.EtcdVersion = brought
+			}
 			plane.Version, plane.Oldest, o.cluster.Version, o.host.Certificates = o.r.Version, o.r.Version, o.r.Version, nil
 		},
 	},
@@ -69,7 +77,7 @@ var turnSteps = table{
 		event: facts.Change, part: change, effects: restarts(events.InstallsKubelet, events.StopsPods),
 		// It tells edits on the host from the settings that the cluster has stored.
 		request:  func(r request) { requestUpgrade(r); r.via(nil) },
-		forecast: func(o outcome) { o.change(); o.node().Version = o.r.Version },
+		forecast: func(o outcome) { o.change(); o.node().Version = o.r.Version; o.findOldest() },
 	},
 	events.RenewCertificates: {
 		event: facts.Change, fits: onPlanes, part: change, optional: true, effects: restarts(events.Renews, events.StopsAPI), unlisted: true, forecast: outcome.renew,
@@ -100,7 +108,7 @@ func requestDrain(r request) {
 	}
 }
 
-func requestUpgrade(r request) { r.bring(r.s.Manifest.Kubernetes, events.UpgradeParts[r.Step]...) }
+func requestUpgrade(r request) { r.bring(r.s.Hop(), events.UpgradeParts[r.Step]...) }
 
 func requestConfigure(r request) {
 	r.bring(r.n.Version(), drift.Outdated(r.s, r.n)...)
@@ -125,6 +133,19 @@ func configureEffects(r *events.StepRequested) (effects events.Effects) {
 		effects = append(effects, events.Encrypts)
 	}
 	return effects
+}
+
+// findOldest has a listed node stand for the oldest kubelet once that has moved. An unlisted one may be as old, and only the run will see it.
+func (o outcome) findOldest() {
+	if o.cluster.Oldest.Name != o.host.Name || o.r.Version == o.s.Manifest.Kubernetes {
+		return
+	}
+	o.cluster.Oldest.Version = o.r.Version
+	for _, n := range o.s.Listed() {
+		if h := o.hostOf(n); h.Node != nil && facts.Older(h.Node.Version, o.cluster.Oldest.Version) {
+			o.cluster.Oldest = events.Sighting{Name: h.Name, Role: n.Role, Version: h.Node.Version}
+		}
+	}
 }
 
 func (o outcome) unmark() { o.host.Operation = events.Operation{} }

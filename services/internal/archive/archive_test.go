@@ -192,7 +192,9 @@ func TestFolder(t *testing.T) {
 func TestAScheduleSparesTheArchivesFromBeforeUpgrades(t *testing.T) {
 	b := newBench(t)
 	b.to.Keep, b.contents.Before = 1, must(desired.ParseVersion("1.35.0"))
-	want := []string{b.save(), b.save(), b.save(), b.save()}[1:]
+	b.save()
+	b.contents.Taken = b.contents.Taken.AddDate(0, 0, 1)
+	want := []string{b.save(), b.save(), b.save(), b.save()} // the hops of one upgrade
 	b.contents.Before = desired.Version{}
 	b.save()
 	want = append(want, b.save())

@@ -201,8 +201,15 @@ func (h *Host) dial(address string) (net.Conn, error) {
 		routes["127.0.0.1:10248"] = c.healthz
 	}
 	if h.isPlane() {
-		routes[h.IP+":6443"], routes[h.IP+":2379"] = c.api, c.etcd
 		routes["127.0.0.1:10257"], routes["127.0.0.1:10259"] = c.secureHealthz, c.secureHealthz
+	}
+	for _, other := range c.hosts {
+		if other.holdsCluster() {
+			routes[other.IP+":10250"] = c.healthz
+		}
+		if other.isPlane() {
+			routes[other.IP+":6443"], routes[other.IP+":2379"], routes[other.IP+":2380"] = c.api, c.etcd, c.etcd
+		}
 	}
 	if routes[address] == "" {
 		return nil, errors.New("connection refused")

@@ -22,7 +22,6 @@ func (h *Host) inspect(paths string) string {
 		"cpus":       "4",
 		"memory":     "MemTotal: 8000000 kB",
 		"free":       "50000000",
-		"cgroup":     "cgroup2fs",
 		"systemd":    "yes",
 		"address":    h.IP + " eth0",
 		"route":      "default via 10.0.0.1 dev eth0",

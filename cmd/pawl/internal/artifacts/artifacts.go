@@ -54,9 +54,7 @@ func List(m *desired.Cluster, architectures ...string) Listing {
 		architectures = []string{"amd64"}
 	}
 	for _, arch := range architectures {
-		for _, d := range m.Mirrors.Downloads(m.Kubernetes, arch) {
-			l.add(kindBinary, d.URL, d.Checksums)
-		}
+		l.addDownloads(m, arch)
 	}
 	l.add(kindDeb, debs...)
 	l.add(kindRPM, rpms...)
@@ -82,6 +80,33 @@ func List(m *desired.Cluster, architectures ...string) Listing {
 	return l
 }
 
+// AddRoute adds what an upgrade from a running release passes through on its way to the manifest's.
+func (l *Listing) AddRoute(m *desired.Cluster, from desired.Version, architectures ...string) {
+	for minor := from.Minor + 1; minor <= m.Kubernetes.Minor && !m.Cloud.Managed(); minor++ {
+		hop := *m
+		if minor < m.Kubernetes.Minor {
+			hop.Kubernetes = m.Upgrade.Through(minor)
+		}
+		if hop.Kubernetes.IsZero() {
+			l.note("no release of 1.%d is listed: name one in upgrade.via", minor)
+			continue
+		}
+		for _, arch := range architectures {
+			l.addDownloads(&hop, arch)
+		}
+		l.addKubernetes(&hop)
+		if etcd := m.Upgrade.EtcdBefore(hop.Kubernetes); !etcd.IsZero() {
+			l.add(kindImage, cmp.Or(m.Kubeadm.ImageRepository, upstream)+"/etcd:"+etcd.String()+"-0")
+		}
+	}
+}
+
+func (l *Listing) addDownloads(m *desired.Cluster, arch string) {
+	for _, d := range m.Mirrors.Downloads(m.Kubernetes, arch) {
+		l.add(kindBinary, d.URL, d.Checksums)
+	}
+}
+
 func (l *Listing) add(kind Kind, names ...string) {
 	for _, name := range names {
 		if a := (Artifact{kind, name}); !slices.Contains(l.Artifacts, a) {
@@ -91,7 +116,9 @@ func (l *Listing) add(kind Kind, names ...string) {
 }
 
 func (l *Listing) note(format string, args ...any) {
-	l.Notes = append(l.Notes, fmt.Sprintf(format, args...))
+	if note := fmt.Sprintf(format, args...); !slices.Contains(l.Notes, note) {
+		l.Notes = append(l.Notes, note)
+	}
 }
 
 const upstream = "registry.k8s.io"

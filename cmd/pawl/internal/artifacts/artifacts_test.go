@@ -41,6 +41,25 @@ staticPods:
 	}
 }
 
+func TestARouteAddsItsHops(t *testing.T) {
+	m, err := desired.Parse([]byte("{name: prod, kubernetes: 1.37.2, upgrade: {via: [1.35.6]}, controlPlane: [{address: 203.0.113.11}]}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var listing Listing
+	listing.AddRoute(m, desired.Version{Major: 1, Minor: 34, Patch: 3}, "amd64")
+	var got []string
+	for _, a := range listing.Artifacts {
+		if name := strings.TrimPrefix(a.Name, upstream+"/"); strings.HasPrefix(name, "kube-apiserver") || strings.HasPrefix(name, "etcd") {
+			got = append(got, name)
+		}
+	}
+	want := "kube-apiserver:v1.35.6 etcd:3.6.6-0 kube-apiserver:v1.36.3 etcd:3.6.8-0 kube-apiserver:v1.37.2 etcd:3.7.0-0 etcd:3.6.16-0"
+	if strings.Join(got, " ") != want {
+		t.Errorf("got %q, want %s", got, want)
+	}
+}
+
 // The executor's packages are internal to it, so its source is what can be compared.
 func TestTheExecutorInstallsWhatIsListed(t *testing.T) {
 	for file, names := range map[string][]string{"host/packages.sh": slices.Concat(debs, rpms), "addons/install_network.go": append([]string{networkPolicy}, flannel...)} {

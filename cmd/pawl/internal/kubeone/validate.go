@@ -48,7 +48,7 @@ func (c *converter) validate() (*desired.Cluster, desired.Problems) {
 		case p.Path == "name" && c.out.Name == "":
 			p.Message = "is missing: set it, or pass -t with Terraform output that has cluster_name"
 		case p.Path == "kubernetes" && c.out.Kubernetes.IsZero():
-			p.Message = "is missing: name an exact release, such as 1.34.3"
+			p.Message = "is missing: name an exact release, such as " + desired.NewestRelease().Version.String()
 		case p.Path == "controlPlane" && len(c.out.ControlPlane) == 0:
 			p.Message = "is missing: list the hosts, or pass -t with Terraform output that has kubeone_hosts"
 		}

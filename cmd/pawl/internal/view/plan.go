@@ -30,6 +30,7 @@ func Plan(w io.Writer, p events.Plan) {
 		}
 		table(w, "  ", rows)
 	}
+	route(w, p.Route)
 	for _, s := range p.Steps {
 		if s.Downtime {
 			fmt.Fprintf(w, "warning: the API endpoint will be down during %s on %s\n", s.Step, printable(s.Node))
@@ -45,6 +46,21 @@ func Plan(w io.Writer, p events.Plan) {
 		fmt.Fprintf(w, "\nThis would end run %s, the %s that %s started, which has not finished.\n", r.ID, r.Goal, printable(r.Actor.String()))
 	}
 	warnings(w, p.Status.Warnings)
+}
+
+// route is left out for a single hop, which the steps show well enough.
+func route(w io.Writer, hops []events.Hop) {
+	var names []string
+	for _, hop := range hops {
+		if hop.Etcd.IsZero() {
+			names = append(names, hop.Kubernetes.String())
+		} else {
+			names = append(names, "etcd "+hop.Etcd.String())
+		}
+	}
+	if len(names) > 1 {
+		fmt.Fprintln(w, "The route of the control planes:", strings.Join(names, " -> "))
+	}
 }
 
 func unknown(w io.Writer, work []events.UnknownWork) {

@@ -88,7 +88,10 @@ spec:
         - name: flannel
           image: {{.Image}}
           # The node's own address, which is the private one, and not the default route's.
-          args: [--ip-masq, --kube-subnet-mgr, --iface=$(NODE_IP)]
+          args: [--ip-masq, --kube-subnet-mgr, --iface=$(NODE_IP), --healthz-ip=127.0.0.1, --healthz-port=10266]
+          readinessProbe:
+            httpGet: {host: 127.0.0.1, port: 10266, path: /readyz}
+            periodSeconds: 2
           env:
             - name: NODE_IP
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Prepares the host for an upgrade, and changes nothing that runs.
-: "${home?}" "${version?}" "${plane?}" "${rehearse?}" "${ignore?}" "${etcd_data?}"
+: "${home?}" "${version?}" "${plane?}" "${rehearse?}" "${ignore?}" "${etcd_data?}" "${removed_flags?}"
 
 # need_space DIR MIB
 need_space() {
@@ -24,6 +24,20 @@ rehearse_upgrade() {
 		fail_on_preflight "kubeadm would refuse the upgrade" 'CoreDNS[A-Za-z]+|CreateJob|SystemVerification'
 }
 
+# check_kubelet_flags has the new kubelet read the flags of the one that runs, but for those that the upgrade
+# will drop. With --version it does no more than that.
+check_kubelet_flags() {
+	local word said words=() flags=()
+	mapfile -d '' -s 1 words 2>/dev/null <"/proc/$(systemctl show -p MainPID --value kubelet)/cmdline" || return 0
+	for word in "${words[@]}"; do
+		if [[ $word =~ ^--(${removed_flags// /|})= ]] && grep -qsF -- "$word" /var/lib/kubelet/kubeadm-flags.env; then continue; fi
+		flags+=("$word")
+	done
+	said=$("$home/versions/$version/kubelet" --version "${flags[@]}" 2>&1) ||
+		fail "kubelet $version would not start: $(grep -om1 'unknown flag: [-a-z_]*' <<<"$said" || echo 'it refuses a flag of the running one')" \
+			"take the flag out of /etc/default/kubelet, /etc/sysconfig/kubelet or the unit, and restart the kubelet"
+}
+
 kubelet=$(path_of kubelet) || fail "the kubelet's unit runs no program of that name" "see systemctl cat kubelet"
 
 rm -f "$home/fetched"
@@ -43,6 +57,7 @@ fetch_release "$home/versions/$version"
 fetch_runtime "$home/versions/$version"
 rm -rf "$home/pushed"
 check_runtime "$home/versions/$version"
+check_kubelet_flags
 pull_release "$home/versions/$version/kubeadm"
 [[ $rehearse == false || -f $home/operation ]] || rehearse_upgrade
 put "$home/fetched" <<<"$version"

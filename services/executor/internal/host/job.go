@@ -60,6 +60,7 @@ func Job(ctx context.Context, w *step.Work, script string) (step.Job, error) {
 		Vars: stockVars(w),
 	}
 	job.Vars["sandbox_image"], job.Vars["images"], job.Vars["pushed"] = w.Manifest.Containerd.SandboxImage, "", ""
+	job.Vars["removed_flags"] = strings.Join(w.Version.RemovedKubeletFlags(), " ")
 	if env := w.ProxyEnv(); env != nil {
 		job.Files["proxy.conf"] = proxyDropIn(env)
 	}

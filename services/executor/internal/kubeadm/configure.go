@@ -3,6 +3,8 @@ package kubeadm
 import (
 	"context"
 	_ "embed"
+	"encoding/json"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -97,7 +99,17 @@ func planeConfig(ctx context.Context, w *step.Work, api *kube.Client) (desired.F
 	if err != nil {
 		return nil, err
 	}
-	return c.cluster, setVersion(c.cluster, w.Version)
+	// In the middle of an upgrade, this node may be ahead of what is stored.
+	if w.Version.Has(desired.NoExperimentalEtcd) {
+		err = retire(c.cluster, w.Version)
+	}
+	return c.cluster, errors.Join(err, setVersion(c.cluster, w.Version))
+}
+
+// versionOf is zero if the configuration names no exact release.
+func versionOf(cluster desired.Fields) (version desired.Version) {
+	_ = json.Unmarshal(cluster["kubernetesVersion"], &version)
+	return version
 }
 
 func setVersion(cluster desired.Fields, to desired.Version) error {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/pawl/pawl/events/desired"
 )
 
@@ -58,4 +60,10 @@ func documents(docs ...any) ([]byte, error) {
 		}
 	}
 	return stream.Bytes(), nil
+}
+
+// asYAML is the same for documents that differ only in the order of their keys.
+func asYAML(doc desired.Fields) string {
+	text, _ := yaml.Marshal(doc) // every value is JSON already
+	return string(text)
 }

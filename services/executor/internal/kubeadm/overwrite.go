@@ -161,6 +161,12 @@ func (o *overwrite) preserveFileEdits(part events.Part, unedited []int, files ma
 			versions.Unedited = append(versions.Unedited, text)
 		}
 	}
+	if part == events.PartEtcd && o.w.Version.Has(desired.NoExperimentalEtcd) {
+		versions.Live = retireInPod(versions.Live)
+		for i, text := range versions.Unedited {
+			versions.Unedited[i] = retireInPod(text)
+		}
+	}
 	rules := o.rules(part)
 	patch, err := edits.Preserve(versions, rules)
 	if err == nil && part == events.PartEtcd && kube.EtcdFoldersOf(patch.Result) != kube.EtcdFoldersOf(versions.Live) {

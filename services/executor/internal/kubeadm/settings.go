@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -75,11 +74,17 @@ func (c *configuration) overlay(m *desired.Cluster, earlier map[events.Part][]st
 	}
 	for part := range sections {
 		errs = append(errs, editProgram(c.cluster, part, func(p *kube.Program) {
+			if part == events.PartEtcd {
+				dropEtcdSuccessors(p, earlier[part])
+			}
 			overlayProgram(p, kube.Want(m, part).Program, earlier[part])
 			if part != events.PartEtcd {
 				overlayGatesFlag(p, m.FeatureGates, earlier[part])
 			}
 		}))
+	}
+	if version := versionOf(c.cluster); version.Has(desired.NoExperimentalEtcd) {
+		errs = append(errs, retire(c.cluster, version))
 	}
 	return errors.Join(append(errs,
 		edit(c.cluster, func(repository *string) { *repository = cmp.Or(m.Kubeadm.ImageRepository, *repository) }, "imageRepository"),
@@ -134,16 +139,8 @@ func overlayGates(live, want map[string]bool, earlier []string) map[string]bool 
 
 func overlayGatesFlag(p *kube.Program, want map[string]bool, earlier []string) {
 	gates := overlayGates(p.Args.Gates(), want, earlier)
-	if maps.Equal(gates, p.Args.Gates()) {
-		return
-	}
-	p.Args = slices.DeleteFunc(p.Args, func(a kube.Arg) bool { return a.Name == kube.GatesFlag })
-	var list []string
-	for _, gate := range slices.Sorted(maps.Keys(gates)) {
-		list = append(list, fmt.Sprintf("%s=%t", gate, gates[gate]))
-	}
-	if len(list) > 0 {
-		p.Args = append(p.Args, kube.Arg{Name: kube.GatesFlag, Value: strings.Join(list, ",")})
+	if !maps.Equal(gates, p.Args.Gates()) {
+		p.Args = p.Args.WithGates(gates)
 	}
 }
 

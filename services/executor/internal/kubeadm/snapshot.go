@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"net"
 
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/etcd"
 )
@@ -12,12 +13,12 @@ import (
 //go:embed snapshot.sh
 var snapshotScript string
 
-// Snapshot saves etcd on a control plane, and keeps the newest three snapshots there. If the
-// manifest has a destination for backups, it takes a backup instead.
+// Snapshot saves etcd on a control plane, and keeps the newest three snapshots there, and all of the last day.
+// If the manifest has a destination for backups, it takes a backup instead.
 func Snapshot(ctx context.Context, w *step.Work) error {
 	if w.Backup != nil {
 		return Backup(ctx, w)
 	}
-	vars := map[string]string{"version": "v" + w.Version.String(), "etcd": net.JoinHostPort(w.Target.Host.PrivateAddress, etcd.ClientPort)}
+	vars := map[string]string{"snapshot": events.Hop{Kubernetes: w.Version, Etcd: w.Etcd}.SnapshotFile(), "etcd": net.JoinHostPort(w.Target.Host.PrivateAddress, etcd.ClientPort)}
 	return w.Run(ctx, step.Job{Script: library + snapshotScript, Vars: vars, Logged: true})
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Upgrades the kubelet and the runtime. kubeadm goes first: it removes flags that the new kubelet refuses.
-: "${home?}" "${files?}" "${version?}" "${plane?}" "${ignore?}" "${overriding?}"
+# Upgrades the kubelet and the runtime. The node may skip the release whose kubeadm would have removed a flag, so this does.
+: "${home?}" "${files?}" "${version?}" "${plane?}" "${ignore?}" "${overriding?}" "${removed_flags?}"
 
 release=$home/versions/$version
 if [[ ! -x $release/kubelet ]] || ! has_runtime "$release"; then
@@ -19,7 +19,7 @@ else
 fi
 upgrade_runtime "$release"
 install_program "$release" kubelet
-drop_kubelet_flags "$overriding"
+drop_kubelet_flags "$overriding $removed_flags"
 set_kubelet_sysctls
 raise_inotify_limits
 set_proxy kubelet

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"slices"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -35,7 +35,7 @@ func UpgradePlane(ctx context.Context, w *step.Work) error {
 			return err
 		}
 	}
-	for _, prepare := range []func(context.Context, *step.Work, *kube.Client) error{shareEncryption, disableUnusedKubeProxy, dropCorruptCheck} {
+	for _, prepare := range []func(context.Context, *step.Work, *kube.Client) error{shareEncryption, disableUnusedKubeProxy, retireStored} {
 		if err := prepare(ctx, w, plane.API); err != nil {
 			return err
 		}
@@ -128,18 +128,21 @@ func disableUnusedKubeProxy(ctx context.Context, w *step.Work, api *kube.Client)
 	return storeKubeProxy(ctx, w, api, false)
 }
 
-// dropCorruptCheck removes a flag that older KubeOne stored. kubeadm asks for
-// that check itself, by a feature gate from etcd 3.6, which refuses to have both.
-func dropCorruptCheck(ctx context.Context, w *step.Work, api *kube.Client) error {
-	flag := kube.Arg{Name: "experimental-initial-corrupt-check", Value: "true"}
+// retireStored has to come first, since the new kubeadm refuses to read some of what it has retired.
+func retireStored(ctx context.Context, w *step.Work, api *kube.Client) error {
 	return w.Retry(ctx, func(ctx context.Context) error {
-		if stored, err := api.Configuration(ctx); err != nil || !slices.Contains(stored.Etcd.Local.Args, flag) {
+		stored, err := api.Documents(ctx)
+		if err != nil {
 			return err
 		}
-		return editStoredConfig(ctx, api, func(cluster desired.Fields) error {
-			return editProgram(cluster, events.PartEtcd, func(p *kube.Program) {
-				p.Args = slices.DeleteFunc(p.Args, func(a kube.Arg) bool { return a == flag })
-			})
-		})
+		retired := maps.Clone(stored.Cluster)
+		if err := retire(retired, w.Version); err != nil {
+			return err
+		}
+		// One that needs no change may be in a format that pawl cannot write.
+		if asYAML(retired) == asYAML(stored.Cluster) {
+			return nil
+		}
+		return editStoredConfig(ctx, api, func(cluster desired.Fields) error { return retire(cluster, w.Version) })
 	})
 }
