@@ -12,6 +12,9 @@ import (
 )
 
 const (
+	// A cluster that someone wants adopted is seldom new. This one also takes etcd from 3.5 to 3.6.
+	handMadeVersion, adoptedVersion = "1.33.4", "1.34.3"
+
 	handMadeConfig = `apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
 bootstrapTokens: [{token: abcdef.0123456789abcdef}]
@@ -21,7 +24,7 @@ nodeRegistration: {kubeletExtraArgs: [{name: max-pods, value: "90"}]}
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 clusterName: lab
-kubernetesVersion: v` + lab.PreviousVersion + `
+kubernetesVersion: v` + handMadeVersion + `
 controlPlaneEndpoint: ` + lab.Endpoint + `
 imageRepository: images.example.com/k8s
 networking: {podSubnet: 10.200.0.0/16, dnsDomain: lab.internal}
@@ -64,10 +67,10 @@ func (s story) buildByHand() {
 	const ignore = " --ignore-preflight-errors=" + lab.IgnoredPreflightErrors
 	for _, host := range []string{"cp1", "w1"} {
 		s.must(s.CopyIn(s.Context(), host, "testdata/kubeadm-host.sh", "."))
-		s.on(host, "bash kubeadm-host.sh %s/release/v%s", lab.Mirror, lab.PreviousVersion)
+		s.on(host, "bash kubeadm-host.sh %s/release/v%s", lab.Mirror, handMadeVersion)
 	}
 	s.must(s.CopyIn(s.Context(), lab.LB, "testdata/packages.sh", "."))
-	s.on(lab.LB, "bash packages.sh %s %s", lab.PreviousVersion, lab.DefaultVersion)
+	s.on(lab.LB, "bash packages.sh %s %s", handMadeVersion, adoptedVersion)
 	s.on("w1", `set -e; rm /usr/local/bin/kube*; sed -i s,/usr/local/bin,/usr/bin, /etc/systemd/system/kubelet.service{,.d/*}
 		echo 'deb [trusted=yes] %s/core:/stable:/v1.33/deb/ /' >/etc/apt/sources.list.d/kubernetes.list
 		apt-get update; apt-get install -y kubeadm kubelet; apt-mark hold kubeadm kubelet`, lab.Mirror)
@@ -95,7 +98,7 @@ func (s story) revise(change func(*desired.Cluster)) {
 }
 
 func TestAdopt(t *testing.T) {
-	s := begin(t, lab.Options{Planes: 2, Workers: 1, Versions: []string{lab.PreviousVersion, lab.DefaultVersion}})
+	s := begin(t, lab.Options{Planes: 2, Workers: 1, Versions: []string{handMadeVersion, adoptedVersion}})
 	s.buildByHand()
 	running := func() string { return s.on("cp1", processes) + s.on("w1", processes) }
 	before := running()
@@ -129,7 +132,7 @@ func TestAdopt(t *testing.T) {
 	s.revise(func(m *desired.Cluster) {
 		m.APIServer.ExtraArgs, m.Kubelet["maxPods"] = nil, json.RawMessage("80")
 	})
-	s.askForUpgrade()
+	s.edit(handMadeVersion, adoptedVersion)
 	s.says(s.pawl(1, "apply -y"), `cp1: ContainerRuntimeVersion: .*\n.*containerd.upgrade`, `w1: ContainerRuntimeVersion`)
 	s.revise(func(m *desired.Cluster) { m.Containerd.Upgrade = true })
 	s.pawl(0, "apply -y")

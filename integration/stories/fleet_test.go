@@ -40,7 +40,7 @@ func TestFleet(t *testing.T) {
 	// Bad manifests are refused, and the good one stays in force for what follows.
 	s.refuses("typo", "s/^workers/wrokers/", `wrokers`)
 	s.refuses("path", "s|ssh-key|/run/pawl/password|", `keyFile is a path`)
-	s.says(s.as("publisher", "cd / && pawl status"), `lab +healthy +2/2 +1.34.3 +done +latest manifest refused`)
+	s.says(s.as("publisher", "cd / && pawl status"), `lab +healthy +2/2 +`+lab.DefaultVersion+` +done +latest manifest refused`)
 
 	s.heals("w1")
 	s.idles()

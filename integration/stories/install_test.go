@@ -33,7 +33,7 @@ func TestInstall(t *testing.T) {
 
 	// The real programs accept the files that pawl wrote for them.
 	s.equal("systemd's complaints", s.on("w1", "systemd-analyze verify --man=no kubelet.service containerd.service 2>&1"), "")
-	s.says(s.on("w1", "containerd config dump"), `SystemdCgroup = true`, `bin_dirs = \['/opt/cni/bin'\]`, `sandbox = 'registry.k8s.io/pause:3.10.1'`)
+	s.says(s.on("w1", "containerd config dump"), `SystemdCgroup = true`, `bin_dirs = \['/opt/cni/bin'\]`, `sandbox = 'registry.k8s.io/pause:3.10.2'`)
 	s.runsPawlsRuntime(s.Hosts()...)
 	s.says(s.on("w1", "systemctl cat containerd; sysctl fs.inotify.max_user_instances"), `LimitNOFILE=1048576`, `= 8192`)
 

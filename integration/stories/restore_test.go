@@ -143,22 +143,23 @@ func TestRestoreAfterUpgrade(t *testing.T) {
 
 	s.askForUpgrade()
 	restore := s.restoreCommand(s.pawl(0, "apply -y --only cp1,w1"))
-	s.equal("kubelets", s.kubelets(), "v1.34.3 v1.34.3 v1.33.4")
+	s.equal("kubelets", s.kubelets(), kubeletsAt(lab.DefaultVersion, 2)+" v"+lab.PreviousVersion)
 	s.write("after")
 
-	s.says(s.pawl(0, restore+" -y"), `The manifest asks for 1.34.3. This run takes 1.33.4 instead`, `The manifest still asks for 1.34.3`)
+	s.says(s.pawl(0, restore+" -y"), `The manifest asks for `+lab.DefaultVersion+`. This run takes `+lab.PreviousVersion+` instead`,
+		`The manifest still asks for `+lab.DefaultVersion)
 	s.spared(`join|^w2`)
 	s.healthy(hosts...)
 	s.equal("objects", s.configMaps(), "before")
-	s.equal("kubelets", s.kubelets(), "v1.33.4 v1.33.4 v1.33.4")
-	s.says(s.sh(kubectl+"version"), `Server Version: v1.33.4`)
+	s.equal("kubelets", s.kubelets(), kubeletsAt(lab.PreviousVersion, 3))
+	s.says(s.sh(kubectl+"version"), `Server Version: v`+lab.PreviousVersion)
 	s.says(s.on("cp1", "%s", etcdctl+"endpoint status"), ` 3\.5\.`)
 	s.on("cp1", "grep -q /configmaps/default/after /var/lib/pawl/set-aside/*/etcd/member/snap/db")
 	s.on("cp1", "test -s /etc/kubernetes/manifests/vip.yaml")
-	s.says(restore, `-before-v1.34.3`)
+	s.says(restore, `-before-v`+lab.DefaultVersion)
 	s.deploy("web", 2, 1)
 
 	// What came back is a cluster like any other.
 	s.pawl(0, "apply -y --only control-plane")
-	s.equal("kubelets", s.kubelets(), "v1.34.3 v1.33.4 v1.33.4")
+	s.equal("kubelets", s.kubelets(), "v"+lab.DefaultVersion+" "+kubeletsAt(lab.PreviousVersion, 2))
 }

@@ -59,7 +59,7 @@ func TestContainerdMovesWithAnUpgrade(t *testing.T) {
 	s.runsPawlsRuntime("cp1", "w1", "w2")
 	s.equal("w3's runtime", s.runtimeOf("w3"), "containerd://1.6.20")
 	for _, host := range s.Hosts() {
-		s.says(s.on(host, "containerd config dump"), `registry.k8s.io/pause:3.10.1`)
+		s.says(s.on(host, "containerd config dump"), `registry.k8s.io/pause:3.10.2`)
 	}
 
 	// The new pause image is no edit by hand, and hides none.

@@ -16,35 +16,40 @@ func TestUpgrade(t *testing.T) {
 	s.deploy("web", 2, 1)
 	identity := s.identity("cp1")
 
-	s.edit(lab.PreviousVersion, "1.35.0")
-	s.says(s.pawl(2, "apply -y"), `1.33.4 -> 1.34.x -> 1.35.0`)
-	s.edit("1.35.0", lab.DefaultVersion)
+	s.edit(lab.PreviousVersion, "1.73.2")
+	s.says(s.pawl(2, "apply -y"), `the way to 1.73.2 leads through 1.38`)
+	s.edit("1.73.2", lab.DefaultVersion)
 
 	s.sh(`setsid -f bash -c 'while :; do ` + kubectl + `get deployment web -w -o "jsonpath=available:{.status.availableReplicas}{\"\n\"}"; done' >available 2>/dev/null </dev/null`)
 	stop := s.keepWriting()
-	s.says(s.pawl(0, "apply -y"), `/var/lib/pawl/snapshots/before-v1.34.3.db on cp1`)
+	s.says(s.pawl(0, "apply -y"), `/var/lib/pawl/snapshots/before-v`+lab.DefaultVersion+`.db on cp1`)
 	s.wroteThroughout(stop())
 	s.equal("available replicas, as watched", s.sh("sort -u available | xargs"), "available:1 available:2")
 
-	s.equal("the order", s.among(`snapshot|upgrade`), "cp1 snapshot, cp1 upgrade-plane, cp2 upgrade-plane, cp3 upgrade-plane, "+
+	s.equal("the order", s.among(`snapshot|upgrade`), "cp1 snapshot, cp1 upgrade-etcd, cp2 upgrade-etcd, cp3 upgrade-etcd, "+
+		"cp1 snapshot, cp1 upgrade-plane, cp2 upgrade-plane, cp3 upgrade-plane, "+
 		"cp1 upgrade-kubelet, cp2 upgrade-kubelet, cp3 upgrade-kubelet, w1 upgrade-kubelet, w2 upgrade-kubelet")
 	s.upgraded(fiveHosts...)
 	s.equal("the cluster's identity", s.identity("cp1"), identity)
-	s.says(s.on("cp1", "/opt/lab/images/etcd/3.5/etcdutl snapshot status -w json /var/lib/pawl/snapshots/*.db"), `"totalKey":\d{3}`)
+	s.says(s.on("cp1", "/opt/lab/images/etcd/3.6.17/etcdutl snapshot status -w json /var/lib/pawl/snapshots/before-v*.db"), `"totalKey":\d{3}`)
 	s.pawl(0, "plan --check")
 	s.matchesModel()
+}
+
+func kubeletsAt(version string, nodes int) string {
+	return strings.TrimSpace(strings.Repeat("v"+version+" ", nodes))
 }
 
 // upgraded asks the cluster itself whether all of it runs the new version.
 func (s story) upgraded(nodes ...string) {
 	s.Helper()
 	s.healthy(nodes...)
-	s.equal("kubelets", s.kubelets(), strings.TrimSpace(strings.Repeat("v"+lab.DefaultVersion+" ", len(nodes))))
+	s.equal("kubelets", s.kubelets(), kubeletsAt(lab.DefaultVersion, len(nodes)))
 	s.equal("cordoned nodes", s.cordoned(), "")
 	// Its own controller replaces kube-proxy's pods, once the new controller manager leads.
 	s.sh(kubectl + "rollout status daemonset kube-proxy -n kube-system --timeout=3m")
 	s.equal("images", s.sh(kubectl+"get pods,daemonsets -n kube-system -o yaml | grep -oE 'image: registry.k8s.io/(kube-|etcd).*' | sed 's/.*://' | sort -u | xargs"),
-		"3.6.5-0 v"+lab.DefaultVersion)
+		"3.7.0-0 v"+lab.DefaultVersion)
 }
 
 func TestUpgradeKilled(t *testing.T) {
@@ -60,7 +65,7 @@ func TestUpgradeKilled(t *testing.T) {
 	apply.kill()
 	// As if the kill had come between kubeadm's two moves.
 	s.on("cp2", "pkill -KILL -x kubeadm; rm /etc/kubernetes/manifests/kube-apiserver.yaml")
-	s.equal("upgrades so far", s.among(`upgrade`), "cp1 upgrade-plane, cp2 upgrade-plane")
+	s.equal("upgrades so far", s.among(`upgrade-plane`), "cp1 upgrade-plane, cp2 upgrade-plane")
 	// And as if the first had not reached its last phases.
 	const binding = "clusterrolebinding kubeadm:get-nodes"
 	s.on("cp1", admin+"--server https://%s:6443 delete "+binding, s.Address("cp1"))
@@ -124,7 +129,7 @@ func TestBudgetHoldsDrain(t *testing.T) {
 	s.says(s.pawl(1, `apply -y --waive budget:w1 --reason "agreed with its owner"`), `pods that nothing would make again: default/bare`)
 	s.pawl(0, `apply -y --waive budget:w1,bare-pods:w1 --reason "agreed with its owner"`)
 	s.says(s.pawl(0, "audit"), `waive budget:w1: agreed with its owner`)
-	s.equal("kubelets", s.kubelets(), "v1.34.3 v1.34.3 v1.34.3")
+	s.equal("kubelets", s.kubelets(), kubeletsAt(lab.DefaultVersion, 3))
 	s.equal("the operator's own cordon", s.cordoned(), "w2")
 
 	s.sh(kubectl + "rollout status deployment db --timeout=2m")

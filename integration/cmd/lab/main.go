@@ -114,7 +114,7 @@ func manifest(ctx context.Context, l *lab.Lab, version string, hosts []string) e
 	if err != nil {
 		return err
 	}
-	if version == lab.PreviousVersion {
+	if lab.Has(version) {
 		if err := l.Offer(ctx, version); err != nil {
 			return err
 		}

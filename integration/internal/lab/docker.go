@@ -162,7 +162,8 @@ func (m machine) confine(c *container.HostConfig) {
 	c.DNS = []netip.Addr{netip.MustParseAddr("127.0.0.1")} // Outside names fail at once.
 	c.Memory = m.Memory
 	c.PidsLimit = new(int64(processLimit))
-	c.Tmpfs = map[string]string{"/run": "mode=755"}
+	// The second hides the machine's cgroups, so that a host shows the same ones wherever the lab runs.
+	c.Tmpfs = map[string]string{"/run": "mode=755", "/sys/fs/cgroup": "mode=755,size=64k"}
 	for path, size := range m.Tmpfs {
 		c.Tmpfs[path] = "exec,mode=755,size=" + size
 	}

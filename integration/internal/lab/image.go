@@ -33,11 +33,11 @@ var (
 
 // image returns the one image that every machine runs. It is built in three
 // layers, the least changeable first: Debian, the releases, and the stand-ins.
-func (b *builder) image(ctx context.Context, versions []string) (string, error) {
+func (b *builder) image(ctx context.Context, suite string, versions []string) (string, error) {
 	versions = slices.Compact(slices.Sorted(slices.Values(versions)))
-	name := strings.Join(versions, "-")
+	name := suite + "-" + strings.Join(versions, "-")
 	return once("image "+name, func() (string, error) {
-		image, err := b.debianImage(ctx)
+		image, err := b.debianImage(ctx, suite)
 		if err != nil {
 			return "", err
 		}
@@ -48,10 +48,10 @@ func (b *builder) image(ctx context.Context, versions []string) (string, error) 
 	})
 }
 
-func (b *builder) debianImage(ctx context.Context) (string, error) {
+func (b *builder) debianImage(ctx context.Context, suite string) (string, error) {
 	const dockerfile = "FROM scratch\nADD rootfs.tar /\nCOPY debs /debs\nRUN bash /debs/install.sh\n"
-	return b.layer(ctx, "pawl-lab/debian", slices.Concat([]byte(dockerfile), fetchScript, installScript), func() (bundle, error) {
-		dir, err := b.cached("debian-"+digest(fetchScript), "fetching Debian", func(dir string) error { return fetchDebian(ctx, dir) })
+	return b.layer(ctx, "pawl-lab/debian-"+suite, slices.Concat([]byte(dockerfile), fetchScript, installScript), func() (bundle, error) {
+		dir, err := b.cached(suite+"-"+digest(fetchScript), "fetching Debian "+suite, func(dir string) error { return fetchDebian(ctx, suite, dir) })
 		if err != nil {
 			return nil, err
 		}
@@ -68,17 +68,17 @@ func (b *builder) debianImage(ctx context.Context) (string, error) {
 	})
 }
 
-func fetchDebian(ctx context.Context, dir string) error {
+func fetchDebian(ctx context.Context, suite, dir string) error {
 	ensure := filepath.Join(dir, "ensure.sh")
 	err := errors.Join(os.WriteFile(ensure, ensureScript, 0o644), os.WriteFile(filepath.Join(dir, "fetch.sh"), fetchScript, 0o644))
 	if err != nil {
 		return err
 	}
-	return run(exec.CommandContext(ctx, "bash", ensure, dir))
+	return run(exec.CommandContext(ctx, "bash", ensure, dir, suite))
 }
 
 func (b *builder) releasesImage(ctx context.Context, repository, parent string, versions []string) (string, error) {
-	inputs := []byte(parent)
+	inputs := append([]byte(parent), configCheckerSource...)
 	for _, version := range versions {
 		inputs = fmt.Append(inputs, " ", version, " ", etcdVersions[version])
 	}

@@ -39,6 +39,9 @@ type Options struct {
 	// Versions are the Kubernetes releases on offer; by default, DefaultVersion.
 	Versions []string
 
+	// Debian is the suite that every machine runs; by default, bookworm.
+	Debian string
+
 	// Hosts sets some hosts apart, by their lab names: cp1, w1 and so on.
 	Hosts map[string]HostOptions
 
@@ -162,7 +165,7 @@ func (l *Lab) start(ctx context.Context, opts Options, machines []machine) error
 	if len(versions) == 0 {
 		versions = []string{DefaultVersion}
 	}
-	image, err := l.builder.image(ctx, versions)
+	image, err := l.builder.image(ctx, cmp.Or(opts.Debian, "bookworm"), versions)
 	if err != nil {
 		return err
 	}

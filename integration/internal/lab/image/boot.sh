@@ -33,4 +33,5 @@ if [[ ! -e /etc/lab/booted ]]; then
 	: >/etc/lab/booted
 fi
 
+echo cpuset cpu io memory hugetlb pids >/sys/fs/cgroup/cgroup.controllers
 exec /sbin/init

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: ensure.sh FOLDER
+# Usage: ensure.sh FOLDER SUITE
 #
 # Runs FOLDER/fetch.sh where debootstrap is to be had: on this machine, which
 # gets it from apt if need be, or else in a Debian container.
@@ -7,7 +7,7 @@ set -euo pipefail
 
 out=$1
 if ! command -v apt-get >/dev/null; then
-	container=$(docker create debian:bookworm-slim bash /out/ensure.sh /out)
+	container=$(docker create debian:bookworm-slim bash /out/ensure.sh /out "$2")
 	trap 'docker rm --force "$container"' EXIT
 	docker cp "$out/." "$container:/out"
 	docker start --attach "$container"
@@ -22,4 +22,4 @@ if ! PATH=$PATH:/usr/sbin command -v debootstrap >/dev/null; then
 	"${root[@]}" apt-get update -q || true
 	"${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends debootstrap
 fi
-bash "$out/fetch.sh" "$out"
+bash "$out/fetch.sh" "$out" "$2"

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/util/version"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
 
@@ -58,21 +59,35 @@ func pulledFile(image string) string { return filepath.Join(pulledDir, url.PathE
 
 func isPulled(image string) bool { return exists(pulledFile(image)) }
 
-// programsOf finds the folder of an image's programs, by its tag or else its
-// minor version. Most images have none. It reports false for a release of a
-// real program that this lab was not built with.
+// programsOf finds the folder of an image's programs. Most images have none. It reports
+// false for a release of a real program that this lab was not built with.
 func programsOf(image string) (dir string, ok bool) {
 	name, tag, _ := strings.Cut(path.Base(image), ":")
 	if !exists(filepath.Join(programsDir, name)) {
 		return "", true
 	}
-	for _, version := range []string{tag, strings.TrimSuffix(tag, path.Ext(tag))} {
-		if dir := filepath.Join(programsDir, name, version); exists(dir) {
-			return dir, true
+	if name == "etcd" {
+		tag = nearestEtcd(tag)
+	}
+	dir = filepath.Join(programsDir, name, tag)
+	return dir, exists(dir)
+}
+
+// nearestEtcd returns the oldest that the lab has of a tag's minor version and is no older than the tag, or else the tag.
+func nearestEtcd(tag string) string {
+	wanted, err := version.ParseGeneric(tag)
+	if err != nil {
+		return tag
+	}
+	for patch := range uint(maxEtcdPatch) {
+		if next := wanted.WithPatch(wanted.Patch() + patch).String(); exists(filepath.Join(programsDir, "etcd", next)) {
+			return next
 		}
 	}
-	return "", false
+	return tag
 }
+
+const maxEtcdPatch = 50
 
 // commandIn returns what runs a command in an image. One with no real program only idles.
 func commandIn(image string, args []string) ([]string, error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 )
 
@@ -28,6 +29,8 @@ type agent struct {
 
 	registered   bool
 	leaseRenewed time.Time
+	// proxies has the verdict on the configuration that each pod of kube-proxy started with.
+	proxies map[types.UID]error
 }
 
 func (a *agent) run(ctx context.Context) error {
@@ -36,6 +39,7 @@ func (a *agent) run(ctx context.Context) error {
 		return err
 	}
 	go a.watchPods(ctx)
+	go a.serveDNS(ctx, address)
 	var failure complaint
 	for {
 		err := a.sync(ctx, address)

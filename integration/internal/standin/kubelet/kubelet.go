@@ -4,7 +4,9 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"net"
@@ -13,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
+	apiversion "k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/pawl/pawl/integration/internal/standin/kernel"
 )
@@ -22,7 +26,8 @@ const tick = 200 * time.Millisecond
 
 // Run is the kubelet of a Kubernetes version, such as v1.34.3.
 func Run(ctx context.Context, version string, args []string) error {
-	opts, err := parseFlags(args)
+	minor := apiversion.MustParse(version).Minor()
+	opts, err := parseFlags(minor, args)
 	if err != nil {
 		return fmt.Errorf("failed to parse kubelet flag: %w", err)
 	}
@@ -30,11 +35,14 @@ func Run(ctx context.Context, version string, args []string) error {
 		fmt.Println("Kubernetes", version)
 		return nil
 	}
-	if err := opts.loadConfig(); err != nil {
+	if err := opts.loadConfig(version); err != nil {
 		return fmt.Errorf("failed to load kubelet config file %s: %w", opts.configFile, err)
 	}
 	if swaps := kernel.Swaps(); len(swaps) > 0 && *opts.config.FailSwapOn {
 		return fmt.Errorf("running with swap on is not supported, please disable swap or set failSwapOn to false: %q", swaps)
+	}
+	if !exists("/sys/fs/cgroup/cgroup.controllers") && *cmp.Or(opts.config.FailCgroupV1, new(minor >= 35)) {
+		return errors.New("kubelet is configured to not run on a host using cgroup v1")
 	}
 	if !exists(opts.kubeconfig) && !exists(opts.bootstrapKubeconfig) {
 		return fmt.Errorf("unable to load kubeconfig %q or bootstrap kubeconfig %q", opts.kubeconfig, opts.bootstrapKubeconfig)
@@ -49,6 +57,9 @@ func Run(ctx context.Context, version string, args []string) error {
 	static := &staticPods{opts: opts, runtime: runtime, changed: changed}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serveHealth(ctx, opts) })
+	group.Go(func() error {
+		return serve(ctx, net.JoinHostPort(opts.config.Address, fmt.Sprint(opts.config.Port)), func(net.Conn) {})
+	})
 	group.Go(func() error { return static.run(ctx) })
 	group.Go(func() error {
 		client, err := connect(ctx, opts)
@@ -58,7 +69,7 @@ func Run(ctx context.Context, version string, args []string) error {
 		if opts.config.ServerTLSBootstrap {
 			group.Go(func() error { return certifyServing(ctx, client, opts) })
 		}
-		a := &agent{opts: opts, version: version, client: client, runtime: runtime, static: static, changed: changed}
+		a := &agent{opts: opts, version: version, client: client, runtime: runtime, static: static, changed: changed, proxies: map[types.UID]error{}}
 		return a.run(ctx)
 	})
 	return group.Wait()
@@ -74,6 +85,25 @@ func serveHealth(ctx context.Context, opts *options) error {
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	return server.ListenAndServe()
+}
+
+// serve hands each connection to a function, and closes it after that.
+func serve(ctx context.Context, address string, handle func(net.Conn)) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return err
+		}
+		go func() {
+			handle(conn)
+			_ = conn.Close()
+		}()
+	}
 }
 
 // A signal says that there is work, however many times it was raised.

@@ -129,7 +129,7 @@ func (a *agent) setStatus(node *corev1.Node, address string, network bool) {
 		corev1.ResourceEphemeralStorage: resource.MustParse("40Gi"),
 		corev1.ResourcePods:             *resource.NewQuantity(int64(a.opts.config.MaxPods), resource.DecimalSI),
 	}
-	status.Allocatable = status.Capacity
+	status.Allocatable, status.DaemonEndpoints.KubeletEndpoint.Port = status.Capacity, a.opts.config.Port
 	machineID, _ := os.ReadFile("/etc/machine-id") // The real kubelet also goes on without.
 	status.NodeInfo = corev1.NodeSystemInfo{
 		MachineID:               strings.TrimSpace(string(machineID)),

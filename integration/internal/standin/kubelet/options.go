@@ -1,11 +1,13 @@
 package kubelet
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -34,7 +36,8 @@ type options struct {
 	config v1beta1.KubeletConfiguration
 }
 
-func parseFlags(args []string) (*options, error) {
+// parseFlags knows the flags of a minor version. It takes them from upstream, and not from pawl's table, so that a mistake there shows.
+func parseFlags(minor uint, args []string) (*options, error) {
 	var o options
 	flags := pflag.NewFlagSet("kubelet", pflag.ContinueOnError)
 	flags.BoolVar(&o.printVersion, "version", false, "print the version and exit")
@@ -48,7 +51,11 @@ func parseFlags(args []string) (*options, error) {
 	addresses := flags.IPSlice("node-ip", nil, "the Node's address, or one of each family")
 	labels := flags.StringSlice("node-labels", nil, "KEY=VALUE labels to register with")
 	taints := flags.StringSlice("register-with-taints", nil, "KEY[=VALUE]:EFFECT taints to register with")
-	flags.String("pod-infra-container-image", "", "has no effect")
+	for name, removedIn := range map[string]uint{"cloud-config": 34, "pod-infra-container-image": 35, "containerd": 37} {
+		if minor < removedIn {
+			flags.String(name, "", "has no effect")
+		}
+	}
 	flags.Int("max-pods", 0, "has no effect")
 	flags.IntP("v", "v", 0, "has no effect")
 	if err := flags.Parse(args); err != nil {
@@ -98,12 +105,25 @@ func isReserved(label string) bool {
 		(strings.HasSuffix(domain, ".kubernetes.io") || strings.HasSuffix(domain, ".k8s.io"))
 }
 
-func (o *options) loadConfig() error {
+func (o *options) loadConfig(version string) error {
 	text, err := os.ReadFile(o.configFile)
 	if err != nil {
 		return err
 	}
+	if err := validate(version, "kubelet", text); err != nil {
+		return err
+	}
 	return o.decodeConfig(text)
+}
+
+// validate has a release's own packages check the configuration of one of its programs.
+func validate(version, program string, config []byte) error {
+	checker := exec.Command("/opt/lab/bin/kube-config-"+version, program)
+	checker.Stdin = bytes.NewReader(config)
+	if output, err := checker.CombinedOutput(); err != nil {
+		return fmt.Errorf("invalid configuration: %s: %w", bytes.TrimSpace(output), err)
+	}
+	return nil
 }
 
 // decodeConfig fills in the defaults, and lets flags win over the file.
@@ -120,6 +140,7 @@ func (o *options) decodeConfig(text []byte) error {
 	c.FailSwapOn = cmp.Or(c.FailSwapOn, new(true))
 	c.HealthzBindAddress = cmp.Or(c.HealthzBindAddress, "127.0.0.1")
 	c.HealthzPort = cmp.Or(c.HealthzPort, new(int32(10248)))
+	c.Port = cmp.Or(c.Port, 10250)
 	c.MaxPods = cmp.Or(c.MaxPods, 110)
 	c.ProviderID = cmp.Or(o.providerID, c.ProviderID)
 	if o.taints != nil {

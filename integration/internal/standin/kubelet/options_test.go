@@ -11,7 +11,7 @@ import (
 const configHeader = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
 
 func TestFlagsWinOverTheFile(t *testing.T) {
-	o, err := parseFlags([]string{
+	o, err := parseFlags(37, []string{
 		"--hostname-override=W1", "--provider-id=flag", "--register-with-taints=a=b:NoSchedule",
 		"--node-labels=disk=ssd,topology.kubernetes.io/zone=a",
 	})
@@ -35,9 +35,9 @@ func TestFlagsWinOverTheFile(t *testing.T) {
 func TestRefusedFlags(t *testing.T) {
 	for _, arg := range []string{
 		"--no-such-flag", "stray", "--node-ip=cp1", "--cloud-provider=aws", "--register-with-taints=a",
-		"--node-labels=node-role.kubernetes.io/worker=",
+		"--node-labels=node-role.kubernetes.io/worker=", "--pod-infra-container-image=pause",
 	} {
-		if _, err := parseFlags([]string{arg}); err == nil {
+		if _, err := parseFlags(37, []string{arg}); err == nil {
 			t.Errorf("%s was accepted", arg)
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"path"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -24,7 +26,7 @@ func (a *agent) syncWorkloads(ctx context.Context, node *corev1.Node, address st
 		case pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed:
 			state := a.pretendToRun(ctx, pod, network)
 			state.hostIP, state.podIP = address, pod.Status.PodIP
-			if pod.Spec.HostNetwork {
+			if pod.Spec.HostNetwork || network && pod.Labels["k8s-app"] == "kube-dns" { // the lab has no pod network
 				state.podIP = address
 			} else if network && state.podIP == "" {
 				state.podIP = freeAddress(node.Spec.PodCIDR, pods)
@@ -42,10 +44,28 @@ func (a *agent) pretendToRun(ctx context.Context, pod *corev1.Pod, network bool)
 	if err := a.runtime.pull(ctx, pod); err != nil {
 		return podState{phase: corev1.PodPending, waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: err.Error()}}
 	}
+	if err := a.checkProxy(ctx, pod); err != nil {
+		return podState{phase: corev1.PodRunning, waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: err.Error()}}
+	}
 	if pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
 		return podState{phase: corev1.PodSucceeded}
 	}
 	return podState{phase: corev1.PodRunning, ready: true}
+}
+
+// checkProxy fails for a pod of kube-proxy that would exit on its configuration.
+func (a *agent) checkProxy(ctx context.Context, pod *corev1.Pod) error {
+	verdict, known := a.proxies[pod.UID]
+	if known || pod.Labels["k8s-app"] != "kube-proxy" {
+		return verdict
+	}
+	config, err := a.client.CoreV1().ConfigMaps(pod.Namespace).Get(ctx, "kube-proxy", metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	_, version, _ := strings.Cut(path.Base(pod.Spec.Containers[0].Image), ":")
+	a.proxies[pod.UID] = validate(version, "kube-proxy", []byte(config.Data["config.conf"]))
+	return a.proxies[pod.UID]
 }
 
 // freeAddress returns an address in cidr that no pod has, if there is one.
