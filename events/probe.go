@@ -307,6 +307,8 @@ type ClusterObserved struct {
 	// Version and Settings are those stored in the cluster, which joins and upgrades use.
 	Version  desired.Version `json:"version,omitzero"`
 	Settings Settings        `json:"settings,omitempty"`
+	// EtcdPin is the release of etcd that kubeadm's stored configuration holds it to, if no manifest has set that.
+	EtcdPin desired.Version `json:"etcdPin,omitzero"`
 	// NotReady names the Nodes that are not Ready, and Cordoned those that have pawl's cordon, each in order.
 	NotReady []string `json:"notReady,omitempty"`
 	Cordoned []string `json:"cordoned,omitempty"`

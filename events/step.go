@@ -133,6 +133,8 @@ type StepRequested struct {
 	PodNetwork PodNetwork `json:"podNetwork,omitzero"`
 	// Backup is where a backup goes. With it, a snapshot is a backup too.
 	Backup *desired.Backup `json:"backup,omitempty"`
+	// Midway is set for a snapshot after an upgrade's first hop. It deletes no older one, since the first is the only way back to where that began.
+	Midway bool `json:"midway,omitempty"`
 	// Origin is what to restore, and Lineage what the target is to hold afterwards.
 	Origin  *Origin `json:"origin,omitempty"`
 	Lineage Lineage `json:"lineage,omitzero"`

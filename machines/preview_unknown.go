@@ -72,6 +72,9 @@ func (p *Preview) noteUnseen() {
 		if n.Turn.Operation == events.Configure && s.Paused != nil && s.Applying() && s.Concerns(n) {
 			p.expect(n.Name(), "it may need a roll-back after the pause, and its settings show only then", events.Configure)
 		}
+		if mark := n.Last().Operation; (mark.Kind == events.UpgradeEtcd || mark.Kind == events.RollBack) && mark.Progress == events.Begun && drift.PlaneBehind(s, n) {
+			p.expect(n.Name(), "a roll-back may put an older etcd back", events.UpgradeEtcd)
+		}
 		switch running := n.Last().Running; {
 		case s.LacksServer(n) || !s.Concerns(n):
 		case !n.Answers():

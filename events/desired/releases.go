@@ -13,8 +13,8 @@ type KubernetesRelease struct {
 	EndOfLife      time.Time
 	CoreDNS, Pause string
 	Etcd           Version
-	// EtcdFrom is the oldest etcd from which a member can move to Etcd, if that is a new minor
-	// version. An older one goes to etcdVia first.
+	// EtcdFrom is the oldest etcd from which a member can move to Etcd's minor version.
+	// An older one goes to etcdVia first.
 	EtcdFrom, etcdVia Version
 	// kubeletFlags are those on which its kubelet is the first to exit, and kubeadmGates those that its kubeadm is the first to refuse.
 	kubeletFlags, kubeadmGates []string
@@ -66,18 +66,26 @@ var releases = []KubernetesRelease{
 	},
 	{
 		Version: Version{1, 35, 4}, EndOfLife: day(2027, 2, 28), CoreDNS: "v1.13.1", Pause: "3.10.1", Etcd: Version{3, 6, 6},
+		EtcdFrom: Version{3, 5, 26}, etcdVia: Version{3, 5, 26},
 		kubeletFlags: []string{"pod-infra-container-image"}, kubeadmGates: []string{"WaitForAllControlPlaneComponents"},
 		containerd: []Version{{1, 7, 28}, {2, 1, 5}},
 		brings:     []Novelty{NoCgroupV1},
 	},
 	{
 		Version: Version{1, 36, 3}, EndOfLife: day(2027, 6, 28), CoreDNS: "v1.14.2", Pause: "3.10.2", Etcd: Version{3, 6, 8},
+		EtcdFrom: Version{3, 5, 26}, etcdVia: Version{3, 5, 26},
 		kubeadmGates: []string{"ControlPlaneKubeletLocalMode"},
 		containerd:   []Version{{2, 2, 0}},
 	},
 	{
 		Version: Version{1, 37, 2}, EndOfLife: day(2027, 10, 28), CoreDNS: "v1.14.6", Pause: "3.10.2", Etcd: Version{3, 7, 0},
 		EtcdFrom: Version{3, 6, 11}, etcdVia: Version{3, 6, 16},
+		kubeletFlags: []string{ // cadvisor's
+			"application-metrics-count-limit", "boot-id-file", "container-hints", "containerd", "containerd-namespace", "enable-load-reader",
+			"event-storage-age-limit", "event-storage-event-limit", "global-housekeeping-interval", "log-cadvisor-usage", "machine-id-file",
+			"storage-driver-buffer-duration", "storage-driver-db", "storage-driver-host", "storage-driver-password", "storage-driver-secure",
+			"storage-driver-table", "storage-driver-user",
+		},
 		kubeadmGates: []string{"NodeLocalCRISocket", "PublicKeysECDSA"},
 		brings:       []Novelty{NoExperimentalEtcd},
 		containerd:   []Version{{2, 3, 0}},

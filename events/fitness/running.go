@@ -41,15 +41,21 @@ func KeyFile(p *events.PlaneFacts, m *desired.Cluster) []events.Blocker {
 
 // Etcd lists what keeps a control plane's etcd from the version that the manifest brings or pins. A pin must
 // not move it to another minor version, which only an upgrade does, behind its checks and its snapshot.
-func Etcd(p *events.PlaneFacts, m *desired.Cluster) (found []events.Blocker) {
+func Etcd(p *events.PlaneFacts, m *desired.Cluster, storedPin desired.Version) (found []events.Blocker) {
 	if p == nil || p.EtcdVersion.IsZero() {
 		return nil
 	}
 	next := m.Kubernetes.Release()
-	moves := p.Version.Release().Etcd.Minor < next.Etcd.Minor
-	if own := p.Version.Release().Etcd; moves && p.EtcdVersion.Minor < own.Minor {
-		found = append(found, blocker(events.CheckEtcdVersion, fmt.Sprintf("remove what pins it in ConfigMap kubeadm-config, and first upgrade to a release that brings etcd 3.%d", own.Minor),
-			"Kubernetes %s brings etcd 3.%d, and it was held back at %s", m.Kubernetes, next.Etcd.Minor, p.EtcdVersion))
+	moves := !p.Version.IsZero() && p.Version.Minor < m.Kubernetes.Minor
+	first := desired.Version{Major: 1, Minor: p.Version.Minor + 1}.Release()
+	switch {
+	case !moves:
+	case !storedPin.IsZero() && storedPin.Minor < next.Etcd.Minor && m.Etcd.ImageTag == "":
+		found = append(found, blocker(events.CheckEtcdVersion, "remove etcd.local.imageTag: kubectl -n kube-system edit configmap kubeadm-config",
+			"Kubernetes %s brings etcd 3.%d, and kubeadm's stored configuration pins %s", m.Kubernetes, next.Etcd.Minor, storedPin))
+	case p.EtcdVersion.Minor < first.EtcdFrom.Minor:
+		found = append(found, blocker(events.CheckEtcdVersion, fmt.Sprintf("first upgrade each member to %s by hand", first.EtcdFrom),
+			"Kubernetes 1.%d brings etcd 3.%d, and it was held back at %s", first.Version.Minor, first.Etcd.Minor, p.EtcdVersion))
 	}
 	release, _, _ := strings.Cut(m.Etcd.ImageTag, "-")
 	switch pin, err := desired.ParseVersion(release); {

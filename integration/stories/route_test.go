@@ -39,6 +39,12 @@ func TestSeveralMinors(t *testing.T) {
 	identity := s.identity("cp1")
 	s.edit(first, lab.DefaultVersion)
 
+	s.Log("so that no hop is made in vain, a pin that would hold etcd back is refused")
+	const repin = admin + "-n kube-system get configmap kubeadm-config -o yaml | sed '%s' | " + admin + "replace -f -"
+	s.on("cp1", repin, `s/^      local:/&\n        imageTag: 3.6.5-0/`)
+	s.says(s.pawl(2, "apply -y"), `etcd-version: .* stored configuration pins 3.6.5`)
+	s.on("cp1", repin, "/imageTag: 3.6.5-0/d")
+
 	s.Log("a flag of the operator's that the last kubelet lacks is named before the first hop")
 	s.on("w2", "echo KUBELET_EXTRA_ARGS=--containerd=/run/containerd/containerd.sock >/etc/default/kubelet; systemctl restart kubelet")
 	s.says(s.pawl(1, "apply -y"), `w2: step fetch: kubelet v`+lab.DefaultVersion+` would not start: unknown flag: --containerd`)

@@ -85,6 +85,9 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 		}
 	}
 	facts.Version, facts.Settings = version(stored.KubernetesVersion), record.Digests
+	if !slices.Contains(record.Keys[events.PartEtcd], "imageTag") {
+		facts.EtcdPin = version(stored.Etcd.Local.Tag)
+	}
 	facts.Checks = operatorChecks(ctx, api.client, r.ask.Checks)
 	if err := r.nodes(ctx, api.client, facts); err != nil {
 		return err

@@ -114,8 +114,12 @@ func verifyCluster(p *plan) {
 	for _, n := range facts.Filter(p.Voters(), p.Concerns) {
 		p.wait(p.NoEndpoint(n, p.now))
 	}
-	if p.waits == nil && p.ChangesCluster() {
+	p.closed = p.waits != nil
+}
+
+// awaitDNS comes last of all, since no other work needs it.
+func awaitDNS(p *plan) {
+	if p.ChangesCluster() {
 		p.wait(p.NoDNS())
 	}
-	p.closed = p.waits != nil
 }

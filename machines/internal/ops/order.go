@@ -32,5 +32,5 @@ var order = []operation{
 
 	// Once the nodes are quiet, these go one at a time.
 	whole(awaitQuiet), onCluster(revokeTokens), onCluster(keepAddons), onCluster(rewriteSecrets), onCluster(configureKubeProxy),
-	whole(verifyCluster), onCluster(recordIdentity), onCluster(finishRestore),
+	whole(verifyCluster), onCluster(recordIdentity), onCluster(finishRestore), whole(awaitDNS),
 }

@@ -25,7 +25,7 @@ func (c check) upgradePath() facts.Blockers {
 		return found
 	}
 	return facts.Each(c.Voters(), func(n *facts.Node) facts.Blockers {
-		return facts.About(facts.Conflict, n, fitness.Etcd(n.Last().Plane, &c.Manifest)...).If(!n.Unlisted)
+		return facts.About(facts.Conflict, n, fitness.Etcd(n.Last().Plane, &c.Manifest, c.Cluster.Last.EtcdPin)...).If(!n.Unlisted)
 	})
 }
 

@@ -17,7 +17,8 @@ var recoverySteps = table{
 		event: facts.Tend, fits: onPlanes, effects: does(events.ChangesHost, events.LoadsPlanes), unlisted: true,
 		request: func(r request) {
 			r.bring(r.s.Hop())
-			r.Etcd, r.Backup = drift.NextHop(r.s).Etcd, r.s.BackupDestination()
+			kubelet := cmp.Or(r.n.Last().Node, &events.NodeFacts{}).Version
+			r.Etcd, r.Backup, r.Midway = drift.NextHop(r.s).Etcd, r.s.BackupDestination(), kubelet.Minor < r.n.Version().Minor
 		},
 	},
 	events.SetAside: {

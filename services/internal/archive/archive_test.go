@@ -192,9 +192,7 @@ func TestFolder(t *testing.T) {
 func TestAScheduleSparesTheArchivesFromBeforeUpgrades(t *testing.T) {
 	b := newBench(t)
 	b.to.Keep, b.contents.Before = 1, must(desired.ParseVersion("1.35.0"))
-	b.save()
-	b.contents.Taken = b.contents.Taken.AddDate(0, 0, 1)
-	want := []string{b.save(), b.save(), b.save(), b.save()} // the hops of one upgrade
+	want := []string{b.save(), b.save(), b.save(), b.save()}[1:]
 	b.contents.Before = desired.Version{}
 	b.save()
 	want = append(want, b.save())

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -28,8 +27,7 @@ var (
 	upgradeName = regexp.MustCompile(`^\d{8}T\d{6}Z-before-v[\d.]+\.tar\.gz\.age$`)
 )
 
-// Of those, the newest few are kept, and all of the last day: one upgrade may take more, and its first is the only way back to where it began.
-const keptUpgrades, keptUpgradesFor = 3, 24 * time.Hour
+const keptUpgrades = 3
 
 // Saved is an archive that was stored.
 type Saved struct {
@@ -75,10 +73,9 @@ func (s Store) Save(ctx context.Context, to desired.Backup, c Contents, snapshot
 	// The name includes the CA, so that a new cluster never deletes the archives of an earlier
 	// cluster with the same name.
 	prefix := fmt.Sprintf("%s-%.8s-", c.Cluster, kube.CAHash(c.Files[kube.CACert]))
-	name, rule := prefix+c.Taken.UTC().Format(nameTime), retention{kind: routineName, keep: to.Keep}
+	name, kind, keep := prefix+c.Taken.UTC().Format(nameTime), routineName, to.Keep
 	if !c.Before.IsZero() {
-		name += "-before-v" + c.Before.String()
-		rule = retention{upgradeName, keptUpgrades, prefix + c.Taken.Add(-keptUpgradesFor).UTC().Format(nameTime)}
+		name, kind, keep = name+"-before-v"+c.Before.String(), upgradeName, keptUpgrades
 	}
 	name += nameEnd
 	saved.Location = backend.locate(name)
@@ -87,7 +84,7 @@ func (s Store) Save(ctx context.Context, to desired.Backup, c Contents, snapshot
 		return Saved{}, storageFault(err, "storing "+saved.Location)
 	}
 	if to.Keep > 0 {
-		saved.Deleted, saved.Undeleted = prune(ctx, backend, prefix, name, rule)
+		saved.Deleted, saved.Undeleted = prune(ctx, backend, prefix, kind, name, keep)
 	}
 	return saved, nil
 }
@@ -113,27 +110,15 @@ func upload(ctx context.Context, to backend, name, path string) (size int64, err
 	return info.Size(), to.put(ctx, name, file, info.Size())
 }
 
-// A retention says how many archives of a kind to keep. Those whose names sort after since, if that is set, are kept as well.
-type retention struct {
-	kind  *regexp.Regexp
-	keep  int
-	since string
-}
-
 // prune keeps the archive just made, whatever the clock said, and the newest of the others.
-func prune(ctx context.Context, in backend, prefix, made string, rule retention) (deleted int, err error) {
+func prune(ctx context.Context, in backend, prefix string, kind *regexp.Regexp, made string, keep int) (deleted int, err error) {
 	names, err := in.list(ctx, prefix)
 	if err != nil {
 		return 0, err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool {
-		return name == made || !rule.kind.MatchString(strings.TrimPrefix(name, prefix))
-	})
+	names = slices.DeleteFunc(names, func(name string) bool { return name == made || !kind.MatchString(strings.TrimPrefix(name, prefix)) })
 	slices.Sort(names)
-	for _, name := range names[:max(0, len(names)-(rule.keep-1))] {
-		if rule.since != "" && name > rule.since {
-			break
-		}
+	for _, name := range names[:max(0, len(names)-(keep-1))] {
 		if err := in.remove(ctx, name); err != nil {
 			return deleted, err
 		}

@@ -95,7 +95,7 @@ func (l *Listing) AddRoute(m *desired.Cluster, from desired.Version, architectur
 			l.addDownloads(&hop, arch)
 		}
 		l.addKubernetes(&hop)
-		if etcd := m.Upgrade.EtcdBefore(hop.Kubernetes); !etcd.IsZero() {
+		if etcd := m.Upgrade.EtcdBefore(hop.Kubernetes); etcd.Minor >= from.Release().Etcd.Minor {
 			l.add(kindImage, cmp.Or(m.Kubeadm.ImageRepository, upstream)+"/etcd:"+etcd.String()+"-0")
 		}
 	}

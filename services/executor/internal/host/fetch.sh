@@ -24,18 +24,18 @@ rehearse_upgrade() {
 		fail_on_preflight "kubeadm would refuse the upgrade" 'CoreDNS[A-Za-z]+|CreateJob|SystemVerification'
 }
 
-# check_kubelet_flags has the new kubelet read the flags of the one that runs, but for those that the upgrade
-# will drop. With --version it does no more than that.
+# check_kubelet_flags has the new kubelet read the flags of the one that runs. With --version it does no more
+# than that. A removed flag that is in none of the operator's files is kubeadm's, and the upgrade drops it.
 check_kubelet_flags() {
-	local word said words=() flags=()
+	local word said own words=() flags=()
+	own=$(systemctl cat kubelet; cat /etc/{default,sysconfig}/kubelet 2>/dev/null) || true
 	mapfile -d '' -s 1 words 2>/dev/null <"/proc/$(systemctl show -p MainPID --value kubelet)/cmdline" || return 0
 	for word in "${words[@]}"; do
-		if [[ $word =~ ^--(${removed_flags// /|})= ]] && grep -qsF -- "$word" /var/lib/kubelet/kubeadm-flags.env; then continue; fi
-		flags+=("$word")
+		[[ $word =~ ^--(${removed_flags// /|})= && $own != *"${word%%=*}="* ]] || flags+=("$word")
 	done
 	said=$("$home/versions/$version/kubelet" --version "${flags[@]}" 2>&1) ||
 		fail "kubelet $version would not start: $(grep -om1 'unknown flag: [-a-z_]*' <<<"$said" || echo 'it refuses a flag of the running one')" \
-			"take the flag out of /etc/default/kubelet, /etc/sysconfig/kubelet or the unit, and restart the kubelet"
+			"take the flag out of /etc/default/kubelet, /var/lib/kubelet/kubeadm-flags.env or the unit, and restart the kubelet"
 }
 
 kubelet=$(path_of kubelet) || fail "the kubelet's unit runs no program of that name" "see systemctl cat kubelet"

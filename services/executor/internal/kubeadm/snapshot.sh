@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Saves a snapshot of etcd on the host. It asks etcd's HTTP gateway, as hosts have no etcdctl.
-: "${home?}" "${kubernetes?}" "${snapshot?}" "${etcd?}"
+: "${home?}" "${kubernetes?}" "${snapshot?}" "${etcd?}" "${midway?}"
 
 pki=$kubernetes/pki/etcd
 draft=$home/snapshots/.draft
@@ -16,6 +16,7 @@ curl -fsS --noproxy '*' --cacert "$pki/ca.crt" --cert "$pki/healthcheck-client.c
 	retry "etcd's snapshot does not match its own checksum" "check etcd, and the room in $home"
 sync -d "$draft"
 mv -f "$draft" "$snapshot"
-# One upgrade may take more than three, and its first is the only way back to where it began.
-find "$home/snapshots" -name 'before-*.db' -printf '%T@ %p\n' | sort -rn | tail -n +4 | while read -r _ old; do find "$old" -mtime +0 -delete; done
+if [[ $midway == false ]]; then
+	find "$home/snapshots" -name 'before-*.db' -printf '%T@ %p\n' | sort -rn | tail -n +4 | while read -r _ old; do rm -f "$old"; done
+fi
 echo "saved $snapshot ($(stat -c %s "$snapshot") bytes)"
