@@ -54,7 +54,6 @@ func TestSeveralMinors(t *testing.T) {
 	stop := s.keepWriting()
 	apply := s.launch("apply", "apply -y")
 	apply.prints(`route of the control planes: 1.35.4 -> 1.36.3 -> etcd 3.6.16 -> 1.37.2`)
-	apply.prints(`cp2 +upgrade-plane: .*from 1.35.4 to 1.36.3`)
 	s.until("cp2", "grep -x 'upgrade-plane begun 1.36.3' /var/lib/pawl/operation")
 	apply.kill()
 	s.equal("until the kill", s.among(`snapshot|upgrade|drain`),

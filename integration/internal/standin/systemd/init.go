@@ -86,6 +86,7 @@ func (m *manager) serve(conn net.Conn) {
 	_ = json.NewEncoder(conn).Encode(res) // The caller may have been killed.
 	if req.Verb == "reboot" && res.Status == 0 {
 		_, _ = io.Copy(io.Discard, conn) // Let the caller exit first.
+		m.reaper.mu.Lock()               // No unit may be restarted while the old processes die.
 		record("init", restartHost().Error())
 	}
 }

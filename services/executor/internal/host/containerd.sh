@@ -16,6 +16,7 @@ fetch_runtime() {
 		if [[ $part == runc ]]; then
 			ln "$1/runc" "$1/unpacked/runc/"
 		else
+			command -v tar >/dev/null || install_packages # the RHEL family may have none
 			tar -xzf "$1/$part" -C "$1/unpacked/$part" --no-same-owner || fail "$part $wanted could not be unpacked" "make room in $1"
 		fi
 	done

@@ -2,6 +2,10 @@
 # Works out which of the downloads a host needs. It changes nothing.
 : "${downloads?}" "${step?}" "${upgrade_runtime?}"
 
+# A new host's runtime is unpacked here. Preflight has shown that programs can run from this folder, and not from pawl's own.
+# shellcheck disable=SC2034 # the steps' scripts use it
+readonly new_runtime=/usr/local/bin/.pawl-runtime
+
 arch=amd64
 [[ $(uname -m) != aarch64 ]] || arch=arm64
 

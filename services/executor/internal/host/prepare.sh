@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Prepares a host that holds no cluster. Each part looks before it changes.
-: "${home?}" "${files?}" "${ipv6?}" "${swap?}" "${digest?}" "${flannel?}" "${flannel_config?}"
+: "${home?}" "${files?}" "${ipv6?}" "${swap?}" "${digest?}" "${flannel?}" "${flannel_config?}" "${new_runtime?}"
 
 # A host that forwards ignores router advertisements, unless told otherwise. A 0 is
 # left alone: something other than the kernel reads them there.
@@ -92,11 +92,9 @@ reserve_network
 trust_cas
 [[ $(runtime_owner) != another ]] || put "$home/foreign-containerd" </dev/null
 download_release /usr/local/bin
-# Preflight has shown that programs can run from this folder, and not from pawl's own.
-staging=/usr/local/bin/.pawl-runtime
-fetch_runtime "$staging"
-install_runtime "$staging"
-rm -rf "$staging" "$home/pushed"
+fetch_runtime "$new_runtime"
+install_runtime "$new_runtime"
+rm -rf "$new_runtime" "$home/pushed"
 install_kubelet_unit
 configure_runtime
 pull_release kubeadm

@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # Prints "ARCH NAME SUM..." for each download that the step will want, with the
 # SHA-256 of the copies that the host already has.
-: "${version?}" "${plane?}" "${step?}" "${arch?}"
+: "${version?}" "${plane?}" "${step?}" "${arch?}" "${new_runtime?}"
 
 readonly home=/var/lib/pawl
 staging=$home/versions/$version
-[[ $step != prepare ]] || staging=/usr/local/bin/.pawl-runtime
+[[ $step != prepare ]] || staging=$new_runtime
 
 # wants DIR NAME
 wants() {
