@@ -3,15 +3,15 @@ package desired
 import "testing"
 
 func TestTheTableOfReleasesHoldsTogether(t *testing.T) {
-	for i, r := range releases {
+	for _, r := range releases {
 		if got := r.Version.Release().Version; got != r.Version {
 			t.Errorf("%s finds the row of %s, so a minor version is missing", r.Version, got)
 		}
 		if needed := r.NeedsContainerd(containerdVersion); needed != containerdVersion {
 			t.Errorf("%s needs containerd %s, and pawl installs %s", r.Version, needed, containerdVersion)
 		}
-		if newEtcd := i > 0 && releases[i-1].Etcd.Minor != r.Etcd.Minor; newEtcd == r.EtcdFrom.IsZero() {
-			t.Errorf("%s moves etcd to %s, from %s", r.Version, r.Etcd, r.EtcdFrom)
+		if r.Etcd.Minor > releases[0].Etcd.Minor && (r.EtcdFrom.Minor != r.Etcd.Minor-1 || r.etcdVia.Minor != r.EtcdFrom.Minor || r.etcdVia.Compare(r.EtcdFrom) < 0) {
+			t.Errorf("%s moves etcd to %s, from %s by way of %s", r.Version, r.Etcd, r.EtcdFrom, r.etcdVia)
 		}
 	}
 }

@@ -38,7 +38,7 @@ func (s story) wholeLife() {
 	s.pawl(0, "apply -y")
 	s.upgraded("cp1", "w1")
 	s.pawl(0, "certs renew -y")
-	s.pawl(0, "reboot -y --only w1")
+	s.pawl(0, "reboot -y w1")
 
 	s.write("before")
 	backup := s.pawl(0, "backup --to backups --recipient "+s.ageKey("key.txt"))

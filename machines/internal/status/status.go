@@ -121,7 +121,7 @@ func Checked(s *facts.State) events.Status {
 	if listed := s.ListedNames(); s.Cluster.Fresh() && !drift.Networkless(s) {
 		down = append(down, facts.Filter(s.Cluster.Last.NotReady, func(name string) bool { return !listed[name] && slices.Contains(s.Census, name) })...)
 	}
-	status.Warnings = append(status.Warnings, warning(sorted(down), "in the cluster, and down")...)
+	status.Warnings = slices.Concat(status.Warnings, warning(sorted(down), "in the cluster, and down"), endOfLife(s))
 	switch {
 	case ailing:
 	case down != nil || (len(status.Alarms) > 0 || s.NoDNS().Any(facts.Unhealthy)) && s.Cluster.After(s.Run.Started.Sequence):

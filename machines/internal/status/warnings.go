@@ -65,7 +65,6 @@ func warnings(s *facts.State) []string {
 			}),
 		note(s.Manifest.Network.CNI == desired.External && s.Cluster.Last.Flannel, "network.cni is external, and the flannel that pawl installed is left in place"),
 		note(s.DNSUnchecked() != "", s.DNSUnchecked()),
-		endOfLife(s),
 		lackedDefaults(s),
 		with("/etc/cni/net.d already has a file, which will give pods their network: remove it unless it is your plugin's",
 			func(n *facts.Node) []string {
@@ -85,11 +84,10 @@ func warnings(s *facts.State) []string {
 		fitness.UnkeptAddons(&s.Cluster.Last, s.Inherited, &s.Manifest, s.Run.Options.Prune))
 }
 
-// endOfLife leaves a provider's cluster to the provider's own dates.
 func endOfLife(s *facts.State) []string {
 	version, newest := s.Manifest.Kubernetes, desired.NewestRelease().Version
 	release := version.Release()
-	return note(!s.Managed && release.Version.Minor == version.Minor && s.Run.Started.Time.After(release.EndOfLife),
+	return note(release.Version.Minor == version.Minor && s.Run.Started.Time.After(release.EndOfLife),
 		fmt.Sprintf("Kubernetes 1.%d reached its end of life on %s, and gets no security fixes: the newest release that this pawl knows is %s",
 			version.Minor, release.EndOfLife.Format(time.DateOnly), newest))
 }

@@ -71,7 +71,7 @@ func TestMistakesHaveTheLineAndPathOfTheInput(t *testing.T) {
 
 func TestWhatIsMissingIsNamedExactly(t *testing.T) {
 	const want = `controlPlane.hosts: is missing: list the hosts, or pass -t with Terraform output that has kubeone_hosts
-versions.kubernetes: is missing: name an exact release, such as 1.34.3
+versions.kubernetes: is missing: name an exact release, such as 1.37.2
 name: is missing: set it, or pass -t with Terraform output that has cluster_name`
 	if got := fmt.Sprint(refusal(head)); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)

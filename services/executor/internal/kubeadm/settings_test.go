@@ -86,7 +86,7 @@ func TestOverlayOfTheClusterConfiguration(t *testing.T) {
 		},
 		"kube-proxy comes back": {
 			stored:  `proxy: {disabled: true}`,
-			earlier: `kubeProxy: {mode: none}`,
+			earlier: "kubeProxy: {mode: none}\nnetwork: {cni: external}",
 			want:    `proxy: {disabled: false}`,
 		},
 		"external etcd gets no local section": {
