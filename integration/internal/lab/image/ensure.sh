@@ -15,11 +15,13 @@ if ! command -v apt-get >/dev/null; then
 	exit
 fi
 
+root=()
+((EUID == 0)) || root=(sudo)
 if ! PATH=$PATH:/usr/sbin command -v debootstrap >/dev/null; then
-	root=()
-	((EUID == 0)) || root=(sudo)
 	# A broken source that does not have it must not stop the install.
 	"${root[@]}" apt-get update -q || true
 	"${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends debootstrap
 fi
+# Every suite's script is a link to sid's, and debootstrap has none for a suite that is newer than it.
+[[ -e /usr/share/debootstrap/scripts/$2 ]] || "${root[@]}" ln -s sid "/usr/share/debootstrap/scripts/$2"
 bash "$out/fetch.sh" "$out" "$2"
