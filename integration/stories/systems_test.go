@@ -10,8 +10,7 @@ import (
 
 func TestDebian13(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1, Workers: 1, Debian: "trixie", Versions: []string{lab.PreviousVersion, lab.DefaultVersion}})
-	s.on("cp1", `grep -x 'VERSION_ID="13"' /etc/os-release`)
-	s.wholeLife()
+	s.wholeLife("grep trixie /etc/os-release")
 }
 
 // Ubuntu has uutils in place of GNU's coreutils from 26.04.
@@ -19,16 +18,15 @@ func TestUutils(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1, Workers: 1, Debian: "forky", Versions: []string{lab.PreviousVersion, lab.DefaultVersion}})
 	for _, host := range s.Hosts() {
 		s.on(host, "ln -s /usr/lib/cargo/bin/coreutils/* /usr/local/sbin")
-		s.Log(s.on(host, "su ops -c 'sudo -n sync --version' | grep uutils"))
 	}
-	s.wholeLife()
+	s.wholeLife("sync --version | grep uutils")
 }
 
-// wholeLife takes a cluster through most of pawl's scripts for hosts.
-func (s story) wholeLife() {
+// wholeLife takes a cluster through most of pawl's scripts for hosts. The proof is a hook, which shows what those run on.
+func (s story) wholeLife(proof string) {
 	s.Helper()
 	s.manifestAt(lab.PreviousVersion, "cp1", "w1")
-	s.add(`rollout: {beforeDrain: "true"}`)
+	s.add("rollout: {beforeDrain: " + proof + "}")
 	s.edit("mirrors: {", "mirrors: {push: true, ")
 	s.on("w1", "swapon /swapfile; echo '/swapfile none swap sw 0 0' >>/etc/fstab")
 	s.pawl(0, "apply -y")

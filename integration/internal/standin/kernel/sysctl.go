@@ -27,7 +27,8 @@ func Sysctl(args []string) error {
 		if *system {
 			files = configFiles("sysctl.d")
 		}
-		if *system || len(files) == 0 {
+		// Debian 13 has no such file.
+		if _, err := os.Stat("/etc/sysctl.conf"); *system && err == nil || !*system && len(files) == 0 {
 			files = append(files, "/etc/sysctl.conf")
 		}
 		lines = nil

@@ -173,12 +173,12 @@ func (s *service) prepare(d definition, env environment) error {
 // spawnAndAwait returns once the process has said by sd_notify(3) that it is
 // ready.
 func (s *service) spawnAndAwait(args []string, env environment) (*process, error) {
-	address := "@notify/" + s.name
+	address := "/run/systemd/notify-" + s.name // OpenSSH's own client cannot reach an abstract one
 	socket, err := net.ListenPacket("unixgram", address)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = socket.Close() }()
+	defer func() { _, _ = socket.Close(), os.Remove(address) }()
 	ready := make(chan struct{})
 	go func() {
 		message := make([]byte, 4096)
