@@ -16,7 +16,7 @@ var versionPattern = regexp.MustCompile(`^[vV]?(\d{1,4})\.(\d{1,4})(?:\.(\d{1,4}
 func ParseVersion(s string) (Version, error) {
 	m := versionPattern.FindStringSubmatch(s)
 	if m == nil {
-		return Version{}, fmt.Errorf("must be an exact release, such as %s", NewestRelease().Version)
+		return Version{}, fmt.Errorf("must be an exact release, with three numbers and no suffix, such as %s", NewestRelease().Version)
 	}
 	if m[3] == "" {
 		return Version{}, fmt.Errorf("%s has no patch number: name an exact release, such as %s", s, NewestRelease().Version)

@@ -153,7 +153,7 @@ func TestRestoreAfterUpgrade(t *testing.T) {
 	s.equal("objects", s.configMaps(), "before")
 	s.equal("kubelets", s.kubelets(), kubeletsAt(lab.PreviousVersion, 3))
 	s.says(s.sh(kubectl+"version"), `Server Version: v`+lab.PreviousVersion)
-	s.says(s.on("cp1", "%s", etcdctl+"endpoint status"), ` 3\.5\.`)
+	s.says(s.on("cp1", "%s", etcdctl+"endpoint status"), ` 3\.6\.`)
 	s.on("cp1", "grep -q /configmaps/default/after /var/lib/pawl/set-aside/*/etcd/member/snap/db")
 	s.on("cp1", "test -s /etc/kubernetes/manifests/vip.yaml")
 	s.says(restore, `-before-v`+lab.DefaultVersion)
