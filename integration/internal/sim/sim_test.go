@@ -102,6 +102,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		3500033250: "with no log, the cordon of a silent worker did not count against the budget",
 		3600572395: "the story never gave up a stranger's cluster that the log had taken for its own",
 		3600695470: "a run halted just before it could configure a node that was rolled back to bad settings",
+		3900031817: "with the cluster only on control planes to prune, a Ready worker was taken for one that is out of service",
+		3900046049: "a plan went by the old version of a kubelet that it had joined afresh",
 	} {
 		if v := Run(seed, nil).Violation; v != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, bug, v)

@@ -125,6 +125,8 @@ func (s *State) Unavailable(n *Node) bool {
 		return s.NotReady(n) || s.leftCordoned(n) // SSH may be all that fails, and then its pods still serve
 	case n.IsPlane():
 		return !n.ServesEtcd()
+	case !n.Member() && n.Consent != "" && !s.StillThere(n):
+		return s.NotReady(n) // the host is not shown to be that node, so it says nothing of its pods
 	case n.Member() && !n.Last().Lookup.OK:
 		return n.FailingPrograms() != nil // an API that was down says nothing against the node
 	}

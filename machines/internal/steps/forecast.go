@@ -56,6 +56,7 @@ func (f *Forecast) Respond(e events.Event) (said []events.Event) {
 			said = append(said, answer)
 		}
 		if cluster := f.cluster; data.Cluster {
+			cluster.Oldest = f.oldest()
 			if !data.Census {
 				cluster.Nodes = nil
 			}
@@ -81,6 +82,19 @@ func (f *Forecast) Respond(e events.Event) (said []events.Event) {
 		said = append(said, e.Answer(st.Service(), end))
 	}
 	return said
+}
+
+// oldest is the oldest kubelet, once the run takes the listed ones along. An unlisted one may be as old, and only the run will see it.
+func (f *Forecast) oldest() (oldest events.Sighting) {
+	if seen := f.cluster.Oldest; !facts.LagsTooFar(seen.Version, f.s.Manifest.Kubernetes.Minor) || !f.s.ListedNames()[seen.Name] {
+		return seen
+	}
+	for _, n := range f.s.Listed() {
+		if h := f.hostOf(n); h.Node != nil && (oldest.Name == "" || facts.Older(h.Node.Version, oldest.Version)) {
+			oldest = events.Sighting{Name: n.Name(), Role: n.Role, Version: h.Node.Version}
+		}
+	}
+	return oldest
 }
 
 func (f *Forecast) perform(r *events.StepRequested, n *facts.Node) {

@@ -77,7 +77,7 @@ var turnSteps = table{
 		event: facts.Change, part: change, effects: restarts(events.InstallsKubelet, events.StopsPods),
 		// It tells edits on the host from the settings that the cluster has stored.
 		request:  func(r request) { requestUpgrade(r); r.via(nil) },
-		forecast: func(o outcome) { o.change(); o.node().Version = o.r.Version; o.findOldest() },
+		forecast: func(o outcome) { o.change(); o.node().Version = o.r.Version },
 	},
 	events.RenewCertificates: {
 		event: facts.Change, fits: onPlanes, part: change, optional: true, effects: restarts(events.Renews, events.StopsAPI), unlisted: true, forecast: outcome.renew,
@@ -133,19 +133,6 @@ func configureEffects(r *events.StepRequested) (effects events.Effects) {
 		effects = append(effects, events.Encrypts)
 	}
 	return effects
-}
-
-// findOldest has a listed node stand for the oldest kubelet once that has moved. An unlisted one may be as old, and only the run will see it.
-func (o outcome) findOldest() {
-	if o.cluster.Oldest.Name != o.host.Name || o.r.Version == o.s.Manifest.Kubernetes {
-		return
-	}
-	o.cluster.Oldest.Version = o.r.Version
-	for _, n := range o.s.Listed() {
-		if h := o.hostOf(n); h.Node != nil && facts.Older(h.Node.Version, o.cluster.Oldest.Version) {
-			o.cluster.Oldest = events.Sighting{Name: h.Name, Role: n.Role, Version: h.Node.Version}
-		}
-	}
 }
 
 func (o outcome) unmark() { o.host.Operation = events.Operation{} }
