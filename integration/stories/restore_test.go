@@ -119,7 +119,9 @@ func TestRestore(t *testing.T) {
 	s.watchersStartAfresh(seen)
 	s.sh(kubectl + "rollout restart deployment web && " + kubectl + "scale deployment web --replicas 0")
 	s.until(lab.Operator, "test -z \"$("+kubectl+"get pods -o name)\"")
-	s.pawl(0, "plan --check")
+	// CoreDNS was on the host that is gone, and Kubernetes takes a minute to move it. No firewall is to blame.
+	s.until(lab.Operator, "pawl plan --check >>plans")
+	s.sh("! grep 'allow UDP' plans")
 
 	// Once more, over control planes that run. The same archive gives a later revision.
 	s.write("between")

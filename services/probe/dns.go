@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
 	"github.com/pawl/pawl/services/internal/ssh"
 )
@@ -22,8 +23,12 @@ import (
 // A dnsView is CoreDNS as the API shows it.
 type dnsView struct {
 	events.DNSFacts
+	// ready has pods that serve, each on another node.
 	ready []corev1.Pod
 }
+
+// enoughDNSPods gives every node one that is not its own.
+const enoughDNSPods = 2
 
 func (r *round) viewDNS(ctx context.Context) (v dnsView, err error) {
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
@@ -41,10 +46,13 @@ func (r *round) viewDNS(ctx context.Context) (v dnsView, err error) {
 	}
 	v.Ready.Saw = "it has no pod"
 	for _, pod := range pods.Items {
-		if pod.DeletionTimestamp != nil {
+		sameNode := func(other corev1.Pod) bool { return other.Spec.NodeName == pod.Spec.NodeName }
+		if pod.DeletionTimestamp != nil || len(v.ready) == enoughDNSPods || slices.ContainsFunc(v.ready, sameNode) {
 			continue
 		}
-		if v.Ready.Saw = notReadyReason(&pod); v.Ready.Saw == "" {
+		if v.Ready.Saw, err = r.whyNotServing(ctx, &pod); err != nil {
+			return v, err
+		} else if v.Ready.Saw == "" {
 			v.ready = append(v.ready, pod)
 		}
 	}
@@ -62,6 +70,18 @@ func (r *round) viewDNS(ctx context.Context) (v dnsView, err error) {
 		}
 	}
 	return v, nil
+}
+
+// whyNotServing also looks at the pod's Node, since a pod stays Ready for a while after that is lost.
+func (r *round) whyNotServing(ctx context.Context, pod *corev1.Pod) (string, error) {
+	if reason := notReadyReason(pod); reason != "" {
+		return reason, nil
+	}
+	node, err := r.api().client.CoreV1().Nodes().Get(ctx, pod.Spec.NodeName, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && kube.ReadyCondition(node).Status != corev1.ConditionTrue {
+		return fmt.Sprintf("pod %s is on %s, which is gone or not Ready", pod.Name, pod.Spec.NodeName), nil
+	}
+	return "", err
 }
 
 // askDNS looks up the API's own Service from a node. The query goes straight to a pod, so that it must cross the pod network.

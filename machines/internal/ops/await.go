@@ -117,7 +117,8 @@ func verifyCluster(p *plan) {
 	p.closed = p.waits != nil
 }
 
-// awaitDNS comes last of all, since no other work needs it.
+// awaitDNS comes last of all, since no other work needs it. A restore does not wait for it: its
+// command, given again after a halt, would restore again.
 func awaitDNS(p *plan) {
 	if p.ChangesCluster() {
 		p.wait(p.NoDNS())
