@@ -36,13 +36,17 @@ type link struct {
 	close context.CancelCauseFunc
 
 	sessions, relays *semaphore.Weighted
-	active           atomic.Int32 // sessions open or opening
+	active           atomic.Int32 // sessions in use or opening
 	// relaySlots records which of the relays' connections are in use.
 	relaySlots [maxRelays]atomic.Bool
 
 	mu       sync.Mutex
 	users    int
 	lastUsed time.Time
+	// spare are the sessions whose shells wait for another script.
+	spare []*session
+	// leaving has a channel for each session that was closed, which ends when sshd has let go of it.
+	leaving []<-chan struct{}
 }
 
 // hold keeps the link from closing as idle until release. It reports whether
@@ -101,6 +105,7 @@ func (l *link) watch(conn *activityConn) {
 				l.close(l.dropped(fmt.Errorf("no answer for %v", limit)))
 			}
 		}
+		l.closeOldShells()
 		l.closeIfIdle()
 	}
 	_ = conn.Close()
@@ -154,79 +159,4 @@ func (l *link) broken(kind Kind, err error) *Error {
 	cause := l.dropped(err)
 	errors.As(context.Cause(l.ctx), &cause)
 	return &Error{Kind: kind, Hop: cause.Hop, Fix: cause.Fix, Err: cause.Err}
-}
-
-// A session occupies one of its link's places until end.
-type session struct {
-	*ssh.Session
-	link *link
-}
-
-// session opens a session, waiting for a free place.
-func (l *link) session(ctx context.Context) (*session, error) {
-	for retries := 2; ; {
-		if err := l.sessions.Acquire(ctx, 1); err != nil {
-			return nil, err
-		}
-		l.active.Add(1)
-		s, err := l.open(ctx)
-		if err == nil {
-			return s, nil
-		}
-		others := l.active.Add(-1)
-		var refused *ssh.OpenChannelError
-		if errors.As(err, &refused) && others > 0 {
-			continue // MaxSessions is lower than usual: give this place up for good
-		}
-		l.sessions.Release(1)
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case refused != nil && retries > 0:
-			retries-- // the sessions that were in the way have just ended
-			continue
-		case refused != nil:
-			// sshd counts abandoned commands until they exit; a new link has none.
-			l.close(l.hop.fail(Lost, "Raise MaxSessions in sshd_config.", "sshd refused a session: %w", err))
-		default:
-			l.close(l.dropped(fmt.Errorf("open a session: %w", err)))
-		}
-		return nil, l.broken(Unreachable, err)
-	}
-}
-
-// open is NewSession with a context.
-func (l *link) open(ctx context.Context) (*session, error) {
-	ctx, cancel := context.WithTimeout(ctx, l.timeouts.start)
-	defer cancel()
-	type result struct {
-		session *ssh.Session
-		err     error
-	}
-	opened := make(chan result)
-	go func() {
-		s, err := l.client.NewSession()
-		select {
-		case opened <- result{s, err}:
-		case <-ctx.Done():
-			if err == nil {
-				_ = s.Close()
-			}
-		}
-	}()
-	select {
-	case r := <-opened:
-		return &session{r.session, l}, r.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// end closes the session in the background, since a stalled link blocks writes.
-func (s *session) end() {
-	go func() {
-		_ = s.Close()
-		s.link.active.Add(-1)
-		s.link.sessions.Release(1)
-	}()
 }

@@ -2,6 +2,7 @@ package ssh
 
 import (
 	"bytes"
+	"strconv"
 	"sync"
 )
 
@@ -12,22 +13,24 @@ const (
 )
 
 // output collects one stream of a session. The script prints a mark when it
-// starts and again when it exits, which sets its own output apart from what
+// starts, and again with its status when it exits, which sets its own output apart from what
 // the login's rc files and sudo say.
 type output struct {
 	mark  []byte
 	limit int
 	begun chan struct{} // closed at the first mark
+	ended chan struct{} // closed at the status
 
 	mu      sync.Mutex
 	started bool
 	noise   []byte // before the first mark
 	data    []byte // after it
 	cut     bool   // the start of data was dropped
+	status  []byte // after the second mark; nil until it has come whole
 }
 
 func newOutput(mark string, limit int) *output {
-	return &output{mark: []byte(mark + "\n"), limit: limit, begun: make(chan struct{})}
+	return &output{mark: []byte(mark + "\n"), limit: limit, begun: make(chan struct{}), ended: make(chan struct{})}
 }
 
 func (o *output) Write(p []byte) (int, error) {
@@ -43,11 +46,29 @@ func (o *output) Write(p []byte) (int, error) {
 		}
 		close(o.begun)
 	}
+	if o.status != nil {
+		return n, nil
+	}
 	o.data = append(o.data, p...)
-	if keep := o.limit + len(o.mark); len(o.data) > keep {
+	room := len(o.mark) + len("255\n")
+	if _, after, marked := bytes.Cut(tail(o.data, len(p)+room), o.mark); marked {
+		if status, _, whole := bytes.Cut(after, []byte("\n")); whole {
+			o.status, o.data = status, o.data[:len(o.data)-len(after)]
+			close(o.ended)
+		}
+	}
+	if keep := o.limit + room; len(o.data) > keep {
 		o.data, o.cut = tail(o.data, keep), true
 	}
 	return n, nil
+}
+
+// exit returns the script's status, and whether it has ended.
+func (o *output) exit() (status int, ended bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	status, err := strconv.Atoi(string(o.status))
+	return status, err == nil
 }
 
 // script returns what the script itself wrote, and whether that is all of it.

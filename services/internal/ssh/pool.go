@@ -47,6 +47,7 @@ type Target struct {
 type timeouts struct {
 	connect   time.Duration // for TCP, and again for the handshake
 	start     time.Duration // for a session to reach its script
+	shell     time.Duration // for which a shell takes scripts, before sudo is asked again
 	keepalive time.Duration
 	silence   time.Duration // before a link counts as dead
 	idle      time.Duration // before an unused link is closed
@@ -94,6 +95,7 @@ func NewPool(o Options) *Pool {
 		timeouts: timeouts{
 			connect:   15 * time.Second,
 			start:     time.Minute,
+			shell:     time.Minute,
 			keepalive: 5 * time.Second,
 			silence:   20 * time.Second,
 			idle:      5 * time.Minute,

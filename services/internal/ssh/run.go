@@ -30,74 +30,89 @@ func (h *Host) Run(ctx context.Context, s Script) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer session.end()
-
-	command := "sudo -n bash -s"
-	if h.hop.user == "root" {
-		command = "bash -s"
-	}
 	stdout, stderr := newOutput(mark, maxStdout), newOutput(mark, maxStderr)
-	session.Stdin, session.Stdout, session.Stderr = io.MultiReader(strings.NewReader(program), bytes.NewReader(s.Input)), stdout, stderr
-	done := make(chan error, 1)
-	go func() {
-		err := session.Run(command)
-		if err != nil && !errors.As(err, new(*ssh.ExitError)) {
-			l.ping()
-		}
-		done <- err
-	}()
+	session.send(io.MultiReader(strings.NewReader(program), bytes.NewReader(s.Input)), s.Input != nil, stdout, stderr)
+	err = session.await(ctx, stdout, stderr)
+	if err == nil && s.Input == nil {
+		session.keep()
+	} else {
+		session.end()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l.outcome(stdout, stderr)
+}
 
-	for begun, late := stdout.begun, time.After(h.pool.timeouts.start); ; {
+// await returns nil once the script has ended, however it did.
+func (s *session) await(ctx context.Context, stdout, stderr *output) error {
+	begun, late := stdout.begun, time.After(s.link.timeouts.start)
+	for out, errs := stdout.ended, stderr.ended; out != nil || errs != nil; {
 		select {
 		case <-begun:
 			begun, late = nil, nil
+		case <-out:
+			out = nil
+		case <-errs:
+			errs = nil
 		case <-late:
-			return nil, l.stuck(stdout, stderr)
+			return s.link.stuck(stdout, stderr)
 		case <-ctx.Done():
-			return nil, ctx.Err()
-		case err := <-done:
-			return l.outcome(err, stdout, stderr)
+			return ctx.Err()
+		case <-s.shell.ended:
+			return s.shellEnded(stdout, stderr)
 		}
 	}
+	return nil
 }
 
 func newMark() string { return "pawl-mark-" + rand.Text() }
 
-// renderMarked brackets the script's output with mark. The subshell keeps the
-// script's traps and redirections away from the closing one.
+// renderMarked brackets the script's output with mark, and adds its exit status. The subshell
+// keeps the script's variables, traps and redirections away from the shell.
+//
+// The first line has bash read the rest as a whole. Otherwise it would read a byte at a time.
 func (s Script) renderMarked(mark string) (string, error) {
-	// bash reads no further than the program, and exits at its end.
-	input := " </dev/null"
+	input, then := " </dev/null", "unset program"
 	if s.Input != nil {
-		input = ""
+		input, then = "", "exit" // or bash would take what the script has left of it for commands
 	}
-	return s.render(
+	program, err := s.render(
 		fmt.Sprintf("echo %[1]s; echo %[1]s >&2; (", mark),
-		fmt.Sprintf(`)%s; status=$?; echo %s; exit "$status"`, input, mark))
+		fmt.Sprintf(`)%s; end="%s"$'\n'$?; echo "$end"; echo "$end" >&2; %s`, input, mark, then))
+	return fmt.Sprintf("IFS= LC_ALL=C read -rN %d program && eval \"$program\"\n%s", len(program), program), err
 }
 
-// outcome interprets the end of a session.
-func (l *link) outcome(err error, stdout, stderr *output) ([]byte, error) {
-	var exit *ssh.ExitError
-	if errors.As(err, &exit) && exit.Signal() != "" {
-		return nil, l.hop.fail(Lost, "Check whether the host is shutting down or out of memory.",
-			"the command was killed by signal %s", exit.Signal())
-	}
-	if err != nil && exit == nil {
-		return nil, l.broken(Lost, err)
-	}
-	if _, started := stdout.login(); !started {
-		return nil, l.hop.notStarted(loginOutput(stdout, stderr))
-	}
+// outcome is that of a script that has ended.
+func (l *link) outcome(stdout, stderr *output) ([]byte, error) {
 	data, whole := stdout.script()
-	if exit != nil {
+	if status, _ := stdout.exit(); status != 0 {
 		message, _ := stderr.script()
-		return data, &ExitError{Code: exit.ExitStatus(), Stderr: string(message)}
+		return data, &ExitError{Code: status, Stderr: string(message)}
 	}
 	if !whole {
 		return nil, fmt.Errorf("the script printed more than %d MiB on %s", maxStdout>>20, l.hop.name)
 	}
 	return data, nil
+}
+
+// shellEnded explains the end of a shell, unless its script had ended first.
+func (s *session) shellEnded(stdout, stderr *output) error {
+	const fix = "Check whether the host is shutting down or out of memory."
+	l, err := s.link, s.shell.err
+	exit, exited := errors.AsType[*ssh.ExitError](err)
+	_, started := stdout.login()
+	switch _, ended := stdout.exit(); {
+	case ended:
+		return nil
+	case exited && exit.Signal() != "":
+		return l.hop.fail(Lost, fix, "the command was killed by signal %s", exit.Signal())
+	case err != nil && !exited:
+		return l.broken(Lost, err)
+	case !started && !s.shell.proven:
+		return l.hop.notStarted(loginOutput(stdout, stderr))
+	}
+	return l.hop.fail(Lost, fix, "the shell ended before its script did")
 }
 
 // stuck explains a session that neither starts its script nor ends.

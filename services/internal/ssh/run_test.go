@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -80,12 +81,14 @@ func TestOutputIsCapped(t *testing.T) {
 
 func TestOutputFindsMarksSplitAcrossWrites(t *testing.T) {
 	o := newOutput("MARK", 100)
-	for _, b := range []byte("rc MAR\nMARK\nresultMARK\nbye") {
+	for _, b := range []byte("rc MAR\nMARK\nresultMARK\n127\nbye") {
 		must(o.Write([]byte{b}))
 	}
 	data, whole := o.script()
 	equal(t, "output", string(data), "result")
 	equal(t, "whole", whole, true)
+	status, _ := o.exit()
+	equal(t, "status", status, 127)
 }
 
 func TestH4RefusalsNameTheSetting(t *testing.T) {
@@ -153,5 +156,36 @@ func TestRunsStayWithinMaxSessions(t *testing.T) {
 		if err := runs.Wait(); err != nil {
 			t.Errorf("MaxSessions %d: %v", limit, err)
 		}
+	}
+}
+
+func TestScriptsShareAShellUntilItIsOld(t *testing.T) {
+	for life, want := range map[time.Duration]int32{time.Hour: 1, 0: 3} {
+		var logins atomic.Int32
+		s := sshtest.Start(t, sshtest.Config{
+			Login: func(context.Context, sshtest.Request) sshtest.Reply { logins.Add(1); return sshtest.Reply{} },
+			Handler: func(_ context.Context, r sshtest.Request) sshtest.Reply {
+				return sshtest.Reply{Stdout: r.Name, Stderr: r.Name, Status: len(r.Name)}
+			},
+		})
+		p := newPool(t)
+		p.timeouts.shell = life
+		h := connect(t, p, target(s))
+		for _, name := range []string{"a", "bb", "ccc"} {
+			out, err := h.Run(t.Context(), Script{Name: name})
+			exit, _ := errors.AsType[*ExitError](err)
+			if exit == nil || *exit != (ExitError{len(name), name}) || string(out) != name {
+				t.Errorf("%s: got %q and %v", name, out, err)
+			}
+		}
+		equal(t, "logins", logins.Load(), want)
+	}
+}
+
+func TestAShellThatWasGivenInputTakesNoOtherScript(t *testing.T) {
+	s := sshtest.Start(t, sshtest.Config{Handler: func(_ context.Context, r sshtest.Request) sshtest.Reply { return sshtest.Reply{Stdout: r.Name} }})
+	h := connect(t, newPool(t), target(s))
+	for _, script := range []Script{{Name: "first"}, {Name: "fed", Input: []byte("reboot\n")}, {Name: "next"}} {
+		equal(t, "output", string(must(h.Run(t.Context(), script))), script.Name)
 	}
 }

@@ -35,7 +35,8 @@ func TestRenderRefuses(t *testing.T) {
 
 func TestCutScriptRunsNothing(t *testing.T) {
 	s := Script{Name: "cut", Vars: map[string]string{"a": "b"}, Body: "one\ncat <<EOF\n}\nEOF\ntwo"}
-	for _, program := range []string{must(s.Render()), must(s.renderMarked("mark"))} {
+	_, marked, _ := strings.Cut(must(s.renderMarked("mark")), "\n") // bash evaluates this once it has read it all
+	for _, program := range []string{must(s.Render()), marked} {
 		equal(t, "statements", len(must(parse(program)).Stmts), 1)
 		for n := range len(strings.TrimSpace(program)) {
 			if file, err := parse(program[:n]); err == nil && len(file.Stmts) > 0 {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -101,36 +102,50 @@ func (s *Server) session(ctx context.Context, c *conn, user string, open ssh.New
 	}
 }
 
-// exec plays the login and then the script, and returns how they ended.
+// exec plays the login and then each script, and returns how the shell ended.
 func (s *Server) exec(ctx context.Context, channel ssh.Channel, r Request) Reply {
 	stdin := bufio.NewReader(channel)
-	r.Stdin = readScript(stdin)
-	r.Name, r.Vars = Parse(r.Stdin)
-	if login := s.config.Login.play(ctx, channel, r); login.Status != 0 {
-		return login
-	}
-	mark := markWord.FindString(r.Stdin)
-	if mark != "" {
-		mark += "\n"
-	}
-	if r.Name == relayName {
-		return s.relay(ctx, channel, stdin, r, mark)
-	}
-	write(channel, mark, mark)
-	defer write(channel, mark, "")
-	return s.config.Handler.play(ctx, channel, r)
-}
-
-// readScript reads all of stdin, except that it leaves a relay's data unread.
-func readScript(stdin *bufio.Reader) string {
-	var script strings.Builder
-	for {
-		line, err := stdin.ReadString('\n')
-		script.WriteString(line)
-		if err != nil || line == "exit; }\n" && strings.HasPrefix(script.String(), "# pawl "+relayName+"\n") {
-			return script.String()
+	for first := true; ; first = false {
+		if r.Stdin = readScript(stdin); r.Stdin == "" {
+			return Reply{}
+		}
+		r.Name, r.Vars = Parse(r.Stdin)
+		if first {
+			if login := s.config.Login.play(ctx, channel, r); login.Status != 0 {
+				return login
+			}
+		}
+		mark := markWord.FindString(r.Stdin) + "\n"
+		if r.Name == relayName {
+			return s.relay(ctx, channel, stdin, r, mark)
+		}
+		write(channel, mark, mark)
+		reply := s.config.Handler.play(ctx, channel, r)
+		if reply.Signal != "" {
+			return reply
+		}
+		end := fmt.Sprintf("%s%d\n", mark, reply.Status)
+		if write(channel, end, end); strings.HasSuffix(r.Stdin, lastLine) {
+			return reply
 		}
 	}
+}
+
+// lastLine ends a script that is followed by its data, and by no other script.
+const lastLine = "exit; }\n"
+
+// readScript reads as many bytes as the first line has bash read, or else a relay's script.
+func readScript(stdin *bufio.Reader) string {
+	script, err := stdin.ReadString('\n')
+	var size int
+	if _, unsized := fmt.Sscanf(script, "IFS= LC_ALL=C read -rN %d", &size); unsized == nil {
+		text, _ := io.ReadAll(io.LimitReader(stdin, int64(size))) // a script that is cut short fails its handler
+		return string(text)
+	}
+	for line := ""; err == nil && line != lastLine; script += line {
+		line, err = stdin.ReadString('\n')
+	}
+	return script
 }
 
 func (h Handler) play(ctx context.Context, channel ssh.Channel, r Request) Reply {
