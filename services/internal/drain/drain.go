@@ -10,6 +10,10 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/kubectl/pkg/drain"
 
@@ -80,7 +84,7 @@ func (e Eviction) Run(parent context.Context) error {
 			note(e.explain(ctx, list.Pods(), refusal))
 			if attempt == nil {
 				attempt = make(chan error, 1)
-				go func(done chan<- error) { done <- e.helper(ctx).DeleteOrEvictPods(list.Pods()) }(attempt)
+				go func(done chan<- error) { done <- e.evict(ctx, list.Pods()) }(attempt)
 			}
 			if !first && blocked.saw != lastMessage {
 				lastMessage = blocked.saw
@@ -102,6 +106,32 @@ func (e Eviction) Run(parent context.Context) error {
 			return errors.Join(parent.Err(), &events.Fault{Kind: events.Permanent, Message: message, Fix: blocked.fix})
 		}
 	}
+}
+
+var errGone = errors.New("the pods are gone")
+
+// evict returns as soon as the last of the pods is gone. kubectl's code alone looks once a second.
+func (e Eviction) evict(ctx context.Context, pods []corev1.Pod) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	onNode := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", e.Node).String()}
+	if changes, err := e.API.CoreV1().Pods(metav1.NamespaceAll).Watch(ctx, onNode); err == nil {
+		defer changes.Stop()
+		go func(left []corev1.Pod) {
+			for change := range changes.ResultChan() {
+				if gone, ok := change.Object.(*corev1.Pod); ok && change.Type == watch.Deleted {
+					left = slices.DeleteFunc(left, func(pod corev1.Pod) bool { return pod.UID == gone.UID })
+				}
+				if len(left) == 0 {
+					cancel(errGone)
+				}
+			}
+		}(slices.Clone(pods))
+	}
+	if err := e.helper(ctx).DeleteOrEvictPods(pods); !errors.Is(context.Cause(ctx), errGone) {
+		return err
+	}
+	return nil
 }
 
 func (e Eviction) helper(ctx context.Context) *drain.Helper {

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/fake"
 	k8stesting "k8s.io/client-go/testing"
 
@@ -101,6 +102,22 @@ func TestATimeoutNamesWhatHoldsThePodAndItsOwnCure(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestADrainEndsAsItsLastPodGoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stopsAfter := map[string]time.Duration{"web": 100 * time.Millisecond, "db": 1300 * time.Millisecond}
+		withUID := func(p *corev1.Pod) { p.UID = types.UID(p.Name) }
+		api, began := fake.NewClientset(pod("web", withUID), pod("db", withUID)), time.Now()
+		api.PrependReactor("delete", "pods", func(a k8stesting.Action) (bool, runtime.Object, error) {
+			name := a.(k8stesting.DeleteAction).GetName()
+			time.AfterFunc(stopsAfter[name], func() { _ = api.Tracker().Delete(a.GetResource(), "shop", name) })
+			return true, nil, nil
+		})
+		if err := eviction(api).Run(t.Context()); err != nil || time.Since(began) != stopsAfter["db"] {
+			t.Errorf("it ended after %v with %v, want nil after %v", time.Since(began), err, stopsAfter["db"])
+		}
+	})
 }
 
 func TestASurveyNamesOnlyThePodsThatWouldLoseData(t *testing.T) {
