@@ -13,6 +13,13 @@ type ProbeRequested struct {
 	// Planes are the control planes through which the API and etcd may be reached.
 	Planes  []Target `json:"planes"`
 	Cluster bool     `json:"cluster,omitempty"`
+	// Opens is the sequence of the run's start. It is set on the first round of a plan, and of a run whose
+	// plan showed no work. The probe may answer the second with what it has just seen for the first.
+	Opens uint64 `json:"opens,omitempty"`
+	// UnderWay is set once preflight is over. The probe may then watch a node that is coming up.
+	UnderWay bool `json:"underWay,omitempty"`
+	// Kubernetes, if set, is the version at which a node needs no look for obstacles. Nor does any once the run is under way.
+	Kubernetes desired.Version `json:"kubernetes,omitzero"`
 	// Census also asks for the names of all the cluster's Nodes.
 	Census bool `json:"census,omitempty"`
 	// Drains and Releases ask, with a census, what the run would delete or overwrite.
@@ -72,6 +79,8 @@ type HostObserved struct {
 	// the last event that the observer had read when it began to look, and that time.
 	AsOf  Moment `json:"asOf,omitzero"`
 	Fault *Fault `json:"fault,omitempty"`
+	// Watched reports whether the node only has yet to come up, and the probe will report again as soon as it has.
+	Watched bool `json:"watched,omitempty"`
 	// Keys are the SSH host keys that each hop showed.
 	Keys map[string]string `json:"keys,omitempty"`
 	// KeyTrust is why the host's own was accepted. StaleKeys reports whether a control

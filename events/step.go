@@ -24,6 +24,7 @@ const (
 	Restart            Step = "restart"
 	StoreSettings      Step = "store-settings"
 	ConfigureKubeProxy Step = "configure-kube-proxy"
+	CheckFetch         Step = "check-fetch"
 	Fetch              Step = "fetch"
 	Snapshot           Step = "snapshot"
 

@@ -67,6 +67,12 @@ func (s *State) Preview(now time.Time, want events.Desired) (*Preview, error) {
 		p.noteOvertaken(known)
 	}
 	p.await(batch)
+	for i, request := range p.Probes {
+		if ask, ok := request.Data.(events.ProbeRequested); ok {
+			ask.Opens = p.copy.Run.Started.Sequence
+			p.Probes[i].Data = ask
+		}
+	}
 	return p, nil
 }
 

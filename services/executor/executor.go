@@ -70,6 +70,7 @@ var steps = map[events.Step]step.Func{
 	events.Restart:            host.Restart,
 	events.StoreSettings:      kubeadm.StoreSettings,
 	events.ConfigureKubeProxy: kubeadm.ConfigureKubeProxy,
+	events.CheckFetch:         host.Fetch,
 	events.Fetch:              host.Fetch,
 	events.Snapshot:           kubeadm.Snapshot,
 

@@ -34,6 +34,7 @@ var steps = map[events.Step]func(*Job) []phase{
 	events.Restart:            restart,
 	events.StoreSettings:      storeSettings,
 	events.ConfigureKubeProxy: storeSettings,
+	events.CheckFetch:         func(j *Job) []phase { return []phase{j.launch()} },
 	events.Fetch:              fetch,
 	events.Snapshot:           snapshot,
 	events.Configure:          configure,

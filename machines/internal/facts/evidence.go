@@ -184,10 +184,18 @@ func (s *State) Budget() int {
 
 // Harmed lists what is wrong with the nodes that a rollout has changed, before it goes on to next.
 func (e *Evidence) Harmed(next Host) Blockers {
-	s := e.s
-	if missing := e.Nodes(); missing != nil {
-		return missing
+	missing := e.Nodes()
+	switch {
+	case missing == nil:
+		return e.harmed(next)
+	case missing.Any(Unseen) && !e.Managed: // one round of probes can bring all that is missing
+		return append(missing, e.harmed(next).Only(Unseen)...)
 	}
+	return missing
+}
+
+func (e *Evidence) harmed(next Host) Blockers {
+	s := e.s
 	// With the log lost, a node that already has the new version stands for one that was given it.
 	upgraded := func(n *Node) bool {
 		return n.Last().Node != nil && !Older(n.Last().Node.Version, s.Hop())

@@ -93,7 +93,10 @@ func (p *plan) growing() bool {
 
 func (p *plan) quiet() bool { return len(p.tasks)+len(p.InFlight) == 0 }
 
-func awaitQuiet(p *plan) { p.closed = !p.quiet() || len(p.Voters()) == 0 || !p.clusterSeen() }
+func awaitQuiet(p *plan) {
+	betweenSteps := slices.ContainsFunc(p.Active(), func(n *facts.Node) bool { return n.InTurn() && !n.Fresh() })
+	p.closed = !p.quiet() || betweenSteps || len(p.Voters()) == 0 || !p.clusterSeen()
+}
 
 // clusterSeen waits for the API's answer. Once the nodes are quiet, that must be from after the last step.
 func (p *plan) clusterSeen() bool {

@@ -12,13 +12,15 @@ import (
 	"github.com/pawl/pawl/machines/internal/steps"
 )
 
-// A cluster is built in this order: prepare, init, network, control planes one by one, workers.
+// A cluster is built in this order: prepare, init, network, and then the control planes one by one, with the workers beside them.
 
 // build is what the joins of one plan share.
 type build struct {
 	founded, joinable bool
-	founder, joiner   *facts.Node
-	running           desired.Version
+	// planesFirst keeps the workers from slowing down the init. Their time comes while the other control planes join.
+	planesFirst     bool
+	founder, joiner *facts.Node
+	running         desired.Version
 }
 
 func (p *plan) building() *build {
@@ -28,6 +30,10 @@ func (p *plan) building() *build {
 			founded: inUse || slices.ContainsFunc(p.Planes(), (*facts.Node).HoldsCluster), joinable: inUse && p.prerequisitesInstalled(),
 			founder: p.Founder(), joiner: p.joiner(), running: p.RunningVersion(),
 		}
+		founding := func(n *facts.Node) bool {
+			return n.State == events.Partial || n.Awaits(events.Founds) && n.Step.Running
+		}
+		p.build.planesFirst = !p.build.founded && len(p.Planes()) > 1 && !slices.ContainsFunc(p.Planes(), founding)
 	}
 	return p.build
 }
@@ -48,18 +54,19 @@ func join(p *plan, n *facts.Node) *steps.Task {
 	b := p.building()
 	version := p.JoinVersion(n, b.running)
 	switch {
+	case b.planesFirst && !n.IsPlane():
 	case n.State == events.Provisioned || n.Last().Prepared != p.Preparation(n, version):
 		// Only the API knows at which version a control plane joins, and a guess is no reason to prepare it again.
 		guess := n.IsPlane() && len(p.Voters()) > 0 && !p.Cluster.Last.API.OK
 		return cmp.Or(prepare(n, version).If(!guess || n.State == events.Provisioned), hold)
 	case !b.founded:
-		if n == b.founder && !slices.ContainsFunc(p.Listed(), func(n *facts.Node) bool { return n.State != events.Initialized || !p.readyToFound(n) }) {
+		if n == b.founder && !slices.ContainsFunc(p.Listed(), p.holdsUpInit) {
 			return do(events.Init, n, "no host holds a cluster")
 		}
 	case p.Predecessor(n) != nil:
 	case p.HasStaleRecord(n) && (!n.IsPlane() || n == b.joiner):
 		return do(events.UndoJoin, n, "the host is blank, and the cluster still has its old Node or etcd member")
-	case b.joinable && (b.joiner == nil || b.joiner == n):
+	case b.joinable && (!n.IsPlane() || n == b.joiner):
 		return do(events.Join, n, "join as a %s", strings.ReplaceAll(string(n.Role), "-", " "))
 	}
 	return hold
@@ -73,8 +80,17 @@ func (p *plan) preparedToFound(n *facts.Node) bool {
 	return n.Last().Prepared == p.Preparation(n, p.Manifest.Kubernetes)
 }
 
-func (p *plan) readyToFound(n *facts.Node) bool {
-	return n.Step == nil && n.Fresh() && n.Answers() && !n.Last().Occupied() && p.preparedToFound(n)
+func (p *plan) readyToFound(n *facts.Node) bool { return blankAtRest(n) && p.preparedToFound(n) }
+
+func blankAtRest(n *facts.Node) bool {
+	return n.Step == nil && n.Fresh() && n.Answers() && !n.Last().Occupied()
+}
+
+func (p *plan) holdsUpInit(n *facts.Node) bool {
+	if p.building().planesFirst && !n.IsPlane() {
+		return !blankAtRest(n)
+	}
+	return n.State != events.Initialized || !p.readyToFound(n)
 }
 
 // resumeJoin finishes a half-done init where it can, and undoes a half-done join.

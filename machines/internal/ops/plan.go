@@ -34,7 +34,9 @@ type plan struct {
 	waits facts.Blockers
 	// closed holds back all further operations, and rolling all further rollouts.
 	closed, rolling bool
-	build           *build
+	// These are worked out once a plan needs them.
+	build        *build
+	fetchesFirst func(*facts.Node) bool
 }
 
 type operation interface{ plan(*plan) }
@@ -119,7 +121,7 @@ func Opens(t steps.Task) bool {
 	if t.Operation != "" {
 		return !t.Node.InTurn()
 	}
-	return slices.Contains([]events.Step{events.Prepare, events.Join, events.Fetch, events.Snapshot, events.ConfigureKubeProxy, events.CreateServer, events.UpdateMaster}, t.Step)
+	return slices.Contains([]events.Step{events.Prepare, events.Join, events.CheckFetch, events.Fetch, events.Snapshot, events.ConfigureKubeProxy, events.CreateServer, events.UpdateMaster}, t.Step)
 }
 
 // Left is what the manifest still asks of a node, or of the cluster if n is nil, whether or not its turn has come.

@@ -19,6 +19,8 @@ type rollout struct {
 	pace func(r *rollout, p *plan, waiting, busy []*facts.Node) []*facts.Node
 	// A turn goes through stages until the change is made or no longer needed, and then through windUp.
 	stages, windUp []stage
+	// beside, if set, says which nodes do not hold back the rollouts that follow.
+	beside func(*plan, *facts.Node) bool
 	// everyPlane keeps it from going on without a control plane that cannot be locked.
 	everyPlane bool
 	// notOnSick puts unhealthy nodes last. Otherwise they go first: the change may be their cure, and costs no more availability.
@@ -108,7 +110,8 @@ func (r *rollout) plan(p *plan) {
 	if r.due != nil { // it turns on other nodes, so the roster cannot keep the answer
 		waiting = slices.DeleteFunc(waiting, func(n *facts.Node) bool { return !r.due(p.State, n) })
 	}
-	p.rolling = len(waiting)+len(busy) > 0
+	holdsBack := func(n *facts.Node) bool { return r.beside == nil || !r.beside(p, n) }
+	p.rolling = slices.ContainsFunc(waiting, holdsBack) || slices.ContainsFunc(busy, holdsBack)
 	// What has stopped is started first, since a changed node gets no restart.
 	ready := facts.Filter(r.pace(r, p, waiting, busy), func(n *facts.Node) bool {
 		return n.Step == nil && n.Fresh() && !n.InTurn() && (p.Stopped(n) == "" || p.Verified(n))
@@ -117,8 +120,6 @@ func (r *rollout) plan(p *plan) {
 		p.tasks = append(p.tasks, *r.begin(p, n))
 	}
 }
-
-func allAtOnce(_ *rollout, _ *plan, waiting, _ []*facts.Node) []*facts.Node { return waiting }
 
 // planesThenCanary takes control planes one at a time, then one worker, then as many as the budget allows.
 func planesThenCanary(r *rollout, p *plan, waiting, busy []*facts.Node) []*facts.Node {

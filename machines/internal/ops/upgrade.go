@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pawl/pawl/events"
@@ -11,13 +10,6 @@ import (
 )
 
 var (
-	fetch = &rollout{
-		name: events.Fetch, pace: allAtOnce, everyPlane: true, stages: []stage{download}, due: unfetched,
-		needed: func(s *facts.State, n *facts.Node) bool {
-			fetched := n.Last().Fetched == s.Manifest.Kubernetes && !n.IsPlane() && !n.MustCatchUp(s.Manifest.Kubernetes.Minor)
-			return upgrades(s, n) && !fetched && (drift.PlaneBehind(s, n) || drift.KubeletBehind(s, n))
-		},
-	}
 	snapshot = &rollout{name: events.Snapshot, needed: snapshotDue, pace: oneAtATime, stages: []stage{saveEtcd}}
 
 	upgradeEtcd = &rollout{
@@ -42,11 +34,6 @@ func upgrades(s *facts.State, n *facts.Node) bool {
 	return s.Applying() && s.Selected(n) && (s.Run.Options.Origin == nil || drift.KubeletAhead(s, n))
 }
 
-func unfetched(s *facts.State, n *facts.Node) bool {
-	release := drift.ToFetch(s, n)
-	return !release.IsZero() && n.Last().Fetched != release
-}
-
 func snapshotDue(s *facts.State, n *facts.Node) bool {
 	if !n.IsPlane() || !upgrades(s, n) {
 		return false
@@ -56,10 +43,6 @@ func snapshotDue(s *facts.State, n *facts.Node) bool {
 		return p.Last().Plane != nil && !drift.PlaneDue(s, p) || p.Turn.Operation == events.UpgradePlane || p.Turn.Operation == events.UpgradeEtcd
 	}
 	return !s.Run.Saved[drift.NextHop(s)] && !slices.ContainsFunc(s.Voters(), moved)
-}
-
-func download(t turn) *steps.Task {
-	return do(events.Fetch, t.n, "download Kubernetes %s and its images", cmp.Or(drift.ToFetch(t.State, t.n), t.Hop()))
 }
 
 func saveEtcd(t turn) *steps.Task {

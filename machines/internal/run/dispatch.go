@@ -32,7 +32,7 @@ func (d *decision) dispatch(tasks []steps.Task, blockers facts.Blockers) facts.B
 		if room <= 0 || refused == maxSteps || d.full() || d.Run.Result != nil {
 			break
 		}
-		if taken[t.Node] {
+		if taken[t.Node] || steps.Has(d.State, t.Step, events.Joins) && d.planeAboutToChange() {
 			continue
 		}
 		r := d.draft(t)
@@ -44,6 +44,11 @@ func (d *decision) dispatch(tasks []steps.Task, blockers facts.Blockers) facts.B
 		taken[t.Node], room = true, room-1
 	}
 	return blockers
+}
+
+// planeAboutToChange reports whether a grant is due that will void the evidence on which a join is claimed.
+func (d *decision) planeAboutToChange() bool {
+	return slices.ContainsFunc(d.Planes(), func(n *facts.Node) bool { return n.Disturbs() && !n.Step.Running })
 }
 
 func (d *decision) draft(t steps.Task) events.StepRequested {

@@ -27,7 +27,7 @@ func (d *decision) probe(blockers facts.Blockers) {
 				cloud, urgent = true, urgent || b.Kind == facts.Unseen
 			}
 		case n == nil:
-			cluster = cluster || lookAgain(d, &d.Cluster, b)
+			cluster = cluster || lookAgain(d, &d.Cluster, b, minPause)
 		case n.Step == nil:
 			hosts = append(hosts, b)
 		}
@@ -51,7 +51,11 @@ func (d *decision) probe(blockers facts.Blockers) {
 func (d *decision) targets(blockers facts.Blockers) (targets []events.Target) {
 	asked := map[*facts.Node]bool{}
 	for _, b := range blockers {
-		if n := b.Subject; !asked[n] && lookAgain(d, &n.Seen, b) {
+		n, pause := b.Subject, minPause
+		if n.Last().Watched {
+			pause = MaxPause // the probe will say by itself when the node is up
+		}
+		if !asked[n] && lookAgain(d, &n.Seen, b, pause) {
 			asked[n], targets = true, append(targets, d.Target(n))
 		}
 	}
@@ -63,11 +67,11 @@ func (d *decision) askProbe(request events.ProbeRequested) {
 	d.due(d.now.Add(probeDeadline))
 }
 
-func lookAgain[T any](d *decision, seen *facts.Observation[T], b facts.Blocker) bool {
+func lookAgain[T any](d *decision, seen *facts.Observation[T], b facts.Blocker, pause time.Duration) bool {
 	if seen.Pending() {
 		return d.due(seen.Asked.Time.Add(probeDeadline))
 	}
-	return b.Kind == facts.Unseen || d.rested(seen.Answered, minPause, MaxPause)
+	return b.Kind == facts.Unseen || d.rested(seen.Answered, pause, MaxPause)
 }
 
 // rested reports whether it is time to ask again after an answer.
@@ -88,7 +92,14 @@ func (d *decision) suspects(blockers facts.Blockers) facts.Blockers {
 // inquire returns a request for some hosts, and for the cluster too. Before the first change it also asks what preflight needs.
 func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRequested {
 	r, settings, options := d.Inquiry(), d.Settings(), &d.Run.Options
-	r.Targets, r.Cluster, r.Secrets = targets, cluster, settings.Secrets
+	r.Targets, r.Cluster, r.Secrets, r.UnderWay = targets, cluster, settings.Secrets, d.Run.Changed
+	plannedIdle, justStarted := d.Run.Approval != nil && len(d.Run.Approval) == 0, len(d.batch) > 0 && d.batch[0].Sequence <= d.Run.Started.Sequence
+	if plannedIdle && justStarted && d.Provider == "" {
+		r.Opens = d.Run.Started.Sequence
+	}
+	if !d.Run.Changed && len(options.Replace) == 0 && options.Origin == nil { // otherwise a node may have to join afresh
+		r.Kubernetes = d.Manifest.Kubernetes
+	}
 	r.Overrides = !d.Run.Changed && d.Applying() && len(settings.Digests) > 0
 	if cluster {
 		r.Checks, targets = d.Manifest.Rollout.Checks, slices.Concat(targets, r.Planes)

@@ -52,11 +52,9 @@ var turnSteps = table{
 	},
 	events.RollBack: {event: facts.Change, part: change, effects: restarts(events.RollsBack), onPlane: stopsPlane, unlisted: true, forecast: outcome.change},
 	events.Reboot:   {event: facts.Change, part: change, effects: restarts(events.StopsPods), onPlane: stopsPlane, forecast: outcome.change},
-	events.Fetch: {
-		event: facts.Tend, effects: does(events.ChangesHost), unlisted: true,
-		request:  func(r request) { r.bring(cmp.Or(drift.ToFetch(r.s, r.n), r.s.Hop())); r.download() },
-		forecast: func(o outcome) { o.host.Fetched = o.r.Version },
-	},
+
+	events.CheckFetch: {event: facts.Tend, effects: does(events.ChangesHost), unlisted: true, request: requestFetch, forecast: func(outcome) {}},
+	events.Fetch:      {event: facts.Tend, effects: does(events.ChangesHost), unlisted: true, request: requestFetch, forecast: func(o outcome) { o.host.Fetched = o.r.Version }},
 	events.UpgradeEtcd: {
 		event: facts.Change, fits: onPlanes, part: change, effects: restarts(events.InstallsEtcd), onPlane: stopsPlane,
 		request:  func(r request) { r.Etcd = r.s.Manifest.Upgrade.EtcdBefore(r.Version) },
@@ -106,6 +104,11 @@ func requestDrain(r request) {
 			r.Waived = append(r.Waived, check)
 		}
 	}
+}
+
+func requestFetch(r request) {
+	r.bring(cmp.Or(drift.ToFetch(r.s, r.n), r.s.Hop()))
+	r.download()
 }
 
 func requestUpgrade(r request) { r.bring(r.s.Hop(), events.UpgradeParts[r.Step]...) }
