@@ -14,7 +14,7 @@ import (
 func TestAChangeIsNotVerifiedOnWhatWillNotLast(t *testing.T) {
 	for want, shows := range map[string]map[string]string{
 		"from before the host last booted": {"boot-id": "second"},
-		"has not yet stayed up":            {"operation": "configure changed", "kubelet-age": "1"},
+		"has not yet stayed up":            {"operation": "configure changed", "kubelet-age-ms": "1000"},
 	} {
 		t.Run(want, func(t *testing.T) {
 			h := newHosts(t)

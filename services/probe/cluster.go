@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -23,10 +24,16 @@ func (r *round) cluster(ctx context.Context) events.ClusterObserved {
 		facts events.ClusterObserved
 		wg    sync.WaitGroup
 	)
-	wg.Go(func() { facts.API = check(r.objects(ctx, &facts)) })
-	view, err := firstSuccess(r, func(pl *plane) (etcdView, error) { return pl.etcd(), pl.etcd().err })
-	facts.Etcd, facts.EtcdID, facts.Members, facts.Alarms = check(err), view.id, view.members, view.alarms
+	wg.Go(func() {
+		err := r.objects(ctx, &facts)
+		if err != nil {
+			facts = events.ClusterObserved{} // a part of the answer could be taken for the whole
+		}
+		facts.API = check(err)
+	})
+	view, err := firstSuccess(r, r.ways, func(pl *plane) (etcdView, error) { return pl.etcd(), pl.etcd().err })
 	wg.Wait()
+	facts.Etcd, facts.EtcdID, facts.Members, facts.Alarms = check(err), view.id, view.members, view.alarms
 	return facts
 }
 
@@ -37,50 +44,67 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 	}
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
-	tokens, err := api.client.Tokens(ctx, "")
-	if err != nil {
-		return err
-	}
-	facts.Tokens = len(tokens)
-	facts.Flannel, err = r.flannel()
-	if err != nil {
-		return err
-	}
-	stored, err := api.client.Configuration(ctx)
-	if err != nil {
-		return err
-	}
-	record, err := api.client.Record(ctx)
-	if err != nil {
-		return err
-	}
-	if installed, err := hasAll(ctx, api.client, record.CloudController); err != nil {
-		return err
-	} else if !installed {
-		delete(record.Digests, events.PartCloudController)
-	}
-	inventory, err := api.client.Inventory(ctx)
+	var inventory kube.Inventory
+	// Each of these fills in facts of its own.
+	err := together(
+		func() error {
+			tokens, err := api.client.Tokens(ctx, "")
+			facts.Tokens = len(tokens)
+			return err
+		},
+		func() (err error) { facts.Flannel, err = r.flannel(); return err },
+		func() error { return r.storedSettings(ctx, api.client, facts) },
+		func() (err error) { inventory, err = api.client.Inventory(ctx); return err },
+		func() error { return podNetwork(ctx, api.client, facts) },
+		func() error {
+			dns, err := r.dns()
+			facts.DNS = &dns.DNSFacts
+			return err
+		},
+		func() (err error) {
+			if r.ask.Census {
+				facts.Inherited, err = kubeOneAddons(ctx, api.client)
+			}
+			return err
+		},
+		func() error { facts.Checks = operatorChecks(ctx, api.client, r.ask.Checks); return nil },
+		func() error { return r.nodes(ctx, api.client, facts) },
+	)
 	if err != nil {
 		return err
 	}
 	facts.Addons = inventory.Facts()
-	r.secrets.unstamp(record.Digests)   // each host reports a secret that cannot be read
-	if stored.KubernetesVersion != "" { // else an init has yet to install it
-		if err := r.adoptKubeProxy(ctx, api.client, record.Digests); err != nil {
-			return err
-		}
+	return r.findAtRisk(ctx, api.client, inventory, facts)
+}
+
+// together makes some calls at once. Its error is the first in their order, so that a fault reads the same each time.
+func together(calls ...func() error) error {
+	var wg sync.WaitGroup
+	errs := make([]error, len(calls))
+	for i, call := range calls {
+		wg.Go(func() { errs[i] = call() })
 	}
-	if err := podNetwork(ctx, api.client, facts); err != nil {
-		return err
-	}
-	dns, err := r.dns()
+	wg.Wait()
+	return cmp.Or(errs...)
+}
+
+func (r *round) storedSettings(ctx context.Context, api *kube.Client, facts *events.ClusterObserved) error {
+	stored, err := api.Configuration(ctx)
 	if err != nil {
 		return err
 	}
-	facts.DNS = &dns.DNSFacts
-	if r.ask.Census {
-		facts.Inherited, err = kubeOneAddons(ctx, api.client)
-		if err != nil {
+	record, err := api.Record(ctx)
+	if err != nil {
+		return err
+	}
+	if installed, err := hasAll(ctx, api, record.CloudController); err != nil {
+		return err
+	} else if !installed {
+		delete(record.Digests, events.PartCloudController)
+	}
+	r.secrets.unstamp(record.Digests)   // each host reports a secret that cannot be read
+	if stored.KubernetesVersion != "" { // else an init has yet to install it
+		if err := r.adoptKubeProxy(ctx, api, record.Digests); err != nil {
 			return err
 		}
 	}
@@ -88,11 +112,7 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 	if !slices.Contains(record.Keys[events.PartEtcd], "imageTag") {
 		facts.EtcdPin = version(stored.Etcd.Local.Tag)
 	}
-	facts.Checks = operatorChecks(ctx, api.client, r.ask.Checks)
-	if err := r.nodes(ctx, api.client, facts); err != nil {
-		return err
-	}
-	return r.findAtRisk(ctx, api.client, inventory, facts)
+	return nil
 }
 
 // hasAll reports whether the list of workloads is not empty and all of them exist.

@@ -13,7 +13,7 @@ import (
 func (p *prober) credentials(ctx context.Context, cluster string, ask events.ProbeRequested) (string, error) {
 	r := p.newRound(ctx, cluster, ask)
 	defer r.close()
-	return firstSuccess(r, func(pl *plane) (string, error) {
+	return firstSuccess(r, r.inTurn, func(pl *plane) (string, error) {
 		in, err := r.inspectMember(pl)
 		if err != nil {
 			return "", err

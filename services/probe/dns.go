@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
 	"github.com/pawl/pawl/services/internal/ssh"
@@ -99,7 +100,7 @@ func (r *round) askDNS(ctx context.Context, in *inspection, node string) events.
 		return events.Check{Saw: "CoreDNS had no ready pod", Fix: "see kubectl -n kube-system describe pods -l k8s-app=kube-dns"}
 	}
 	pod := view.ready[max(0, slices.IndexFunc(view.ready, func(pod corev1.Pod) bool { return pod.Spec.NodeName != node }))]
-	name := "kubernetes.default.svc." + cmp.Or(in.domain(), "cluster.local")
+	name := "kubernetes.default.svc." + desired.Network{Domain: in.domain()}.DNSDomain()
 	saw := fmt.Sprintf("%s gets no answer from CoreDNS at %s on %s: ", node, pod.Status.PodIP, pod.Spec.NodeName)
 	switch connected, err := lookUp(ctx, in.host, pod.Status.PodIP, name); {
 	case err == nil:

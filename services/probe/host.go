@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,19 +22,21 @@ import (
 	"github.com/pawl/pawl/services/internal/remote"
 )
 
-// host looks at one node: its files, its programs, and what the API holds on it.
-func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
-	pl := r.planes[t.ID]
-	inspect := func() (*inspection, error) { return r.inspect(ctx, t) }
-	if pl != nil {
-		inspect = pl.inspect
+// inspection returns that of a target, which the round shares if it is a control plane.
+func (r *round) inspection(ctx context.Context, t events.Target) (*inspection, error) {
+	if pl := r.planes[t.ID]; pl != nil {
+		return pl.inspect()
 	}
-	in, err := inspect()
+	return r.inspect(ctx, t)
+}
+
+// host looks at one node: its files, its programs, and what the API holds on it. The inspection is nil with a fault.
+func (r *round) host(ctx context.Context, t events.Target) (events.HostObserved, *inspection) {
+	in, err := r.inspection(ctx, t)
 	if err != nil {
-		return events.HostObserved{Fault: inspectFault(err)}
+		return events.HostObserved{Fault: inspectFault(err)}, nil
 	}
 	h := in.facts(t)
-	h.System.Obstacles = in.obstacles(r.ask.Endpoint)
 	h.Lineage, h.Backup = r.lineage(in, t), in.backup()
 	h.Cluster, h.Remains = in.clusterName(), in.remains()
 	h.Sections, h.RuntimeEdited = in.get("sections"), len(h.Traces) > 0 && in.get("runtime-edited") != ""
@@ -46,7 +49,7 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 		err = r.secrets.host(ctx, in, &h)
 	}
 	if err != nil {
-		return events.HostObserved{Fault: inspectFault(err)}
+		return events.HostObserved{Fault: inspectFault(err)}, nil
 	}
 
 	var wg sync.WaitGroup
@@ -57,9 +60,6 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	wg.Go(func() { h.Endpoint, h.EndpointAnswers = r.endpoint(ctx, in, t) })
 	wg.Go(func() {
 		node, err := r.node(ctx, in, h.Name, t)
-		if node != nil && err == nil {
-			node.StaticPods, err = r.staticPods(ctx, in, h.Name)
-		}
 		if node != nil && err == nil && r.restoring() {
 			err = r.refreshAfterRestore(ctx, in, h.Name, node)
 		}
@@ -72,7 +72,8 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 		if err == nil && !h.Occupied() && h.IP != "" {
 			h.ShutPorts, err = r.shutPorts(ctx, in, events.Peer{Name: h.Name, IP: h.IP}, t.Role)
 		}
-		if node != nil && err == nil && node.Ready.OK && h.Enrolled {
+		// Only the end of a run reads it, and a node is probed again after its turn.
+		if node != nil && err == nil && node.Ready.OK && h.Enrolled && (!r.ask.UnderWay || h.Operation.Kind == "" && node.Cordoned == "") {
 			h.DNS = r.askDNS(ctx, in, h.Name)
 		}
 		h.Node, h.Lookup = node, check(err)
@@ -86,16 +87,21 @@ func (r *round) host(ctx context.Context, t events.Target) events.HostObserved {
 	}
 	if in.has(apiManifest) || in.has(etcdManifest) {
 		wg.Go(func() {
-			h.Plane = planeFacts(ctx, in, pl)
+			h.Plane = planeFacts(ctx, in, r.planes[t.ID])
 			h.Plane.Encryption, h.Plane.PawlKeyFile = encryption, kube.PawlKeyFile(in.files[apiManifest])
 		})
 	}
 	wg.Wait()
+	if h.Fault == nil && r.needsSurvey(in, &h) {
+		if err := in.survey(ctx, r.ask.Endpoint, &h.System); err != nil {
+			h.Fault = inspectFault(err)
+		}
+	}
 	if h.Fault != nil {
-		return events.HostObserved{Fault: h.Fault} // facts from a host with the wrong key are discarded
+		return events.HostObserved{Fault: h.Fault}, nil // facts from a host with the wrong key are discarded
 	}
 	in.explainCrashes(ctx, &h)
-	return h
+	return h, in
 }
 
 func (r *round) countCertificateRequests(node *events.NodeFacts, host desired.Host, shown []string) error {
@@ -134,17 +140,27 @@ func ranges(flag string) string {
 	return strings.Join(list, ",")
 }
 
-// minKubeletUptime is for how many seconds a kubelet must have run before it can verify a change.
-const minKubeletUptime = 4
+// minKubeletUptime is how long a kubelet must have run before it can verify a change.
+const minKubeletUptime = 4 * time.Second
+
+var errYoungKubelet = fmt.Errorf("it has not yet stayed up for %d seconds", minKubeletUptime/time.Second)
 
 func kubelet(ctx context.Context, in *inspection) error {
 	if err := healthz(ctx, in.host, "http://127.0.0.1:10248/healthz"); err != nil {
 		return err
 	}
-	if in.operation().Progress == events.Changed && in.number("kubelet-age") < minKubeletUptime {
-		return fmt.Errorf("it has not yet stayed up for %d seconds", minKubeletUptime)
+	if in.untilSteady() > 0 {
+		return errYoungKubelet
 	}
 	return nil
+}
+
+// untilSteady is for how much longer the kubelet had to stay up.
+func (in *inspection) untilSteady() time.Duration {
+	if in.operation().Progress != events.Changed {
+		return 0
+	}
+	return max(minKubeletUptime-time.Duration(in.number("kubelet-age-ms"))*time.Millisecond, 0)
 }
 
 func inspectFault(err error) *events.Fault {
@@ -166,7 +182,7 @@ func planeFacts(ctx context.Context, in *inspection, pl *plane) *events.PlaneFac
 		Pods:     ranges(in.get("manager.cluster-cidr")),
 		Services: ranges(in.get("api.service-cluster-ip-range")),
 		Domain:   in.domain(),
-		Version:  version(in.get("kube-apiserver.version")),
+		Version:  version(in.get("version.kube-apiserver")),
 	}
 	if pl == nil {
 		return facts
@@ -189,7 +205,7 @@ func planeFacts(ctx context.Context, in *inspection, pl *plane) *events.PlaneFac
 	wg.Wait()
 	facts.Oldest = facts.Version
 	for _, component := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
-		if v := version(in.get(component + ".version")); !v.IsZero() && (facts.Oldest.IsZero() || v.Compare(facts.Oldest) < 0) {
+		if v := version(in.get("version." + component)); !v.IsZero() && (facts.Oldest.IsZero() || v.Compare(facts.Oldest) < 0) {
 			facts.Oldest = v
 		}
 	}
@@ -241,7 +257,9 @@ func (r *round) node(ctx context.Context, in *inspection, name string, t events.
 	if posted, boot := node.Status.NodeInfo.BootID, in.get("boot-id"); posted != "" && boot != "" && posted != boot {
 		facts.Ready, facts.LacksNetwork = events.Check{Saw: "its status is from before the host last booted"}, false
 	}
-	facts.Flannel, err = r.flannelOn(ctx, name)
+	if facts.Flannel, err = r.flannelOn(ctx, name); err == nil {
+		facts.StaticPods, err = r.staticPods(ctx, in, name)
+	}
 	return facts, err
 }
 

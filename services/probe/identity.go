@@ -70,7 +70,7 @@ func (r *round) readHostKeys(ctx context.Context) keyRecord {
 			return keyRecord{keys, fmt.Sprintf("%x", sha256.Sum256(keys.Copy(api.ca)))}
 		}
 	}
-	keys, _ := firstSuccess(r, func(pl *plane) (kube.HostKeys, error) { // with no copy, no key is on record
+	keys, _ := firstSuccess(r, r.inTurn, func(pl *plane) (kube.HostKeys, error) { // with no copy, no key is on record
 		in, err := r.inspectMember(pl)
 		if err != nil || in.get("host-keys") == "" {
 			return nil, errNoCluster

@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/services/internal/containerd"
 	"github.com/pawl/pawl/services/internal/etcd"
 	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/pki"
@@ -36,20 +35,17 @@ const (
 	kubeletCert   = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 )
 
-// kubernetesPorts are the ports that a control plane listens on.
-var kubernetesPorts = []int{2379, 2380, 2381, 6443, 10248, 10249, 10250, 10256, 10257, 10259}
-
 // An inspection is what one run of inspect.sh showed.
 type inspection struct {
 	host *ssh.Host
 	// peer is the request's Peer.
 	peer   string
 	values map[string][]string
-	files  remote.Files
+	// files are by path, but for the static pods that pawl has placed, which are by name.
+	files remote.Files
 	// certificates are as their files have them.
 	certificates []pki.Certificate
-	// sent and received bracket the moment at which the host read its clock.
-	sent, received time.Time
+	received     time.Time
 }
 
 func (r *round) inspect(ctx context.Context, t events.Target) (*inspection, error) {
@@ -64,19 +60,25 @@ func (r *round) inspect(ctx context.Context, t events.Target) (*inspection, erro
 		paths = append(paths, remote.PauseFile)
 		paths = append(append(paths, kube.AdminConf, apiManifest, etcdManifest), etcd.Credentials()...)
 	}
-	in := &inspection{host: h, peer: r.ask.Peer, values: map[string][]string{}, sent: time.Now()}
+	in := &inspection{host: h, peer: r.ask.Peer, values: map[string][]string{}}
 	vars := map[string]string{"paths": strings.Join(paths, "\n"), "certificates": pki.Files(t.Role)}
-	out, err := h.Run(ctx, ssh.Script{Name: "inspect", Body: containerd.Library + obstaclesScript + pki.Script + inspectScript, Vars: vars})
+	out, err := h.Run(ctx, ssh.Script{Name: "inspect", Body: remote.Emit + pki.Script + inspectScript, Vars: vars})
 	if err != nil {
 		return nil, err
 	}
-	in.received, in.certificates = time.Now(), pki.Parse(string(out))
-	for line := range strings.Lines(string(out)) {
-		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+	var lines []string
+	in.files, lines, err = remote.SplitFiles(string(out))
+	in.received, in.certificates = time.Now(), pki.Parse(strings.Join(lines, "\n"))
+	in.add(lines)
+	return in, err
+}
+
+// add takes lines of "KEY VALUE".
+func (in *inspection) add(lines []string) {
+	for _, line := range lines {
+		key, value, _ := strings.Cut(line, " ")
 		in.values[key] = append(in.values[key], value)
 	}
-	in.files, err = remote.DecodeFiles(in.values["file"])
-	return in, err
 }
 
 func (in *inspection) get(key string) string {
@@ -193,19 +195,18 @@ func (in *inspection) guessIP(sshAddress string) string {
 
 func (in *inspection) system() events.System {
 	sys := events.System{
-		MachineID:   in.get("machine-id"),
-		OS:          in.get("os"),
-		Family:      family(strings.Fields(in.get("os-like"))),
-		Arch:        goArch(in.get("arch")),
-		Systemd:     in.get("systemd") != "",
-		CgroupV1:    in.get("cgroup") == "v1",
-		Firewall:    in.get("firewall"),
-		CPUs:        in.number("cpus"),
-		MemoryMiB:   in.number("memory") >> 10,
-		FreeMiB:     in.number("free") >> 10,
-		ClockOffset: in.clockOffset(),
-		Networks:    in.networks(),
-		Private:     in.privateNetworks(),
+		MachineID: in.get("machine-id"),
+		OS:        in.get("os"),
+		Family:    family(strings.Fields(in.get("os-like"))),
+		Arch:      goArch(in.get("arch")),
+		Systemd:   in.get("systemd") != "",
+		CgroupV1:  in.get("cgroup") == "v1",
+		Firewall:  in.get("firewall"),
+		CPUs:      countCPUs(in.get("cpus")),
+		MemoryMiB: in.number("memory") >> 10,
+		FreeMiB:   in.number("free") >> 10,
+		Networks:  in.networks(),
+		Private:   in.privateNetworks(),
 	}
 	for _, line := range in.values["address"] {
 		// kube-proxy in IPVS mode gives the host every Service's address.
@@ -213,19 +214,19 @@ func (in *inspection) system() events.System {
 			sys.Addresses = append(sys.Addresses, remote.Value(ip))
 		}
 	}
-	for _, port := range kubernetesPorts {
-		if slices.Contains(in.values["port"], strconv.Itoa(port)) {
-			sys.Ports = append(sys.Ports, port)
-		}
-	}
 	return sys
 }
 
-// clockOffset returns how many seconds the host's clock is off, beyond what a slow connection
-// could explain.
-func (in *inspection) clockOffset() int {
-	host := int64(in.number("time"))
-	return int(host - min(max(host, in.sent.Unix()), in.received.Unix()))
+// countCPUs reads the kernel's list, such as 0-3,8.
+func countCPUs(list string) (count int) {
+	for span := range strings.SplitSeq(list, ",") {
+		from, to, _ := strings.Cut(span, "-")
+		first, err := strconv.Atoi(from)
+		if last, _ := strconv.Atoi(to); err == nil {
+			count += max(last-first, 0) + 1
+		}
+	}
+	return count
 }
 
 func family(like []string) string {

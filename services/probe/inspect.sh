@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Prints what the host shows, as lines of "KEY VALUE". It changes nothing.
+# Every probe runs it, so it starts no program for what bash can read itself.
 : "${paths?}"
 
 readonly home=/var/lib/pawl kubernetes=/etc/kubernetes
@@ -13,71 +14,106 @@ first() {
 	say "$1" "$line"
 }
 
-# flags KEY FILE NAMES says the flags of those names that the file gives a program.
-flags() {
-	[[ ! -f $2 ]] || grep -oE -- "--($3)=[^\" ]+" "$2" | sed "s/^--/$1./; s/=/ /" || true
+# slurp FILE sets $text, and fails if there is no such file.
+slurp() {
+	text=
+	[[ -f $1 ]] && { IFS= read -rd '' text || true; } <"$1"
 }
+
+# matches PREFIX PATTERN says each match in $text. The pattern's two groups are a key and a value.
+matches() {
+	local rest=$'\n'$text
+	while [[ $rest =~ $2(.*) ]]; do
+		say "$1${BASH_REMATCH[1]}" "${BASH_REMATCH[2]}"
+		rest=${BASH_REMATCH[3]}
+	done
+}
+
+# flags PROGRAM FILE NAMES says the flags of those names that the file gives it.
+flags() { ! slurp "$2" || matches "$1." "--($3)=([^\"[:space:]]+)"; }
 
 # A job may begin or end while this script reads, so it is looked for twice.
 running() {
-	[[ ! -f $home/job.lock ]] || flock -n -s "$home/job.lock" true || first running "$home/running"
+	[[ ! -f $home/job.lock ]] || flock -n -s 7 7<"$home/job.lock" || first running "$home/running"
+}
+
+# ask_systemd sets $state and $pid, by unit. It prints a paragraph for each, in an order of its own.
+ask_systemd() {
+	local key value
+	local -A unit=()
+	declare -gA state=() pid=()
+	while IFS='=' read -r key value || [[ ${#unit[@]} != 0 ]]; do
+		[[ -z $key ]] || { unit[$key]=$value && continue; }
+		key=${unit[Id]:-unknown}
+		state[${key%.service}]=${unit[ActiveState]:-} pid[${key%.service}]=${unit[MainPID]:-} unit=()
+	done < <(exec systemctl show -p Id,ActiveState,MainPID containerd kubelet firewalld 2>/dev/null)
+}
+
+network() {
+	local words routes=0 default=
+	while read -ra words; do
+		if [[ ${words[0]:-} == *[0-9]: && ${words[2]:-} == inet* ]]; then
+			say address "${words[3]%/*} ${words[1]}"
+		elif [[ ${words[0]:-} == default ]]; then
+			default=${default:-${words[*]}}
+		elif [[ ${words[0]:-} == [0-9]* && ! ${words[*]} =~ \ dev\ (cali|flannel|tunl|lxc|vxlan) ]]; then
+			((++routes < 500)) || break
+			say reach "${words[*]}"
+		fi
+	done < <(exec ip -o -batch - <<<$'address show scope global\nroute show')
+	wait $! || ((routes == 500))
+	say route "$default"
 }
 
 system() {
-	(
-		# shellcheck source=/dev/null
-		[[ ! -f /etc/os-release ]] || . /etc/os-release
-		say os "${PRETTY_NAME:-unknown}"
-		say os-like "${ID:-} ${ID_LIKE:-}"
-	)
+	# shellcheck source=/dev/null
+	[[ ! -f /etc/os-release ]] || . /etc/os-release
+	say os "${PRETTY_NAME:-unknown}"
+	say os-like "${ID:-} ${ID_LIKE:-}"
+	say arch "$HOSTTYPE"
+	first cpus /sys/devices/system/cpu/online
 	first machine-id /etc/machine-id
 	first boot-id /proc/sys/kernel/random/boot_id
-	say hostname "$(uname -n)"
-	say arch "$(uname -m)"
-	say cpus "$(nproc)"
+	first hostname /proc/sys/kernel/hostname
 	first memory /proc/meminfo
-	say free "$(df -Pk /var/lib | { read -r _ && read -r _ _ _ free _ && echo "$free"; })"
 	[[ -f /sys/fs/cgroup/cgroup.controllers ]] || say cgroup v1
 	[[ ! -d /run/systemd/system ]] || say systemd yes
-	ip -o addr show scope global | while read -r _ device _ address _; do
-		say address "${address%/*} $device"
-	done
-	say route "$(ip -o route show default | head -n1)"
-	ip -o route show | sed -nE '/ dev (cali|flannel|tunl|lxc|vxlan)/d; 1,500s/^[0-9]/reach &/p'
-	ss -Hltn | while read -r _ _ _ local _; do
-		say port "${local##*:}"
-	done
 	for file in /etc/cni/net.d/*; do
 		[[ ! -f $file ]] || say cni "${file##*/}"
 	done
-	say runtime "$(systemctl is-active containerd 2>&1)"
-	[[ ! -e /usr/sbin/firewalld ]] || ! systemctl is-active --quiet firewalld || say firewall firewalld
-	! grep -qsx ENABLED=yes /etc/ufw/ufw.conf || say firewall ufw
+	say runtime "${state[containerd]:-unknown}"
+	[[ ${state[firewalld]:-} != active ]] || say firewall firewalld
+	! slurp /etc/ufw/ufw.conf || [[ $'\n'$text$'\n' != *$'\nENABLED=yes\n'* ]] || say firewall ufw
 }
 
 # prepared repeats prepare's digest only while what it set up still holds.
 prepared() {
 	local digest swap
 	[[ -f $home/prepared ]] && read -r digest swap <"$home/prepared" &&
-		[[ -x /usr/local/bin/kubeadm && -x /usr/local/bin/kubelet ]] &&
+		[[ -x /usr/local/bin/kubeadm && -x /usr/local/bin/kubelet && ${state[containerd]:-} == active ]] &&
 		[[ $swap == keep || -z $(swapon --show=NAME --noheadings) ]] &&
 		[[ $(sysctl -n net.ipv4.ip_forward) == 1 ]] &&
-		systemctl is-active --quiet containerd &&
 		say prepared "$digest"
 }
 
 # node says the running kubelet's cloud flags, wherever they came from, or else
 # those of its next start; and where to learn more of it and of the runtime.
 node() {
-	local args pid
-	pid=$(systemctl show -p MainPID --value kubelet) || true
-	say pid.kubelet "$pid"
-	say pid.containerd "$(systemctl show -p MainPID --value containerd)"
-	sed -nE 's/^(clusterDomain|serverTLSBootstrap): */kubelet.\1 /p' /var/lib/kubelet/config.yaml || true
+	local words=() uptime
+	say pid.kubelet "${pid[kubelet]:-}"
+	say pid.containerd "${pid[containerd]:-}"
+	! slurp /var/lib/kubelet/config.yaml || matches kubelet. $'\n(clusterDomain|serverTLSBootstrap): *([^\n]*)'
 	[[ ! -e /var/lib/kubelet/pki/kubelet-server-current.pem ]] || say serving-certificate yes
-	args=$(tr '\0' ' ' <"/proc/$pid/cmdline") || true
-	[[ $args == */kubelet\ * ]] || args=$(grep -hs ^KUBELET_ /var/lib/kubelet/kubeadm-flags.env /etc/{default,sysconfig}/kubelet) || true
-	grep -oE -- "--(cloud-provider|provider-id)[= ][^\"' ]*" <<<"$args" | sed -E 's/^--([a-z-]+)./kubelet.\1 /' || true
+	# A kubelet that keeps crashing answers for a moment each time. The kernel counts in hundredths of a second.
+	if read -ra words <"/proc/${pid[kubelet]:-0}/stat" && read -r uptime _ </proc/uptime; then
+		say kubelet-age-ms $(((10#${uptime/./} - words[21]) * 10))
+	fi
+	mapfile -d '' words <"/proc/${pid[kubelet]:-0}/cmdline" || words=()
+	if [[ ${words[*]:-} != */kubelet\ * ]]; then
+		mapfile -t words < <(grep -hs ^KUBELET_ /var/lib/kubelet/kubeadm-flags.env /etc/{default,sysconfig}/kubelet)
+	fi
+	text=${words[*]:-}
+	matches kubelet. "--(cloud-provider|provider-id)[= ]([^\"' ]*)"
 } 2>/dev/null
 
 cluster() {
@@ -86,18 +122,21 @@ cluster() {
 		[[ ! -e $path ]] || say trace "$path"
 	done
 	while IFS= read -r path; do
-		[[ ! -f $path ]] || say file "$(base64 -w0 "$path") $path"
+		[[ ! -f $path ]] || emit "$path"
 	done <<<"$paths"
 	# The kubelet's key is in the same file, and stays on the host.
-	local pem=/var/lib/kubelet/pki/kubelet-client-current.pem
-	[[ ! -f $pem ]] || say file "$(sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$pem" | base64 -w0) $pem"
+	path=/var/lib/kubelet/pki/kubelet-client-current.pem
+	if slurp "$path" && [[ $text =~ -----BEGIN\ CERTIFICATE-----[^-]*-----END\ CERTIFICATE----- ]]; then
+		printf 'file %d %s\n%s\n' "${#BASH_REMATCH[0]}" "$path" "${BASH_REMATCH[0]}"
+	fi
+
 	flags kubelet /var/lib/kubelet/kubeadm-flags.env 'node-ip|hostname-override|rotate-server-certificates'
 	[[ ! -e $kubernetes/kubelet.conf ]] || node
 	flags api "$kubernetes/manifests/kube-apiserver.yaml" 'advertise-address|service-cluster-ip-range'
 	flags manager "$kubernetes/manifests/kube-controller-manager.yaml" cluster-cidr
-	[[ ! -e $kubernetes/admin.conf ]] ||
-		sed -nE 's/^ *image: .*\/(kube-[a-z-]+):(v[0-9.]+).*/\1.version \2/p' \
-			"$kubernetes"/manifests/kube-{apiserver,controller-manager,scheduler}.yaml 2>/dev/null || true
+	[[ ! -e $kubernetes/admin.conf ]] || for path in "$kubernetes"/manifests/kube-{apiserver,controller-manager,scheduler}.yaml; do
+		! slurp "$path" || matches version. $'\n *image: [^\n]*/(kube-[a-z-]+):(v[0-9.]+)'
+	done
 }
 
 # marks repeats what pawl's steps have noted on the host.
@@ -105,17 +144,15 @@ marks() {
 	local line toml=/etc/containerd/config.toml
 	[[ ! -f $home/settings ]] || while read -r line; do say setting "$line"; done <"$home/settings"
 	[[ ! -f $home/static-pods ]] || while read -r line; do
-		[[ ! -f $kubernetes/manifests/$line ]] || say static-pod "$(base64 -w0 "$kubernetes/manifests/$line") $line"
+		[[ ! -f $kubernetes/manifests/$line ]] || { say static-pod "$line" && emit "$kubernetes/manifests/$line" "$line"; }
 	done <"$home/static-pods"
-	# A kubelet that keeps crashing answers for a moment each time.
-	[[ ! -f $home/operation ]] || say kubelet-age "$(ps -o etimes= -p "$(systemctl show -p MainPID --value kubelet)" 2>/dev/null)"
 	first cluster "$home/cluster"
 	first sections "$home/sections"
 	[[ ! -f $home/prepared ]] || say installed yes
 	[[ ! -f $home/host-keys ]] || say host-keys "$(sha256sum <"$home/host-keys")"
 	! compgen -G "$home/snapshots/*.db" >/dev/null || say remains snapshots
 	! compgen -G "$home/set-aside/*" >/dev/null || say remains set-aside
-	! grep -qs '^# Written by pawl' "$toml" || ! grep -qiE '\.auth\]|password|token' "$toml" || say remains logins
+	! slurp "$toml" || [[ $text != *'# Written by pawl'* || ! ${text,,} =~ \.auth\]|password|token ]] || say remains logins
 	sha256sum --check --status "$home/containerd.sum" 2>/dev/null || say runtime-edited yes
 	first fetched "$home/fetched"
 	first lineage "$home/lineage"
@@ -125,11 +162,14 @@ marks() {
 	if [[ -e /run/pawl/reboot-pending ]]; then say operation "reboot begun"; else first operation "$home/operation"; fi
 }
 
-# unwritable says why no step could run here. Root may use the blocks that df calls reserved.
-unwritable() {
-	local dir=$home size blocks free inodes spare
+# disks says the room in /var/lib, and why no step could run here. Root may use the blocks that df calls reserved.
+disks() {
+	local dir=$home size blocks free available inodes spare
 	[[ -d $dir ]] || dir=${home%/*}
-	read -r size blocks free inodes spare < <(stat -fc '%S %b %f %c %d' "$dir/") || return 0
+	{
+		read -r size _ _ available _ && say free $((size * available / 1024))
+		read -r size blocks free _ inodes spare || return 0
+	} < <(exec stat -fc '%S %b %f %a %c %d' /var/lib/ "$dir/")
 	if [[ ! -w $dir ]]; then
 		say unwritable "is read-only"
 	elif ((blocks > 0 && size * free < 256 * 1024)); then
@@ -145,11 +185,12 @@ for tool in flock ip ss; do
 		exit 1
 	}
 done
-say time "$(date +%s)"
 running
+ask_systemd
 system
+network
 prepared || true
 cluster
 marks
-unwritable
+disks
 running

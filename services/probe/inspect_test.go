@@ -6,8 +6,8 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/base64"
 	"encoding/pem"
+	"fmt"
 	"reflect"
 	"testing"
 	"time"
@@ -34,12 +34,11 @@ func inspected(t *testing.T, output string) *inspection {
 }
 
 func TestSystem(t *testing.T) {
-	in := inspected(t, `time 1000
-os Rocky Linux 9.5 (Blue Onyx)
+	in := inspected(t, `os Rocky Linux 9.5 (Blue Onyx)
 os-like rocky rhel centos fedora
 machine-id 0a1b
 arch aarch64
-cpus 2
+cpus 0,4-4
 memory MemTotal:        2097152 kB
 free 3145728
 cgroup v1
@@ -48,20 +47,16 @@ address 10.0.0.11 eth0
 address 10.96.0.1 kube-ipvs0
 reach 10.0.0.0/16 via 10.0.0.1 dev eth0
 reach 10.0.0.0/8 dev wg0
-port 22
-port 6443
-port 6443
 cni 10-calico.conflist
 cni 10-pawl-flannel.conflist
 cni 87-podman.conflist
 firewall firewalld
 a-later-key with a value
 `)
-	in.sent, in.received = time.Unix(1600, 0), time.Unix(1700, 0)
 	want := events.System{
 		MachineID: "0a1b", OS: "Rocky Linux 9.5 (Blue Onyx)", Family: "rhel", Arch: "arm64", Systemd: true, CgroupV1: true,
-		Firewall: "firewalld", CPUs: 2, MemoryMiB: 2048, FreeMiB: 3072, Addresses: []string{"10.0.0.11"}, Ports: []int{6443},
-		Private: []string{"10.0.0.11/16"}, ClockOffset: -600, Networks: []string{"10-calico.conflist"},
+		Firewall: "firewalld", CPUs: 2, MemoryMiB: 2048, FreeMiB: 3072, Addresses: []string{"10.0.0.11"},
+		Private: []string{"10.0.0.11/16"}, Networks: []string{"10-calico.conflist"},
 	}
 	if got := in.system(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
@@ -69,10 +64,9 @@ a-later-key with a value
 }
 
 func TestASlowLinkIsNotAWrongClock(t *testing.T) {
-	for host, want := range map[string]int{"990": -10, "1000": 0, "1050": 0, "1100": 0, "1110": 10} {
-		in := &inspection{values: map[string][]string{"time": {host}}, sent: time.Unix(1000, 0), received: time.Unix(1100, 0)}
-		if got := in.clockOffset(); got != want {
-			t.Errorf("a clock at %s is off by %d, want %d", host, got, want)
+	for host, want := range map[int64]int{0: 0, 990: -10, 1000: 0, 1050: 0, 1100: 0, 1110: 10} {
+		if got := clockOffset(host, time.Unix(1000, 0), time.Unix(1100, 0)); got != want {
+			t.Errorf("a clock at %d is off by %d, want %d", host, got, want)
 		}
 	}
 }
@@ -85,7 +79,8 @@ func kubeletCertLine(t *testing.T, node string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return "file " + base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})) + " " + kubeletCert + "\n"
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	return fmt.Sprintf("file %d %s\n%s\n", len(text), kubeletCert, text)
 }
 
 func TestNameAndAddress(t *testing.T) {

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# Prints what would break an install or an upgrade, as lines of "obstacle KIND NAME".
-# It changes nothing, and starts few processes, since every probe runs it.
+# Prints what would break an install or an upgrade, as lines of "obstacle KIND NAME";
+# and for a host that is no node, its clock and the ports that are in use.
+# It changes nothing.
 
 obstacle() { printf 'obstacle %s %s\n' "$1" "$2"; }
 
@@ -45,7 +46,7 @@ earlier_cluster() {
 }
 
 services() {
-	local path
+	local path variable
 	for path in /{etc,run,usr/lib}/systemd/system/kubelet.service.d/*.conf; do
 		# Drop-ins are read in order of name, and pawl's is 10-kubeadm.conf.
 		if [[ ${path##*/} > 10-kubeadm.conf ]] && grep -qs '^ExecStart=' "$path"; then obstacle kubelet-override "$path"; fi
@@ -53,7 +54,9 @@ services() {
 	[[ ! /etc/systemd/system/containerd.service -ef /dev/null ]] || obstacle masked-unit containerd
 	! systemctl is-enabled --quiet nm-cloud-setup || obstacle cloud-routes nm-cloud-setup
 	[[ -e /etc/resolv.conf ]] || obstacle missing-resolv-conf /etc/resolv.conf
-	systemctl show-environment | sed -nE 's/^((https|no)_proxy=)/systemd-environment \1/Ip' || true
+	while read -r variable; do
+		[[ ! ${variable,,} =~ ^(https|no)_proxy= ]] || echo "systemd-environment $variable"
+	done < <(exec systemctl show-environment)
 }
 
 folders() {
@@ -67,9 +70,10 @@ folders() {
 }
 
 modules() {
-	local module
-	for module in overlay br_netfilter vxlan wireguard nft_queue; do
-		[[ $(modprobe -n "$module" 2>&1) != *"Module $module not found"* ]] || obstacle missing-module "$module"
+	local module said modules=(overlay br_netfilter vxlan wireguard nft_queue)
+	said=$(modprobe -an "${modules[@]}" 2>&1) || true
+	for module in "${modules[@]}"; do
+		[[ $said != *"Module $module not found"* ]] || obstacle missing-module "$module"
 	done
 }
 
@@ -107,12 +111,14 @@ kernel() {
 
 {
 	if [[ ! -e /etc/kubernetes/kubelet.conf ]]; then
+		echo "time $(date +%s)"
+		while read -r _ _ _ local _; do echo "port ${local##*:}"; done < <(exec ss -Hltn)
 		earlier_cluster
 		services
 		folders
 		modules
 	fi
-	[[ $(runtime_owner) != another ]] || obstacle foreign-containerd "$(version_of containerd)"
+	owns_runtime || { version_of containerd && obstacle foreign-containerd "${installed?}"; }
 	cgroups
 	kernel
 	noexec noexec-staging /var/lib/pawl/versions

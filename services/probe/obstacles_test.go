@@ -61,3 +61,11 @@ func TestACrashIsQuotedWithoutSecrets(t *testing.T) {
 		t.Errorf("got %+v, want %+v", h.Kubelet, want)
 	}
 }
+
+func TestASurveyFindsThePortsInUseAndTheClock(t *testing.T) {
+	var sys events.System
+	err := inspected(t, "time 1000\nport 22\nport 6443\nport 6443\n").survey(t.Context(), "", &sys)
+	if err != nil || !slices.Equal(sys.Ports, []int{6443}) || sys.ClockOffset >= 0 {
+		t.Errorf("got %+v, and %v", sys, err)
+	}
+}

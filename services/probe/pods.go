@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,15 +50,9 @@ func (r *round) flannelOn(ctx context.Context, node string) (events.Check, error
 // staticPods says which of the static pods that pawl placed on a host is not
 // ready. A broken kube-vip would otherwise show only on the last node.
 func (r *round) staticPods(ctx context.Context, in *inspection, node string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	files, err := remote.DecodeFiles(in.values["static-pod"])
-	if err != nil {
-		return "", err
-	}
-	for _, file := range slices.Sorted(maps.Keys(files)) {
+	for _, file := range slices.Sorted(slices.Values(in.values["static-pod"])) {
 		var placed metav1.PartialObjectMetadata
-		if err := yaml.Unmarshal(files[file], &placed); err != nil {
+		if err := yaml.Unmarshal(in.files[file], &placed); err != nil {
 			return remote.Line(file + " is not a Pod: " + err.Error()), nil
 		}
 		name := placed.Name + "-" + node

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/pawl/pawl/events"
@@ -95,12 +95,15 @@ func (r *round) shutPorts(ctx context.Context, in *inspection, self events.Peer,
 		return nil, err
 	}
 	trials := r.trials(in, self, role, neighbours)
-	var wg sync.WaitGroup
-	for i, slots := 0, make(chan struct{}, maxTrialsAtOnce); i < len(trials); i++ {
-		slots <- struct{}{}
-		wg.Go(func() { trials[i].Saw = trials[i].try(ctx); <-slots })
+	var g errgroup.Group
+	g.SetLimit(maxTrialsAtOnce)
+	for i := range trials {
+		g.Go(func() error {
+			trials[i].Saw = trials[i].try(ctx)
+			return nil
+		})
 	}
-	wg.Wait()
+	_ = g.Wait() // each trial has its own result
 	for _, t := range trials {
 		// A control plane that is down is no firewall's fault, and must not keep others from joining.
 		if t.Saw != "" && (!t.toPlane || r.serves(t.To.IP)) {

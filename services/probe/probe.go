@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
@@ -48,7 +49,10 @@ type prober struct {
 	stream  *stream.Client
 	pools   *remote.Pools
 	secrets secrets.Source
-	slots   sync.Map
+	// slots are by cluster.
+	slots     sync.Map
+	entrances entrances
+	looks     recentLooks
 
 	archives func(cluster string) archive.Store
 	// archiveReads are the checks of archives that are in progress. They run under serviceCtx,
@@ -100,7 +104,23 @@ func (p *prober) report(ctx context.Context, request events.Event) error {
 	if err != nil {
 		return err
 	}
-	return p.probe(ctx, request, func(e events.Event) error { return p.stream.Report(ctx, e) })
+	emit := func(e events.Event) error { return p.stream.Report(ctx, e) }
+	seen := p.looks.take(request)
+	if seen == nil {
+		return p.probe(ctx, request, emit)
+	}
+	var g errgroup.Group
+	g.SetLimit(maxConcurrentHosts)
+	for _, e := range seen {
+		g.Go(func() error { return emit(answerOf(request, e.Node, e.Data)) })
+	}
+	return g.Wait()
+}
+
+func answerOf(request events.Event, node string, facts events.Data) events.Event {
+	e := request.Answer(events.Probe, facts)
+	e.Node = node
+	return e
 }
 
 // answer answers a request that is not in any log.
@@ -110,6 +130,7 @@ func (p *prober) answer(ctx context.Context, cluster string, request events.Even
 		mu      sync.Mutex
 		answers []events.Event
 	)
+	p.looks.take(request) // this one replaces it, whatever it finds
 	err := p.probe(ctx, request, func(e events.Event) error {
 		mu.Lock()
 		defer mu.Unlock()
@@ -117,6 +138,9 @@ func (p *prober) answer(ctx context.Context, cluster string, request events.Even
 		answers = append(answers, e)
 		return nil
 	})
+	if err == nil {
+		p.looks.keep(request, answers)
+	}
 	return answers, err
 }
 
@@ -125,7 +149,7 @@ func (p *prober) probe(ctx context.Context, request events.Event, emit func(even
 	if !ok {
 		return nil // from a later version, for a later probe
 	}
-	asker, probeCtx := stream.AskerOf(ctx), ctx
+	came, asker, probeCtx := time.Now(), stream.AskerOf(ctx), ctx
 	if !asker.Deadline.IsZero() {
 		var cancel context.CancelFunc
 		probeCtx, cancel = context.WithDeadline(ctx, asker.Deadline)
@@ -139,10 +163,9 @@ func (p *prober) probe(ctx context.Context, request events.Event, emit func(even
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		e := request.Answer(events.Probe, facts)
-		e.Node = node
-		return emit(e)
+		return emit(answerOf(request, node, facts))
 	}
+	r.running.Go(func() { r.api() }) // every answer needs it, and it need not wait for the hosts
 	var g errgroup.Group
 	if ask.Cluster {
 		g.Go(func() error {
@@ -156,7 +179,7 @@ func (p *prober) probe(ctx context.Context, request events.Event, emit func(even
 		})
 	}
 	var done atomic.Int32
-	slots := p.slotsOf(request.Cluster)
+	slots, watches := p.slotsOf(request.Cluster), semaphore.NewWeighted(maxWatches)
 	asker.Progress(0, len(ask.Targets))
 	for _, t := range ask.Targets {
 		report := func(facts events.HostObserved) error {
@@ -171,8 +194,13 @@ func (p *prober) probe(ctx context.Context, request events.Event, emit func(even
 			continue
 		}
 		g.Go(func() error {
-			defer slots.Release(1)
-			return report(r.host(probeCtx, t))
+			h, in := r.host(probeCtx, t)
+			slots.Release(1)
+			h.Watched = ask.UnderWay && comingUp(in, h) && watches.TryAcquire(1)
+			if err := report(h); err != nil || !h.Watched || r.awaitUp(probeCtx, in, t, h.Name) != nil {
+				return err
+			}
+			return emitFacts(t.ID, p.lookAgain(probeCtx, request, r.ask, t, time.Since(came)))
 		})
 	}
 	return g.Wait()

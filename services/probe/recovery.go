@@ -57,7 +57,7 @@ func (r *round) lineage(in *inspection, t events.Target) events.Lineage {
 
 // restoredEtcd asks only those control planes whose own note has the latest lineage.
 func (r *round) restoredEtcd() etcdView {
-	view, _ := firstSuccess(r, func(pl *plane) (etcdView, error) { // with no answer it has no members
+	view, _ := firstSuccess(r, r.inTurn, func(pl *plane) (etcdView, error) { // with no answer it has no members
 		if in, err := pl.inspect(); err != nil || in.lineage().Epoch < r.ask.Epoch {
 			return etcdView{}, errNoCluster
 		}
@@ -78,7 +78,7 @@ func (r *round) restoreUnfinished() bool {
 	}
 	unfinished := make(chan bool, 1)
 	r.running.Go(func() {
-		_, err := firstSuccess(r, func(pl *plane) (struct{}, error) {
+		_, err := firstSuccess(r, r.inTurn, func(pl *plane) (struct{}, error) {
 			in, err := r.inspectMember(pl)
 			if err == nil && in.lineage().Unfinished == "" {
 				err = errNoCluster

@@ -24,9 +24,9 @@ func TestOnlyTheRestoredEtcdVouchesForAnEarlierLineage(t *testing.T) {
 		{"listed by an old etcd", "10.0.0.2", holds, inspected(t, holds+"lineage 10\n"), events.Lineage{}},
 		{"blank", "10.0.0.2", "lineage 10 abc\n", founder, events.Lineage{Epoch: 10, Unfinished: "abc"}},
 	} {
-		r := &round{ask: events.ProbeRequested{Epoch: 20}, planes: map[string]*plane{
-			"up":   {inspect: func() (*inspection, error) { return c.founder, nil }, etcd: func() etcdView { return etcdView{members: members} }},
-			"down": {inspect: func() (*inspection, error) { return nil, errors.New("no route") }},
+		r := &round{ask: events.ProbeRequested{Epoch: 20}, inTurn: []*plane{
+			{inspect: func() (*inspection, error) { return nil, errors.New("no route") }},
+			{inspect: func() (*inspection, error) { return c.founder, nil }, etcd: func() etcdView { return etcdView{members: members} }},
 		}}
 		r.restored = r.restoredEtcd
 		if got := r.lineage(inspected(t, c.shows), events.Target{Host: desired.Host{PrivateAddress: c.ip}}); got != c.want {

@@ -2,9 +2,9 @@ package probe
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 
 	"github.com/pawl/pawl/events"
@@ -19,6 +19,8 @@ type round struct {
 	pool   *ssh.Pool
 	ask    events.ProbeRequested
 	planes map[string]*plane
+	// inTurn has the same planes, and first those that the round inspects anyway. ways has the last entrance before them.
+	inTurn, ways []*plane
 	// api is the round's access to the API, through the first control plane that works.
 	api     func() apiAccess
 	flannel func() (bool, error)
@@ -47,9 +49,13 @@ type plane struct {
 	inspect func() (*inspection, error)
 	api     func() apiAccess
 	etcd    func() etcdView
+	// recalled is set if its inspection is an earlier round's.
+	recalled bool
+	// client is set once api has opened one.
+	client *kube.Client
 }
 
-// An apiAccess is a connection to the API. The fields that are set are usable even if err is not nil.
+// An apiAccess is a connection to the API. With an error it has no client, and the other fields that are set are usable.
 type apiAccess struct {
 	// kubeconfig has the cluster's CA and the administrator's credentials.
 	kubeconfig []byte
@@ -66,16 +72,19 @@ func (p *prober) newRound(ctx context.Context, cluster string, ask events.ProbeR
 	r := &round{pool: p.pools.For(cluster), ask: ask, planes: map[string]*plane{}}
 	ctx, r.cancel = context.WithCancel(ctx)
 	for _, t := range ask.Planes {
-		pl := &plane{target: t, inspect: sync.OnceValues(func() (*inspection, error) { return r.inspect(ctx, t) })}
-		pl.api = sync.OnceValue(func() apiAccess { return r.openAPI(ctx, pl) })
-		pl.etcd = sync.OnceValue(func() etcdView { return r.viewEtcd(ctx, pl) })
-		r.planes[t.ID] = pl
+		pl := r.newPlane(ctx, t, sync.OnceValues(func() (*inspection, error) { return r.inspect(ctx, t) }))
+		if r.planes[t.ID] = pl; isTarget(ask, t.ID) {
+			r.inTurn = slices.Insert(r.inTurn, 0, pl)
+		} else {
+			r.inTurn = append(r.inTurn, pl)
+		}
 	}
-	r.api = sync.OnceValue(func() apiAccess {
-		e, err := firstSuccess(r, func(pl *plane) (apiAccess, error) { return pl.api(), pl.api().err })
-		e.err = err
-		return e
-	})
+	if last, t := p.entrances.recall(cluster, ask); last != nil {
+		r.ways = append(r.ways, r.newPlane(ctx, t, func() (*inspection, error) { return last.inspection, nil }))
+		r.ways[0].recalled = true
+	}
+	r.ways = append(r.ways, r.inTurn...)
+	r.api = sync.OnceValue(func() apiAccess { return p.enter(r, cluster) })
 	r.restored, r.restoring = sync.OnceValue(r.restoredEtcd), sync.OnceValue(r.restoreUnfinished)
 	r.hostKeys = sync.OnceValue(func() keyRecord { return r.readHostKeys(ctx) })
 	r.documents = sync.OnceValues(func() (kube.Documents, error) { return r.readDocuments(ctx) })
@@ -91,44 +100,34 @@ func (p *prober) newRound(ctx context.Context, cluster string, ask events.ProbeR
 	return r
 }
 
+func (r *round) newPlane(ctx context.Context, t events.Target, inspect func() (*inspection, error)) *plane {
+	pl := &plane{target: t, inspect: inspect}
+	pl.api = sync.OnceValue(func() apiAccess { return r.openAPI(ctx, pl) })
+	pl.etcd = sync.OnceValue(func() etcdView { return r.viewEtcd(ctx, pl) })
+	return pl
+}
+
 func (r *round) close() {
 	r.cancel()
 	r.running.Wait()
-	for _, pl := range r.planes {
-		if client := pl.api().client; client != nil {
-			client.Close()
+	for _, pl := range r.ways {
+		if pl.client != nil {
+			pl.client.Close()
 		}
 	}
 }
 
-// firstSuccess asks every control plane at once and returns the first success, so
-// that a dead one delays nothing. If all fail, it prefers the failure of one
-// that holds the cluster.
-func firstSuccess[T any](r *round, try func(*plane) (T, error)) (T, error) {
-	type answer struct {
-		value T
-		err   error
+// enter opens the API through the first control plane that works.
+func (p *prober) enter(r *round, cluster string) apiAccess {
+	way, err := firstSuccess(r, r.ways, func(pl *plane) (*plane, error) { return pl, pl.api().err })
+	if way == nil {
+		return apiAccess{err: err}
 	}
-	answers := make(chan answer, len(r.planes))
-	for _, pl := range r.planes {
-		r.running.Go(func() {
-			value, err := try(pl)
-			answers <- answer{value, err}
-		})
+	if in, _ := way.inspect(); err == nil && !way.recalled { // the API has answered, so the inspection did not fail
+		p.entrances.keep(cluster, &entrance{way.target.ID, r.ask.Epoch, in})
 	}
-	chosen := answer{err: errNoCluster}
-	for i := range len(r.planes) {
-		if a := <-answers; i == 0 || !errors.Is(a.err, errNoCluster) {
-			chosen = a
-		}
-		if chosen.err == nil {
-			break
-		}
-	}
-	return chosen.value, chosen.err
+	return way.api()
 }
-
-var errNoCluster = errors.New("no control plane that answers holds the cluster")
 
 // openAPI tries a control plane's own API server.
 func (r *round) openAPI(ctx context.Context, pl *plane) apiAccess {
@@ -136,23 +135,26 @@ func (r *round) openAPI(ctx context.Context, pl *plane) apiAccess {
 	if err != nil {
 		return apiAccess{err: err}
 	}
-	e := apiAccess{kubeconfig: in.files[kube.AdminConf], ca: in.ca(), host: in.host, ip: in.facts(pl.target).IP}
-	e.client, e.err = kube.Open(e.kubeconfig, net.JoinHostPort(e.ip, kube.APIPort), in.host.Dial)
-	if e.err != nil {
-		return apiAccess{err: e.err}
+	a := apiAccess{kubeconfig: in.files[kube.AdminConf], ca: in.ca(), host: in.host, ip: in.facts(pl.target).IP}
+	client, err := kube.Open(a.kubeconfig, net.JoinHostPort(a.ip, kube.APIPort), in.host.Dial)
+	if err != nil {
+		return apiAccess{err: err}
 	}
-	e.err = withCheckTimeout(ctx, func(ctx context.Context) error {
-		if err := e.client.Ready(ctx); err != nil {
+	pl.client = client
+	err = withCheckTimeout(ctx, func(ctx context.Context) error {
+		if err := client.Ready(ctx); err != nil {
 			return err
 		}
-		running, err := e.client.Version(ctx)
-		e.version = version(running)
+		running, err := client.Version(ctx)
+		a.version = version(running)
 		return err
 	})
-	if e.err != nil {
-		e.err = fmt.Errorf("the API server on %s is not ready: %w", pl.target.Name(), in.explainExpiry(e.err, apiNeeds...))
+	if err != nil {
+		a.err = fmt.Errorf("the API server on %s is not ready: %w", pl.target.Name(), in.explainExpiry(err, apiNeeds...))
+	} else {
+		a.client = client
 	}
-	return e
+	return a
 }
 
 // inspectMember returns the inspection of a control plane that holds the cluster.

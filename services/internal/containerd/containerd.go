@@ -3,7 +3,7 @@ package containerd
 
 import _ "embed"
 
-// Library defines runtime_owner and version_of.
+// Library defines owns_runtime and version_of.
 //
 //go:embed containerd.sh
 var Library string

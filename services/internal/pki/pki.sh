@@ -20,7 +20,8 @@ while read -r path; do
 	if [[ ! -f $path ]]; then
 		continue
 	elif [[ $path == *.conf ]]; then
-		sed -n 's/^ *client-certificate-data: *//p' "$path" | base64 -di 2>/dev/null | leaf || true
+		IFS= read -rd '' text <"$path" || true
+		[[ ! $text =~ $'\n'\ *client-certificate-data:\ *([^$'\n']*) ]] || leaf < <(exec base64 -di <<<"${BASH_REMATCH[1]}" 2>/dev/null)
 	else
 		leaf <"$path"
 	fi

@@ -4,8 +4,6 @@ package remote
 
 import (
 	"context"
-	_ "embed"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"regexp"
@@ -19,38 +17,6 @@ import (
 // Connect logs in to a node.
 func Connect(ctx context.Context, pool *ssh.Pool, t events.Target) (*ssh.Host, error) {
 	return pool.Connect(ctx, ssh.Target{Address: t.Host.Address, Login: t.Host.SSH, Known: t.Keys, Instance: t.Server})
-}
-
-// Files are the contents of a host's files, by path. They hold keys: never log them.
-type Files map[string][]byte
-
-//go:embed read.sh
-var readScript string
-
-// Read returns those of the files that exist.
-func Read(ctx context.Context, h *ssh.Host, paths ...string) (Files, error) {
-	out, err := h.Run(ctx, ssh.Script{Name: "read", Body: readScript, Vars: map[string]string{"paths": strings.Join(paths, "\n")}})
-	if err != nil {
-		return nil, err
-	}
-	return DecodeFiles(strings.Split(strings.TrimSpace(string(out)), "\n"))
-}
-
-// DecodeFiles reads lines of the form "BASE64 PATH".
-func DecodeFiles(lines []string) (Files, error) {
-	files := Files{}
-	for _, line := range lines {
-		encoded, path, ok := strings.Cut(line, " ")
-		if !ok {
-			continue
-		}
-		var err error
-		files[path], err = base64.StdEncoding.DecodeString(encoded)
-		if err != nil {
-			return nil, fmt.Errorf("reading %s: %w", path, err)
-		}
-	}
-	return files, nil
 }
 
 // Fault classifies an error, and removes secrets from it.

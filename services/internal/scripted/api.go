@@ -72,7 +72,7 @@ func (c *Cluster) apiServer() http.Handler {
 	}
 	route("GET /readyz", func(*http.Request) (any, bool) { return "ok", true })
 	route("GET /version", func(*http.Request) (any, bool) {
-		return version.Info{GitVersion: c.planes()[0].facts["kube-apiserver.version"]}, true
+		return version.Info{GitVersion: c.planes()[0].facts["version.kube-apiserver"]}, true
 	})
 	route("GET "+nodes, func(*http.Request) (any, bool) {
 		return corev1.NodeList{Items: slices.Collect(maps.Values(c.nodes))}, true

@@ -2,7 +2,6 @@ package scripted
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
@@ -134,10 +133,12 @@ func (h *Host) answer(ctx context.Context, r sshtest.Request) sshtest.Reply {
 	switch r.Name {
 	case "inspect":
 		return sshtest.Reply{Stdout: h.inspect(r.Vars["paths"])}
+	case "obstacles":
+		return sshtest.Reply{Stdout: h.obstacles()}
 	case "crash":
 		return sshtest.Reply{} // a scripted program keeps no log
 	case "read":
-		return sshtest.Reply{Stdout: h.read("", r.Vars["paths"])}
+		return sshtest.Reply{Stdout: h.read(r.Vars["paths"])}
 	case "owner":
 		return h.own(r.Vars)
 	case "record-identity":
@@ -157,11 +158,11 @@ func (h *Host) checkSyntax(name, script string) {
 	}
 }
 
-func (h *Host) read(prefix, paths string) string {
+func (h *Host) read(paths string) string {
 	var out strings.Builder
 	for path := range strings.FieldsSeq(paths) {
 		if contents, ok := h.files[path]; ok {
-			fmt.Fprintf(&out, "%s%s %s\n", prefix, base64.StdEncoding.EncodeToString(contents), path)
+			fmt.Fprintf(&out, "file %d %s\n%s\n", len(contents), path, contents)
 		}
 	}
 	return out.String()

@@ -1,9 +1,9 @@
 package scripted
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,13 +13,12 @@ import (
 // inspect stands for inspect.sh.
 func (h *Host) inspect(paths string) string {
 	lines := map[string]string{
-		"time":       strconv.FormatInt(time.Now().Unix(), 10),
 		"os":         "Debian GNU/Linux 13 (trixie)",
 		"os-like":    "debian",
 		"machine-id": h.machineID(),
 		"hostname":   h.Name,
 		"arch":       "x86_64",
-		"cpus":       "4",
+		"cpus":       "0-3",
 		"memory":     "MemTotal: 8000000 kB",
 		"free":       "50000000",
 		"systemd":    "yes",
@@ -42,7 +41,12 @@ func (h *Host) inspect(paths string) string {
 			fmt.Fprintln(&out, "trace", path)
 		}
 	}
-	return out.String() + h.read("file ", paths)
+	return out.String() + h.read(paths)
+}
+
+// obstacles stands for obstacles.sh.
+func (h *Host) obstacles() string {
+	return fmt.Sprintln("time", cmp.Or(h.Shows["time"], fmt.Sprint(time.Now().Unix())))
 }
 
 func (h *Host) machineID() string { return fmt.Sprintf("%032x", h.Name) }

@@ -2,10 +2,10 @@ package scripted
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pawl/pawl/events"
@@ -96,7 +96,7 @@ func (h *Host) addClusterFiles(plane bool) {
 		}
 	}
 	for _, component := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
-		h.facts[component+".version"] = h.facts["version"]
+		h.facts["version."+component] = h.facts["version"]
 	}
 	h.facts["api.service-cluster-ip-range"], h.facts["manager.cluster-cidr"] = "10.96.0.0/12", "10.244.0.0/16"
 }
@@ -133,7 +133,7 @@ func (h *Host) launch(vars map[string]string) string {
 		return "busy"
 	case !strings.HasPrefix(owner, vars["owner"]+" "):
 		return "owner " + owner
-	case vars["machine_id"] != h.machineID(), vars["ca"] != base64.StdEncoding.EncodeToString(h.files[kube.CACert]):
+	case vars["machine_id"] != h.machineID(), vars["ca"] != string(h.files[kube.CACert]):
 		return "changed"
 	}
 	job := h.unpack(vars["script"])
@@ -149,12 +149,12 @@ func (h *Host) unpack(script string) *Job {
 	h.checkSyntax(name, script)
 	job := &Job{Step: events.Step(name), Vars: vars, Files: map[string]string{}, done: make(chan struct{})}
 	for line := range strings.Lines(vars["packed"]) {
-		name, encoded, _ := strings.Cut(line, " ")
-		contents, err := base64.StdEncoding.DecodeString(encoded)
+		name, encoded, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		contents, err := strconv.Unquote(`"` + encoded + `"`)
 		if err != nil {
 			h.cluster.t.Errorf("the file %s of %s: %v", name, job.Step, err)
 		}
-		job.Files[name] = string(contents)
+		job.Files[name] = contents
 	}
 	return job
 }

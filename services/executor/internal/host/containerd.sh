@@ -2,14 +2,16 @@
 # Installs and upgrades containerd, runc and the CNI plugins.
 : "${home?}" "${files?}" "${sandbox_image?}"
 
+declare -a runtime_needs
+declare -A offered
 readonly pause_key='^[[:space:]]*sandbox(_image)?[[:space:]]*=[[:space:]]*'
 
-# fetch_runtime DIR leaves in a folder the parts that the host needs, with the archives unpacked.
+# fetch_runtime DIR leaves in a folder the parts that find_needs has found, with the archives unpacked.
 fetch_runtime() {
 	local part wanted
-	rm -rf "$1/unpacked"
-	for part in $(runtime_needs); do
-		read -r wanted _ < <(offered "$part")
+	[[ ! -e $1/unpacked ]] || rm -rf "$1/unpacked"
+	for part in "${runtime_needs[@]}"; do
+		wanted=${offered[$part]}
 		say "downloading $part $wanted"
 		download_file "$1" "$part"
 		mkdir -p "$1/unpacked/$part"
@@ -17,7 +19,8 @@ fetch_runtime() {
 			ln "$1/runc" "$1/unpacked/runc/"
 		else
 			command -v tar >/dev/null || install_packages # the RHEL family may have none
-			tar -xzf "$1/$part" -C "$1/unpacked/$part" --no-same-owner || fail "$part $wanted could not be unpacked" "make room in $1"
+			tar -xzf "$1/$part" -C "$1/unpacked/$part" --no-same-owner --no-same-permissions || fail "$part $wanted could not be unpacked" "make room in $1"
+			find "$1/unpacked/$part" -type f -exec sync -d {} +
 		fi
 	done
 }
@@ -25,7 +28,8 @@ fetch_runtime() {
 # has_runtime DIR succeeds if all that the host needs was fetched.
 has_runtime() {
 	local part
-	for part in $(runtime_needs); do
+	find_needs
+	for part in "${runtime_needs[@]}"; do
 		[[ -d $1/unpacked/$part ]] || return 1
 	done
 }
@@ -44,13 +48,13 @@ check_runtime() {
 	grep -qsE "$pause_key" "$toml" || pull_images "$(sed -nE "s/^ *sandbox = '(.*)'/\1/p" "$files/dump")"
 }
 
-# place_programs FROM TO LAST copies those of a folder. The version that LAST reports stands for all of them.
+# place_programs FROM TO LAST installs those of a folder. The version that LAST reports stands for all of them.
 place_programs() {
 	local program
 	for program in "$1"/*; do
-		[[ ! -x $program || $program == "$1/$3" ]] || put "$2/${program##*/}" 755 <"$program"
+		[[ ! -x $program || $program == "$1/$3" ]] || put_program "$program" "$2/${program##*/}"
 	done
-	[[ ! -x $1/$3 ]] || put "$2/$3" 755 <"$1/$3"
+	[[ ! -x $1/$3 ]] || put_program "$1/$3" "$2/$3"
 }
 
 # install_runtime DIR puts in place what was fetched, from containerd's next start. A
@@ -68,13 +72,13 @@ install_runtime() {
 	place_programs "$parts/runc" /usr/local/sbin runc
 	place_programs "$parts/containerd/bin" /usr/local/bin containerd
 	place_programs "$parts/cni-plugins" /opt/cni/bin bridge
-	if [[ -e $home/placing-containerd ]] && ! grep -qs '^# Written by pawl' "$unit"; then
+	if [[ -e $home/placing-containerd ]] && ! has_pawls_line "$unit"; then
 		keep_original "$unit"
 		put "$unit" <"$files/containerd.service"
 	fi
-	rm -f "$home/placing-containerd"
+	[[ ! -e $home/placing-containerd ]] || rm "$home/placing-containerd"
 	! command -v restorecon >/dev/null || restorecon -R /usr/local/{bin,sbin} /opt/cni
-	put "$unit.d/10-pawl-limits.conf" <"$files/10-pawl-limits.conf"
+	put_text "$unit.d/10-pawl-limits.conf" "$(<"$files/10-pawl-limits.conf")"
 	systemctl daemon-reload
 }
 
@@ -83,9 +87,10 @@ install_runtime() {
 move_pause_image() {
 	local old new sums='' toml=/etc/containerd/config.toml
 	[[ -z $sandbox_image && -f $toml ]] || return 0
-	new=$(pause_image)
+	list_images kubeadm "${version?}"
+	new=${pause?}
 	old=$(sed -nE "s|${pause_key}[\"'](${new%:*}:[0-9.]+)[\"'].*|\2|p" "$toml" | sed -n 1p)
-	[[ -n $old ]] && ! printf '%s\n' "$new" "$old" | sort -CV || return 0
+	[[ -n $old ]] && older "${old##*:}" "${new##*:}" || return 0
 	# This is no edit by hand, and must hide none.
 	! sha256sum --check --status "$home/containerd.sum" 2>/dev/null || sums=$(cut -c67- "$home/containerd.sum")
 	sed -E "/$pause_key/s|$old|$new|" "$toml" | put "$toml" "$(stat -c %a "$toml")"
@@ -97,13 +102,13 @@ upgrade_runtime() {
 	local wanted
 	if keeps_runtime; then
 		install_runtime "$1"
-	elif ! grep -qs '^# Written by pawl' /etc/containerd/config.toml; then
+	elif ! has_pawls_line /etc/containerd/config.toml; then
 		return 0
 	fi
 	move_pause_image
 	restart_runtime runtime_answers "containerd does not answer after its restart"
 	[[ -d $1/unpacked/containerd ]] || return 0
-	read -r wanted _ < <(offered containerd)
-	[[ $(cri RuntimeService/Version '' | tr -d '\0') == *"$wanted"* ]] ||
+	wanted=${offered[containerd]}
+	cri_says RuntimeService/Version '' "$wanted" ||
 		fail "containerd $wanted is installed, and another runs" "remove the drop-in that replaces its command, which systemctl cat containerd shows"
 }

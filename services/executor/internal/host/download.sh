@@ -2,6 +2,7 @@
 # Brings files to the host, and checks each against its published SHA-256.
 # $downloads has a line for each: ARCH NAME VERSION URL CHECKSUMS.
 : "${home?}" "${files?}" "${pushed?}"
+declare -A download_url checksums_url
 
 # download URL FILE
 download() {
@@ -11,7 +12,8 @@ download() {
 		source='mirrors.runtime (or --mirror-runtime), which is mirrors.binaries if only that is set'
 		missing="put the files that pawl artifacts lists on that server; or name another in $source"
 	fi
-	said=$(with_host_proxy curl -fsSL --retry 4 --connect-timeout 15 --speed-limit 1024 --speed-time 60 "$1" -o "$2" 2>&1) || status=$?
+	with_host_proxy curl -fsSL --retry 4 --connect-timeout 15 --speed-limit 1024 --speed-time 60 "$1" -o "$2" 2>"$files/curl-error" || status=$?
+	said=$(<"$files/curl-error")
 	case $status in
 	0) return 0 ;;
 	22) cure=$missing ;;
@@ -27,16 +29,16 @@ has_sum() { [[ -f $1 && $(sha256sum <"$1") == "$2 "* ]]; }
 
 # download_file DIR NAME
 download_file() {
-	local url checksums sum new=$1/.$2.pawl-new
-	read -r _ url checksums < <(offered "$2")
-	mkdir -p "$1"
+	local sum new=$1/.$2.pawl-new url=${download_url[$2]}
+	[[ -d $1 ]] || mkdir -p "$1"
 	if [[ -n $pushed ]]; then
 		sed -n "s/^$2 //p" <<<"$pushed" >"$files/sum"
 	else
-		download "$checksums" "$files/sum"
+		download "${checksums_url[$2]}" "$files/sum"
 	fi
 	# Some of these files have a line for each of several downloads.
-	read -r sum _ < <(grep -E "[ */]${url##*/}\$" "$files/sum" || cat "$files/sum") || true
+	read -r sum _ <"$files/sum" || true
+	[[ ! $'\n'$(<"$files/sum")$'\n' =~ $'\n'([0-9a-f]+)[^$'\n']*[\ */]"${url##*/}"$'\n' ]] || sum=${BASH_REMATCH[1]}
 	! has_sum "$1/$2" "$sum" || [[ ! -x $1/$2 ]] || return 0
 	if [[ -z $pushed ]]; then
 		download "$url" "$new"

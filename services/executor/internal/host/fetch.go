@@ -14,7 +14,8 @@ import (
 //go:embed fetch.sh
 var fetchScript string
 
-// Fetch brings a host all that its upgrade needs, and checks that it has room.
+// Fetch brings a host all that its upgrade needs, and checks that it has room. For
+// [events.CheckFetch], a plain host only shows that it reaches the downloads.
 func Fetch(ctx context.Context, w *step.Work) error {
 	job, err := Job(ctx, w, fetchScript)
 	if err == nil {

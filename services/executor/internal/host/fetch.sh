@@ -1,13 +1,38 @@
 # shellcheck shell=bash
 # Prepares the host for an upgrade, and changes nothing that runs.
-: "${home?}" "${version?}" "${plane?}" "${rehearse?}" "${ignore?}" "${etcd_data?}" "${removed_flags?}"
+: "${home?}" "${files?}" "${step?}" "${version?}" "${plane?}" "${rehearse?}" "${ignore?}" "${etcd_data?}" "${removed_flags?}"
+: "${repository?}" "${kube_proxy?}"
+declare program_path
+declare -a runtime_needs
+declare -A checksums_url
 
 # need_space DIR MIB
 need_space() {
 	local free
-	mkdir -p "$1"
-	free=$(df -Pk "$1" | { read -r _ && read -r _ _ _ free _ && echo $((free / 1024)); })
+	[[ -d $1 ]] || mkdir -p "$1"
+	free=$(stat -fc '%a * %S' "$1/")
+	free=$((free >> 20))
 	((free >= $2)) || fail "$1 has $free MiB free, and the upgrade needs $2" "make room there"
+}
+
+# make_room deletes what earlier upgrades have left, and sets $runtime_needs.
+make_room() {
+	local other etcd=0
+	path_of kubelet || fail "the kubelet's unit runs no program of that name" "see systemctl cat kubelet"
+	[[ ! -e $home/fetched ]] || rm "$home/fetched"
+	for other in "$home"/versions/*; do
+		[[ ! -e $other || $other == */"$version" ]] || rm -rf "$other"
+	done
+	prune_backups
+	if [[ $plane == true ]]; then
+		# kubeadm copies etcd's data before it upgrades it, and pawl takes a snapshot.
+		[[ ! -d $etcd_data/member ]] || read -r etcd _ < <(du -sm "$etcd_data/member/")
+		need_space /etc/kubernetes/tmp $((etcd + etcd / 4))
+	fi
+	need_space "$home" $((1024 + 2 * etcd))
+	need_space "${program_path%/*}" 256
+	find_needs
+	((${#runtime_needs[@]} == 0)) || { need_space /usr/local/bin 256 && need_space /opt/cni/bin 128; }
 }
 
 # rehearse_upgrade runs the preflight checks that only the new kubeadm can make,
@@ -24,13 +49,16 @@ rehearse_upgrade() {
 		fail_on_preflight "kubeadm would refuse the upgrade" 'CoreDNS[A-Za-z]+|CreateJob|SystemVerification'
 }
 
+# read_kubelet_flags sets $kubelet_flags to those of the one that runs, and fails if none does.
+read_kubelet_flags() { mapfile -d '' -s 1 kubelet_flags 2>/dev/null <"/proc/$(systemctl show -p MainPID --value kubelet)/cmdline"; }
+
 # check_kubelet_flags has the new kubelet read the flags of the one that runs. With --version it does no more
 # than that. A removed flag that is in none of the operator's files is kubeadm's, and the upgrade drops it.
 check_kubelet_flags() {
-	local word said own words=() flags=()
+	local word said own flags=()
 	own=$(systemctl cat kubelet; cat /etc/{default,sysconfig}/kubelet 2>/dev/null) || true
-	mapfile -d '' -s 1 words 2>/dev/null <"/proc/$(systemctl show -p MainPID --value kubelet)/cmdline" || return 0
-	for word in "${words[@]}"; do
+	read_kubelet_flags || return 0
+	for word in "${kubelet_flags[@]}"; do
 		[[ $word =~ ^--(${removed_flags// /|})= && $own != *"${word%%=*}="* ]] || flags+=("$word")
 	done
 	said=$("$home/versions/$version/kubelet" --version "${flags[@]}" 2>&1) ||
@@ -38,21 +66,20 @@ check_kubelet_flags() {
 			"take the flag out of /etc/default/kubelet, /var/lib/kubelet/kubeadm-flags.env or the unit, and restart the kubelet"
 }
 
-kubelet=$(path_of kubelet) || fail "the kubelet's unit runs no program of that name" "see systemctl cat kubelet"
+# is_plain succeeds if the new programs could find fault with nothing here that another worker lacks.
+is_plain() {
+	local word usual='^--((bootstrap-)?kubeconfig|config|node-ip|hostname-override|container-runtime-endpoint|cloud-provider|provider-id|node-labels)='
+	! package_of kubelet >/dev/null && ((${#runtime_needs[@]} == 0)) && read_kubelet_flags || return 1
+	for word in "${kubelet_flags[@]}"; do [[ $word =~ $usual ]] || return 1; done
+}
 
-rm -f "$home/fetched"
-[[ ! -d $home/versions ]] || find "$home/versions" -mindepth 1 -maxdepth 1 ! -name "$version" -exec rm -rf {} +
-prune_backups
-etcd=0
-if [[ $plane == true ]]; then
-	# kubeadm copies etcd's data before it upgrades it, and pawl takes a snapshot.
-	[[ ! -d $etcd_data/member ]] || read -r etcd _ < <(du -sm "$etcd_data/member/")
-	need_space /etc/kubernetes/tmp $((etcd + etcd / 4))
+make_room
+if [[ $step == check-fetch ]] && is_plain; then
+	download "${checksums_url[kubelet]}" "$files/sum"
+	# kube-proxy is replaced as soon as the last control plane has been upgraded.
+	[[ $kube_proxy == false ]] || pull_images "$repository/kube-proxy:$version"
+	exit
 fi
-need_space "$home" $((1024 + 2 * etcd))
-need_space "${kubelet%/*}" 256
-[[ -z $(runtime_needs) ]] || { need_space /usr/local/bin 256 && need_space /opt/cni/bin 128; }
-
 fetch_release "$home/versions/$version"
 fetch_runtime "$home/versions/$version"
 rm -rf "$home/pushed"

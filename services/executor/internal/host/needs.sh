@@ -7,30 +7,41 @@
 readonly new_runtime=/usr/local/bin/.pawl-runtime
 
 arch=amd64
-[[ $(uname -m) != aarch64 ]] || arch=arm64
+[[ $HOSTTYPE != aarch64 ]] || arch=arm64
 
-# offered NAME prints the VERSION, URL and CHECKSUMS of a download.
-offered() { sed -n "s/^$arch $1 //p" <<<"$downloads"; }
+# These have each download's version and addresses, by name.
+declare -A offered download_url checksums_url
+# shellcheck disable=SC2034 # the steps' scripts use them
+while read -r offer_arch offer offer_version offer_url offer_sums; do
+	[[ $offer_arch != "$arch" ]] || offered[$offer]=$offer_version download_url[$offer]=$offer_url checksums_url[$offer]=$offer_sums
+done <<<"$downloads"
 
 # keeps_runtime succeeds if containerd is pawl's to install and upgrade.
-keeps_runtime() { [[ $upgrade_runtime == true || $(runtime_owner) != another ]]; }
+keeps_runtime() { [[ $upgrade_runtime == true ]] || owns_runtime; }
 
-# behind NAME succeeds if the host lacks that download, or has an older version.
-behind() {
-	local has wanted
-	has=$(version_of "$1")
-	read -r wanted _ < <(offered "$1")
-	! printf '%s\n' "$wanted" "${has:-0}" | sort -CV
+# older A B succeeds if the first of two versions is.
+older() {
+	local i a b
+	IFS=. read -ra a <<<"$1"
+	IFS=. read -ra b <<<"$2"
+	for i in "${!b[@]}"; do
+		((10#${a[i]:-0} == 10#${b[i]})) || return $((10#${a[i]:-0} > 10#${b[i]}))
+	done
+	return 1
 }
 
-# runtime_needs lists the parts of the runtime that the step is to bring.
-runtime_needs() {
-	local part
+# find_needs sets $runtime_needs to the parts of the runtime that the step is to bring.
+find_needs() {
+	local part installed plugin
+	runtime_needs=()
 	if keeps_runtime; then
 		for part in containerd runc cni-plugins; do
-			! behind "$part" || echo "$part"
+			version_of "$part"
+			! older "$installed" "${offered[$part]}" || runtime_needs+=("$part")
 		done
-	elif [[ $step == prepare ]] && ! ls /opt/cni/bin/{bridge,host-local,loopback,portmap} &>/dev/null; then
-		echo cni-plugins
+	elif [[ $step == prepare ]]; then
+		for plugin in bridge host-local loopback portmap; do
+			[[ -e /opt/cni/bin/$plugin ]] || runtime_needs=(cni-plugins)
+		done
 	fi
 }

@@ -6,17 +6,17 @@
 readonly home=/var/lib/pawl
 
 if [[ $action != read ]]; then
-	mkdir -p "$home"
-	chmod 700 "$home"
+	[[ -f $home/owner.lock ]] || { mkdir -p "$home" && chmod 700 "$home"; }
 	exec 9>>"$home/owner.lock"
 	flock -w 10 9 || {
 		echo "another process holds $home/owner.lock" >&2
 		exit 1
 	}
-	trap 'rm -f "$home/owner.new"' EXIT
+	trap '[[ ! -e $home/owner.new ]] || rm -f "$home/owner.new"' EXIT
 fi
-line=$(head -n1 "$home/owner" 2>/dev/null || true)
-kept=$(head -n1 "$home/pause" 2>/dev/null || true)
+line='' kept=''
+[[ ! -f $home/owner ]] || IFS= read -r line <"$home/owner" || true
+[[ ! -f $home/pause ]] || IFS= read -r kept <"$home/pause" || true
 read -r holder renewals rest <<<"$line"
 
 # write FILE LINE replaces a file, whole or not at all.
@@ -30,7 +30,7 @@ case $action in
 take)
 	if [[ $line == "$expected" || ${holder%%/*} == "${token%%/*}" ]]; then
 		# A host with room for the lock but not for a job would fail in mid-operation.
-		head -c 256K /dev/zero >"$home/owner.new"
+		printf '%262144s' '' >"$home/owner.new"
 		line="$token 0 $who"
 		write owner "$line"
 	fi

@@ -28,12 +28,11 @@ apt_get() {
 	echo "$output"
 }
 
-debian_has() { [[ $(dpkg-query -W -f '${Status}' "$1" 2>/dev/null) == *'ok installed' ]]; }
-
 debian_packages() {
-	local missing=() package
-	for package in iptables conntrack curl ca-certificates; do
-		debian_has "$package" || missing+=("$package")
+	local missing=() package states wanted=(iptables conntrack curl ca-certificates)
+	states=$(dpkg-query -W -f '${Status} ${Package};' "${wanted[@]}" 2>/dev/null) || true
+	for package in "${wanted[@]}"; do
+		[[ $states == *"ok installed $package;"* ]] || missing+=("$package")
 	done
 	command -v modprobe >/dev/null || missing+=(kmod)
 	command -v sysctl >/dev/null || missing+=(procps)

@@ -16,7 +16,7 @@ set_up_kernel() {
 	for module in overlay br_netfilter; do
 		modprobe "$module" || fail "the kernel has no $module module" "install the kernel's extra modules, or reboot into the installed kernel"
 	done
-	printf '%s\n' overlay br_netfilter | put /etc/modules-load.d/pawl.conf
+	put_text /etc/modules-load.d/pawl.conf overlay br_netfilter
 	{
 		printf '%s = 1\n' net.ipv4.ip_forward net.bridge.bridge-nf-call-iptables
 		[[ $ipv6 == false ]] || keep_advertised_routes
@@ -90,12 +90,14 @@ reserve_network
 [[ $swap == keep ]] || turn_off_swap
 
 trust_cas
-[[ $(runtime_owner) != another ]] || put "$home/foreign-containerd" </dev/null
+owns_runtime || put "$home/foreign-containerd" </dev/null
 download_release /usr/local/bin
+find_needs
 fetch_runtime "$new_runtime"
 install_runtime "$new_runtime"
 rm -rf "$new_runtime" "$home/pushed"
 install_kubelet_unit
+list_images kubeadm "${version?}"
 configure_runtime
 pull_release kubeadm
 

@@ -19,8 +19,7 @@ fetch_release() {
 	say "downloading Kubernetes $version"
 	mkdir -p "$1"
 	for program in kubeadm kubelet kubectl; do
-		from=$(installed_from "$program")
-		if [[ $from == binary ]]; then
+		if ! from=$(package_of "$program"); then
 			[[ " ${programs[*]} " != *" $program "* ]] || download_file "$1" "$program"
 			continue
 		fi
@@ -34,44 +33,48 @@ fetch_release() {
 	done
 }
 
-# override IMAGE REPOSITORY TAG prints the image with its repository and tag replaced, where
-# those are not empty.
-override() {
+# want_image IMAGE REPOSITORY TAG adds the image with its repository and tag replaced, where those are not empty.
+want_image() {
 	local name=${1##*/}
-	echo "${2:-${1%/*}}/${name%%:*}:${3:-${name#*:}}"
+	wanted_images+=("${2:-${1%/*}}/${name%%:*}:${3:-${name#*:}}")
 }
 
-# list_images KUBEADM VERSION prints those that this kubeadm wants, as the cluster has it configured.
+# list_images KUBEADM VERSION sets $wanted_images to those that this kubeadm wants on a node of
+# this role, as the cluster has it configured, and $pause to that image.
 list_images() {
-	local image dns=$dns_repository
+	local listed image dns=$dns_repository
+	[[ ${listed_by:-} != "$*" ]] || return 0
+	listed_by=$*
 	[[ $dns != registry.k8s.io ]] || dns+=/coredns
-	"$1" config images list --kubernetes-version "$2" --image-repository "$repository" | while read -r image; do
+	listed=$("$1" config images list --kubernetes-version "$2" --image-repository "$repository")
+	wanted_images=()
+	for image in $listed; do
 		case ${image##*/} in
-		etcd:*) override "$image" "$etcd_repository" "$etcd_tag" ;;
-		coredns:*) override "$image" "$dns" "$dns_tag" ;;
-		kube-proxy:*) [[ $kube_proxy == false ]] || echo "$image" ;;
-		*) echo "$image" ;;
+		pause:*) wanted_images+=("$image") pause=$image ;;
+		coredns:*) want_image "$image" "$dns" "$dns_tag" ;;
+		kube-proxy:*) [[ $kube_proxy == false ]] || wanted_images+=("$image") ;;
+		etcd:*) [[ $plane == false ]] || want_image "$image" "$etcd_repository" "$etcd_tag" ;;
+		*) [[ $plane == false ]] || wanted_images+=("$image") ;;
 		esac
 	done
+	: "${pause?}"
 }
 
-pause_image() { list_images kubeadm "$(kubeadm version -o short)" | grep /pause:; }
-
-# pull_release KUBEADM pulls the images that this kubeadm wants on a node of this role.
+# pull_release KUBEADM pulls its images, and the manifest's own.
 pull_release() {
-	local listed wanted
-	listed=$(list_images "$1" "$version")
-	[[ $plane == true ]] || listed=$(grep -E '/(pause|kube-proxy|coredns):' <<<"$listed")
+	local own
+	list_images "$1" "$version"
 	say "pulling images"
-	read -rd '' -a wanted <<<"$listed $sandbox_image $images" || true
-	pull_images "${wanted[@]}"
+	read -ra own <<<"$sandbox_image $images"
+	pull_images "${wanted_images[@]}" "${own[@]}"
 }
 
 # prune_backups keeps the newest of the copies that each kubeadm upgrade leaves.
 prune_backups() {
-	local kind
-	[[ -d /etc/kubernetes/tmp ]] || return 0
+	local kind all
 	for kind in kubeadm-backup-etcd- kubeadm-backup-manifests- kubeadm-kubelet-config; do
+		all=("/etc/kubernetes/tmp/$kind"*)
+		((${#all[@]} > 1)) || continue
 		find /etc/kubernetes/tmp -mindepth 1 -maxdepth 1 -name "$kind*" -printf '%T@ %p\n' | sort -rn | tail -n +2 |
 			while read -r _ old; do rm -rf --one-file-system "$old"; done
 	done

@@ -3,16 +3,13 @@
 : "${home?}" "${files?}"
 
 # The running runtime is asked, since its file may not be what it has loaded.
-runtime_status() { cri RuntimeService/Status '\x08\x01' 2>/dev/null | tr -d '\0'; }
-
-runtime_uses_systemd() { [[ $(runtime_status) == *'"SystemdCgroup":true'* ]]; }
-
-runtime_answers() { [[ $(runtime_status) == *RuntimeReady* ]]; }
+runtime_uses_systemd() { cri_says RuntimeService/Status '\x08\x01' '"SystemdCgroup":true'; }
+runtime_answers() { cri_says RuntimeService/Status '\x08\x01' RuntimeReady; }
 
 # set_proxy UNIT gives a service the manifest's proxy, or none, from its next start.
 set_proxy() {
 	local dropin=/etc/systemd/system/$1.service.d/20-pawl-proxy.conf
-	if [[ -f $files/proxy.conf ]]; then put "$dropin" <"$files/proxy.conf"; else rm -f "$dropin"; fi
+	if [[ -f $files/proxy.conf ]]; then put "$dropin" <"$files/proxy.conf"; elif [[ -e $dropin ]]; then rm "$dropin"; fi
 	systemctl daemon-reload
 }
 
@@ -54,14 +51,14 @@ place_registries() {
 	done
 }
 
+# configure_runtime comes after list_images.
 configure_runtime() {
-	local toml=/etc/containerd/config.toml wanted pause cause
-	pause=$(pause_image)
+	local toml=/etc/containerd/config.toml wanted cause
 	wanted=$(
 		echo '# Written by pawl.'
 		# Where the host keeps containerd's data is not pawl's to change.
 		[[ ! -f $toml ]] || sed -nE '/^[[:space:]]*\[/q; /^[[:space:]]*(root|state)[[:space:]]*=/p' "$toml"
-		sed "s|@PAUSE@|$pause|" "$files/containerd.toml"
+		sed "s|@PAUSE@|${pause?}|" "$files/containerd.toml"
 	)
 	place_registries
 	keep_original "$toml"
@@ -91,13 +88,15 @@ restart_runtime() {
 # pull_image NAME leaves alone an image that is there, as on a host with no registry. Its tries
 # share half an hour, so that the job has time left to say what went wrong.
 pull_image() {
-	local request status=$files/status.$BASHPID attempt deadline=$((SECONDS + 1800))
-	request=$(field 1 "$(field 1 "$1")")
+	local request size status=$files/status.$BASHPID attempt deadline=$((SECONDS + 1800))
+	field request 1 "$1"
+	field request 1 "$request"
 	# An answer that names an image is longer than the five bytes of its frame.
-	(($(cri ImageService/ImageStatus "$request" | wc -c) <= 5)) || return 0
+	size=$(cri ImageService/ImageStatus "$request" -o /dev/null -w '%{size_download}') || size=0
+	((size <= 5)) || return 0
 	for ((attempt = 1; attempt <= 3 && SECONDS < deadline; attempt++)); do
 		cri ImageService/PullImage "$request" --max-time $((deadline - SECONDS + 1)) -D - -o /dev/null &>"$status" || true
-		! grep -qi '^grpc-status: 0' "$status" || return 0
+		[[ $(<"$status") != *$'\ngrpc-status: 0'* ]] || return 0
 		sed -nE 's/^(grpc-message|curl): //Ip' "$status" | tr -d '\r' >"$files/pull-error" || true
 		echo "pulling $1, attempt $attempt: $(<"$files/pull-error")"
 	done
@@ -139,8 +138,8 @@ pull_cure() {
 # decides whether that matters.
 set_kubelet_sysctls() {
 	local file=/etc/sysctl.d/zz-pawl-kubelet.conf
-	printf '%s\n' vm.overcommit_memory=1 vm.panic_on_oom=0 kernel.panic=10 kernel.panic_on_oops=1 \
-		kernel.keys.root_maxkeys=1000000 kernel.keys.root_maxbytes=25000000 | put "$file"
+	put_text "$file" vm.overcommit_memory=1 vm.panic_on_oom=0 kernel.panic=10 kernel.panic_on_oops=1 \
+		kernel.keys.root_maxkeys=1000000 kernel.keys.root_maxbytes=25000000
 	sysctl -p "$file" || true
 }
 
@@ -148,7 +147,7 @@ set_kubelet_sysctls() {
 # allowance. The file is read early, so that any value of the operator's wins at boot.
 raise_inotify_limits() {
 	local limit limits=(fs.inotify.max_user_instances=8192 fs.inotify.max_user_watches=1048576)
-	printf '%s\n' "${limits[@]}" | put /etc/sysctl.d/10-pawl-inotify.conf
+	put_text /etc/sysctl.d/10-pawl-inotify.conf "${limits[@]}"
 	for limit in "${limits[@]}"; do
 		(($(sysctl -n "${limit%=*}") >= ${limit#*=})) || sysctl -w "$limit" || true
 	done

@@ -4,6 +4,7 @@
 : "${version?}" "${plane?}" "${step?}" "${arch?}" "${new_runtime?}"
 
 readonly home=/var/lib/pawl
+declare -a runtime_needs
 staging=$home/versions/$version
 [[ $step != prepare ]] || staging=$new_runtime
 
@@ -18,8 +19,9 @@ for program in kubeadm kubelet kubectl; do
 	[[ $program != kubectl || $plane == true ]] || continue
 	if [[ $step == prepare ]]; then
 		wants /usr/local/bin "$program"
-	elif [[ $(installed_from "$program") == binary ]]; then
+	elif ! package_of "$program" >/dev/null; then
 		wants "$staging" "$program"
 	fi
 done
-for part in $(runtime_needs); do wants "$staging" "$part"; done
+find_needs
+for part in "${runtime_needs[@]}"; do wants "$staging" "$part"; done

@@ -25,6 +25,7 @@ operate configure begun "$digest"
 
 if sets containerd; then
 	trust_cas
+	list_images kubeadm "$(kubeadm version -o short)"
 	configure_runtime
 fi
 if [[ $plane == true ]]; then

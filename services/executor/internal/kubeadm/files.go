@@ -116,7 +116,7 @@ const (
 
 // gather reads every file at or under some paths.
 func gather(ctx context.Context, h *ssh.Host, paths []string) (remote.Files, error) {
-	out, err := h.Run(ctx, ssh.Script{Name: "gather", Body: gatherScript, Vars: map[string]string{"paths": strings.Join(paths, "\n"), "mib": strconv.Itoa(maxGatherMiB)}})
+	out, err := h.Run(ctx, ssh.Script{Name: "gather", Body: remote.Emit + gatherScript, Vars: map[string]string{"paths": strings.Join(paths, "\n"), "mib": strconv.Itoa(maxGatherMiB)}})
 	if exit, ok := errors.AsType[*ssh.ExitError](err); ok && exit.Code == gatherRefused {
 		return nil, &events.Fault{
 			Kind:    events.Permanent,
@@ -127,5 +127,5 @@ func gather(ctx context.Context, h *ssh.Host, paths []string) (remote.Files, err
 	if err != nil {
 		return nil, err
 	}
-	return remote.DecodeFiles(strings.Split(string(out), "\n"))
+	return remote.DecodeFiles(string(out))
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Prints "BASE64 PATH" for each file at or under the paths. It leaves none out:
+# Emits each file at or under the paths. It leaves none out:
 # if it cannot print them all, it says why and exits with 3.
 : "${paths?}" "${mib?}"
 
@@ -24,5 +24,5 @@ for entry in "${found[@]}"; do
 done
 ((total <= mib << 20)) || refuse "they are more than $mib MiB in all, and ${found[0]#* } has $((${found[0]%% *} >> 10)) KiB"
 for entry in "${found[@]}"; do
-	printf '%s %s\n' "$(base64 -w0 "${entry#* }")" "${entry#* }"
+	emit "${entry#* }"
 done

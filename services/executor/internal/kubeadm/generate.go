@@ -65,11 +65,11 @@ func (g *generator) run(ctx context.Context, phases []string) error {
 	for id, request := range g.requests {
 		lines[id] = fmt.Sprint(id, " ", request)
 	}
-	out, err := g.w.RunScript(ctx, ssh.Script{Name: "generate", Body: generateScript, Vars: map[string]string{
+	out, err := g.w.RunScript(ctx, ssh.Script{Name: "generate", Body: remote.Emit + generateScript, Vars: map[string]string{
 		"requests": strings.Join(lines, "\n"), "phases": strings.Join(phases, " "),
 	}})
 	if err == nil {
-		g.files, err = remote.DecodeFiles(strings.Split(out, "\n"))
+		g.files, err = remote.DecodeFiles(out)
 	}
 	return err
 }

@@ -99,11 +99,11 @@ keep_proxy() {
 drop_kubelet_flags() {
 	local flag file=/var/lib/kubelet/kubeadm-flags.env
 	for flag in $1; do
-		! grep -qsE -- "[\" ]--$flag=" "$file" || sed -E "s/([\" ])--$flag=[^\" ]* ?/\1/g" "$file" | put "$file"
+		[[ ! -f $file || $(<"$file") != *[\"\ ]"--$flag="* ]] || sed -E "s/([\" ])--$flag=[^\" ]* ?/\1/g" "$file" | put "$file"
 	done
 }
 
-listener() { ss -Hltnp "sport = :$1" | sed -n '1s/.*pid=\([0-9]*\).*/\1/p'; }
+listener() { [[ ! $(ss -Hltnp "sport = :$1") =~ pid=([0-9]+) ]] || echo "${BASH_REMATCH[1]}"; }
 
 # settle ends an init or join. It syncs the files to disk before it removes the mark.
 settle() {

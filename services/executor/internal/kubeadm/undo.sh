@@ -23,12 +23,17 @@ copy() {
 }
 
 save_configuration() {
-	local file pod
-	rm -rf "$home/undo"
+	local file pod present=()
+	rm -rf "$home"/undo{,.new}
 	# A new static pod of the manifest's may take the file of one that was placed by hand.
 	for file in $(configuration) "$kubernetes"/manifests/*.yaml; do
-		[[ ! -f $file ]] || copy "$file" "$home/undo$file"
+		[[ ! -f $file || " ${present[*]} " == *" $file "* ]] || present+=("$file")
 	done
+	# The folder appears whole, since a job that is run again takes one that is there.
+	mkdir "$home/undo.new"
+	(cd / && cp -L --parents --preserve=mode "${present[@]}" "$home/undo.new") # coreutils 9.1 fails from elsewhere
+	find "$home/undo.new" -exec sync {} +
+	commit "$home/undo.new" "$home/undo"
 	for pod in "${!ports[@]}"; do listener "${ports[$pod]}"; done | put "$home/undo/processes"
 }
 

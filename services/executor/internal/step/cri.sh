@@ -4,39 +4,50 @@
 
 byte() { printf '\\x%02x' "$1"; }
 
-size_of() { printf '%b' "$1" | wc -c; }
-
-# field NUMBER BYTES prints a field that holds a string or a message.
+# field VARIABLE NUMBER BYTES sets a variable to a field that holds a string or a message.
 field() {
-	local size
-	size=$(size_of "$2")
-	byte $(($1 << 3 | 2))
-	if ((size < 128)); then byte "$size"; else byte $((size & 127 | 128)) && byte $((size >> 7)); fi
-	printf %s "$2"
+	local bytes=${3//\\x??/.}
+	if ((${#bytes} < 128)); then
+		printf -v "$1" '\\x%02x\\x%02x%s' $(($2 << 3 | 2)) ${#bytes} "$3"
+	else
+		printf -v "$1" '\\x%02x\\x%02x\\x%02x%s' $(($2 << 3 | 2)) $((${#bytes} & 127 | 128)) $((${#bytes} >> 7)) "$3"
+	fi
 }
 
 # cri METHOD MESSAGE [CURL_FLAG...] writes the runtime's reply to standard output.
 cri() {
-	local size
-	size=$(size_of "$2")
-	printf '%b' "\\x00\\x00\\x00$(byte $((size >> 8)))$(byte $((size & 255)))$2" |
-		curl -sS --noproxy '*' --max-time 120 --http2-prior-knowledge --unix-socket /run/containerd/containerd.sock \
-			-H 'Content-Type: application/grpc' -H 'TE: trailers' --data-binary @- "${@:3}" "http://localhost/runtime.v1.$1"
+	local frame bytes=${2//\\x??/.} request=${files?}/cri.$BASHPID
+	printf -v frame '\\x%02x' 0 0 0 $((${#bytes} >> 8)) $((${#bytes} & 255))
+	printf %b "$frame$2" >"$request"
+	curl -sS --noproxy '*' --max-time 120 --http2-prior-knowledge --unix-socket /run/containerd/containerd.sock \
+		-H 'Content-Type: application/grpc' -H 'TE: trailers' --data-binary "@$request" "${@:3}" "http://localhost/runtime.v1.$1"
+}
+
+# cri_says METHOD MESSAGE TEXT succeeds if the runtime's reply has some text.
+cri_says() {
+	local parts reply=$files/reply.$BASHPID
+	cri "$1" "$2" >"$reply" 2>/dev/null && mapfile -d '' parts <"$reply" && [[ ${parts[*]:-} == *"$3"* ]]
 }
 
 # containers [POD] lists the IDs of those that run. Each is a first field of 64 bytes, which reads as a line that starts with @.
 containers() {
-	local filter
-	filter=$(field 2 '\x08\x01')
-	[[ -z ${1:-} ]] || filter+=$(field 4 "$(field 1 io.kubernetes.pod.name)$(field 2 "$1")")
-	cri RuntimeService/ListContainers "$(field 1 "$filter")" | grep -aoE '^@[0-9a-f]{64}' | cut -c2- || true
+	local filter key value label=
+	if [[ -n ${1:-} ]]; then
+		field key 1 io.kubernetes.pod.name
+		field value 2 "$1"
+		field label 4 "$key$value"
+	fi
+	field filter 2 '\x08\x01'
+	field filter 1 "$filter$label"
+	cri RuntimeService/ListContainers "$filter" | grep -aoE '^@[0-9a-f]{64}' | cut -c2- || true
 }
 
 # stop_containers SECONDS [POD] gives them that long to end by themselves, all at once.
 stop_containers() {
 	local id stopping=()
 	for id in $(containers "${2:-}"); do
-		cri RuntimeService/StopContainer "$(field 1 "$id")\x10$(byte "$1")" -o /dev/null &
+		field id 1 "$id"
+		cri RuntimeService/StopContainer "$id\x10$(byte "$1")" -o /dev/null &
 		stopping+=($!)
 	done
 	((${#stopping[@]} == 0)) || wait "${stopping[@]}" || true

@@ -3,7 +3,6 @@ package step
 import (
 	"context"
 	_ "embed"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
@@ -164,10 +163,19 @@ func Attach(ctx context.Context, w *Work) error {
 
 var errInterrupted = &events.Fault{Kind: events.Uncertain, Message: "it was cut short, and left no exit status"}
 
+// pack spells each file as one word, for job.sh's unpack.
 func pack(files map[string][]byte) string {
 	var packed strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintf(&packed, "%s %s\n", name, base64.StdEncoding.EncodeToString(files[name]))
+		packed.WriteString(name + " ")
+		for _, b := range files[name] {
+			if b <= ' ' || b > '~' || b == '\\' || b == '"' {
+				fmt.Fprintf(&packed, `\x%02x`, b)
+			} else {
+				packed.WriteByte(b)
+			}
+		}
+		packed.WriteByte('\n')
 	}
 	return packed.String()
 }
@@ -178,7 +186,8 @@ func (w *Work) checkCA(files remote.Files) (string, error) {
 	if kube.CAHash(files[kube.CACert]) != w.CA {
 		return "", errChanged
 	}
-	return base64.StdEncoding.EncodeToString(files[kube.CACert]), nil
+	text, _, _ := strings.Cut(string(files[kube.CACert]), "\x00") // bash reads no further
+	return text, nil
 }
 
 var errChanged = &events.Fault{Kind: events.Uncertain, Message: "the host's machine-id or CA has changed since it was probed"}
@@ -207,7 +216,7 @@ func (w *Work) launch(ctx context.Context, l launch) error {
 func (w *Work) await(ctx context.Context, logged bool) error {
 	var lastProgress string
 	for {
-		out, err := w.runShortScript(ctx, ssh.Script{Name: "await", Body: awaitScript, Vars: map[string]string{"job": w.ID, "said": lastProgress}})
+		out, err := w.runShortScript(ctx, ssh.Script{Name: "await", Body: awaitScript, Vars: map[string]string{"job": w.ID, "said": lastProgress, "logged": strconv.FormatBool(logged)}})
 		if err != nil {
 			return err
 		}

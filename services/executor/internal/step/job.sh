@@ -29,18 +29,32 @@ wait_for() {
 # put PATH [MODE] replaces a file with standard input, whole or not at all.
 put() {
 	# With a dot first, the kubelet does not take the draft for a static pod.
-	local draft=${1%/*}/.${1##*/}.pawl-new
-	mkdir -p "${1%/*}"
-	(umask 077 && cat >"$draft")
-	chmod "${2:-644}" "$draft"
-	sync -d "$draft"
-	mv -f "$draft" "$1"
-	sync -d "${1%/*}"
+	local mask mode=${2:-644} draft=${1%/*}/.${1##*/}.pawl-new
+	[[ -d ${1%/*} ]] || mkdir -p "${1%/*}"
+	[[ ! -e $draft ]] || rm -f "$draft"
+	printf -v mask %o $((~8#$mode & 8#777))
+	umask "$mask"
+	dd of="$draft" bs=1M conv=fdatasync status=none
+	umask 022
+	[[ $mode == 644 ]] || chmod "$mode" "$draft" # a folder's default ACL overrides the mask
+	commit "$draft" "$1"
+}
+
+# commit DRAFT PATH gives a file that is on the disk its name.
+commit() {
+	mv -f "$1" "$2"
+	sync -d "${2%/*}"
+}
+
+# put_text PATH LINE... leaves a file alone that has just those lines.
+put_text() {
+	local IFS=$'\n'
+	[[ -f $1 && $(<"$1") == "${*:2}" ]] || put "$1" <<<"${*:2}"
 }
 
 # mark STAGE [DIGEST] notes an operation as unfinished, and whose it is, for any later run to see.
 mark() {
-	put "$home/cluster" <<<"$cluster"
+	put_text "$home/cluster" "$cluster"
 	put "$home/unfinished" <<<"$*"
 }
 
@@ -60,26 +74,32 @@ marked() {
 operate() { put "$home/operation" <<<"$*"; }
 
 # sets PART succeeds if the step puts that part of the settings in force.
-sets() { grep -q "^$1 " <<<"$settings"; }
+sets() { [[ $'\n'$settings == *$'\n'"$1 "* ]]; }
 
 # record_settings notes the step's parts as in force, beside the others.
 record_settings() {
-	local part digest all
-	all=$(
-		[[ ! -f $home/settings ]] || while read -r part digest; do
-			sets "$part" || echo "$part $digest"
-		done <"$home/settings"
-		echo "$settings"
-	)
-	sed -n '/ ./p' <<<"$all" | put "$home/settings"
+	local part digest all=
+	[[ ! -f $home/settings ]] || while read -r part digest; do
+		[[ -z $digest ]] || sets "$part" || all+="$part $digest"$'\n'
+	done <"$home/settings"
+	while read -r part digest; do
+		[[ -z $digest ]] || all+="$part $digest"$'\n'
+	done <<<"$settings"
+	[[ -f $home/settings && $(<"$home/settings") == "${all%$'\n'}" ]] || printf %s "$all" | put "$home/settings"
 }
 
-rm -rf "$files"
-trap 'rm -rf "$files"' EXIT
-(
+# unpack writes the job's files. Each line of $packed is a name, and contents in printf's escapes.
+unpack() {
+	local name data
 	umask 077
 	mkdir -p "$files"
 	while read -r name data; do
-		[[ -z $name ]] || { mkdir -p "$(dirname "$files/$name")" && base64 -d <<<"$data" >"$files/$name"; }
+		[[ $name != */* || -d $files/${name%/*} ]] || mkdir -p "$files/${name%/*}"
+		[[ -z $name ]] || printf %b "$data" >"$files/$name"
 	done <<<"$packed"
-)
+	umask 022
+}
+
+[[ ! -e $files ]] || rm -rf "$files"
+trap 'rm -rf "$files"' EXIT
+unpack

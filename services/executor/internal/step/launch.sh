@@ -11,26 +11,28 @@ verdict() {
 	exit 0
 }
 
+# slurp FILE sets $text, to nothing if there is no such file.
+slurp() {
+	text=
+	[[ ! -f $1 ]] || IFS= read -rd '' text <"$1" || true
+}
+
 # A log that was copied in mid-run shows steps that the original is still watching.
 if [[ -z $script ]]; then
-	holder=$(cat "$home/owner" 2>/dev/null || true)
-	[[ -z $holder || ${holder%%/*} == "${owner%%/*}" ]] || verdict elsewhere
+	slurp "$home/owner"
+	[[ -z $text || ${text%%/*} == "${owner%%/*}" ]] || verdict elsewhere
 fi
 [[ ! -d $dir ]] || verdict launched
-mkdir -p "$home/jobs"
-chmod 700 "$home"
+[[ -d $home/jobs ]] || { mkdir -p "$home/jobs" && chmod 700 "$home"; }
 
 # The job's folder appears by rename, already locked, so whoever finds it
 # unlocked and without a status knows that the job is dead.
 draft=$(mktemp -d "$home/jobs/.draft.XXXXXX")
-trap 'rm -rf "$draft"' EXIT
+trap '[[ ! -d $draft ]] || rm -rf "$draft"' EXIT
 : >"$draft/output"
 # This is a file because systemd-run would expand the variables in its arguments.
-cat >"$draft/run" <<'END'
-timeout -k 30 "$2" bash -s
-echo $? >"$1/exit.new"
-mv "$1/exit.new" "$1/exit"
-END
+# shellcheck disable=SC2016 # expanded when it runs
+printf '%s\n' 'timeout -k 30 "$2" bash -s' 'echo $? >"$1/exit.new"' 'exec mv "$1/exit.new" "$1/exit"' >"$draft/run"
 exec 8>"$draft/alive"
 flock 8
 
@@ -40,10 +42,12 @@ if [[ -n $script ]]; then
 		flock -w 10 9 || if [[ -d $dir ]]; then verdict launched; else verdict busy; fi
 		echo "$step" >"$home/running"
 	fi
-	holder=$(cat "$home/owner" 2>/dev/null || true)
-	[[ ${holder%% *} == "$owner" ]] || verdict owner "$holder"
-	[[ $alone == false || $(cat /etc/machine-id) == "$machine_id" ]] || verdict changed
-	[[ $alone == false || $(base64 -w0 /etc/kubernetes/pki/ca.crt 2>/dev/null) == "$ca" ]] || verdict changed
+	slurp "$home/owner"
+	[[ ${text%% *} == "$owner" ]] || verdict owner "$text"
+	slurp /etc/machine-id
+	[[ $alone == false || ${text%$'\n'} == "$machine_id" ]] || verdict changed
+	slurp /etc/kubernetes/pki/ca.crt
+	[[ $alone == false || $text == "$ca" ]] || verdict changed
 fi
 mv -T "$draft" "$dir" 2>/dev/null || verdict launched
 [[ -n $script ]] || verdict launched
@@ -61,7 +65,8 @@ setsid "${scope[@]}" bash "$dir/run" "$dir" "$seconds" <<<"$script" >>"$dir/outp
 exec 8>&- 9>&-
 
 # Keep the newest 50 jobs.
-find "$home/jobs" -mindepth 1 -maxdepth 1 -printf '%T@ %p\n' | sort -rn | tail -n +51 | while read -r _ old; do
+all=("$home"/jobs/*)
+((${#all[@]} <= 50)) || find "$home/jobs" -mindepth 1 -maxdepth 1 -printf '%T@ %p\n' | sort -rn | tail -n +51 | while read -r _ old; do
 	[[ $old == "$dir" ]] || rm -rf "$old"
 done
 verdict launched

@@ -19,16 +19,20 @@ while read -r variable; do
 done <<<"$proxy"
 
 # with_host_proxy COMMAND... gives a command the host's variables, where the manifest sets none.
-with_host_proxy() (
+with_host_proxy() {
+	((${#host_proxy[@]})) || { "$@"; return; }
+	(export_host_proxy && "$@")
+}
+
+export_host_proxy() {
 	for variable in "${host_proxy[@]}"; do
 		[[ -v ${variable%%=*} ]] || export "${variable?}"
 	done
 	bypass=${no_proxy:-${NO_PROXY:-}}
-	if ((${#host_proxy[@]})) && [[ $bypass != '*' ]]; then
+	if [[ $bypass != '*' ]]; then
 		export no_proxy=${bypass:+$bypass,}$direct NO_PROXY=${bypass:+$bypass,}$direct
 	fi
-	"$@"
-)
+}
 
 # only_host_proxy succeeds if the host has a proxy and the manifest has none, so that
 # containerd has none either.
