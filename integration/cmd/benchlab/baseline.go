@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
+	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/integration/internal/lab"
 )
 
@@ -17,17 +19,21 @@ func (b *bench) byHand(ctx context.Context) (err error) {
 	for _, name := range b.Hosts() {
 		hosts += " " + name + "=" + b.Address(name)
 	}
-	script := fmt.Sprintf("endpoint=%s mirror=%s ignore=%s bash baseline.sh ", lab.Endpoint, lab.Mirror, lab.IgnoredPreflightErrors)
-	// The watchers cost the same here as beside pawl.
-	if err := b.watch(ctx); err != nil {
+	var runtime []string
+	for _, name := range []string{"containerd", "runc", "cni-plugins"} {
+		runtime = append(runtime, lab.Download(name).URL, lab.Download(name).Checksums)
+	}
+	next, err := desired.ParseVersion(lab.DefaultVersion)
+	if err != nil {
 		return err
 	}
+	script := fmt.Sprintf("endpoint=%s mirror=%s ignore=%s runtime='%s' etcd=%s bash baseline.sh ",
+		lab.Endpoint, lab.Mirror, lab.IgnoredPreflightErrors, strings.Join(runtime, " "), desired.Upgrade{}.EtcdBefore(next))
 	fmt.Fprintln(b.out, "Installing by hand.")
 	if b.baseline.install, err = b.timed(ctx, script+"install "+lab.PreviousVersion+hosts); err != nil {
 		return err
 	}
-	// The script waits for nothing, and kubeadm upgrades no cluster whose nodes are not Ready.
-	if _, err := b.Output(ctx, "cp1", "kubectl --kubeconfig /etc/kubernetes/admin.conf wait --for=condition=Ready nodes --all --timeout=5m"); err != nil {
+	if err := b.settle(ctx); err != nil {
 		return err
 	}
 	fmt.Fprintln(b.out, "Upgrading by hand.")

@@ -2,9 +2,10 @@
 # Usage: baseline.sh install|upgrade VERSION NAME=ADDRESS...
 #
 # kubeadm's documented procedure, host after host, with no check or wait of its own.
-# The first host is the first control plane. It needs $endpoint, $mirror and $ignore.
+# The first host is the first control plane. It needs $endpoint, $mirror and $ignore; $runtime,
+# for kubeadm-host.sh; and $etcd, the patch release that the upgrade must go through.
 set -euo pipefail
-: "${endpoint?}" "${mirror?}" "${ignore?}"
+: "${endpoint?}" "${mirror?}" "${ignore?}" "${runtime?}" "${etcd?}"
 
 readonly verb=$1 version=v$2 first=${3#*=}
 shift 2
@@ -31,7 +32,8 @@ fetch() {
 install() {
 	local name=$1 address=$2
 	local join=(kubeadm join "$endpoint" --token "$token" --discovery-token-unsafe-skip-ca-verification --ignore-preflight-errors "$ignore")
-	on "$address" bash -ec 'cat >host.sh; bash host.sh "$@"' prepare "$release" <kubeadm-host.sh
+	# shellcheck disable=SC2086 # it is a list
+	on "$address" bash -ec 'cat >host.sh; bash host.sh "$@"' prepare "$release" $runtime <kubeadm-host.sh
 	if [[ $address == "$first" ]]; then
 		on "$address" kubeadm init --kubernetes-version "$version" --control-plane-endpoint "$endpoint" --apiserver-advertise-address "$address" \
 			--pod-network-cidr 10.244.0.0/16 --token "$token" --upload-certs --certificate-key "$key" --ignore-preflight-errors "$ignore"
@@ -41,6 +43,15 @@ install() {
 	else
 		on "$address" "${join[@]}"
 	fi
+}
+
+# upgrade_etcd ADDRESS has to wait for the member, or the next would take the quorum with it.
+upgrade_etcd() {
+	# shellcheck disable=SC2016 # expanded on the host
+	on "$1" bash -ec 'member() { curl -fs http://127.0.0.1:2381/metrics | grep ^etcd_server_version; }
+		old=$(member)
+		sed -i -E "s|(image: .*/etcd:).*|\1$1-0|" /etc/kubernetes/manifests/etcd.yaml
+		until new=$(member) && [[ $new != "$old" ]] && curl -fs http://127.0.0.1:2381/health; do sleep 0.2; done' etcd "$etcd"
 }
 
 upgrade() {
@@ -53,10 +64,13 @@ upgrade() {
 	fi
 	kubectl drain "$name" --ignore-daemonsets
 	fetch "$address" kubelet kubectl
-	on "$address" sh -c 'systemctl daemon-reload && systemctl restart kubelet'
+	on "$address" sh -c 'systemctl daemon-reload && systemctl restart containerd && systemctl restart kubelet'
 	kubectl uncordon "$name"
 }
 
+for host in "$@"; do
+	[[ $verb != upgrade || $host != cp* ]] || upgrade_etcd "${host#*=}"
+done
 for host in "$@"; do
 	case $verb in
 	install) install "${host%=*}" "${host#*=}" ;;

@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -61,8 +63,30 @@ func (b *bench) addIdle(ctx context.Context) error {
 	if err == nil {
 		err = json.Unmarshal([]byte(text), &report)
 	}
-	b.idle += idle(report.Path, sightings)
-	return err
+	steady, unseen := b.steadyKubelets(ctx)
+	gated := idle(report.Path, append(steady, sightings...))
+	b.idle, b.steady = b.idle+gated, b.steady+idle(report.Path, sightings)-gated
+	return errors.Join(err, unseen)
+}
+
+// steadyAfter is how long a kubelet must have stayed up before pawl calls its node verified.
+const steadyAfter = 4 * time.Second
+
+// kubeletStart prints when the host's kubelet started, in microseconds. The kernel counts in hundredths of a second.
+const kubeletStart = `read -ra stat </proc/$(systemctl show -p MainPID --value kubelet)/stat && read -r up _ </proc/uptime &&
+	echo $((${EPOCHREALTIME/./} - (${up/./} - stat[21]) * 10000))`
+
+// steadyKubelets has the moment at which each host's kubelet had stayed up for that long.
+func (b *bench) steadyKubelets(ctx context.Context) (sightings []sighting, err error) {
+	for _, host := range b.Hosts() {
+		text, err := b.Output(ctx, host, kubeletStart)
+		started, unread := strconv.ParseInt(text, 10, 64)
+		if err != nil || unread != nil {
+			return nil, errors.Join(err, unread)
+		}
+		sightings = append(sightings, sighting{time.UnixMicro(started).Add(steadyAfter), host})
+	}
+	return sightings, nil
 }
 
 // idle sums, over the gaps between steps, the time since the last thing that the next step can have

@@ -10,7 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"strings"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -18,13 +18,15 @@ import (
 )
 
 func main() {
-	b := &bench{out: os.Stdout, options: lab.Options{Versions: []string{lab.PreviousVersion, lab.DefaultVersion}}}
-	flag.IntVar(&b.options.Planes, "planes", 3, "how many control planes")
-	flag.IntVar(&b.options.Workers, "workers", 10, "how many workers")
-	flag.StringVar(&b.keep, "keep", "", "a `folder` in which to leave pawl's log and its page, or the machines' logs after a failure")
+	s := settings{out: os.Stdout, options: lab.Options{Versions: []string{lab.PreviousVersion, lab.DefaultVersion}}}
+	flag.IntVar(&s.options.Planes, "planes", 3, "how many control planes")
+	flag.IntVar(&s.options.Workers, "workers", 10, "how many workers")
+	flag.IntVar(&s.runs, "runs", 1, "how many runs to take the median of")
+	flag.StringVar(&s.only, "scenario", "", "instant or slow; by default, both")
+	flag.StringVar(&s.keep, "keep", "", "a `folder` in which to leave pawl's logs and their pages, or the machines' logs after a failure")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := b.run(ctx)
+	err := s.runAll(ctx)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "benchlab:", err)
@@ -32,21 +34,45 @@ func main() {
 	}
 }
 
-type bench struct {
-	*lab.Lab
-	options lab.Options
-	keep    string
-	out     io.Writer
-
-	baseline, pawl times
-	// idle is the time for which pawl could have gone on and did not.
-	idle time.Duration
-	// ssh, apply and status are those of a cluster with nothing to do.
-	ssh, apply, status time.Duration
-	peakMiB            float64
+type settings struct {
+	options    lab.Options
+	runs       int
+	only, keep string
+	out        io.Writer
 }
 
-type times struct{ install, upgrade time.Duration }
+func (s settings) runAll(ctx context.Context) error {
+	results := map[string][]result{}
+	for run := 1; run <= s.runs; run++ {
+		for _, world := range scenarios {
+			if s.only != "" && s.only != world.name {
+				continue
+			}
+			fmt.Fprintf(s.out, "Scenario %s, run %d of %d.\n", world.name, run, s.runs)
+			b := &bench{settings: s, scenario: world}
+			if s.keep != "" {
+				b.keep = filepath.Join(s.keep, fmt.Sprint(world.name, "-", run))
+			}
+			if err := b.run(ctx); err != nil {
+				return err
+			}
+			b.print(s.out)
+			results[world.name] = append(results[world.name], b.result)
+		}
+	}
+	if len(results) == 0 {
+		return errors.New("nothing to run: -scenario is instant or slow, and -runs at least 1")
+	}
+	return report(s.out, results)
+}
+
+// A bench is one run of a scenario.
+type bench struct {
+	*lab.Lab
+	settings
+	scenario
+	result
+}
 
 func (b *bench) run(ctx context.Context) error {
 	for _, contestant := range []func(context.Context) error{b.byHand, b.byPawl} {
@@ -54,7 +80,11 @@ func (b *bench) run(ctx context.Context) error {
 		if b.Lab, err = lab.Up(ctx, b.options); err != nil {
 			return err
 		}
-		err, after := contestant(ctx), context.WithoutCancel(ctx)
+		// The watchers cost both sides the same.
+		if err = errors.Join(b.slowDown(ctx), b.watch(ctx)); err == nil {
+			err = contestant(ctx)
+		}
+		after := context.WithoutCancel(ctx)
 		if err != nil && b.keep != "" {
 			err = errors.Join(err, b.SaveLogs(after, b.keep))
 		}
@@ -62,7 +92,7 @@ func (b *bench) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return b.report()
+	return nil
 }
 
 // timed runs a command on the operator's machine, by that machine's own clock.
@@ -74,31 +104,3 @@ func (b *bench) timed(ctx context.Context, command string) (time.Duration, error
 	}
 	return time.ParseDuration(out)
 }
-
-func (b *bench) report() error {
-	fmt.Fprintf(b.out, "\nBy hand: install %.0f s, upgrade %.0f s. pawl: install %.0f s, upgrade %.0f s, %.1f s of them idle.\n",
-		b.baseline.install.Seconds(), b.baseline.upgrade.Seconds(), b.pawl.install.Seconds(), b.pawl.upgrade.Seconds(), b.idle.Seconds())
-	fmt.Fprintf(b.out, "With nothing to do: ssh and kubectl %.2f s, apply %.2f s, status %.2f s.\n\n", b.ssh.Seconds(), b.apply.Seconds(), b.status.Seconds())
-	var missed []string
-	for _, f := range []struct {
-		name      string
-		got, most float64
-	}{
-		{"install", ratio(b.pawl.install, b.baseline.install), 0.7},
-		{"upgrade", ratio(b.pawl.upgrade, b.baseline.upgrade), 0.9},
-		{"idle", ratio(b.idle, b.pawl.install+b.pawl.upgrade), 0.03},
-		{"apply", ratio(b.apply, b.ssh), 3},
-		{"status", ratio(b.status, b.ssh), 3},
-		{"memory-mib", b.peakMiB, 150},
-	} {
-		if fmt.Fprintf(b.out, "%s %.2f\n", f.name, f.got); f.got > f.most {
-			missed = append(missed, fmt.Sprintf("%s (at most %v)", f.name, f.most))
-		}
-	}
-	if missed != nil {
-		return fmt.Errorf("missed: %s", strings.Join(missed, ", "))
-	}
-	return nil
-}
-
-func ratio(a, b time.Duration) float64 { return a.Seconds() / b.Seconds() }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
@@ -14,10 +13,10 @@ import (
 )
 
 func (b *bench) byPawl(ctx context.Context) (err error) {
-	if err := b.watch(ctx); err != nil {
+	if b.pawl.install, err = b.converge(ctx, "Installing", lab.PreviousVersion); err != nil {
 		return err
 	}
-	if b.pawl.install, err = b.converge(ctx, "Installing", lab.PreviousVersion); err != nil {
+	if err := b.settle(ctx); err != nil {
 		return err
 	}
 	if b.pawl.upgrade, err = b.converge(ctx, "Upgrading", lab.DefaultVersion); err != nil {
@@ -64,10 +63,7 @@ func (b *bench) atRest(ctx context.Context) error {
 			samples[i] = append(samples[i], took)
 		}
 	}
-	for i, median := range []*time.Duration{&b.ssh, &b.apply, &b.status} {
-		slices.Sort(samples[i])
-		*median = samples[i][len(samples[i])/2]
-	}
+	b.ssh, b.apply, b.status = median(samples[0]), median(samples[1]), median(samples[2])
 	return nil
 }
 

@@ -1,11 +1,32 @@
 #!/bin/bash
-# Usage: kubeadm-host.sh RELEASE_URL
+# Usage: kubeadm-host.sh RELEASE_URL [CONTAINERD SUMS RUNC SUMS CNI_PLUGINS SUMS]
 #
-# Prepares a blank lab host for kubeadm by hand, as its manual would have it.
+# Prepares a blank lab host for kubeadm by hand, as its manual would have it. The
+# runtime is Debian's, unless the URLs of upstream's files and their checksums are given.
 set -euo pipefail
 
+# download URL SUMS
+download() {
+	curl -fsSO "$1"
+	curl -fsS "$2" | sha256sum --check --ignore-missing
+}
+
+packages=(iptables conntrack curl ca-certificates)
+(($# > 1)) || packages+=(containerd containernetworking-plugins)
 apt-get update
-apt-get install -y --no-install-recommends containerd containernetworking-plugins iptables conntrack curl ca-certificates
+apt-get install -y --no-install-recommends "${packages[@]}"
+
+if (($# > 1)); then
+	download "$2" "$3"
+	tar -xzf "${2##*/}" -C /usr/local
+	download "$4" "$5"
+	install "${4##*/}" /usr/local/sbin/runc
+	mkdir -p /opt/cni/bin /etc/containerd
+	download "$6" "$7"
+	tar -xzf "${6##*/}" -C /opt/cni/bin
+	printf '%s\n' '[Service]' Type=notify ExecStart=/usr/local/bin/containerd KillMode=process >/etc/systemd/system/containerd.service
+	systemctl daemon-reload
+fi
 
 swapoff -a
 modprobe -a overlay br_netfilter

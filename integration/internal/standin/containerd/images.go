@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -26,6 +27,9 @@ const (
 	// Stories cause faults by listing parts of image names in these files.
 	unpullableFile = "/etc/lab/unpullable-images" // The pull fails.
 	vanishedFile   = "/etc/lab/vanished-images"   // It is pulled, but no container can use it.
+
+	// pullTimeFile has how long each pull takes, such as 3s.
+	pullTimeFile = "/etc/lab/pull-time"
 )
 
 type imageService struct {
@@ -48,6 +52,10 @@ func (imageService) PullImage(_ context.Context, req *cri.PullImageRequest) (*cr
 	image := req.GetImage().GetImage()
 	if _, ok := programsOf(image); !ok || listed(unpullableFile, image) {
 		return nil, status.Errorf(codes.NotFound, "failed to pull and unpack image %q: not found", image)
+	}
+	text, _ := os.ReadFile(pullTimeFile) // No file, no delay.
+	if takes, err := time.ParseDuration(strings.TrimSpace(string(text))); err == nil {
+		time.Sleep(takes) // The pull goes on even if its caller does not wait.
 	}
 	if err := os.MkdirAll(pulledDir, 0o755); err != nil {
 		return nil, err

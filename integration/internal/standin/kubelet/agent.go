@@ -31,6 +31,8 @@ type agent struct {
 	leaseRenewed time.Time
 	// proxies has the verdict on the configuration that each pod of kube-proxy started with.
 	proxies map[types.UID]error
+	// stopping has when each pod that is slow to stop was told to.
+	stopping map[types.UID]time.Time
 }
 
 func (a *agent) run(ctx context.Context) error {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	apiversion "k8s.io/apimachinery/pkg/util/version"
 
@@ -54,7 +55,7 @@ func Run(ctx context.Context, version string, args []string) error {
 	log.Printf("Starting the stand-in for kubelet %s as node %s", version, opts.nodeName)
 
 	changed := make(signal, 1)
-	static := &staticPods{opts: opts, runtime: runtime, changed: changed}
+	static := &staticPods{opts: opts, runtime: runtime, changed: changed, decoded: map[string]*corev1.Pod{}}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serveHealth(ctx, opts) })
 	group.Go(func() error {
@@ -69,7 +70,10 @@ func Run(ctx context.Context, version string, args []string) error {
 		if opts.config.ServerTLSBootstrap {
 			group.Go(func() error { return certifyServing(ctx, client, opts) })
 		}
-		a := &agent{opts: opts, version: version, client: client, runtime: runtime, static: static, changed: changed, proxies: map[types.UID]error{}}
+		a := &agent{
+			opts: opts, version: version, client: client, runtime: runtime, static: static, changed: changed,
+			proxies: map[types.UID]error{}, stopping: map[types.UID]time.Time{},
+		}
 		return a.run(ctx)
 	})
 	return group.Wait()

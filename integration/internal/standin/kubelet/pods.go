@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -22,7 +23,9 @@ func (a *agent) syncWorkloads(ctx context.Context, node *corev1.Node, address st
 		switch {
 		case isMirror(pod):
 		case pod.DeletionTimestamp != nil:
-			errs = append(errs, a.deletePod(ctx, pod))
+			if a.hasStopped(pod) {
+				errs = append(errs, a.deletePod(ctx, pod))
+			}
 		case pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed:
 			state := a.pretendToRun(ctx, pod, network)
 			state.hostIP, state.podIP = address, pod.Status.PodIP
@@ -37,11 +40,33 @@ func (a *agent) syncWorkloads(ctx context.Context, node *corev1.Node, address st
 	return errors.Join(errs...)
 }
 
-func (a *agent) pretendToRun(ctx context.Context, pod *corev1.Pod, network bool) podState {
-	if !network && !pod.Spec.HostNetwork && pod.Status.Phase == corev1.PodPending {
-		return podState{phase: corev1.PodPending, waiting: &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}}
+// stopsAfter is the annotation with how long a pod takes to stop, such as 10s.
+const stopsAfter = "lab/stops-after"
+
+func (a *agent) hasStopped(pod *corev1.Pod) bool {
+	takes, err := time.ParseDuration(pod.Annotations[stopsAfter])
+	if err != nil {
+		return true
 	}
-	if err := a.runtime.pull(ctx, pod); err != nil {
+	if a.stopping[pod.UID].IsZero() {
+		a.stopping[pod.UID] = time.Now()
+		time.AfterFunc(takes, a.changed.raise)
+	}
+	return time.Since(a.stopping[pod.UID]) >= takes
+}
+
+func (a *agent) pretendToRun(ctx context.Context, pod *corev1.Pod, network bool) podState {
+	creating := podState{phase: corev1.PodPending, waiting: &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}}
+	if !network && !pod.Spec.HostNetwork && pod.Status.Phase == corev1.PodPending {
+		return creating
+	}
+	// A slow pull must not hold up the node's other pods.
+	pulling, cancel := context.WithTimeout(ctx, tick)
+	defer cancel()
+	if err := a.runtime.pull(pulling, pod); pulling.Err() != nil && pod.Status.Phase == corev1.PodPending {
+		time.AfterFunc(tick, a.changed.raise)
+		return creating
+	} else if err != nil && pulling.Err() == nil {
 		return podState{phase: corev1.PodPending, waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: err.Error()}}
 	}
 	if err := a.checkProxy(ctx, pod); err != nil {

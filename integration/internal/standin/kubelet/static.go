@@ -28,6 +28,8 @@ const (
 	// A pod that exits is started again at once. After that the wait doubles, unless it has run for long enough.
 	firstBackOff  = 10 * time.Second
 	forgivenAfter = 10 * time.Minute
+
+	roundsASecond = int(time.Second / tick)
 )
 
 // A staticPod is a manifest and what became of it.
@@ -58,6 +60,8 @@ type staticPods struct {
 	// sourcesReady is set once the API has listed the node's pods. Until then a
 	// kubelet cannot tell which pods are unwanted, and stops none.
 	sourcesReady atomic.Bool
+	// decoded has the pod of each text that a manifest has had.
+	decoded map[string]*corev1.Pod
 
 	mu     sync.Mutex
 	byHash map[string]staticPod // Replaced whole, never edited; nil before the first pass.
@@ -72,14 +76,19 @@ func (s *staticPods) snapshot() map[string]staticPod {
 // run returns when the runtime stops answering, or comes back with another driver.
 func (s *staticPods) run(ctx context.Context) error {
 	var bad complaint
-	for {
+	for round := 0; ; round++ {
 		pods, err := s.readManifests()
 		bad.about(err)
 		mayStop := s.sourcesReady.Load()
 		if !mayStop {
 			keepOld(pods, s.snapshot())
 		}
-		if err = s.runtime.checkDriver(ctx, s.opts.config.CgroupDriver); err == nil {
+		// A lab's hosts share their cores, so the runtime is asked no more often than it must be.
+		thorough := round%roundsASecond == 0
+		if err = nil; thorough {
+			err = s.runtime.checkDriver(ctx, s.opts.config.CgroupDriver)
+		}
+		if err == nil && (thorough || len(pods)+len(s.snapshot()) > 0) {
 			err = s.reconcile(ctx, pods, mayStop)
 		}
 		if err != nil {
@@ -164,9 +173,10 @@ func (s *staticPods) readManifests() (map[string]staticPod, error) {
 			continue
 		}
 		text, err := os.ReadFile(filepath.Join(s.opts.config.StaticPodPath, entry.Name()))
-		var pod *corev1.Pod
-		if err == nil {
+		pod := s.decoded[string(text)]
+		if err == nil && pod == nil {
 			pod, err = decodeStaticPod(text, s.opts.nodeName)
+			s.decoded[string(text)] = pod
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("could not process manifest file %s: %w", entry.Name(), err))

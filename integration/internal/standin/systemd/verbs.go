@@ -28,7 +28,10 @@ func (m *manager) handle(req request) response {
 	case "list-unit-files":
 		listUnitFiles(req.Type, &res)
 	case "is-active", "is-enabled", "status", "show", "cat":
-		for _, name := range req.Units {
+		for i, name := range req.Units {
+			if i > 0 && req.Verb == "show" {
+				res.printf("\n")
+			}
 			m.describe(req, name, &res)
 		}
 	default:
@@ -105,6 +108,7 @@ func (m *manager) describe(req request, name string, res *response) {
 		}
 	case "show":
 		properties := map[string]string{
+			"Id":            name,
 			"LoadState":     d.loadState,
 			"ActiveState":   state,
 			"MainPID":       strconv.Itoa(pid),
