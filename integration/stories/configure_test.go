@@ -34,6 +34,14 @@ func TestReconfigure(t *testing.T) {
 	s.until(lab.Operator, "openssl s_client -connect 10.77.0.12:6443 </dev/null | openssl x509 -text | grep api.example.com")
 	s.says(s.sh(kubectl+"get configmap kube-proxy -n kube-system -o yaml"), `mode: nftables`)
 
+	// An image that cannot be pulled stops no member.
+	member := s.pids("cp1", "etcd")
+	s.on("cp1", "echo 3.7.99 >/etc/lab/unpullable-images")
+	s.add("etcd: {imageTag: 3.7.99-0}")
+	s.says(s.pawl(1, "apply -y"), `cp1: step configure: could not pull \S+/etcd:3.7.99-0`)
+	s.equal("cp1's etcd", s.pids("cp1", "etcd"), member)
+	s.edit("etcd: {imageTag: 3.7.99-0}", "")
+
 	// A setting that leaves the manifest leaves the nodes. With the log lost, too.
 	s.sh("rm -r .pawl")
 	s.edit("kubelet: {maxPods: 50}", "etcd: {extraArgs: {snapshot-count: '5000'}}\ncontainerd: {maxConcurrentDownloads: 9}")

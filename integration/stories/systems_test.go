@@ -10,6 +10,8 @@ import (
 
 func TestDebian13(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 1, Workers: 1, Debian: "trixie", Versions: []string{lab.PreviousVersion, lab.DefaultVersion}})
+	s.on("cp1", "echo 'MaxSessions 1' >/etc/ssh/sshd_config.d/strict.conf; systemctl restart ssh")
+	s.until("cp1", "ss -Hltn | grep :22")
 	s.wholeLife("grep trixie /etc/os-release")
 }
 
