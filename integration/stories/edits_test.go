@@ -44,7 +44,7 @@ func TestMovedEtcdData(t *testing.T) {
 	backup := "backup --to backups --recipient " + s.ageKey("key.txt")
 	s.on("cp1", "head -c 11M /dev/urandom >"+large)
 	s.says(s.pawl(1, backup), `more than 10 MiB in all, and `+large)
-	sum := s.on("cp1", "truncate -s 2M %s && sha256sum %[1]s", large)
+	sum := s.on("cp1", "truncate -s 2M %s && truncate -s 9M %[1]s && sha256sum %[1]s", large)
 	restore := s.restoreCommand(s.pawl(0, backup))
 	s.write("second")
 	s.on("cp1", "rm "+large)

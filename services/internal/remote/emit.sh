@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# emit FILE [NAME] prints a file without starting a program. It goes in parts, since bash
-# cannot hold a NUL: each is a line "file SIZE NAME", so many bytes, and a line break.
+# emit FILE [NAME] prints a line "FORM SIZE NAME", so many bytes, and a line break. Text starts no
+# program, and its form is "file". Bash cannot hold a NUL, so a file that has one is in "base64".
 emit() {
-	local part
-	while IFS= read -rd '' part; do
-		printf 'file %d %s\n%s\0\n' $((${#part} + 1)) "${2:-$1}" "$part"
-	done <"$1"
-	printf 'file %d %s\n%s\n' "${#part}" "${2:-$1}" "$part"
-}
+	local form=file data
+	if IFS= read -rd '' data; then
+		form=base64 data=$(base64 -w0 <"$1") || return
+	fi
+	printf '%s %d %s\n%s\n' "$form" "${#data}" "${2:-$1}" "$data"
+} <"$1"

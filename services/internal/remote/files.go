@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	_ "embed"
+	"encoding/base64"
 	"fmt"
 	"strconv"
 	"strings"
@@ -38,11 +39,11 @@ func DecodeFiles(output string) (Files, error) {
 // SplitFiles is [DecodeFiles] that also returns the script's other lines.
 func SplitFiles(output string) (files Files, lines []string, err error) {
 	files = Files{}
-	for continued := false; output != ""; {
+	for output != "" {
 		var line string
 		line, output, _ = strings.Cut(output, "\n")
-		header, isFile := strings.CutPrefix(line, "file ")
-		if !isFile {
+		form, header, _ := strings.Cut(line, " ")
+		if form != "file" && form != "base64" {
 			lines = append(lines, line)
 			continue
 		}
@@ -51,10 +52,11 @@ func SplitFiles(output string) (files Files, lines []string, err error) {
 		if err != nil || size < 0 || size >= len(output) {
 			return nil, nil, fmt.Errorf("the host's answer ends within %s", Line(name))
 		}
-		if !continued {
-			files[name] = []byte{}
+		if form == "file" {
+			files[name] = []byte(output[:size])
+		} else if files[name], err = base64.StdEncoding.DecodeString(output[:size]); err != nil {
+			return nil, nil, fmt.Errorf("read %s: %w", Line(name), err)
 		}
-		files[name], continued = append(files[name], output[:size]...), strings.HasSuffix(output[:size], "\x00")
 		output = output[size+1:]
 	}
 	return files, lines, nil
