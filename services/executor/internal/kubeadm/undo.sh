@@ -32,7 +32,7 @@ save_configuration() {
 	# The folder appears whole, since a job that is run again takes one that is there.
 	mkdir "$home/undo.new"
 	(cd / && cp -L --parents --preserve=mode "${present[@]}" "$home/undo.new") # coreutils 9.1 fails from elsewhere
-	find "$home/undo.new" -exec sync {} +
+	find "$home/undo.new" -exec sync -d {} +
 	commit "$home/undo.new" "$home/undo"
 	for pod in "${!ports[@]}"; do listener "${ports[$pod]}"; done | put "$home/undo/processes"
 }
