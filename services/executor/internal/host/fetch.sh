@@ -74,10 +74,11 @@ is_plain() {
 }
 
 make_room
-if [[ $step == check-fetch ]] && is_plain; then
+# Without kube-proxy there is no small image by which to try the registry.
+if [[ $step == check-fetch && $kube_proxy != false ]] && is_plain; then
 	download "${checksums_url[kubelet]}" "$files/sum"
 	# kube-proxy is replaced as soon as the last control plane has been upgraded.
-	[[ $kube_proxy == false ]] || pull_images "$repository/kube-proxy:$version"
+	pull_images "$repository/kube-proxy:$version"
 	exit
 fi
 fetch_release "$home/versions/$version"
