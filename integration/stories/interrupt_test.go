@@ -58,8 +58,9 @@ func TestKubeadmKilled(t *testing.T) {
 	s.on("w1", "pkill -KILL -x kubeadm")
 
 	s.says(apply.exits(0), `cp1 .* init failed \(uncertain\): it was killed by signal 9`)
-	s.equal("steps", join(s.steps()[3:]), "cp1 init, cp1 init, cp1 finish-init, install-network, "+
-		"cp2 join, cp2 undo-join, cp2 join, w1 join, w1 undo-join, w1 join")
+	s.equal("the init", s.among(`^cp1|network`), "cp1 prepare, cp1 init, cp1 init, cp1 finish-init, install-network")
+	s.equal("cp2's join", s.among(`^cp2`), "cp2 prepare, cp2 join, cp2 undo-join, cp2 join")
+	s.equal("w1's join", s.among(`^w1`), "w1 prepare, w1 join, w1 undo-join, w1 join")
 	s.healthy(s.Hosts()...)
 	s.equal("the CA", s.on("cp1", "cat /etc/kubernetes/pki/ca.crt"), ca)
 	s.matchesModel()

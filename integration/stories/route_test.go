@@ -47,7 +47,7 @@ func TestSeveralMinors(t *testing.T) {
 
 	s.Log("a flag of the operator's that the last kubelet lacks is named before the first hop")
 	s.on("w2", "echo KUBELET_EXTRA_ARGS=--containerd=/run/containerd/containerd.sock >/etc/default/kubelet; systemctl restart kubelet")
-	s.says(s.pawl(1, "apply -y"), `w2: step fetch: kubelet v`+lab.DefaultVersion+` would not start: unknown flag: --containerd`)
+	s.says(s.pawl(1, "apply -y"), `w2: step (check-)?fetch: kubelet v`+lab.DefaultVersion+` would not start: unknown flag: --containerd`)
 	s.spared(`snapshot|upgrade`)
 	s.on("w2", "rm /etc/default/kubelet; systemctl restart kubelet")
 
