@@ -49,6 +49,8 @@ func (r *round) flannelOn(ctx context.Context, node string) (events.Check, error
 
 // staticPods says which of the static pods that pawl placed on a host is not
 // ready. A broken kube-vip would otherwise show only on the last node.
+//
+//nolint:nilerr // a broken or missing pod is an answer
 func (r *round) staticPods(ctx context.Context, in *inspection, node string) (string, error) {
 	for _, file := range slices.Sorted(slices.Values(in.values["static-pod"])) {
 		var placed metav1.PartialObjectMetadata
