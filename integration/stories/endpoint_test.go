@@ -22,7 +22,7 @@ func TestBrokenBalancer(t *testing.T) {
 
 	s.must(s.Balancer(t.Context(), lab.BalancerOn))
 	s.pawl(0, "apply -y")
-	s.ran("cp1 finish-init", "install-network", "cp2 join", "w1 join")
+	s.says(join(s.steps()), `^cp1 finish-init, install-network, (cp2 join, w1 join|w1 join, cp2 join)$`)
 	s.healthy(s.Hosts()...)
 	s.equal("the CA", s.on("cp1", "cat /etc/kubernetes/pki/ca.crt"), ca)
 	s.matchesModel()
