@@ -80,5 +80,6 @@ func transitions(log []events.Event) string {
 	for _, name := range slices.Sorted(maps.Keys(lives)) {
 		fmt.Fprintf(&text, "%s: %s\n", name, strings.Join(lives[name], " "))
 	}
-	return text.String()
+	// A new Node is labelled as soon as it is seen, which may be before it is Ready.
+	return strings.ReplaceAll(text.String(), "joined [label] healthy", "joined healthy [label]")
 }
