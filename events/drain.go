@@ -18,6 +18,11 @@ type DrainSurvey struct {
 	Allowed desired.Namespaces `json:"allowed,omitempty"`
 }
 
+// Due reports whether there is a survey, and a node may be drained in a cluster whose oldest kubelet has this version.
+func (d *DrainSurvey) Due(oldest desired.Version) bool {
+	return d != nil && (d.Always || oldest.Compare(d.Version) < 0)
+}
+
 // EmptyDirs are the pods of one Node whose emptyDir data may not be deleted.
 type EmptyDirs struct {
 	Node string `json:"node"`

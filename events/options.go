@@ -32,6 +32,9 @@ type Options struct {
 	Lost   []string `json:"lost,omitempty"`
 }
 
+// NoSuch begins what a blocker saw if a consent names something that is not there. The name ends it, in quotes.
+const NoSuch = "the cluster has no "
+
 // What [Options.Only] takes beside nodes.
 const (
 	OnlyRepair       = "repair"

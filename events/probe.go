@@ -13,8 +13,8 @@ type ProbeRequested struct {
 	// Planes are the control planes through which the API and etcd may be reached.
 	Planes  []Target `json:"planes"`
 	Cluster bool     `json:"cluster,omitempty"`
-	// Opens is the sequence of the run's start. It is set on the first round of a plan, and of a run whose
-	// plan showed no work. The probe may answer the second with what it has just seen for the first.
+	// Opens is the sequence of the run's start. It is set on the first round of a plan, and of a run that
+	// has one. The probe may answer the second with what it has just seen for the first.
 	Opens uint64 `json:"opens,omitempty"`
 	// UnderWay is set once preflight is over. The probe may then watch a node that is coming up.
 	UnderWay bool `json:"underWay,omitempty"`
@@ -22,11 +22,15 @@ type ProbeRequested struct {
 	Kubernetes desired.Version `json:"kubernetes,omitzero"`
 	// Census also asks for the names of all the cluster's Nodes.
 	Census bool `json:"census,omitempty"`
-	// Drains and Releases ask, with a census, what the run would delete or overwrite.
+	// Drains and Releases ask, with a census, what the run would delete, overwrite or run into.
 	Drains   *DrainSurvey    `json:"drains,omitempty"`
 	Releases []WantedRelease `json:"releases,omitempty"`
-	// Overrides asks which of the manifest's settings were changed by hand.
-	Overrides bool `json:"overrides,omitempty"`
+	// Compare asks how what runs differs from Wanted: on the targets, and with Cluster in what that stores.
+	// With a census it also asks about the manifest that was last applied.
+	Compare bool `json:"compare,omitempty"`
+	// Addons names those to compare, and Pruned those that the run is to prune.
+	Addons []string `json:"addons,omitempty"`
+	Pruned []string `json:"pruned,omitempty"`
 	// Secrets are those to compare with what is in force.
 	Secrets NamedSecrets `json:"secrets,omitzero"`
 	// Find names Nodes to describe, and Checks are the operator's own to make.
@@ -45,7 +49,7 @@ type ProbeRequested struct {
 	Epoch int64 `json:"epoch,omitempty"`
 	// Origin asks, with Cluster, for its archive to be checked.
 	Origin *Origin `json:"origin,omitempty"`
-	// Wanted is set where pawl may not have set things up itself.
+	// Wanted is set for a comparison, and where pawl may not have set things up itself.
 	Wanted *Wanted `json:"wanted,omitempty"`
 }
 
@@ -53,7 +57,7 @@ type ProbeRequested struct {
 // has no record of a part, and already has all that the manifest says of it, the
 // probe reports that part with the digest given here.
 type Wanted struct {
-	// Manifest lacks its hosts and add-ons.
+	// Manifest lacks its hosts. It has its pools and add-ons only for a comparison of the cluster.
 	Manifest desired.Cluster `json:"manifest"`
 	Settings Settings        `json:"settings"`
 	NoProxy  []string        `json:"noProxy,omitempty"`
@@ -120,10 +124,14 @@ type HostObserved struct {
 	// Cluster says what that cluster is called, and Remains what else a reset would delete.
 	Cluster ClusterName `json:"cluster,omitzero"`
 	Remains Remains     `json:"remains,omitzero"`
-	// Sections is the digest of a control plane's copy of the manifest's settings.
+	// Sections is the digest of a control plane's copy of the manifest that was last applied.
 	Sections string `json:"sections,omitempty"`
-	// Overridden names each of those that was changed by hand, as PART NAME.
-	Overridden []string `json:"overridden,omitempty"`
+	// Compared reports whether Differences is known. Refusals are what the host's programs say of the manifest's new flags.
+	Compared    bool         `json:"compared,omitempty"`
+	Differences []Difference `json:"differences,omitempty"`
+	Refusals    []Blocker    `json:"refusals,omitempty"`
+	// Altered are the files of pawl's kernel settings that are gone, or lack a line.
+	Altered []string `json:"altered,omitempty"`
 	// RuntimeEdited reports whether a node's containerd has a configuration that is not as pawl wrote it.
 	RuntimeEdited bool `json:"runtimeEdited,omitempty"`
 	// Secrets are the named ones that could not be compared. OtherEncryption is the
@@ -267,6 +275,8 @@ type NodeFacts struct {
 	IP      string          `json:"ip,omitempty"`
 	Version desired.Version `json:"version,omitzero"`
 	Ready   Check           `json:"ready"`
+	// UID tells it from an earlier or later Node of the same name.
+	UID string `json:"uid,omitempty"`
 	// LacksNetwork reports whether a network plugin is all that it needs to be Ready.
 	LacksNetwork bool `json:"lacksNetwork,omitempty"`
 	// Flannel is the state of the node's pod of pawl's flannel.
@@ -334,6 +344,9 @@ type ClusterObserved struct {
 	// EmptyDirs answers a [DrainSurvey], and Releases has those asked about that are not as pawl left them.
 	EmptyDirs []EmptyDirs      `json:"emptyDirs,omitempty"`
 	Releases  []ForeignRelease `json:"releases,omitempty"`
+	// Differences has one for each thing that was compared, even if it has no change.
+	Differences []Difference `json:"differences,omitempty"`
+	Hazards     []Hazard     `json:"hazards,omitempty"`
 
 	// Archive answers an origin, whether or not the API does.
 	Archive *ArchiveFacts `json:"archive,omitempty"`

@@ -25,7 +25,7 @@ var goals = []string{string(GoalApply), string(GoalReset), string(GoalReboot), s
 var waivable = []string{
 	"ssh", "runtime", "kubelet", "node", "ready", "network", "static-pods", "serving-certificate", "endpoint",
 	"etcd", "api-server", "controller-manager", "scheduler", "etcd-alarm", "etcd-members", CheckEtcdVersion, CheckPorts, CheckDNS,
-	CheckBudget, CheckBarePods, CheckEmptyDir, CheckPoolSize,
+	CheckBudget, CheckBarePods, CheckEmptyDir, CheckPoolSize, CheckSettings, CheckRemovedAPI, CheckWebhook, CheckForesight,
 }
 
 // CheckPoolSize is that a provider's pool has all its workers, but for those that the run is replacing.

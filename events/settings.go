@@ -34,6 +34,9 @@ const (
 // Settings has a digest for each part that the manifest says anything about.
 type Settings map[Part]string
 
+// HalfStored is a part's digest in the cluster while a step is storing other settings for it.
+const HalfStored = "unfinished"
+
 // Digest stands for some plain data. Hosts and clusters store digests, so it must never change.
 func Digest(values ...any) string {
 	sum := sha256.New()

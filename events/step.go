@@ -22,6 +22,7 @@ const (
 	RecordIdentity Step = "record-identity"
 
 	Restart            Step = "restart"
+	RestoreFiles       Step = "restore-files"
 	StoreSettings      Step = "store-settings"
 	ConfigureKubeProxy Step = "configure-kube-proxy"
 	CheckFetch         Step = "check-fetch"
@@ -107,6 +108,8 @@ type StepRequested struct {
 	// Parts are those whose settings the step puts in force, with these digests.
 	Parts    []Part   `json:"parts,omitempty"`
 	Settings Settings `json:"settings,omitempty"`
+	// Edited are those of them in which the step undoes an edit by hand.
+	Edited []Part `json:"edited,omitempty"`
 	// NoProxy is everything that must bypass the manifest's proxy.
 	NoProxy []string `json:"noProxy,omitempty"`
 	// Waived lists the checks of a drain that do not apply.

@@ -93,6 +93,7 @@ var catalogue = index(
 	entryFor[DesiredRefused](noReporter),
 	entryFor[RunStarted](noReporter),
 	entryFor[RunApproved](noReporter),
+	entryFor[RunCompared](noReporter),
 	entryFor[ManifestReinstated](noReporter),
 	entryFor[RunBlocked](noReporter),
 	entryFor[RunEnding](noReporter),

@@ -68,8 +68,9 @@ type NodeStatus struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
 	Address string `json:"address"`
-	// Server is its id in the cloud.
+	// Server is its id in the cloud, and UID that of its Node.
 	Server  string          `json:"server,omitempty"`
+	UID     string          `json:"uid,omitempty"`
 	Role    Role            `json:"role"`
 	State   NodeState       `json:"state"`
 	Version desired.Version `json:"version,omitzero"`
@@ -89,8 +90,12 @@ type NodeStatus struct {
 
 // Plan is what a run would do, from what the hosts show now.
 type Plan struct {
-	Status  Status           `json:"status"`
+	Status Status `json:"status"`
+	// Changes are the manifest's, since it was last applied.
 	Changes []desired.Change `json:"changes,omitempty"`
+	// Differences are between the manifest and what runs. The first may be that of Changes.
+	Differences []Difference `json:"differences,omitempty"`
+	Impact      Impact       `json:"impact,omitzero"`
 	// Route has the releases that the control planes go through, in order.
 	Route []Hop `json:"route,omitempty"`
 	// Steps are in order. Those after a shut gate assume that it opens.

@@ -131,9 +131,12 @@ func (p *Preview) Plan() events.Plan {
 	}
 	plan.Status, plan.Steps = status.Checked(s), []events.PlannedStep{}
 	plan.Status.Run, plan.Status.Unfinished, plan.Status.Refused, plan.Status.Drift = p.before.Run, p.before.Unfinished, p.before.Refused, nil
+	plan.Status.CA = cmp.Or(plan.Status.CA, s.ClusterCA())
 	p.noteUnseen()
+	p.noteDifferences()
 	forecast := steps.NewForecast(s)
 	p.foresee(forecast)
+	tidyImpact(&plan.Impact)
 	result := cmp.Or(s.Run.Result, &events.Result{})
 	switch stops := result.Outcome == events.Failed || result.Outcome == events.Refused || result.Code == events.NotApproved; {
 	case stops && !forecast.Guessed: // what follows from a guess is no reason to refuse

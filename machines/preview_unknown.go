@@ -99,9 +99,16 @@ func (p *Preview) notePlanned(st *facts.Step) {
 	p.look.Plan.Steps = append(p.look.Plan.Steps, events.PlannedStep{Node: t.NodeName(), Step: st.Step, Reason: st.Reason, Downtime: s.Downtime(st)})
 	p.approval.Add(steps.Work(s, t)...)
 	p.noteHop(st)
+	p.noteImpact(st, t.NodeName())
 	switch {
 	case st.Step == events.Configure: // now that it has begun, fewer parts may count as outdated
 		p.approval.Add(events.SettingsWork(t.NodeName(), st.Step, st.Parts, st.Node.Last().Settings)...)
+	case st.Step == events.StoreSettings: // with these, the same approval finishes a run that was cut short
+		for _, part := range drift.Unstored(s) {
+			p.approval.Add(events.SettingsWork("", st.Step, []events.Part{part}, events.Settings{part: events.HalfStored})...)
+		}
+	case st.Step == events.FinishInit:
+		p.approval.Add(events.WorkItem{Step: events.StoreSettings, Item: events.Any}, events.WorkItem{Step: events.ConfigureKubeProxy})
 	case st.Step == events.RollBack && s.Applying():
 		p.expect(t.NodeName(), "the settings that its roll-back restores cannot be seen before", events.Configure)
 	case st.Step == events.Remove && st.Node.Consent == events.ByPolicy:

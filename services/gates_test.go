@@ -53,7 +53,7 @@ func TestAnUnusedInitIsMadeAgainForAnotherManifest(t *testing.T) {
 	h, s := newHosts(t), newStore(t)
 	h.haltAtEndpoint(s)
 
-	h.manifest.Endpoint.AlternativeNames = []string{"other.test"}
+	h.manifest.Encryption = &desired.Encryption{Disabled: true}
 	s.apply(h.desire())
 	wantJobs(t, h.cp1, events.Prepare, events.Init, events.UndoInit, events.Init, events.FinishInit)
 }

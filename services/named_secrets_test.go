@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/events/stream"
 	"github.com/pawl/pawl/services/controller"
 	"github.com/pawl/pawl/services/executor"
+	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
 	"github.com/pawl/pawl/services/internal/scripted"
 	"github.com/pawl/pawl/services/probe"
@@ -110,6 +111,9 @@ func TestAServedProbeLearnsOfAChangedLoginFromTheExecutor(t *testing.T) {
 func TestAChangedSecretInASettingRollsOut(t *testing.T) {
 	h, s := newHosts(t), newStore(t)
 	h.manifest.Kubelet = desired.Fields{"staticPodURLHeader": json.RawMessage(`{"A": ["${secret:~/token}"]}`)}
+	for _, host := range []*scripted.Host{h.cp1, h.w1} {
+		host.Put(map[string][]byte{kube.KubeletConfig: []byte("staticPodURLHeader: {A: [" + named + "]}")})
+	}
 	s.keepSecret("token", named)
 	s.apply(h.desire())
 	wantConfigured(t, s.planFor(h))

@@ -3,12 +3,17 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/request"
+	"github.com/pawl/pawl/cmd/pawl/internal/source"
 	"github.com/pawl/pawl/events"
 )
 
 func (a *app) applyCommand() *cobra.Command {
-	var flags request.Flags
+	var (
+		flags request.Flags
+		file  string
+	)
 	req := &request.Request{Goal: events.GoalApply}
 	cmd := &cobra.Command{
 		Use:     "apply",
@@ -19,15 +24,25 @@ reconfigures, shrinks or repairs the cluster. If it is stopped or killed, the
 same command finishes the job.
 
 The first Ctrl-C or SIGTERM lets running steps end, and starts no more.`,
-		Example: "  pawl apply -m prod.yaml\n  pawl apply -m prod.yaml -y --prune w3 w4\n  pawl apply -m prod.yaml --only control-plane",
+		Example: "  pawl apply -m prod.yaml\n  pawl apply -m prod.yaml -y --prune w3 w4\n  pawl apply -m prod.yaml --only control-plane\n  pawl apply -m prod.yaml --plan prod.plan",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			a.runner.Options, err = flags.Options(args)
 			if err != nil {
 				return err
 			}
+			if cmd.Flags().Changed("plan") {
+				saved, err := source.Parse(file, a.In, request.ReadPlan)
+				if err != nil {
+					return exit.BadInput("reading the plan %s: %w", file, err)
+				}
+				if err := a.runner.Bind(req, saved); err != nil {
+					return err
+				}
+			}
 			return a.runner.Run(cmd.Context(), req)
 		},
 	}
+	cmd.Flags().StringVar(&file, "plan", "", "do what this `file` from pawl plan --out shows, and nothing else, without asking")
 	req.AddFlags(cmd.Flags())
 	req.Kubeconfig = request.KubeconfigFlag(cmd.Flags())
 	flags.AddAll(cmd.Flags())

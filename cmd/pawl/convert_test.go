@@ -24,7 +24,7 @@ func TestConvertPrintsTheSameManifest(t *testing.T) {
 		t.Fatalf("found no examples: %v", err)
 	}
 	awkward := filepath.Join(t.TempDir(), "awkward.yaml")
-	check(t, os.WriteFile(awkward, []byte(smallManifest+`kubeProxy: {a: "no", b: "010", c: "", d: "~", e: 1.50, f: [], g: "a: b #c", h: "<<", "on": "12:30"}
+	check(t, os.WriteFile(awkward, []byte(smallManifest+`addons: [{name: web, helm: {chart: web, values: {a: "no", b: "010", c: "", d: "~", e: 1.50, f: [], g: "a: b #c", h: "<<", "on": "12:30"}}}]
 rollout: {beforeDrain: "if true; then\n\techo ' '  \nfi"}
 `), 0o600))
 	for _, file := range append(examples, awkward) {

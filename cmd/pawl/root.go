@@ -67,7 +67,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
 	flags := root.PersistentFlags()
 	a.loader.AddFlags(flags)
 	flags.StringVar(&a.store.Dir, "state", ".pawl", "the `folder` that holds the log")
-	flags.StringVarP(&a.Format, "output", "o", "text", "the output `format`: text or json; audit also has html")
+	flags.StringVarP(&a.Format, "output", "o", "text", "the output `format`: text or json; plan also has markdown, and audit html")
 	flags.DurationVar(&a.runner.Timeout, "timeout", 5*time.Minute, "how long to wait at one gate, and for hosts to answer; at a managed cluster's gate, an hour")
 	flags.BoolVarP(&a.Verbose, "verbose", "v", false, "show every event, probes included")
 
@@ -83,7 +83,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
 		}},
 		{"Look", []*cobra.Command{a.statusCommand(), a.explainCommand(), a.auditCommand(), a.kubeconfigCommand()}},
 		{"Recover", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.certsCommand()}},
-		{"Manifests", []*cobra.Command{a.validateCommand(), a.importCommand(), a.convertCommand(), a.artifactsCommand(), a.schemaCommand()}},
+		{"Manifests", []*cobra.Command{a.validateCommand(), a.renderCommand(), a.importCommand(), a.convertCommand(), a.artifactsCommand(), a.schemaCommand()}},
 		{"Services", []*cobra.Command{a.serveCommand(), a.readyCommand(), a.logCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
@@ -129,8 +129,10 @@ func (a *app) checkFlags(cmd *cobra.Command, _ []string) error {
 		return exit.BadInput("-m and --cluster both name a cluster: give one")
 	case a.Format == "html" && cmd.Name() != "audit":
 		return exit.BadInput("only audit has --output html")
-	case a.Format != "text" && a.Format != "json" && a.Format != "html":
-		return exit.BadInput("--output is %q, and must be text or json, or for audit html", a.Format)
+	case a.Format == "markdown" && cmd.Name() != "plan":
+		return exit.BadInput("only plan has --output markdown")
+	case !slices.Contains([]string{"text", "json", "html", "markdown"}, a.Format):
+		return exit.BadInput("--output is %q, and must be text or json, or for plan markdown, or for audit html", a.Format)
 	case a.runner.Timeout <= 0:
 		return exit.BadInput("--timeout is %v, and must be more than zero", a.runner.Timeout)
 	case a.store.Dir == "":

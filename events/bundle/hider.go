@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // Hider returns what takes texts, such as [Bundle.Hidden], out of a message, in
@@ -23,4 +25,39 @@ func Hider(hidden []string) *strings.Replacer {
 		pairs = append(pairs, form, "[redacted]")
 	}
 	return strings.NewReplacer(pairs...)
+}
+
+// minHidden is the length below which hiding a text would only garble messages.
+const minHidden = 6
+
+// WorthHiding returns those of the texts that are worth hiding, in a fixed order.
+func WorthHiding(texts []string) []string {
+	texts = slices.DeleteFunc(texts, func(text string) bool { return len(text) < minHidden })
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+// HiddenValues returns the texts among a release's values. Any of them may be secret.
+func HiddenValues(values map[string]any) []string { return WorthHiding(Texts(values)) }
+
+// Texts returns every string in a decoded document.
+func Texts(value any) (found []string) {
+	switch value := value.(type) {
+	case string:
+		return []string{value}
+	case []any:
+		for _, item := range value {
+			found = append(found, Texts(item)...)
+		}
+	case map[string]any:
+		for _, item := range value {
+			found = append(found, Texts(item)...)
+		}
+	}
+	return found
+}
+
+// IsSecret reports whether an object is one of Kubernetes' Secrets.
+func IsSecret(object *unstructured.Unstructured) bool {
+	return object.GetKind() == "Secret" && object.GroupVersionKind().Group == ""
 }

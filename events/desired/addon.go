@@ -2,6 +2,8 @@ package desired
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,6 +61,9 @@ type Release struct {
 
 // Packed reports whether a service needs no file of the operator's to apply the add-on.
 func (a Addon) Packed() bool { return a.Digest != "" || a.Objects != "" }
+
+// Unread reports whether its digest names no bundle, as for a command that reads no add-on.
+func (a Addon) Unread() bool { return a.Digest == fmt.Sprintf("%x", sha256.Sum256(nil)) }
 
 // ReleaseName returns the namespace and name of the add-on's Helm release.
 func (a Addon) ReleaseName() (namespace, name string) {

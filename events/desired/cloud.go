@@ -137,12 +137,13 @@ func (c *Cluster) checkManaged(r *report) {
 	bare.Rollout = Rollout{MaxUnavailable: c.Rollout.MaxUnavailable, DrainTimeout: c.Rollout.DrainTimeout, DeleteEmptyDirData: c.Rollout.DeleteEmptyDirData}
 	bare.setDefaults()
 	told := map[string]bool{}
-	for _, change := range appendDiff(nil, "", marshal(bare), marshal(c)) {
+	for _, change := range Compare("", marshal(bare), marshal(c)) {
 		key, rest, _ := strings.Cut(change.Path, ".")
 		if key == "rollout" || key == "cloud" {
 			rest, _, _ = strings.Cut(rest, ".")
 			key = child(key, rest)
 		}
+		key, _, _ = strings.Cut(key, "[")
 		if !told[key] {
 			told[key] = true
 			r.add(key, "does not apply to a cluster that %s runs: remove it", c.Cloud.Provider())

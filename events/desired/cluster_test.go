@@ -106,12 +106,12 @@ func TestTaintString(t *testing.T) {
 }
 
 func TestDiff(t *testing.T) {
-	before := parse(t, minimal+`kubelet: {maxPods: "50"}
-workers:
+	before := parse(t, minimal+`workers:
   - {address: a, labels: {zone: x, old: y}}
   - {address: b}
   - {address: b, ssh: {port: 2222}}
 `)
+	before.Kubelet = desired.Fields{"maxPods": []byte(`"50"`)}
 	after := parse(t, strings.Replace(minimal, "1.34.3", "1.35.0", 1)+`kubelet: {maxPods: 50}
 ssh: {user: ops}
 workers:
@@ -152,7 +152,7 @@ remediation: {}
 		`apiServer.extraArgs.v: 2 -> 4`,
 		`remediation.after: added 10m`,
 		`remediation.maxNodes: added 1`,
-		`trustedCAs: one -> "one\ntwo"`,
+		`trustedCAs:`,
 	}
 	if got := desired.Diff(before, after); !slices.EqualFunc(got, want, func(c desired.Change, s string) bool { return c.String() == s }) {
 		t.Errorf("got %q, want %q", got, want)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	proxyconfig "k8s.io/kube-proxy/config/v1alpha1"
+	kubeletconfig "k8s.io/kubelet/config/v1beta1"
 )
 
 // Fields is configuration that is passed through to another program. Each
@@ -101,6 +103,8 @@ func (c *Cluster) checkPassedThrough(r *report) {
 			r.add(child("kubeProxy", key), "is set by pawl: set network.pods instead")
 		}
 	}
+	c.strictly(r).checkFields("kubelet", c.Kubelet, reflect.TypeFor[kubeletconfig.KubeletConfiguration]())
+	c.strictly(r).checkFields("kubeProxy", c.KubeProxy, reflect.TypeFor[proxyconfig.KubeProxyConfiguration]())
 }
 
 // validate checks the keys of a Kubernetes component's configuration. None of

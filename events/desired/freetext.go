@@ -87,7 +87,7 @@ func (w rewriter) hook(path string, h *Hook) *Hook {
 func (w rewriter) settings(path string, values map[string]string) map[string]string {
 	values = maps.Clone(values)
 	for key, value := range values {
-		if !isMeasure(value) {
+		if !IsMeasure(value) {
 			values[key] = w(freeText{path: child(path, key), text: value})
 		}
 	}
@@ -98,7 +98,7 @@ func (w rewriter) fields(path string, values Fields) Fields {
 	values = maps.Clone(values)
 	for key, value := range values {
 		at := child(path, key)
-		if at != "kubeProxy.mode" && slices.ContainsFunc(stringsIn(value), func(s string) bool { return !isMeasure(s) }) {
+		if at != "kubeProxy.mode" && slices.ContainsFunc(stringsIn(value), func(s string) bool { return !IsMeasure(s) }) {
 			values[key] = json.RawMessage(w(freeText{at, string(value), true}))
 		}
 	}
@@ -137,8 +137,8 @@ var (
 	statePattern   = regexp.MustCompile(`^([A-Z_]{1,12}|[A-Z][a-z]{1,11}|[a-z]{1,7})$`)
 )
 
-// isMeasure reports whether text is a switch, a quantity, a duration or an address, which no secret looks like.
-func isMeasure(text string) bool {
+// IsMeasure reports whether text is a switch, a quantity, a duration or an address, which no secret looks like.
+func IsMeasure(text string) bool {
 	_, isIP := parseIP(text)
 	_, notPort := netip.ParseAddrPort(text)
 	isNetwork := isIP || notPort == nil || isRange(text)
@@ -147,7 +147,7 @@ func isMeasure(text string) bool {
 
 // Quotable reports whether what a [Check] wants or sees may be logged: it is a measure,
 // or one short word such as Ready or HEALTH_OK.
-func Quotable(text string) bool { return isMeasure(text) || statePattern.MatchString(text) }
+func Quotable(text string) bool { return IsMeasure(text) || statePattern.MatchString(text) }
 
 var (
 	wordPattern = regexp.MustCompile(`[\w+.~!@#%^*-]{8,}`)

@@ -92,7 +92,9 @@ func keysOf(t reflect.Type) keySet {
 	var keys keySet
 	for _, f := range reflect.VisibleFields(t) {
 		key, option, _ := strings.Cut(cmp.Or(f.Tag.Get("key"), f.Tag.Get("json")), ",")
-		if key != "" {
+		// An embedded struct that has a key of its own, as a Pod's metadata has, keeps its fields below that.
+		below := slices.ContainsFunc(keys, func(outer field) bool { return slices.Equal(outer.index, f.Index[:len(f.Index)-1]) })
+		if key != "" && !below {
 			keys = append(keys, field{key, f.Index, option == "omitempty", formOf(f)})
 		}
 	}

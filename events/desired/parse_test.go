@@ -163,7 +163,7 @@ func TestLabelsKeepTheirText(t *testing.T) {
 }
 
 func TestKubeletFieldsKeepTheirTypes(t *testing.T) {
-	c := parse(t, minimal+`kubelet:
+	c := parse(t, strings.Replace(minimal, "1.34.3", "1.99.0", 1)+`kubelet:
   maxPods: 0x10
   failSwapOn: no
   cgroupDriver: systemd

@@ -100,7 +100,8 @@ func drawRollout(t *rapid.T) string {
 
 func TestRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		manifest := "{name: Prod, kubernetes: v1.34.3, controlPlane: " + drawHosts(t, "CP", 1) + ", " + section(t,
+		// A release that pawl does not know may have any field.
+		manifest := "{name: Prod, kubernetes: v1.99.3, controlPlane: " + drawHosts(t, "CP", 1) + ", " + section(t,
 			[]string{"workers", drawHosts(t, "W", 0)},
 			[]string{"ssh", drawSSH(t)},
 			[]string{"endpoint", "{alternativeNames: []}", "{host: API.example.com., port: 443, alternativeNames: ['*.A', '::1']}"},

@@ -28,6 +28,9 @@ func references(text string) (names []string) {
 	return names
 }
 
+// NamesSecret reports whether a text has a ${secret:NAME}.
+func NamesSecret(text string) bool { return referencePattern.MatchString(text) }
+
 // substitute replaces each ${secret:NAME} in a text.
 func substitute(text string, with func(name string) string) string {
 	return referencePattern.ReplaceAllStringFunc(text, func(reference string) string {

@@ -1,10 +1,13 @@
 package desired
 
-// Sections returns what a manifest says of the programs on its hosts, and nothing
-// else. Control planes keep a copy, since it cannot be told from their files alone.
-func (c Cluster) Sections() Cluster { return Cluster{}.WithSections(c) }
+// Applied returns what control planes keep of a manifest that has been applied, since it cannot be told from their
+// files alone. That is all but its hosts, which the cluster shows itself, and how one operator reaches them.
+func (c Cluster) Applied() Cluster {
+	c.ControlPlane, c.Workers, c.SSH, c.Endpoint.Host = nil, nil, SSH{}, ""
+	return c
+}
 
-// WithSections returns c with the [Cluster.Sections] of another manifest.
+// WithSections returns c with what another manifest says of the programs on its hosts.
 func (c Cluster) WithSections(from Cluster) Cluster {
 	c.Endpoint.AlternativeNames = from.Endpoint.AlternativeNames
 	c.APIServer, c.ControllerManager, c.Scheduler, c.Etcd = from.APIServer, from.ControllerManager, from.Scheduler, from.Etcd

@@ -105,7 +105,7 @@ func (c *Cluster) checkSecurity(r *report) {
 		c.reserveFlags(r, "oidc", "oidc-", "authentication-config")
 	}
 	if c.Audit != nil {
-		c.Audit.validate(r)
+		c.Audit.validate(c.strictly(r))
 		c.reserveFlags(r, "audit", "audit-policy-file", "audit-log-path", "audit-log-max")
 	}
 	if e := c.Encryption; e != nil && e.Disabled && e.Configuration != "" {
@@ -150,8 +150,10 @@ func (o *OIDC) validate(r *report) {
 	checkCertificates(r, "oidc.ca", o.CA)
 }
 
-func (a *Audit) validate(r *report) {
-	if !isAuditPolicy(a.Policy) {
+func (a *Audit) validate(r strictDecoder) {
+	if isAuditPolicy(a.Policy) {
+		r.checkPolicy("audit.policy", a.Policy)
+	} else {
 		r.add("audit.policy", "must be the text of an audit.k8s.io/v1 Policy, with at least one rule")
 	}
 	// The folder is mounted over the image's own.

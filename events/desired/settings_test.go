@@ -2,6 +2,7 @@ package desired_test
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"strings"
@@ -96,7 +97,12 @@ func TestNoKubeletFieldIsTakenForAMisplacedSection(t *testing.T) {
 	}
 	for f := range reflect.TypeFor[kubelet.KubeletConfiguration]().Fields() {
 		if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" {
-			if c := parse(t, minimal+"kubelet: {"+key+": "+cmp.Or(reliedOn[key], "systemd")+"}"); c.Kubelet[key] == nil {
+			zero, _ := json.Marshal(reflect.Zero(f.Type).Interface())
+			if f.Type.Kind() == reflect.String {
+				zero = []byte("systemd")
+			}
+			c := parse(t, minimal+"kubelet: {"+key+": "+cmp.Or(reliedOn[key], string(zero))+"}")
+			if _, kept := c.Kubelet[key]; !kept && string(zero) != "null" {
 				t.Errorf("%s was dropped", key)
 			}
 		}

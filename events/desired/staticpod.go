@@ -3,40 +3,17 @@ package desired
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"maps"
+	"reflect"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// A pod is the part of a v1 Pod that is checked. The kubelet skips a file with
-// a mistake in it and tells only its own log, so the usual ones are caught here.
-type pod struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Metadata   struct {
-		Name      string `json:"name"`
-		Namespace string `json:"namespace"`
-	} `json:"metadata"`
-	Spec struct {
-		Containers []container `json:"containers"`
-	} `json:"spec"`
-}
-
-type container struct {
-	Name    string   `json:"name"`
-	Image   string   `json:"image"`
-	Command []string `json:"command"`
-	Args    []string `json:"args"`
-	Env     []struct {
-		Value string `json:"value"`
-	} `json:"env"`
-}
-
 var kubeadmPods = []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"}
 
-func checkStaticPods(r *report, pods Fields) {
+func checkStaticPods(r strictDecoder, pods Fields) {
 	taken := map[string]bool{}
 	for _, name := range kubeadmPods {
 		taken["kube-system/"+name] = true
@@ -53,31 +30,28 @@ func checkStaticPods(r *report, pods Fields) {
 		if !ok {
 			continue
 		}
-		p.validate(r, path)
-		id := cmp.Or(p.Metadata.Namespace, "default") + "/" + p.Metadata.Name
-		if taken[id] && p.Metadata.Name != "" {
+		checkPod(r.report, path, p)
+		id := cmp.Or(p.Namespace, "default") + "/" + p.Name
+		if taken[id] && p.Name != "" {
 			r.add(path+".metadata.name", "another static pod has the same name and namespace")
 		}
 		taken[id] = true
 	}
 }
 
-// readPod matches keys by case, as the kubelet does.
-func readPod(r *report, path string, data json.RawMessage) (p pod, ok bool) {
-	err := kjson.Unmarshal(data, &p)
-	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is && wrong.Field != "" {
-		r.add(path, `%s has the wrong type: check its indentation, and quote text such as "true" or "6443"`, wrong.Field)
-		return p, false
-	}
-	if err != nil || p.APIVersion != "v1" || p.Kind != "Pod" {
+// readPod is strict, since the kubelet skips a file with a mistake in it and tells only its own log.
+func readPod(r strictDecoder, path string, data json.RawMessage) (p corev1.Pod, ok bool) {
+	if kjson.Unmarshal(data, &p.TypeMeta) != nil || p.APIVersion != "v1" || p.Kind != "Pod" {
 		r.add(path, "must be a whole Pod, as a set of keys with apiVersion: v1 and kind: Pod")
 		return p, false
 	}
-	return p, true
+	before := len(r.problems)
+	r.check(path, data, reflect.TypeFor[corev1.Pod]())
+	return p, len(r.problems) == before && kjson.Unmarshal(data, &p) == nil
 }
 
-func (p pod) validate(r *report, path string) {
-	if !isDNSName(p.Metadata.Name) {
+func checkPod(r *report, path string, p corev1.Pod) {
+	if !isDNSName(p.Name) {
 		r.add(path+".metadata.name", "must be given, as a DNS name in lower case")
 	}
 	if len(p.Spec.Containers) == 0 {

@@ -58,7 +58,7 @@ func (c *Cluster) validate(r *report) {
 	c.checkRegistries(r)
 	c.checkSecurity(r)
 	c.Proxy.validate(r, c.size())
-	checkStaticPods(r, c.StaticPods)
+	checkStaticPods(c.strictly(r), c.StaticPods)
 	c.checkPassedThrough(r)
 	c.Kubeadm.validate(r)
 	c.checkAddons(r)

@@ -50,10 +50,10 @@ func TestReconfigure(t *testing.T) {
 	s.on("cp2", "pgrep -f 'etcd.* --snapshot-count=5000'")
 	s.healthy(s.Hosts()...)
 
-	s.add("apiServer: {extraArgs: {no-such-flag: 'true'}}")
+	s.add("apiServer: {extraArgs: {disable-admission-plugins: no-such-plugin}}")
 	s.says(s.pawl(3, "apply -y --timeout 20s"), `halted: continue-after-unhealthy`, `cp1: api-server`)
 	s.spared(`^cp2`)
-	s.edit("apiServer: {extraArgs: {no-such-flag: 'true'}}\n", "")
+	s.edit("apiServer: {extraArgs: {disable-admission-plugins: no-such-plugin}}\n", "")
 	s.pawl(0, "apply -y")
 	s.spared(`cp2 configure`)
 	s.healthy(s.Hosts()...)
@@ -61,7 +61,7 @@ func TestReconfigure(t *testing.T) {
 }
 
 func TestOnlyControlPlaneBrokenBySetting(t *testing.T) {
-	const mistake = "apiServer: {extraArgs: {no-such-flag: 'true'}}\n"
+	const mistake = "apiServer: {extraArgs: {disable-admission-plugins: no-such-plugin}}\n"
 	s := begin(t, lab.Options{Planes: 1})
 	s.manifest("cp1")
 	s.pawl(0, "apply -y")
@@ -73,7 +73,7 @@ func TestOnlyControlPlaneBrokenBySetting(t *testing.T) {
 	s.pawl(0, "apply -y")
 	s.equal("steps", s.among(`roll|configure|store`), "cp1 roll-back, cp1 store-settings")
 	s.healthy("cp1")
-	s.equal("the stored flag", s.sh(kubectl+"get configmap kubeadm-config -n kube-system -o yaml | grep -c no-such-flag; true"), "0")
+	s.equal("the stored flag", s.sh(kubectl+"get configmap kubeadm-config -n kube-system -o yaml | grep -c no-such-plugin; true"), "0")
 
 	// This one keeps its port. After a reboot the kubelet cannot log in to it, and so will not stop it.
 	const wrongCA = "apiServer: {extraArgs: {client-ca-file: /etc/kubernetes/pki/etcd/ca.crt}}\n"

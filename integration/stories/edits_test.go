@@ -101,7 +101,7 @@ func TestHandEdits(t *testing.T) {
 	}
 	s.sh(kubectl + "-n kube-system set resources deployment/coredns --limits memory=512Mi && " + kubectl + "-n kube-system set env daemonset/kube-proxy GOGC=50")
 	s.askForUpgrade()
-	s.says(s.pawl(0, "apply -y"), `cp1 \(kube-apiserver --event-ttl\): changed by hand`)
+	s.says(s.pawl(0, "apply -y"), `Changed by hand in kube-apiserver on cp1, and to be put back:\n +--event-ttl: 9h -> 2h`)
 	s.upgraded(s.Hosts()...)
 	s.says(s.on("cp1", "ps -wwo args= -C kube-apiserver"), `--service-node-port-range=20000-32767`, `NodeRestriction,AlwaysPullImages`, `--event-ttl=2h`)
 	for _, host := range s.Hosts() {
@@ -113,7 +113,7 @@ func TestHandEdits(t *testing.T) {
 
 // kubeadm is killed before it can go back, and the only API server does not start.
 func TestBadSettingArrivesWithAnUpgrade(t *testing.T) {
-	const mistake = "apiServer: {extraArgs: {no-such-flag: 'true'}}\n"
+	const mistake = "apiServer: {extraArgs: {disable-admission-plugins: no-such-plugin}}\n"
 	s := upgradable(t, lab.Options{Planes: 1}, "", "cp1")
 	s.write("before")
 	s.askForUpgrade()
@@ -121,7 +121,7 @@ func TestBadSettingArrivesWithAnUpgrade(t *testing.T) {
 	apply := s.launch("apply", "apply -y")
 	s.until("cp1", "grep 'Moving new manifest.*kube-apiserver' /var/lib/pawl/jobs/*/output && ! pgrep -x kube-apiserver && pkill -STOP -x kubeadm")
 	apply.kill()
-	s.on("cp1", "pkill -KILL -x kubeadm; grep no-such-flag /etc/kubernetes/manifests/kube-apiserver.yaml")
+	s.on("cp1", "pkill -KILL -x kubeadm; grep no-such-plugin /etc/kubernetes/manifests/kube-apiserver.yaml")
 
 	s.edit(mistake, "")
 	s.pawl(0, "apply -y")

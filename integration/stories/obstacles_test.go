@@ -94,8 +94,8 @@ anonymous:
 	s.equal("kernel.panic", s.on("cp1", "sysctl -n kernel.panic"), "10")
 	s.equal("an anonymous request", s.on("cp1", "curl -sk -o /dev/null -w '%%{http_code}' https://127.0.0.1:6443/version"), "401")
 
-	manifest(", no-such-flag: 'true'", "kubelet: {protectKernelDefaults: true}")
-	s.says(s.pawl(3, "apply -y --timeout 15s"), `cp1: api-server: the log says: Error: unknown flag: --no-such-flag.*\n.*revert .*\(see apiServer\)`)
+	manifest(", disable-admission-plugins: no-such-plugin", "kubelet: {protectKernelDefaults: true}")
+	s.says(s.pawl(3, "apply -y --timeout 15s"), `cp1: api-server: the log says: .*no-such-plugin.* is unknown.*\n.*revert .*\(see apiServer\)`)
 	manifest("", "kubelet: {protectKernelDefaults: true}")
 	s.pawl(0, "apply -y")
 	s.healthy("cp1")

@@ -60,7 +60,8 @@ func TestUpgradeKilled(t *testing.T) {
 	s.watchKubeadm()
 	s.askForUpgrade()
 
-	apply := s.launch("apply", "apply -y")
+	const command = `apply -y --waive "foresight:*" --reason "the budget is lifted in time"`
+	apply := s.launch("apply", command)
 	s.until("cp2", "grep 'Moving new manifest.*kube-apiserver' /var/lib/pawl/jobs/*/output && pkill -STOP -x kubeadm")
 	apply.kill()
 	// As if the kill had come between kubeadm's two moves.
@@ -70,7 +71,7 @@ func TestUpgradeKilled(t *testing.T) {
 	const binding = "clusterrolebinding kubeadm:get-nodes"
 	s.on("cp1", admin+"--server https://%s:6443 delete "+binding, s.Address("cp1"))
 
-	apply = s.launch("apply", "apply -y")
+	apply = s.launch("apply", command)
 	apply.prints(`w2 .* held by disruption budget db`)
 	apply.kill()
 	s.equal("upgrades since", s.among(`snapshot|upgrade`), "cp2 upgrade-plane, cp3 upgrade-plane, "+
@@ -120,13 +121,13 @@ func TestBudgetHoldsDrain(t *testing.T) {
 	s.deploy("db", 1, 1)
 	s.askForUpgrade()
 	for range 3 {
-		s.says(s.pawl(1, "apply -y"), `drain: waiting for pod default/db-\S+, held by disruption budget db`,
+		s.says(s.pawl(1, `apply -y --waive foresight:w1 --reason "it may be lifted"`), `drain: waiting for pod default/db-\S+, held by disruption budget db`,
 			`w1: step drain: it was not drained within 6s: pod default/db-\S+, held by disruption budget db`)
 		s.equal("cordoned nodes", s.cordoned(), "w2")
 	}
 
 	s.sh(kubectl + `run bare --image bare --overrides '{"spec": {"nodeName": "w1"}}'`)
-	s.says(s.pawl(1, `apply -y --waive budget:w1 --reason "agreed with its owner"`), `pods that nothing would make again: default/bare`)
+	s.says(s.pawl(1, `apply -y --waive budget:w1,foresight:w1 --reason "agreed with its owner"`), `step drain: it has pods that nothing would make again: default/bare`)
 	s.pawl(0, `apply -y --waive budget:w1,bare-pods:w1 --reason "agreed with its owner"`)
 	s.says(s.pawl(0, "audit"), `waive budget:w1: agreed with its owner`)
 	s.equal("kubelets", s.kubelets(), kubeletsAt(lab.DefaultVersion, 3))

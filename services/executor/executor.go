@@ -46,8 +46,9 @@ type Config struct {
 	// Instance distinguishes this copy of the store from any other in the hosts' locks. It must be
 	// set for a store that can be copied, such as a state folder.
 	Instance string
-	// NoSteps makes it take no requests. It only renews locks and shares pauses.
-	NoSteps bool
+	// Start, if not nil, delays the handling of the log's requests until it is closed. Questions
+	// are answered from the beginning.
+	Start <-chan struct{}
 }
 
 // steps has each step's work. Their order belongs to the machines.
@@ -68,6 +69,7 @@ var steps = map[events.Step]step.Func{
 	events.MoveSnapshots:  kubeadm.MoveSnapshots,
 
 	events.Restart:            host.Restart,
+	events.RestoreFiles:       host.RestoreFiles,
 	events.StoreSettings:      kubeadm.StoreSettings,
 	events.ConfigureKubeProxy: kubeadm.ConfigureKubeProxy,
 	events.CheckFetch:         host.Fetch,
@@ -138,12 +140,18 @@ func Run(ctx context.Context, cfg Config) error {
 
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return stream.Fingerprints.Serve(ctx, client, x.fingerprints) })
+	g.Go(func() error { return stream.CompareAddons.Serve(ctx, client, x.compareAddons) })
 	g.Go(func() error { return stream.Renew.Serve(ctx, client, x.renew) })
-	if !cfg.NoSteps {
-		g.Go(func() error {
-			return client.Requests(ctx, handler.Log, cmp.Or(cfg.Only, events.Any), events.Executor, handler.Handle)
-		})
-	}
+	g.Go(func() error {
+		if cfg.Start != nil {
+			select {
+			case <-cfg.Start:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return client.Requests(ctx, handler.Log, cmp.Or(cfg.Only, events.Any), events.Executor, handler.Handle)
+	})
 	return g.Wait()
 }
 
@@ -198,6 +206,15 @@ func (x *executor) file(ctx context.Context, cluster, digest string, limit int) 
 
 func (x *executor) fingerprints(_ context.Context, cluster string, ask stream.FingerprintRequest) (map[string]stream.Fingerprint, error) {
 	return x.secrets.For(cluster).Fingerprints(ask), nil
+}
+
+func (x *executor) compareAddons(ctx context.Context, cluster string, ask stream.AddonsRequest) (stream.AddonsCompared, error) {
+	return addons.Compare(ctx, &step.Work{
+		Pool: x.pools.For(cluster), Say: func(string) {},
+		File: func(ctx context.Context, digest string, limit int) ([]byte, error) {
+			return x.file(ctx, cluster, digest, limit)
+		},
+	}, ask)
 }
 
 func (x *executor) renew(ctx context.Context, cluster string, r events.Renewal) (events.Renewed, error) {

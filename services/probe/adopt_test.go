@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
 )
 
@@ -24,7 +25,7 @@ func TestAPartIsInStepIfTheHostHasAllThatTheManifestSays(t *testing.T) {
       volumeMounts: [{name: audit, mountPath: /audit}]
   volumes: [{name: audit, hostPath: {path: /etc/kubernetes/audit}}]`),
 		"/etc/kubernetes/audit/policy.yaml": []byte("apiVersion: audit.k8s.io/v1\nkind: Policy\nrules:\n- level: Metadata\n"),
-		kubeletConfig:                       []byte("maxPods: 50\nsyncFrequency: 2m0s\nfeatureGates: {A: true}"),
+		kube.KubeletConfig:                  []byte("maxPods: 50\nsyncFrequency: 2m0s\nfeatureGates: {A: true}"),
 		"/proc/7/cmdline":                   []byte("kubelet\x00--max-pods=200\x00--image-gc-low-threshold=70\x00--eviction-hard=memory.available<1Gi\x00"),
 		"/proc/8/environ":                   []byte("HTTPS_PROXY=http://proxy.test\x00NO_PROXY=.svc,.corp#kubeone\x00HTTP_PROXY=proxy.test:80#kubeone\x00"),
 		runtimeConfig: []byte(`[plugins.'io.containerd.grpc.v1.cri'.registry.mirrors]

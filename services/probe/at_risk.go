@@ -16,8 +16,8 @@ import (
 
 // findAtRisk finds what the run would delete or overwrite that pawl did not write. The Nodes must be in facts already.
 func (r *round) findAtRisk(ctx context.Context, api *kube.Client, inventory kube.Inventory, facts *events.ClusterObserved) (err error) {
-	if d := r.ask.Drains; d != nil && (d.Always || facts.Oldest.Version.Compare(d.Version) < 0) {
-		facts.EmptyDirs, err = drain.Survey(ctx, api, d.Allowed)
+	if r.ask.Drains.Due(facts.Oldest.Version) {
+		facts.EmptyDirs, err = drain.Survey(ctx, api, r.ask.Drains.Allowed)
 		if err != nil {
 			return fmt.Errorf("listing the pods: %w", err)
 		}

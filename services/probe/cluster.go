@@ -14,11 +14,28 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/events/stream"
 	"github.com/pawl/pawl/services/internal/etcd"
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
 // cluster looks at what belongs to no node.
+func (p *prober) cluster(ctx context.Context, name string, r *round) events.ClusterObserved {
+	var addons stream.AddonsCompared
+	var comparing sync.WaitGroup
+	comparing.Go(func() {
+		if r.api().err == nil {
+			addons = p.compareAddons(ctx, name, r)
+		}
+	})
+	facts := r.cluster(ctx)
+	if comparing.Wait(); facts.API.OK {
+		facts.Differences = events.FitDifferences(append(facts.Differences, addons.Differences...))
+		facts.Hazards, facts.Releases = fitHazards(append(facts.Hazards, addons.Hazards...)), append(facts.Releases, addons.Releases...)
+	}
+	return facts
+}
+
 func (r *round) cluster(ctx context.Context) events.ClusterObserved {
 	var (
 		facts events.ClusterObserved
@@ -74,7 +91,24 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 		return err
 	}
 	facts.Addons = inventory.Facts()
-	return r.findAtRisk(ctx, api.client, inventory, facts)
+	return together(
+		func() error { return r.findAtRisk(ctx, api.client, inventory, facts) },
+		func() (err error) {
+			facts.Hazards, err = r.hazards(ctx, api, facts.Oldest.Version, facts.Settings)
+			return err
+		},
+		func() (err error) {
+			if !r.ask.Compare || r.unexpanded == nil {
+				return nil
+			}
+			if facts.Differences, err = r.compareStored(ctx, api.client, facts.Settings); err != nil || !r.ask.Census {
+				return err
+			}
+			applied, err := r.compareApplied(ctx, facts.Version)
+			facts.Differences = append(applied, facts.Differences...)
+			return err
+		},
+	)
 }
 
 // together makes some calls at once. Its error is the first in their order, so that a fault reads the same each time.
@@ -108,9 +142,9 @@ func (r *round) storedSettings(ctx context.Context, api *kube.Client, facts *eve
 			return err
 		}
 	}
-	facts.Version, facts.Settings = version(stored.KubernetesVersion), record.Digests
+	facts.Version, facts.Settings = kube.ParseVersion(stored.KubernetesVersion), record.Digests
 	if !slices.Contains(record.Keys[events.PartEtcd], "imageTag") {
-		facts.EtcdPin = version(stored.Etcd.Local.Tag)
+		facts.EtcdPin = kube.ParseVersion(stored.Etcd.Local.Tag)
 	}
 	return nil
 }
@@ -138,7 +172,7 @@ func eachNode(ctx context.Context, api *kube.Client, visit func(*corev1.Node)) e
 // nodes sums up every Node, whether or not the manifest lists it.
 func (r *round) nodes(ctx context.Context, api *kube.Client, facts *events.ClusterObserved) error {
 	err := eachNode(ctx, api, func(node *corev1.Node) {
-		seen := events.Sighting{Name: node.Name, IP: kube.InternalIP(node), Role: events.Worker, Version: version(node.Status.NodeInfo.KubeletVersion)}
+		seen := events.Sighting{Name: node.Name, IP: kube.InternalIP(node), Role: events.Worker, Version: kube.ParseVersion(node.Status.NodeInfo.KubeletVersion)}
 		if _, plane := node.Labels[desired.ControlPlaneTaint().Key]; plane {
 			seen.Role = events.ControlPlane
 		}
@@ -206,7 +240,7 @@ func (r *round) viewEtcd(ctx context.Context, pl *plane) (v etcdView) {
 		if err != nil {
 			return err
 		}
-		v.version, v.database = version(status.Version), status.Database
+		v.version, v.database = kube.ParseVersion(status.Version), status.Database
 		v.members, v.id, err = client.Members(ctx)
 		if err != nil {
 			return err

@@ -24,7 +24,7 @@ func TestAnOldWorkerIsNotTakenForAnOldControlPlane(t *testing.T) {
 	if err := new(round).nodes(t.Context(), &kube.Client{Interface: api}, &seen); err != nil {
 		t.Fatal(err)
 	}
-	if seen.Oldest.Name != "w1" || seen.OldestPlane != version("1.34.1") {
+	if seen.Oldest.Name != "w1" || seen.OldestPlane != kube.ParseVersion("1.34.1") {
 		t.Errorf("the oldest kubelet is on %s, and the control planes' is %s; want w1 and 1.34.1", seen.Oldest.Name, seen.OldestPlane)
 	}
 }

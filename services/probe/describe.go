@@ -109,7 +109,7 @@ func (d *description) hosts(nodes []corev1.Node, first string, reached desired.H
 		if h.Address != ip {
 			h.PrivateAddress = ip
 		}
-		if version(node.Status.NodeInfo.KubeletVersion) != m.Kubernetes {
+		if kube.ParseVersion(node.Status.NodeInfo.KubeletVersion) != m.Kubernetes {
 			behind = append(behind, node.Name)
 		}
 		kube.CopyManagedMetadata(&node, &h)

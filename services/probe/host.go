@@ -40,13 +40,18 @@ func (r *round) host(ctx context.Context, t events.Target) (events.HostObserved,
 	h.Lineage, h.Backup = r.lineage(in, t), in.backup()
 	h.Cluster, h.Remains = in.clusterName(), in.remains()
 	h.Sections, h.RuntimeEdited = in.get("sections"), len(h.Traces) > 0 && in.get("runtime-edited") != ""
+	h.Altered = in.values["altered"]
+	live := sync.OnceValues(func() (liveSettings, error) { return r.readLiveSettings(ctx, in) })
 	// These must succeed, or something unknown would be reported as missing.
 	encryption, err := in.encryption(ctx)
 	if err == nil {
-		err = r.adoptHost(ctx, in, t.Role, &h)
+		err = r.adoptHost(live, t.Role, &h)
 	}
 	if err == nil {
 		err = r.secrets.host(ctx, in, &h)
+	}
+	if err == nil && r.ask.Compare {
+		err = r.compareHost(live, t.Role, &h)
 	}
 	if err != nil {
 		return events.HostObserved{Fault: inspectFault(err)}, nil
@@ -78,8 +83,8 @@ func (r *round) host(ctx context.Context, t events.Target) (events.HostObserved,
 		}
 		h.Node, h.Lookup = node, check(err)
 	})
-	if r.ask.Overrides {
-		wg.Go(func() { h.Overridden = r.overridden(ctx, in) })
+	if r.ask.Compare && !r.ask.UnderWay && in.has(apiManifest) {
+		wg.Go(func() { h.Refusals = r.refusals(ctx, in, h.Settings) })
 	}
 	if len(h.Traces) > 0 {
 		wg.Go(func() { h.Kubelet = check(in.explainExpiry(kubelet(ctx, in), pki.Kubelet)) })
@@ -182,7 +187,7 @@ func planeFacts(ctx context.Context, in *inspection, pl *plane) *events.PlaneFac
 		Pods:     ranges(in.get("manager.cluster-cidr")),
 		Services: ranges(in.get("api.service-cluster-ip-range")),
 		Domain:   in.domain(),
-		Version:  version(in.get("version.kube-apiserver")),
+		Version:  kube.ParseVersion(in.get("version.kube-apiserver")),
 	}
 	if pl == nil {
 		return facts
@@ -193,7 +198,7 @@ func planeFacts(ctx context.Context, in *inspection, pl *plane) *events.PlaneFac
 		facts.Etcd, facts.EtcdVersion, facts.Database = check(pl.etcd().err), pl.etcd().version, pl.etcd().database
 		if facts.EtcdVersion.IsZero() { // a plan must know it even while the member is down
 			_, tag, _ := strings.Cut(path.Base(kube.ReadPod(in.files[etcdManifest]).Image), ":")
-			facts.EtcdVersion = version(tag)
+			facts.EtcdVersion = kube.ParseVersion(tag)
 		}
 	})
 	wg.Go(func() {
@@ -205,18 +210,11 @@ func planeFacts(ctx context.Context, in *inspection, pl *plane) *events.PlaneFac
 	wg.Wait()
 	facts.Oldest = facts.Version
 	for _, component := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
-		if v := version(in.get("version." + component)); !v.IsZero() && (facts.Oldest.IsZero() || v.Compare(facts.Oldest) < 0) {
+		if v := kube.ParseVersion(in.get("version." + component)); !v.IsZero() && (facts.Oldest.IsZero() || v.Compare(facts.Oldest) < 0) {
 			facts.Oldest = v
 		}
 	}
 	return facts
-}
-
-// version returns zero, for unknown, if text is not a version.
-func version(text string) desired.Version {
-	release, _, _ := strings.Cut(strings.ReplaceAll(text, "+", "-"), "-")
-	v, _ := desired.ParseVersion(release)
-	return v
 }
 
 // node returns nil, and no error, only if the API says that there is no such Node.
@@ -235,8 +233,9 @@ func (r *round) node(ctx context.Context, in *inspection, name string, t events.
 		return nil, err
 	}
 	facts := &events.NodeFacts{
+		UID:         string(node.UID),
 		IP:          kube.InternalIP(node),
-		Version:     version(node.Status.NodeInfo.KubeletVersion),
+		Version:     kube.ParseVersion(node.Status.NodeInfo.KubeletVersion),
 		Cordoned:    kube.CordonedFor(node),
 		Schedulable: !node.Spec.Unschedulable,
 		Ready:       events.Check{OK: true},

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/services/internal/etcd"
+	"github.com/pawl/pawl/services/internal/kernel"
 	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/pki"
 	"github.com/pawl/pawl/services/internal/remote"
@@ -62,7 +63,8 @@ func (r *round) inspect(ctx context.Context, t events.Target) (*inspection, erro
 	}
 	in := &inspection{host: h, peer: r.ask.Peer, values: map[string][]string{}}
 	vars := map[string]string{"paths": strings.Join(paths, "\n"), "certificates": pki.Files(t.Role)}
-	out, err := h.Run(ctx, ssh.Script{Name: "inspect", Body: remote.Emit + pki.Script + inspectScript, Vars: vars})
+	vars["runtime_settings"] = strconv.FormatBool(len(r.wantedParts([]events.Part{events.PartRuntime})) > 0)
+	out, err := h.Run(ctx, ssh.Script{Name: "inspect", Body: remote.Emit + pki.Script + kernel.Library + inspectScript, Vars: vars})
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +123,7 @@ func (in *inspection) facts(t events.Target) events.HostObserved {
 		Unfinished: in.mark(),
 		Prepared:   in.get("prepared"),
 		Settings:   in.settings(),
-		Fetched:    version(in.get("fetched")),
+		Fetched:    kube.ParseVersion(in.get("fetched")),
 		Operation:  in.operation(),
 		Traces:     in.values["trace"],
 		CA:         in.ca(),

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Prints what the host shows, as lines of "KEY VALUE". It changes nothing.
 # Every probe runs it, so it starts no program for what bash can read itself.
-: "${paths?}"
+: "${paths?}" "${runtime_settings?}"
 
 readonly home=/var/lib/pawl kubernetes=/etc/kubernetes
 
@@ -35,6 +35,11 @@ flags() { ! slurp "$2" || matches "$1." "--($3)=([^\"[:space:]]+)"; }
 # A job may begin or end while this script reads, so it is looked for twice.
 running() {
 	[[ ! -f $home/job.lock ]] || flock -n -s 7 7<"$home/job.lock" || first running "$home/running"
+}
+
+all_jobs_ended() {
+	local job
+	for job in "$home"/jobs/*; do [[ -e $job/exit ]] || return 1; done
 }
 
 # ask_systemd sets $state and $pid, by unit. It prints a paragraph for each, in an order of its own.
@@ -121,9 +126,9 @@ cluster() {
 		"$kubernetes/pki/ca.crt" /var/lib/etcd/member; do
 		[[ ! -e $path ]] || say trace "$path"
 	done
-	while IFS= read -r path; do
+	for path in $paths; do
 		[[ ! -f $path ]] || emit "$path"
-	done <<<"$paths"
+	done
 	# The kubelet's key is in the same file, and stays on the host.
 	path=/var/lib/kubelet/pki/kubelet-client-current.pem
 	if slurp "$path" && [[ $text =~ -----BEGIN\ CERTIFICATE-----[^-]*-----END\ CERTIFICATE----- ]]; then
@@ -142,7 +147,10 @@ cluster() {
 # marks repeats what pawl's steps have noted on the host.
 marks() {
 	local line toml=/etc/containerd/config.toml
-	[[ ! -f $home/settings ]] || while read -r line; do say setting "$line"; done <"$home/settings"
+	[[ ! -f $home/settings ]] || while read -r line; do
+		say setting "$line"
+		[[ $line != 'containerd '* ]] || runtime_settings=true
+	done <"$home/settings"
 	[[ ! -f $home/static-pods ]] || while read -r line; do
 		[[ ! -f $kubernetes/manifests/$line ]] || { say static-pod "$line" && emit "$kubernetes/manifests/$line" "$line"; }
 	done <"$home/static-pods"
@@ -153,7 +161,8 @@ marks() {
 	! compgen -G "$home/snapshots/*.db" >/dev/null || say remains snapshots
 	! compgen -G "$home/set-aside/*" >/dev/null || say remains set-aside
 	! slurp "$toml" || [[ $text != *'# Written by pawl'* || ! ${text,,} =~ \.auth\]|password|token ]] || say remains logins
-	sha256sum --check --status "$home/containerd.sum" 2>/dev/null || say runtime-edited yes
+	# With no settings to put in force or to take back, containerd's files are never replaced.
+	[[ $runtime_settings == false ]] || sha256sum --check --status "$home/containerd.sum" 2>/dev/null || say runtime-edited yes
 	first fetched "$home/fetched"
 	first lineage "$home/lineage"
 	first backup "$home/backup"
@@ -161,6 +170,8 @@ marks() {
 	# A reboot empties /run. Until then it has only begun.
 	if [[ -e /run/pawl/reboot-pending ]]; then say operation "reboot begun"; else first operation "$home/operation"; fi
 }
+
+altered() { say altered "$1"; }
 
 # disks says the room in /var/lib, and why no step could run here. Root may use the blocks that df calls reserved.
 disks() {
@@ -185,12 +196,13 @@ for tool in flock ip ss; do
 		exit 1
 	}
 done
-running
+all_jobs_ended || running
 ask_systemd
 system
 network
 prepared || true
 cluster
 marks
+[[ ! -e $kubernetes/kubelet.conf ]] || altered_files altered
 disks
 running

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/ssh"
 	"github.com/pawl/pawl/services/internal/ssh/sshtest"
 )
@@ -146,8 +147,8 @@ func TestTheKubeletsLastCloudFlagsWin(t *testing.T) {
 func TestVersion(t *testing.T) {
 	release := desired.Version{Major: 1, Minor: 34, Patch: 3}
 	for text, want := range map[string]desired.Version{"v1.34.3": release, "v1.34.3+k3s1": release, "v1.34.3-rc.1": release, "": {}, "latest": {}} {
-		if got := version(text); got != want {
-			t.Errorf("version(%q) = %v, want %v", text, got, want)
+		if got := kube.ParseVersion(text); got != want {
+			t.Errorf("kube.ParseVersion(%q) = %v, want %v", text, got, want)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/kube"
 )
 
 // These are the lines of format 1's files in /var/lib/pawl, as inspect.sh repeats
@@ -32,7 +33,7 @@ func TestMarksOfFormat1(t *testing.T) {
 		Running:    events.UpgradePlane,
 		Prepared:   "f9a731fa3489",
 		Settings:   events.Settings{events.PartKubelet: "c6c1958129d2", events.PartAPIServer: "15283c5fdad1"},
-		Fetched:    version("1.34.3"),
+		Fetched:    kube.ParseVersion("1.34.3"),
 		Lineage:    events.Lineage{Epoch: 1772370000, Unfinished: "cp2"},
 		Backup:     events.BackupFacts{Taken: time.Date(2026, 3, 1, 13, 0, 0, 0, time.UTC), Archive: "/srv/our backups/prod-aa320b3c-20260301T130000Z.tar.gz.age"},
 		Unfinished: events.Mark{Stage: events.InitWaiting, Digest: "f2f96c4879b2"},

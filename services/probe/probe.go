@@ -104,7 +104,7 @@ func (p *prober) report(ctx context.Context, request events.Event) error {
 	if err != nil {
 		return err
 	}
-	emit := func(e events.Event) error { return p.stream.Report(ctx, e) }
+	emit := func(e events.Event) error { return p.stream.Report(ctx, e.Loggable()) }
 	seen := p.looks.take(request)
 	if seen == nil {
 		return p.probe(ctx, request, emit)
@@ -155,7 +155,7 @@ func (p *prober) probe(ctx context.Context, request events.Event, emit func(even
 		probeCtx, cancel = context.WithDeadline(ctx, asker.Deadline)
 		defer cancel()
 	}
-	r := p.newRound(probeCtx, request.Cluster, p.expand(request.Cluster, ask))
+	r := p.newRound(probeCtx, request.Cluster, ask)
 	defer r.close()
 
 	emitFacts := func(node string, facts events.Data) error {
@@ -173,7 +173,7 @@ func (p *prober) probe(ctx context.Context, request events.Event, emit func(even
 			if ask.Origin != nil && ask.Origin.Archive != "" {
 				archive = p.checkArchive(ctx, request.Cluster, *ask.Origin)
 			}
-			facts := r.cluster(probeCtx)
+			facts := p.cluster(probeCtx, request.Cluster, r)
 			facts.Archive = archive
 			return emitFacts("", facts)
 		})
@@ -200,7 +200,7 @@ func (p *prober) probe(ctx context.Context, request events.Event, emit func(even
 			if err := report(h); err != nil || !h.Watched || r.awaitUp(probeCtx, in, t, h.Name) != nil {
 				return err
 			}
-			return emitFacts(t.ID, p.lookAgain(probeCtx, request, r.ask, t, time.Since(came)))
+			return emitFacts(t.ID, p.lookAgain(probeCtx, request, ask, t, time.Since(came)))
 		})
 	}
 	return g.Wait()

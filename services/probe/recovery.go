@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
 	"github.com/pawl/pawl/services/internal/ssh"
 )
@@ -111,7 +112,7 @@ func (r *round) refreshAfterRestore(ctx context.Context, in *inspection, name st
 		return err
 	}
 	out, err := in.host.Run(ctx, ssh.Script{Name: "kubelet-version", Body: kubeletVersionScript})
-	if running := version(strings.TrimPrefix(strings.TrimSpace(string(out)), "Kubernetes ")); !running.IsZero() {
+	if running := kube.ParseVersion(strings.TrimPrefix(strings.TrimSpace(string(out)), "Kubernetes ")); !running.IsZero() {
 		node.Version = running
 	}
 	return err

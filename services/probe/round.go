@@ -27,9 +27,9 @@ type round struct {
 	dns     func() (dnsView, error)
 	// neighbours are the nodes that a new one must reach.
 	neighbours func() ([]neighbour, error)
-	// documents are the settings that the cluster has stored.
-	documents func() (kube.Documents, error)
-	secrets   secretComparer
+	secrets    secretComparer
+	// unexpanded is the request's Wanted as it came. That of ask may have secrets in it.
+	unexpanded *events.Wanted
 	// hostKeys is the cluster's record of SSH keys.
 	hostKeys func() keyRecord
 	// requests are the pending ones for kubelets' serving certificates.
@@ -60,16 +60,17 @@ type apiAccess struct {
 	// kubeconfig has the cluster's CA and the administrator's credentials.
 	kubeconfig []byte
 	ca         string
-	// host and ip are those of the control plane that it goes through.
-	host    *ssh.Host
-	ip      string
-	client  *kube.Client
-	version desired.Version
-	err     error
+	// These are of the control plane that it goes through. applied is the digest of its copy of the manifest.
+	via         events.Target
+	host        *ssh.Host
+	ip, applied string
+	client      *kube.Client
+	version     desired.Version
+	err         error
 }
 
 func (p *prober) newRound(ctx context.Context, cluster string, ask events.ProbeRequested) *round {
-	r := &round{pool: p.pools.For(cluster), ask: ask, planes: map[string]*plane{}}
+	r := &round{pool: p.pools.For(cluster), ask: p.expand(cluster, ask), unexpanded: ask.Wanted, planes: map[string]*plane{}}
 	ctx, r.cancel = context.WithCancel(ctx)
 	for _, t := range ask.Planes {
 		pl := r.newPlane(ctx, t, sync.OnceValues(func() (*inspection, error) { return r.inspect(ctx, t) }))
@@ -87,7 +88,6 @@ func (p *prober) newRound(ctx context.Context, cluster string, ask events.ProbeR
 	r.api = sync.OnceValue(func() apiAccess { return p.enter(r, cluster) })
 	r.restored, r.restoring = sync.OnceValue(r.restoredEtcd), sync.OnceValue(r.restoreUnfinished)
 	r.hostKeys = sync.OnceValue(func() keyRecord { return r.readHostKeys(ctx) })
-	r.documents = sync.OnceValues(func() (kube.Documents, error) { return r.readDocuments(ctx) })
 	r.secrets = p.compare(ctx, cluster, ask.Secrets)
 	r.flannel = sync.OnceValues(func() (bool, error) { return r.findFlannel(ctx) })
 	r.dns = sync.OnceValues(func() (dnsView, error) { return r.viewDNS(ctx) })
@@ -135,7 +135,8 @@ func (r *round) openAPI(ctx context.Context, pl *plane) apiAccess {
 	if err != nil {
 		return apiAccess{err: err}
 	}
-	a := apiAccess{kubeconfig: in.files[kube.AdminConf], ca: in.ca(), host: in.host, ip: in.facts(pl.target).IP}
+	a := apiAccess{kubeconfig: in.files[kube.AdminConf], ca: in.ca(), via: pl.target, host: in.host, ip: in.facts(pl.target).IP, applied: in.get("sections")}
+	a.via.Host.PrivateAddress, a.via.Keys = a.ip, in.host.Keys()
 	client, err := kube.Open(a.kubeconfig, net.JoinHostPort(a.ip, kube.APIPort), in.host.Dial)
 	if err != nil {
 		return apiAccess{err: err}
@@ -146,7 +147,7 @@ func (r *round) openAPI(ctx context.Context, pl *plane) apiAccess {
 			return err
 		}
 		running, err := client.Version(ctx)
-		a.version = version(running)
+		a.version = kube.ParseVersion(running)
 		return err
 	})
 	if err != nil {

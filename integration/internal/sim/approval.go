@@ -84,7 +84,8 @@ func (o *operator) checkShown(j *Job) {
 	if o.following == nil || !slices.Contains(guarded, j.Step) || j.Operation == events.Remove {
 		return
 	}
-	if j.Step == events.StoreSettings && o.endedInRun(events.Any, events.FinishInit) {
+	founds := slices.ContainsFunc(o.following.Steps, func(s events.PlannedStep) bool { return s.Step == events.FinishInit })
+	if j.Step == events.StoreSettings && (founds || o.endedInRun(events.Any, events.FinishInit)) {
 		return // the cluster is the run's own
 	}
 	name := ""

@@ -44,7 +44,8 @@ func (o *operator) checkBudget(j *Job) {
 	for _, other := range o.concerned {
 		if node := h.cluster.nodes[other.name]; node != nil && !node.plane && node.ip == other.ip {
 			workers++
-			if other != h && (o.taken(other) || o.unready(other) && !o.waived(other)) {
+			pruned := other.cluster == nil && !o.lists(other) // only its Node is left to delete
+			if other != h && !pruned && (o.taken(other) || o.unready(other) && !o.waived(other)) {
 				out = append(out, other.name)
 			}
 		} else if !other.isPlane() && other.joined() && o.unseen(other) {

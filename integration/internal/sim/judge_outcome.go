@@ -52,7 +52,7 @@ func (o *operator) checkCurrent(h *host) {
 	if h.operation.Kind != "" || node.cordonedFor != "" || node.cordoned != node.cordonedByHand {
 		fail(Untrue, "the run is done, and %s is left marked %+v, with Node %+v", h.name, h.operation, node)
 	}
-	if h.lifetime != 0 || h.asking || h.cluster.outOfSpace() || h.lineage.Unfinished != "" || len(h.cluster.addons) < len(want.Addons) ||
+	if h.lifetime != 0 || h.asking || h.lostFile || h.cluster.outOfSpace() || h.lineage.Unfinished != "" || len(h.cluster.addons) < len(want.Addons) ||
 		want.AsksForEncryption() && h.plane != nil && h.plane.encryption != events.Encrypting {
 		fail(Untrue, "the run is done, and has left work on %s: %+v", h.name, h.holdings)
 	}
@@ -94,6 +94,8 @@ func (o *operator) runAsPlanned(goal events.Goal) events.Result {
 	})
 	// Nor which SSH keys a resumed restore will accept, once it has read its archive.
 	blind = blind || goal == events.GoalRestore && slices.ContainsFunc(plan.Blockers, func(b events.Blocker) bool { return b.Check == "ssh" })
+	// Nor that a restart will not cure a kubelet.
+	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.enrolled && h.broken(events.PartKubelet) })
 	// Nor how full a member is that does not answer.
 	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.plane != nil && !h.etcdServes() && (h.bloated || h.cluster.full) })
 	result := o.run(goal)

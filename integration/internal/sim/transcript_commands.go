@@ -111,6 +111,13 @@ var commands = map[string]func(tr *Transcript, args []string){
 	"delete-node":  each(func(_ *World, h *host) { delete(h.cluster.nodes, h.name) }),
 	"budget":       each(func(_ *World, h *host) { h.node().budgeted = true }),
 	"empty-dir":    each(func(_ *World, h *host) { h.node().emptyDir = true }),
+	// These change by hand what the manifest sets.
+	"edit":        each(func(_ *World, h *host) { h.edit(events.PartKubelet); h.edit(events.PartAPIServer) }),
+	"edit-stored": each(func(_ *World, h *host) { h.cluster.edit(events.PartKubelet) }),
+	"edit-unit":   each(func(_ *World, h *host) { h.overridden = true }),
+	"delete-file": each(func(_ *World, h *host) { h.lostFile = true }),
+	"edit-addon":  func(tr *Transcript, args []string) { tr.clusters[0].editedAddons = args },
+	"hazard":      (*Transcript).addHazard,
 	// helm-install ADDON... gives each add-on's release other values, as the helm command would.
 	"helm-install": func(tr *Transcript, args []string) { tr.clusters[0].handMade = args },
 	"foreign": each(func(w *World, h *host) {
@@ -293,6 +300,10 @@ func (tr *Transcript) printPlan(args []string) {
 	}
 	if len(plan.Route) > 1 {
 		tr.printf("by the route %s", encode(plan.Route))
+	}
+	if len(plan.Impact.Hazards) > 0 {
+		tr.printf("may run into")
+		tr.printBlockers(plan.Impact.Hazards)
 	}
 	if len(plan.Blockers) > 0 {
 		tr.printf("would wait for")

@@ -123,6 +123,8 @@ type holdings struct {
 	lifetime  lifetime
 	// bloated tells that its member is over etcd's quota, and asking that its kubelet wants a serving certificate.
 	bloated, asking bool
+	// lostFile tells that a file of kernel settings is gone, and overridden that a flag in its kubelet's unit beats the manifest.
+	lostFile, overridden bool
 }
 
 // staticPods are a control plane's manifests, and whether they run.
@@ -166,6 +168,9 @@ type cluster struct {
 	addons []events.AddonFacts
 	// handMade has the add-ons whose Helm release someone else has set otherwise.
 	handMade []string
+	// editedAddons have an object that was changed by hand.
+	editedAddons []string
+	hazards      []events.Hazard
 	// peers are the hosts that ever had its static pods.
 	peers []*host
 }

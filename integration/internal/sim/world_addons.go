@@ -10,6 +10,7 @@ import (
 func (j *Job) keepAddon(name, digest string) phase {
 	return j.call(name, func(c *cluster) {
 		c.dropAddon(j.Addon)
+		c.editedAddons = slices.DeleteFunc(c.editedAddons, func(name string) bool { return name == j.Addon })
 		c.addons = append(c.addons, events.AddonFacts{Name: j.Addon, Digest: digest})
 	})
 }

@@ -116,6 +116,7 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 			seen.Plane.PawlKeyFile = "/etc/kubernetes/pawl/encryption/" + string(p.encryption) + ".yaml"
 		}
 	}
+	r.compareHost(h, &seen)
 	seen.Endpoint, seen.EndpointAnswers = r.endpoint(h, t.Role)
 	if seen.Lookup.OK {
 		r.observePaths(h, &seen)
@@ -200,6 +201,7 @@ func (r round) observeCluster() events.ClusterObserved {
 		seen.DNS = &events.DNSFacts{Ready: check(!r.deadDNS && c.networked(), "its pod is not ready")}
 		r.observeNodes(&seen)
 		r.observeLosses(&seen)
+		r.compareCluster(&seen)
 		if len(r.ask.Checks) > 0 {
 			seen.Checks = map[string]events.Check{}
 		}

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -26,7 +25,7 @@ func sections(m *desired.Cluster) map[events.Part]string {
 	said, proxy := map[events.Part]string{}, m.Proxy.HTTP
 	say := func(part events.Part, section any, proxy string) {
 		if !reflect.ValueOf(section).IsZero() || proxy != "" {
-			said[part] = fmt.Sprint(section, proxy)
+			said[part] = string(encode(section)) + proxy
 		}
 	}
 	say(events.PartCertificate, m.Endpoint.AlternativeNames, "")

@@ -32,6 +32,7 @@ var steps = map[events.Step]func(*Job) []phase{
 	events.MoveSnapshots:  moveSnapshots,
 
 	events.Restart:            restart,
+	events.RestoreFiles:       restoreFiles,
 	events.StoreSettings:      storeSettings,
 	events.ConfigureKubeProxy: storeSettings,
 	events.CheckFetch:         func(j *Job) []phase { return []phase{j.launch()} },
@@ -74,7 +75,7 @@ var steps = map[events.Step]func(*Job) []phase{
 }
 
 func prepare(j *Job) []phase {
-	return []phase{j.launch(), {"prepared", func() { j.host.prepared, j.host.binary = j.Digest, j.Version }}}
+	return []phase{j.launch(), {"prepared", func() { j.host.prepared, j.host.binary, j.host.lostFile = j.Digest, j.Version, false }}}
 }
 
 func initCluster(j *Job) []phase {
@@ -101,7 +102,9 @@ func initCluster(j *Job) []phase {
 				}
 			}
 		}},
-		{"serving", func() { h.plane.running = true }},
+		{"serving", func() {
+			h.plane.running = j.need(!h.broken(events.PartKubelet), events.Permanent, "the kubelet does not start")
+		}},
 		{"waiting", func() { j.mark(events.InitWaiting) }},
 	}
 }
@@ -164,8 +167,10 @@ func join(j *Job) []phase {
 		{"enrolled", func() {
 			if j.need(j.behind(j.manifest.Endpoint.Address(), h) == j.minted, events.Permanent, "kubeadm join failed") {
 				h.cluster, h.kubeletID, h.lineage = j.minted, j.ProviderID, j.Lineage
-				h.enrol()
 				j.write(&h.configuration, h.cluster)
+				if j.need(!h.broken(events.PartKubelet), events.Permanent, "the kubelet does not start") {
+					h.enrol()
+				}
 			}
 		}},
 	}

@@ -14,6 +14,18 @@ func Differing(s *facts.State, among []events.Part, live events.Settings) []even
 	return facts.Filter(among, func(part events.Part) bool { return live[part] != s.Settings().Digests[part] })
 }
 
+// Edited returns those of some parts in which the run is to undo an edit by hand.
+func Edited(among []events.Part, compared *facts.Comparisons) []events.Part {
+	return facts.Filter(among, func(part events.Part) bool { return compared.ToMend(string(part)) })
+}
+
+// notInForce returns those of some parts that differ, or were edited.
+func notInForce(s *facts.State, among []events.Part, live events.Settings, compared *facts.Comparisons) []events.Part {
+	return facts.Filter(among, func(part events.Part) bool {
+		return live[part] != s.Settings().Digests[part] || compared.ToMend(string(part))
+	})
+}
+
 // Outdated lists the parts that a node must be configured for. Those that its upgrade will rewrite are left to
 // that, so that it is disrupted once, unless they may be what has broken it: an unhealthy node is never upgraded.
 func Outdated(s *facts.State, n *facts.Node) []events.Part {
@@ -21,7 +33,7 @@ func Outdated(s *facts.State, n *facts.Node) []events.Part {
 	if n.IsPlane() {
 		among = events.PlaneParts
 	}
-	differ, operation := Differing(s, among, n.Last().Settings), n.Turn.Operation
+	differ, operation := notInForce(s, among, n.Last().Settings, &n.Compared), n.Turn.Operation
 	if differ != nil && n.State == events.Unhealthy && operation != events.Configure && events.UpgradeParts[operation] == nil && n.FailingPrograms() != nil {
 		return differ
 	}
@@ -39,7 +51,7 @@ func Outdated(s *facts.State, n *facts.Node) []events.Part {
 
 // Unstored lists the parts whose settings the cluster has yet to store.
 func Unstored(s *facts.State) []events.Part {
-	return Differing(s, events.StoredParts, s.Cluster.Last.Settings)
+	return notInForce(s, events.StoredParts, s.Cluster.Last.Settings, &s.Run.Compared)
 }
 
 // SettingsStored reports whether a join, upgrade or configure would get the settings that the run is to bring.
@@ -47,7 +59,7 @@ func SettingsStored(s *facts.State) bool { return !s.ChangesCluster() || Unstore
 
 // KubeProxyDiffers reports whether kube-proxy lacks the manifest's settings.
 func KubeProxyDiffers(s *facts.State) bool {
-	return s.Cluster.Last.Settings[events.PartKubeProxy] != s.Settings().Digests[events.PartKubeProxy]
+	return notInForce(s, []events.Part{events.PartKubeProxy}, s.Cluster.Last.Settings, &s.Run.Compared) != nil
 }
 
 // Blueprint stands for all that an init builds into the node.
@@ -103,8 +115,7 @@ func Unrecorded(s *facts.State) []*facts.Node {
 	})
 }
 
-// LacksManifestCopy reports whether a control plane lacks a copy of the settings that this run has put in force.
+// LacksManifestCopy reports whether a control plane lacks a copy of the manifest that this run has put in force.
 func LacksManifestCopy(s *facts.State, n *facts.Node) bool {
-	kept := n.Last().Sections
-	return n.IsPlane() && s.AppliesAll() && kept != s.Settings().All && (kept != "" || len(s.Settings().Digests) > 0)
+	return n.IsPlane() && s.AppliesAll() && n.Last().Sections != s.Settings().Applied
 }

@@ -67,6 +67,8 @@ func (s *State) applyToRun(e events.Event, n *Node) {
 	switch data := e.Data.(type) {
 	case events.RunApproved:
 		s.Run.Approval = events.WorkSetOf(data.Work)
+	case events.RunCompared:
+		s.Run.Told = true
 	case events.RunBlocked:
 		s.Run.Blockers = data.Blockers
 	case events.RunEnding:

@@ -54,6 +54,9 @@ func (s *State) noteCluster(e events.Event, seen events.ClusterObserved) {
 	if seen.Archive != nil && s.Run != nil {
 		s.Run.Archive = *seen.Archive
 	}
+	if seen.Differences != nil && s.Run != nil {
+		s.Run.Compared.note(seen.Differences, false)
+	}
 	if seen.Nodes != nil {
 		s.Census, s.Inherited = seen.Nodes, seen.Inherited
 	}
@@ -70,6 +73,9 @@ func (s *State) noteHost(e events.Event, n *Node, seen events.HostObserved) {
 	if seen.Fault != nil {
 		n.lockFailures = 0 // this explains them, and the host may come back
 		return
+	}
+	if seen.Compared {
+		n.Compared.note(seen.Differences, true)
 	}
 	sameKeys := maps.Equal(n.Keys, seen.Keys)
 	n.Rekeyed = n.Rekeyed || n.Keys != nil && !sameKeys || seen.KeyTrust == events.KeyReplaced

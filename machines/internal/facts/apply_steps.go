@@ -102,8 +102,14 @@ func (s *State) noteSuccess(e events.Event, st *Step) {
 			s.each([]string{t.ID}, func(n *Node) { n.done = append(n.done, st.Step) })
 		}
 	}
+	if st.Effects.Has(events.Stores, events.Deploys) && st.Run == r.ID {
+		r.Compared.noteStep(st)
+	}
 	if n == nil {
 		return
+	}
+	if st.Step == st.Operation && st.Run == r.ID {
+		n.Compared.noteStep(st)
 	}
 	n.done = append(n.done, st.Step)
 	if st.Effects.Has(events.DeletesNode) && (n.Last().Node != nil || slices.Contains(s.Census, n.Known.Name)) {

@@ -56,6 +56,7 @@ type InRun struct {
 	Changed bool
 	// Rekeyed is set if the run has accepted a new SSH key, Lost if it gave up a listed host, and SeenEnrolled if it saw it as a node.
 	Rekeyed, Lost, SeenEnrolled bool
+	Compared                    Comparisons
 	// These are the steps that started on it, those that succeeded, and the operations that were verified.
 	tried, done, confirmed []events.Step
 }

@@ -37,6 +37,9 @@ type Run struct {
 	Attempts map[Attempt]Tries
 	Blockers []events.Blocker
 	Failures []events.Failure
+	// Compared is of what belongs to no node, and Told is set once the log has all the differences.
+	Compared Comparisons
+	Told     bool
 	// Archive is a restore's.
 	Archive events.ArchiveFacts
 	// Result is set once the run is ending, and Finished once it has ended.

@@ -7,10 +7,11 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// Settings is what follows from the manifest and the nodes' addresses. All is the digest of the Digests.
+// Settings is what follows from the manifest and the nodes' addresses. All is the digest of the Digests,
+// and Applied that of the control planes' copy of the manifest.
 type Settings struct {
 	Digests      events.Settings
-	All          string
+	All, Applied string
 	NoProxy      []string
 	Secrets      events.NamedSecrets
 	preparations map[preparation]string
@@ -24,7 +25,7 @@ func (s *State) Settings() *Settings {
 		}
 		noProxy := events.NoProxyOf(&s.Manifest, addresses)
 		digests := events.SettingsOf(&s.Manifest, noProxy)
-		s.cache.settings = &Settings{digests, events.Digest(digests), noProxy, events.SecretsOf(&s.Manifest), map[preparation]string{}}
+		s.cache.settings = &Settings{digests, events.Digest(digests), events.Digest(s.Manifest.Applied()), noProxy, events.SecretsOf(&s.Manifest), map[preparation]string{}}
 	}
 	return s.cache.settings
 }

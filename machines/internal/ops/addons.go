@@ -10,6 +10,9 @@ import (
 
 func keepAddons(p *plan) *steps.Task { return nextAddon(p.State).If(!p.growing()) }
 
+// AddonsDue reports whether the run has an add-on to apply or prune.
+func AddonsDue(s *facts.State) bool { return nextAddon(s) != nil }
+
 // nextAddon takes them in order, so that one which fails stops those that may depend on it.
 func nextAddon(s *facts.State) *steps.Task {
 	if tasks := addonTasks(s); tasks != nil && s.AppliesAll() && s.Cluster.Last.API.OK {
@@ -29,6 +32,8 @@ func addonTasks(s *facts.State) (tasks []steps.Task) {
 		}
 		live, known := s.Cluster.Last.Addon(a.Name)
 		switch other, foreign := s.Cluster.Last.ForeignRelease(a.Name); {
+		case live.Digest == events.AddonDigest(a) && s.Run.Compared.ToMend(events.AddonPrefix+a.Name):
+			add(events.ApplyAddon, a.Name, undoEdit+"%s %s", kind, a.Name)
 		case live.Digest == events.AddonDigest(a):
 		case foreign:
 			add(events.ApplyAddon, a.Name, "take over Helm release %s, whose revision %d (chart %s) pawl did not make", a.Name, other.Revision, other.Chart)

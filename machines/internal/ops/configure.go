@@ -2,7 +2,9 @@ package ops
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/machines/internal/drift"
@@ -22,11 +24,51 @@ func putInForce(t turn) *steps.Task {
 	if !slices.ContainsFunc(parts, func(part events.Part) bool { return t.Settings().Digests[part] != "" }) {
 		return t.do(events.Configure, "take back an earlier manifest's settings for %s", facts.Commas(parts))
 	}
-	return t.do(events.Configure, "new settings for %s", facts.Commas(parts))
+	return t.do(events.Configure, "%s", reasonFor(parts, &t.n.Compared, "new settings for %s"))
 }
 
+// reasonFor says which parts get new settings, in the words of a format, and in which an edit is undone.
+func reasonFor(parts []events.Part, compared *facts.Comparisons, format string) string {
+	var reasons []string
+	edited := drift.Edited(parts, compared)
+	if changed := facts.Filter(parts, func(part events.Part) bool { return !slices.Contains(edited, part) }); changed != nil {
+		reasons = append(reasons, fmt.Sprintf(format, facts.Commas(changed)))
+	}
+	if edited != nil {
+		reasons = append(reasons, undoEdit+facts.Commas(edited))
+	}
+	return strings.Join(reasons, "; ")
+}
+
+const undoEdit = "undo a hand edit of "
+
 func storeSettings(p *plan) *steps.Task {
-	return p.onPlane(!drift.SettingsStored(p.State), events.StoreSettings, "store the settings of "+facts.Commas(drift.Unstored(p.State))+" in the cluster")
+	return p.onPlane(!drift.SettingsStored(p.State), events.StoreSettings, reasonFor(drift.Unstored(p.State), &p.Run.Compared, "store the settings of %s in the cluster"))
+}
+
+func restoreFiles(p *plan, n *facts.Node) *steps.Task {
+	altered := n.Last().Altered
+	return do(events.RestoreFiles, n, undoEdit+"%s", facts.Commas(altered)).If(len(altered) > 0 && p.ChangesCluster() && p.Selected(n))
+}
+
+// awaitSettings keeps a run from being done while an edit lasts that no step will undo.
+func awaitSettings(p *plan) {
+	report := func(n *facts.Node, compared *facts.Comparisons) {
+		for _, d := range compared.Lasting() {
+			var paths []string
+			for _, c := range d.Changes[:min(len(d.Changes), 3)] {
+				paths = append(paths, c.Path)
+			}
+			p.wait(facts.Block(facts.Temporary, n, events.CheckSettings, "%s is not as the manifest sets it: %s", d.Of, facts.Commas(paths)).
+				Fix("%s", cmp.Or(d.Manual, "pawl has put it back once: find out what changes it, or take it out of the manifest")))
+		}
+	}
+	if p.AppliesAll() {
+		report(nil, &p.Run.Compared)
+		for _, n := range p.Listed() {
+			report(n, &n.Compared)
+		}
+	}
 }
 
 // configureKubeProxy waits for an upgrade to end, since kubeadm also sets kube-proxy's version,
@@ -34,7 +76,7 @@ func storeSettings(p *plan) *steps.Task {
 func configureKubeProxy(p *plan) *steps.Task {
 	upgrading := func(n *facts.Node) bool { return n.InTurn() || drift.PlaneBehind(p.State, n) }
 	due := p.AppliesAll() && drift.KubeProxyDiffers(p.State) && !p.growing() && !slices.ContainsFunc(p.Listed(), upgrading)
-	return p.onPlane(due, events.ConfigureKubeProxy, "restart kube-proxy with new settings, one node at a time")
+	return p.onPlane(due, events.ConfigureKubeProxy, reasonFor([]events.Part{events.PartKubeProxy}, &p.Run.Compared, "restart %s with new settings")+", one node at a time")
 }
 
 // onPlane gives work for the whole cluster to a control plane that serves.

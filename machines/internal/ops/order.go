@@ -14,7 +14,7 @@ var order = []operation{
 	// A node gets the step of the first of these that speaks for it.
 	eachNode{
 		awaitProbe, leave, skipUnselected, reset, createServer, awaitSSH, restore, join,
-		reportHealth, repair, continueTurn, approveCertificate, label, noteSettings,
+		reportHealth, repair, continueTurn, approveCertificate, label, restoreFiles, noteSettings,
 	},
 	whole(balance),
 
@@ -32,5 +32,5 @@ var order = []operation{
 
 	// Once the nodes are quiet, these go one at a time.
 	whole(awaitQuiet), onCluster(revokeTokens), onCluster(keepAddons), onCluster(rewriteSecrets), onCluster(configureKubeProxy),
-	whole(verifyCluster), onCluster(recordIdentity), onCluster(finishRestore), whole(awaitDNS),
+	whole(verifyCluster), onCluster(recordIdentity), onCluster(finishRestore), whole(awaitSettings), whole(awaitDNS),
 }

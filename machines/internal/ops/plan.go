@@ -154,6 +154,7 @@ func Left(s *facts.State, n *facts.Node) (tasks []steps.Task) {
 		tasks = Remaining(s, n)
 		add(!drift.ControllerSettled(s) && n.Member(), events.Identify)
 		add(label(&plan{State: s}, n) != nil, events.Label)
+		add(restoreFiles(&plan{State: s}, n) != nil, events.RestoreFiles)
 	}
 	return tasks
 }

@@ -30,7 +30,7 @@ func (c check) addonConflicts() facts.Blockers {
 		_, wanted := c.Manifest.Addon(name)
 		_, applied := c.Cluster.Last.Addon(name)
 		unknown := isAddon && !applied && !wanted && !c.Deleted[consent]
-		return facts.Block(facts.Conflict, nil, "prune", "the cluster has no add-on %q", name).Fix("use a name that pawl status shows").If(unknown && c.Cluster.Last.API.OK)
+		return facts.Block(facts.Conflict, nil, "prune", events.NoSuch+"add-on %q", name).Fix("use a name that pawl status shows").If(unknown && c.Cluster.Last.API.OK)
 	})
 	return slices.Concat(overwritten, replaced, pruned)
 }

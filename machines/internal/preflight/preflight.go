@@ -75,7 +75,8 @@ func Check(s *facts.State, now time.Time) facts.Blockers {
 		return c.restore(now)
 	}
 	return slices.Concat(facts.Each(s.Listed(), c.host), c.duplicates(), c.foundation(), c.undoneDefaults(), c.networkConflicts(), c.secondNetwork(s.Listed()),
-		c.flannelWithoutProxy(), c.unknownNames(), c.addonConflicts(), c.emptyDirLosses(s.Cluster.Last.EmptyDirs), s.Unwaived(c.upgradePath()))
+		c.flannelWithoutProxy(), c.unknownNames(), c.addonConflicts(), c.emptyDirLosses(s.Cluster.Last.EmptyDirs), s.Unwaived(c.upgradePath()),
+		c.refusedFlags(), c.hazards())
 }
 
 // Late refuses what [Check] could not see, because a host or the API was down at the time.

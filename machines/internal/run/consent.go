@@ -58,7 +58,7 @@ func (d *decision) condemnNamed(name string, named []*facts.Node, consent events
 		d.declare(events.Declaration{ID: id, Role: seen.Role, Host: host, Unlisted: true})
 		n = d.Node(id)
 	case n == nil: // if the log knows the name, an earlier run finished the job
-		return facts.Block(facts.Conflict, nil, string(consent), "the cluster has no node %q", name).Fix("use a name that pawl status or kubectl get nodes shows").If(unlisted == nil)
+		return facts.Block(facts.Conflict, nil, string(consent), events.NoSuch+"node %q", name).Fix("use a name that pawl status or kubectl get nodes shows").If(unlisted == nil)
 	}
 	return d.condemn(n, consent, seen)
 }

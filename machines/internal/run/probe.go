@@ -2,10 +2,12 @@ package run
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/machines/internal/drift"
 	"github.com/pawl/pawl/machines/internal/facts"
 )
 
@@ -93,21 +95,26 @@ func (d *decision) suspects(blockers facts.Blockers) facts.Blockers {
 func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRequested {
 	r, settings, options := d.Inquiry(), d.Settings(), &d.Run.Options
 	r.Targets, r.Cluster, r.Secrets, r.UnderWay = targets, cluster, settings.Secrets, d.Run.Changed
-	plannedIdle, justStarted := d.Run.Approval != nil && len(d.Run.Approval) == 0, len(d.batch) > 0 && d.batch[0].Sequence <= d.Run.Started.Sequence
-	if plannedIdle && justStarted && d.Provider == "" {
+	planned, justStarted := d.Run.Approval != nil, len(d.batch) > 0 && d.batch[0].Sequence <= d.Run.Started.Sequence
+	if planned && justStarted && d.Provider == "" {
 		r.Opens = d.Run.Started.Sequence
 	}
 	if !d.Run.Changed && len(options.Replace) == 0 && options.Origin == nil { // otherwise a node may have to join afresh
 		r.Kubernetes = d.Manifest.Kubernetes
 	}
-	r.Overrides = !d.Run.Changed && d.Applying() && len(settings.Digests) > 0
+	if d.ChangesCluster() {
+		d.askToCompare(&r)
+	}
 	if cluster {
 		r.Checks, targets = d.Manifest.Rollout.Checks, slices.Concat(targets, r.Planes)
 	}
 	// Where pawl did not set a host up, the probe can tell whether it has the manifest's settings all the same.
-	if len(settings.Digests) > 0 && slices.ContainsFunc(targets, func(t events.Target) bool { return d.Node(t.ID).Last().Prepared == "" }) {
+	adopts := slices.ContainsFunc(targets, func(t events.Target) bool { return d.Node(t.ID).Last().Prepared == "" })
+	if whole := cluster && r.Compare && !d.Run.Changed || r.Addons != nil; whole || len(settings.Digests) > 0 && (r.Compare || adopts) {
 		r.Wanted = &events.Wanted{Manifest: d.Manifest, Settings: settings.Digests, NoProxy: settings.NoProxy}
-		r.Wanted.Manifest.ControlPlane, r.Wanted.Manifest.Pools, r.Wanted.Manifest.Addons = nil, nil, nil
+		if r.Wanted.Manifest.ControlPlane = nil; !whole {
+			r.Wanted.Manifest.Pools, r.Wanted.Manifest.Addons = nil, nil
+		}
 	}
 	if cluster && d.ArchiveUnread() {
 		r.Origin = options.Origin
@@ -120,4 +127,34 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 		}
 	}
 	return r
+}
+
+// askToCompare asks about everything before the first change, and after that about what was edited or could not be seen.
+func (d *decision) askToCompare(r *events.ProbeRequested) {
+	first, compared := !d.Run.Changed, &d.Run.Compared
+	r.Compare = first || r.Cluster && !compared.AllSettled() || slices.ContainsFunc(r.Targets, func(t events.Target) bool { return !d.Node(t.ID).Compared.AllSettled() })
+	if !r.Cluster || !d.AppliesAll() {
+		return
+	}
+	for _, a := range d.Manifest.Addons {
+		if !a.Unread() && (first || !compared.Settled(events.AddonPrefix+a.Name)) {
+			r.Addons = append(r.Addons, a.Name)
+		}
+	}
+	for _, consent := range d.Run.Options.Prune {
+		if name, isAddon := strings.CutPrefix(consent, events.AddonPrefix); isAddon && first {
+			r.Pruned = append(r.Pruned, name)
+		}
+	}
+}
+
+// tellDifferences gives the audit the run's diff, once, when preflight has first passed.
+func (d *decision) tellDifferences() {
+	if d.Run.Told || d.Run.Changed || !d.ChangesCluster() {
+		return
+	}
+	found := slices.DeleteFunc(drift.Differences(d.State), func(d events.Difference) bool { return len(d.Changes)+d.More == 0 })
+	if len(found) > 0 {
+		d.say(nil, events.RunCompared{Differences: events.Head(events.FitDifferences(events.Loggable(found)))})
+	}
 }

@@ -34,6 +34,7 @@ func (d *decision) pursue() {
 		if ca := d.ClusterCA(); ca != d.CA && !d.PlanesOnly() && !d.Restoring() {
 			d.say(nil, events.ClusterIdentified{CA: ca})
 		}
+		d.tellDifferences()
 		blockers = append(d.remediate(), d.dispatch(ops.Plan(d.State, d.now))...)
 	case len(blockers.Only(facts.Unhealthy)) == len(blockers):
 		// Consent cannot be spent without the API, which first aid may bring back.

@@ -48,7 +48,7 @@ func Notice(s *facts.State, now time.Time, look Look) []events.Event {
 			d.judgeWorkers()
 		}
 		if n, moves := d.Node(in.Node), look.Moves[in.Node]; n != nil && moves != nil && moves[len(moves)-1].To != n.State && !d.full() {
-			d.record(in, n)
+			d.record(in.Loggable(), n)
 			for _, move := range moves {
 				d.fire(n, facts.Event(move.Event), move.Reason)
 			}

@@ -42,7 +42,7 @@ func row(s *facts.State, n *facts.Node) events.NodeStatus {
 		row.Step = h.Running
 	}
 	if n.Member() && h.Node != nil {
-		row.Version = h.Node.Version
+		row.Version, row.UID = h.Node.Version, h.Node.UID
 	}
 	if h.Plane != nil && h.Plane.Database.Size > 0 {
 		row.Database = new(h.Plane.Database)

@@ -74,14 +74,22 @@ func warnings(s *facts.State) []string {
 			file := firstNetwork(n)
 			return note(n.Member() && drift.HasFlannel(s) && file < events.FlannelConfig && !strings.Contains(file, "multus"), file)
 		}),
-		with("changed by hand, and set in the manifest, whose value comes back with that program's next upgrade or new settings",
-			func(n *facts.Node) []string { return n.Last().Overridden }),
+		with("changed by hand, against the manifest; pawl plan shows how", edited),
 		hostWarnings(s),
 		with("pawl apply renews such certificates, and so does pawl certs renew", func(n *facts.Node) []string { return []string{n.Expiring(true, facts.RenewWithin)} }),
 		with("pawl cannot renew such certificates; a kubelet that has not renewed its own needs --replace",
 			func(n *facts.Node) []string { return []string{n.Expiring(false, facts.RenewWithin)} }),
 		note(s.NoServerShown(), "the cloud shows no server of this cluster: if it has any, the credentials are for another project or region"),
 		fitness.UnkeptAddons(&s.Cluster.Last, s.Inherited, &s.Manifest, s.Run.Options.Prune))
+}
+
+// edited names what was changed by hand on a node, and has not been put back.
+func edited(n *facts.Node) []string {
+	found := slices.Clone(n.Last().Altered)
+	for _, d := range n.Compared.Differences() {
+		found = append(found, note(d.Edited, d.Of)...)
+	}
+	return found
 }
 
 func endOfLife(s *facts.State) []string {

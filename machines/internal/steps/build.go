@@ -18,7 +18,7 @@ var buildSteps = table{
 			r.download()
 			r.Digest, r.PodNetwork = r.s.Preparation(r.n, r.Version), drift.PodNetwork(r.s)
 		},
-		forecast: func(o outcome) { o.host.Prepared = o.r.Digest },
+		forecast: func(o outcome) { o.host.Prepared, o.host.Altered = o.r.Digest, nil },
 	},
 	events.Init: {
 		event: facts.Init, fits: onPlanes, effects: does(events.ChangesHost, events.HandsKeys, events.Founds), work: foundingWork, request: requestNode,

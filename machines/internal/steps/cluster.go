@@ -96,6 +96,6 @@ func requestRecord(r request) {
 	s := r.s
 	r.Hosts = events.Head(r.contacts(slices.Concat(facts.Filter(s.Voters(), (*facts.Node).Answers), slices.DeleteFunc(drift.Unrecorded(s), (*facts.Node).IsPlane))))
 	if slices.ContainsFunc(s.Voters(), func(n *facts.Node) bool { return drift.LacksManifestCopy(s, n) }) {
-		r.Digest = s.Settings().All
+		r.Digest = s.Settings().Applied
 	}
 }

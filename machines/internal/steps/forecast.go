@@ -41,8 +41,10 @@ var pass = events.Check{OK: true}
 func NewForecast(s *facts.State) *Forecast {
 	f := &Forecast{s: s, hosts: map[events.Place]*events.HostObserved{}, cluster: s.Cluster.Last, cloud: s.Cloud.Last.Copy(), usual: drift.ControllerVersion(s)}
 	for _, n := range slices.Backward(s.InScope()) {
-		f.hosts[n.Place] = new(n.Last().Copy())
+		h := new(n.Last().Copy())
+		f.hosts[n.Place], h.Compared = h, false
 	}
+	f.cluster.Differences = nil // it compares nothing, so each edit counts as undone after its step
 	return f
 }
 

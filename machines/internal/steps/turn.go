@@ -91,6 +91,7 @@ var turnSteps = table{
 			return work
 		},
 	},
+	events.RestoreFiles: {event: facts.Tend, effects: does(events.ChangesHost), forecast: func(o outcome) { o.host.Altered = nil }},
 	events.NoteSettings: {
 		event: facts.Tend, effects: does(events.ChangesHost, events.CallsAPI), unlisted: true, forecast: func(o outcome) { o.host.Unrecorded = nil },
 		request: func(r request) { r.Parts, r.Settings = r.n.Last().Unrecorded, r.n.Last().Settings },
@@ -109,13 +110,16 @@ func requestDrain(r request) {
 func requestFetch(r request) {
 	r.bring(cmp.Or(drift.ToFetch(r.s, r.n), r.s.Hop()))
 	r.download()
+	if r.n.IsPlane() && drift.EtcdDue(r.s, r.n) {
+		r.Etcd = r.s.Manifest.Upgrade.EtcdBefore(r.s.Hop())
+	}
 }
 
 func requestUpgrade(r request) { r.bring(r.s.Hop(), events.UpgradeParts[r.Step]...) }
 
 func requestConfigure(r request) {
 	r.bring(r.n.Version(), drift.Outdated(r.s, r.n)...)
-	r.Digest = drift.Aim(r.s, r.Step)
+	r.Digest, r.Edited = drift.Aim(r.s, r.Step), drift.Edited(r.Parts, &r.n.Compared)
 	if slices.Contains(r.Parts, events.PartEncryption) {
 		r.Hosts = r.s.Contacts(r.s.Voters()) // any of them may have the key already
 	}

@@ -38,6 +38,23 @@ func Explain(ctx context.Context, h *ssh.Host, programs ...string) (map[string]C
 	return crashes, err
 }
 
+// With --version, each of the control plane's programs reads its flags and exits. They are
+// static binaries, so the one that runs in a container also runs outside it.
+const try = `mapfile -t flags <<<"$words"
+pid=$(pgrep -xo "${program:0:15}") || exit 0
+said=$(timeout 20 "/proc/$pid/exe" "${flags[@]}" --version 2>&1 </dev/null) || refusal <<<"$said"
+`
+
+// Try returns why a static pod's running program would not start with some flags, if it says so. It changes nothing.
+func Try(ctx context.Context, h *ssh.Host, program string, flags []string) (cause string) {
+	if len(flags) == 0 {
+		return ""
+	}
+	// If it cannot be asked, the rollout's own checks remain.
+	out, _ := h.Run(ctx, ssh.Script{Name: "try", Body: Library + try, Vars: map[string]string{"program": program, "words": strings.Join(flags, "\n")}})
+	return remote.Line(withoutValue(string(out)))
+}
+
 // refusedValue is how Go's flag packages and parsers, and Kubernetes' validation, quote what they were given.
 var refusedValue = regexp.MustCompile(`(?i)(invalid (?:argument|duration|(?:boolean )?value):?|parsing) \\?".*?"( for|:|$)`)
 

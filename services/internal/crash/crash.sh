@@ -56,6 +56,13 @@ bad_setting() {
 	[[ $1 =~ $words ]]
 }
 
+# refusal prints the line of a program's output in which it refuses its settings, if there is one.
+refusal() {
+	local cause
+	cause=$(fatal_line)
+	! bad_setting "$cause" || echo "$cause"
+}
+
 # cure_for PROGRAM CAUSE
 cure_for() {
 	local section="staticPods.$1" elsewhere="/etc/kubernetes/manifests/$1.yaml" log="/var/log/pods/*_$1-*"

@@ -9,9 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -32,17 +30,13 @@ func Survey(ctx context.Context, api kubernetes.Interface, allowed desired.Names
 	if allowed.Has("*") {
 		return nil, nil
 	}
-	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-		return api.CoreV1().Pods(metav1.NamespaceAll).List(ctx, opts)
-	})
 	byNode := map[string][]*corev1.Pod{}
-	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		if pod := item.(*corev1.Pod); pod.Spec.NodeName != "" && losesData(pod, allowed) {
+	err := eachItem(ctx, api.CoreV1().Pods(metav1.NamespaceAll).List, func(pod *corev1.Pod) {
+		if pod.Spec.NodeName != "" && losesData(pod, allowed) {
 			// Only the names are kept, since a large cluster's pods do not fit in memory.
 			name := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
 			byNode[pod.Spec.NodeName] = append(byNode[pod.Spec.NodeName], name)
 		}
-		return nil
 	})
 	var found []events.EmptyDirs
 	for _, node := range slices.Sorted(maps.Keys(byNode))[:min(len(byNode), maxSurveyedNodes)] {
@@ -51,15 +45,22 @@ func Survey(ctx context.Context, api kubernetes.Interface, allowed desired.Names
 	return found, err
 }
 
-// losesData reports whether a drain would evict the pod and delete emptyDir data that nobody
-// has marked as disposable.
-func losesData(pod *corev1.Pod, allowed desired.Namespaces) bool {
+// evicted reports whether a drain would take a running pod off its node.
+func evicted(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOf(pod)
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	stays := static || owner != nil && owner.Kind == "DaemonSet"
-	finished := pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	disposable := allowed.Has(pod.Namespace) || pod.Annotations[safeToEvict] == "true"
-	if stays || finished || disposable {
+	return !stays && !finished(pod)
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// losesData reports whether a drain would evict the pod and delete emptyDir data that nobody
+// has marked as disposable.
+func losesData(pod *corev1.Pod, allowed desired.Namespaces) bool {
+	if !evicted(pod) || allowed.Has(pod.Namespace) || pod.Annotations[safeToEvict] == "true" {
 		return false
 	}
 	safe := strings.Fields(strings.ReplaceAll(pod.Annotations[safeVolumes], ",", " "))

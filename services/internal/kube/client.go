@@ -19,6 +19,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/pawl/pawl/events/desired"
 )
 
 // Files and ports of a kubeadm control plane.
@@ -145,4 +147,11 @@ func CAHash(pem []byte) string {
 	}
 	sum := sha256.Sum256(certs[0].RawSubjectPublicKeyInfo)
 	return hex.EncodeToString(sum[:])
+}
+
+// ParseVersion reads a version as Kubernetes and etcd report theirs. It returns zero, for unknown, if text is none.
+func ParseVersion(text string) desired.Version {
+	release, _, _ := strings.Cut(strings.ReplaceAll(text, "+", "-"), "-")
+	v, _ := desired.ParseVersion(release)
+	return v
 }

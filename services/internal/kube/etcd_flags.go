@@ -66,3 +66,8 @@ func (args Args) WithGates(gates map[string]bool) Args {
 	}
 	return args
 }
+
+// TriableInEtcd returns etcd's flags without the experimental ones, whose names pawl changes to suit its release.
+func TriableInEtcd(args Args) Args {
+	return slices.DeleteFunc(slices.Clone(args), func(a Arg) bool { return strings.HasPrefix(a.Name, experimental) })
+}

@@ -21,6 +21,17 @@ var Programs = []events.Part{events.PartAPIServer, events.PartControllerManager,
 // PodFile is where a part's static pod is.
 func PodFile(part events.Part) string { return "/etc/kubernetes/manifests/" + string(part) + ".yaml" }
 
+// KubeletConfig is where kubeadm writes the kubelet's configuration.
+const KubeletConfig = "/var/lib/kubelet/config.yaml"
+
+// FileOf returns the path of the file that kubeadm writes for a static pod or the kubelet.
+func FileOf(part events.Part) string {
+	if part == events.PartKubelet {
+		return KubeletConfig
+	}
+	return PodFile(part)
+}
+
 // A Program describes how a control plane component is run: as a manifest wants, as kubeadm
 // has stored, or as a static pod shows.
 type Program struct {
@@ -90,6 +101,14 @@ func (args Args) Get(name string) (value string) {
 		}
 	}
 	return value
+}
+
+// Words spells the flags for a command line.
+func (args Args) Words() (words []string) {
+	for _, a := range args {
+		words = append(words, "--"+a.Name+"="+a.Value)
+	}
+	return words
 }
 
 // GatesFlag lists feature gates.

@@ -18,11 +18,12 @@ const (
 	containerdSocket = "unix:///run/containerd/containerd.sock"
 
 	instanceConfig = "/var/lib/kubelet/instance-config.yaml"
-	kubeletFlags   = "/var/lib/kubelet/kubeadm-flags.env"
+	// KubeletFlags has the flags that kubeadm gives the kubelet.
+	KubeletFlags = "/var/lib/kubelet/kubeadm-flags.env"
 )
 
 // RegistrationFiles are the files of a host that [Reregister] reads.
-var RegistrationFiles = []string{instanceConfig, kubeletFlags}
+var RegistrationFiles = []string{instanceConfig, KubeletFlags}
 
 // Reregister gives a Node what kubeadm gave it at its join, and says what it changed.
 // A kubelet whose Node was deleted registers it again without those.
@@ -34,7 +35,7 @@ func Reregister(node *corev1.Node, role events.Role, files map[string][]byte) (c
 		changes = setKeys(&node.Labels, "label", nil, map[string]string{label: "", corev1.LabelNodeExcludeBalancers: ""})
 	}
 	if _, local := files[instanceConfig]; !local && node.Annotations[socketAnnotation] == "" {
-		flags := ParseArgs(strings.Fields(strings.ReplaceAll(string(files[kubeletFlags]), `"`, " ")))
+		flags := ParseArgs(strings.Fields(strings.ReplaceAll(string(files[KubeletFlags]), `"`, " ")))
 		socket := cmp.Or(flags.Get("container-runtime-endpoint"), containerdSocket)
 		changes = append(changes, setKeys(&node.Annotations, "annotation", nil, map[string]string{socketAnnotation: socket})...)
 	}

@@ -44,7 +44,8 @@ func SystemDaemonSet(name string) Workload {
 	return Workload{"daemonsets", metav1.NamespaceSystem, name}
 }
 
-// SectionsFile has a control plane's copy of [desired.Cluster.Sections]: a line with their digest, and then their JSON.
+// SectionsFile has a control plane's copy of [desired.Cluster.Applied]: a line with its digest, and then its JSON.
+// An older copy has no name, and only what [desired.Cluster.WithSections] takes.
 const SectionsFile = "/var/lib/pawl/sections"
 
 // Has reports whether a workload exists.

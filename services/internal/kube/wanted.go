@@ -2,6 +2,7 @@ package kube
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
@@ -31,19 +32,28 @@ type Wanted struct {
 	Files map[string][]byte
 }
 
+// OwnFlags returns those that the manifest gives a static pod as extraArgs.
+func OwnFlags(m *desired.Cluster, part events.Part) Args {
+	return argsOf(map[events.Part]map[string]string{
+		events.PartEtcd: m.Etcd.ExtraArgs, events.PartAPIServer: m.APIServer.ExtraArgs,
+		events.PartControllerManager: m.ControllerManager.ExtraArgs, events.PartScheduler: m.Scheduler.ExtraArgs,
+	}[part])
+}
+
+// GatesIn returns the feature gates of a component's configuration as a flag, if it has any.
+func GatesIn(fields desired.Fields) Args {
+	var gates map[string]bool
+	_ = json.Unmarshal(fields["featureGates"], &gates) // there may be none
+	return Args{}.WithGates(gates)
+}
+
 // Want returns what a manifest says of a static pod.
 func Want(m *desired.Cluster, part events.Part) Wanted {
-	w := Wanted{Files: map[string][]byte{}}
+	w := Wanted{Program{Args: OwnFlags(m, part)}, map[string][]byte{}}
 	switch part {
 	case events.PartEtcd:
-		w.Args = argsOf(m.Etcd.ExtraArgs)
 		return w
-	case events.PartScheduler:
-		w.Args = argsOf(m.Scheduler.ExtraArgs)
-	case events.PartControllerManager:
-		w.Args = argsOf(m.ControllerManager.ExtraArgs)
 	case events.PartAPIServer:
-		w.Args = argsOf(m.APIServer.ExtraArgs)
 		w.oidc(m.OIDC)
 		w.audit(m.Audit)
 	}

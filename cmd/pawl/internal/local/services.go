@@ -64,24 +64,22 @@ func (f Folder) serve(ctx context.Context, cluster string, use func(context.Cont
 			return run(ctx, cloud.Config{Conn: conn, Log: log, Getenv: f.Getenv, Home: home, Only: cluster, Start: approved})
 		})
 	}
-	store := &Store{Stream: client}
+	store, instance := &Store{Stream: client}, ""
 	if cluster != "" {
-		instance, err := instanceOf(dir)
-		if err != nil {
+		if instance, err = instanceOf(dir); err != nil {
 			return err
 		}
-		lead := func(steps bool) {
+		store.lead = func() {
 			launch("controller", func() error {
 				return controller.Run(ctx, controller.Config{Conn: conn, Log: log, Name: controllerName, Only: cluster})
 			})
-			launch("executor", func() error {
-				return executor.Run(ctx, executor.Config{
-					Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user, Getenv: f.Getenv, Only: cluster, Instance: instance, NoSteps: !steps,
-				})
-			})
 		}
-		store.lead = func() { lead(false) }
-		store.Act = func() { close(approved); lead(true) }
+		store.Act = func() { close(approved); store.lead() }
 	}
+	launch("executor", func() error {
+		return executor.Run(ctx, executor.Config{
+			Conn: conn, Log: log, Home: home, AgentSocket: agent, User: user, Getenv: f.Getenv, Only: cluster, Instance: instance, Start: approved,
+		})
+	})
 	return use(ctx, store)
 }

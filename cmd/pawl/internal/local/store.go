@@ -48,7 +48,7 @@ type Folder struct {
 	Getenv func(string) string
 }
 
-// Store is an open state folder, with a controller and a probe that answer questions.
+// Store is an open state folder, with services that answer questions.
 type Store struct {
 	Stream *stream.Client
 	// Act starts the services that change things, once a run has been
@@ -56,7 +56,7 @@ type Store struct {
 	Act func()
 	// Live is true if another process serves the store, so that it can be followed.
 	Live bool
-	// lead starts the controller, and an executor that takes no steps.
+	// lead starts the controller, and lets no service take a step.
 	lead func()
 }
 

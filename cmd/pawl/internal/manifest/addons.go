@@ -3,8 +3,6 @@ package manifest
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/pack"
@@ -14,9 +12,6 @@ import (
 
 // Pack reads the add-ons, so that the text names their contents.
 func (m *Manifest) Pack(ctx context.Context) error {
-	if cache, err := os.UserCacheDir(); err == nil {
-		m.packOptions.CacheDir = filepath.Join(cache, "pawl", "charts")
-	}
 	packed := *m.Cluster
 	bundles, err := pack.Addons(ctx, &packed, m.packOptions)
 	if err != nil {
@@ -26,10 +21,15 @@ func (m *Manifest) Pack(ctx context.Context) error {
 	return m.setText(&packed)
 }
 
-// CheckAddons is [Manifest.Pack] without any connection, so it skips remote charts.
+// CheckAddons is [Manifest.Pack] without any connection or secret, so it skips remote charts.
 func (m *Manifest) CheckAddons(ctx context.Context) error {
 	m.packOptions.Offline = true
 	return m.Pack(ctx)
+}
+
+// Render returns the objects of one of the add-ons.
+func (m *Manifest) Render(ctx context.Context, a desired.Addon, withSecrets bool) (pack.Rendered, error) {
+	return pack.Render(ctx, m.Cluster, a, m.packOptions, withSecrets)
 }
 
 // HasUnreadAddons reports whether there are add-ons that were not packed.
@@ -40,7 +40,7 @@ func (m *Manifest) KeepAddons(inForce []desired.Addon) error {
 	return m.SetField("addons", pack.Unread(m.Cluster, inForce).Addons)
 }
 
-// Upload stores the add-ons for a run. A plan needs only their digests.
+// Upload stores the add-ons for a plan or a run.
 func (m *Manifest) Upload(ctx context.Context, client *stream.Client) error {
 	for _, bundle := range m.bundles {
 		if _, err := client.Upload(ctx, m.Name, bundle); err != nil {

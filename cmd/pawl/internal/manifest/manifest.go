@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/pack"
@@ -38,6 +39,9 @@ func (l *Loader) Load(ctx context.Context, served bool) (*Manifest, error) {
 		Cluster:     result.Cluster,
 		Warnings:    append(result.Warnings.Lines(), result.Cluster.Warnings()...),
 		packOptions: pack.Options{Dir: filepath.Dir(l.Name()), Getenv: l.Getenv},
+	}
+	if cache, err := os.UserCacheDir(); err == nil {
+		m.packOptions.CacheDir = filepath.Join(cache, "pawl", "charts")
 	}
 	for _, s := range result.Secrets {
 		if served && s.ForServices {

@@ -49,7 +49,7 @@ func (p packer) manifests(a desired.Addon) (b bundle.Bundle, _ error) {
 		}
 		b.Objects, b.Hidden = append(b.Objects, objects...), append(b.Hidden, r.secretsIn(text)...)
 	}
-	b.Hidden = hidden(b.Hidden)
+	b.Hidden = bundle.WorthHiding(b.Hidden)
 	return b, nil
 }
 

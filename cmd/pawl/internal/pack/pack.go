@@ -28,6 +28,7 @@ type Options struct {
 	// CacheDir, if set, keeps the charts that were downloaded.
 	CacheDir string
 	// Offline makes no connection: an add-on whose chart is remote is left unpacked.
+	// It also needs no secret, and puts a stand-in in the place of each that is not set.
 	Offline bool
 }
 
@@ -133,14 +134,4 @@ func readText(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
-}
-
-// minHidden is the length below which hiding a text would only garble messages.
-const minHidden = 6
-
-// hidden returns those of the texts that are worth hiding, in a fixed order.
-func hidden(texts []string) []string {
-	texts = slices.DeleteFunc(texts, func(text string) bool { return len(text) < minHidden })
-	slices.Sort(texts)
-	return slices.Compact(texts)
 }

@@ -25,7 +25,7 @@ func (p packer) release(ctx context.Context, h desired.Release) (b bundle.Bundle
 	if err != nil {
 		return b, "", err
 	}
-	b.Hidden = hidden(texts(b.Values))
+	b.Hidden = bundle.HiddenValues(b.Values)
 	c, err := p.chart(ctx, h)
 	if err == nil {
 		err = checkChart(c, h.Version)
@@ -120,21 +120,4 @@ func merge(merged map[string]any, documents ...json.RawMessage) (map[string]any,
 		merged = loader.MergeMaps(merged, values)
 	}
 	return merged, nil
-}
-
-// texts returns every string among values. Any of them may be secret.
-func texts(value any) (found []string) {
-	switch value := value.(type) {
-	case string:
-		return []string{value}
-	case []any:
-		for _, item := range value {
-			found = append(found, texts(item)...)
-		}
-	case map[string]any:
-		for _, item := range value {
-			found = append(found, texts(item)...)
-		}
-	}
-	return found
 }

@@ -41,7 +41,7 @@ func (p packer) renderer(params map[string]string) (*renderer, error) {
 	for _, key := range slices.Sorted(maps.Keys(params)) {
 		value := params[key]
 		if name, ok := strings.CutPrefix(value, "env:"); ok {
-			value = p.Getenv(name)
+			value = p.secret(name)
 			if value == "" {
 				return nil, fmt.Errorf("params.%s: the variable %s is not set", key, name)
 			}
@@ -50,11 +50,21 @@ func (p packer) renderer(params map[string]string) (*renderer, error) {
 		r.data.Params[key] = value
 	}
 	for _, name := range credentials {
-		if value := p.Getenv(name); value != "" {
+		if value := p.secret(name); value != "" {
 			r.data.Credentials[name], r.secrets = value, append(r.secrets, value)
 		}
 	}
 	return r, nil
+}
+
+// standIn is valid base64 too, for a template that decodes its secret or puts it in a Secret's data.
+const standIn = "dW5zZXQx"
+
+func (p packer) secret(name string) string {
+	if p.Offline {
+		return cmp.Or(p.Getenv(name), standIn)
+	}
+	return p.Getenv(name)
 }
 
 // noValue is what a template prints for a key that a map lacks. To make that an
@@ -77,7 +87,7 @@ func (r *renderer) render(path string, source []byte) ([]byte, error) {
 		message := strings.Replace(strings.TrimPrefix(err.Error(), "template: "), fmt.Sprintf("executing %q ", path), "", 1)
 		message = unknownField.ReplaceAllString(message, "pawl gives templates no $1"+advice)
 		message = unknownFunction.ReplaceAllString(message, "$0"+advice)
-		return nil, errors.New(bundle.Hider(hidden(slices.Clone(r.secrets))).Replace(message))
+		return nil, errors.New(bundle.Hider(bundle.WorthHiding(slices.Clone(r.secrets))).Replace(message))
 	}
 	if before, _, found := bytes.Cut(text.data, []byte(noValue)); found && !bytes.Contains(source, []byte(noValue)) {
 		return nil, fmt.Errorf("%s, as rendered: line %d uses a param or credential that is not set", path, bytes.Count(before, []byte("\n"))+1)

@@ -56,6 +56,11 @@ func (r *Runner) planRun(ctx context.Context, opened *local.Store, m *manifest.M
 func (r *Runner) preview(ctx context.Context, opened *local.Store, m *manifest.Manifest, goal events.Goal, probeTime time.Duration) (events.Plan, error) {
 	ctx, cancel := context.WithTimeout(ctx, planTimeout)
 	defer cancel()
+	if goal == events.GoalApply {
+		if err := m.Upload(ctx, opened.Stream); err != nil {
+			return events.Plan{}, err
+		}
+	}
 	screen, onTerminal := r.Console.Err.(*view.Screen)
 	if onTerminal {
 		done := screen.ShowStatusLine("Looking at " + m.Name + "…")

@@ -30,6 +30,9 @@ type Runner struct {
 	GateTimeout time.Duration
 	// Options are those of the run, or of the one that is planned.
 	Options events.Options
+
+	// binding is the approval of a saved plan, to which a preview must keep.
+	binding *events.Approval
 }
 
 // A Request is a run that a command asks for.
@@ -54,7 +57,7 @@ func (req *Request) AddFlags(flags *pflag.FlagSet) {
 
 // Desired returns the message that asks a controller for a goal.
 func (r *Runner) Desired(m *manifest.Manifest, goal events.Goal) events.Desired {
-	return events.Desired{Manifest: m.Text, Goal: goal, Timeout: desired.Duration(r.GateTimeout), Actor: r.Actor, Options: r.Options}
+	return events.Desired{Manifest: m.Text, Goal: goal, Timeout: desired.Duration(r.GateTimeout), Actor: r.Actor, Options: r.Options, Approval: r.binding}
 }
 
 // Run loads the manifest, carries out the request and prints the report.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/exit"
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 )
 
@@ -15,7 +16,7 @@ import (
 type Console struct {
 	In       io.Reader
 	Out, Err io.Writer
-	// Format is text, json or html.
+	// Format is text, json, markdown or html.
 	Format  string
 	Verbose bool
 }
@@ -33,6 +34,19 @@ func (c *Console) Show(result any, text func(io.Writer)) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(result)
+}
+
+// ShowPlan prints a plan in any of its formats. Only text has the values that may hold a secret.
+func (c *Console) ShowPlan(p events.Plan) error {
+	loggable := p
+	loggable.Differences = events.Loggable(p.Differences)
+	return c.Show(loggable, func(w io.Writer) {
+		if c.Format == "markdown" {
+			markdown(w, loggable)
+		} else {
+			Plan(w, p)
+		}
+	})
 }
 
 // ShowManifest prints a manifest for the operator to keep, and warns of what it still lacks.

@@ -52,6 +52,14 @@ func describe(e events.Event) (summary string, details []string) {
 			details = append(details, fmt.Sprintf("%s on %s", strings.TrimSpace(string(w.Step)+" "+w.Item), nameOf(firstFew(w.Nodes))))
 		}
 		return "limited to its plan, and to repair", details
+	case events.RunCompared:
+		for _, d := range data.Differences {
+			details = append(details, title(d)+":")
+			for _, line := range differenceLines(d) {
+				details = append(details, "  "+line)
+			}
+		}
+		return "compared with the manifest", details
 	case events.ManifestReinstated:
 		return fmt.Sprintf("manifest %s stays in force", data.Digest), nil
 	case events.RunBlocked:
@@ -114,12 +122,7 @@ func describe(e events.Event) (summary string, details []string) {
 }
 
 func describeStart(run string, data events.RunStarted) (summary string, details []string) {
-	for _, c := range data.Changes {
-		details = append(details, c.String())
-	}
-	if data.MoreChanges > 0 {
-		details = append(details, "and "+plural(data.MoreChanges, "more change"))
-	}
+	details = differenceLines(events.Difference{Changes: data.Changes, More: data.MoreChanges})
 	option := func(name string, values []string) {
 		if len(values) > 0 {
 			details = append(details, name+" "+strings.Join(values, ", "))

@@ -14,11 +14,9 @@ func Plan(w io.Writer, p events.Plan) {
 	if p.Refusal != nil {
 		return // the error says why
 	}
-	if len(p.Changes) > 0 {
-		fmt.Fprintln(w, "Changed in the manifest since the last apply:")
-		for _, c := range p.Changes {
-			fmt.Fprintln(w, " ", printable(c.String()))
-		}
+	for _, d := range differencesOf(p) {
+		fmt.Fprintln(w, printable(title(d))+":")
+		indent(w, differenceLines(d))
 	}
 	if len(p.Steps) == 0 {
 		fmt.Fprintf(w, "%s, and no step is planned.\n", headline(p.Status))
@@ -36,6 +34,10 @@ func Plan(w io.Writer, p events.Plan) {
 			fmt.Fprintf(w, "warning: the API endpoint will be down during %s on %s\n", s.Step, printable(s.Node))
 		}
 	}
+	for _, risk := range p.Impact.AtRisk {
+		fmt.Fprintln(w, "warning: at risk:", printable(risk))
+	}
+	warnings(w, blockerLines(p.Impact.Hazards))
 	unhealthyOrBusy(w, p.Status.Nodes)
 	unknown(w, p.Unknown)
 	if len(p.Blockers) > 0 {

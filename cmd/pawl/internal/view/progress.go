@@ -58,8 +58,8 @@ func (p *Progress) show(e events.Event) {
 	case events.RunBlocked:
 		p.wait(e, data.Blockers)
 		return
-	case events.RunFinished:
-		return // the report follows
+	case events.RunFinished, events.RunCompared:
+		return // the report follows, and the plan came before
 	}
 	if _, requested := e.Data.(events.StepRequested); p.all || !requested && !routine(e.Data) {
 		summary, _ := describe(e)

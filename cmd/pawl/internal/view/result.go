@@ -9,10 +9,7 @@ import (
 
 // PlanOutdated says why a plan that was approved is made again.
 func PlanOutdated(r events.Result) string {
-	var b strings.Builder
-	b.WriteString("The cluster has changed since the plan was made:\n")
-	indent(&b, blockerLines(r.Blockers))
-	return b.String() + "Planning again."
+	return "The cluster has changed since the plan was made:\n" + Indented(blockerLines(r.Blockers)) + "Planning again."
 }
 
 // Result says why a run did not end as done, and what to do next.

@@ -66,6 +66,13 @@ func indent(w io.Writer, lines []string) {
 	}
 }
 
+// Indented returns lines as they are listed under a heading.
+func Indented(lines []string) string {
+	var b strings.Builder
+	indent(&b, lines)
+	return b.String()
+}
+
 func warnings(w io.Writer, list []string) {
 	for _, warning := range list {
 		fmt.Fprintln(w, "warning:", printable(warning))

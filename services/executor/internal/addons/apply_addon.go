@@ -19,6 +19,7 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/bundle"
+	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/kube"
 )
@@ -36,11 +37,14 @@ const (
 
 // Apply puts an add-on in the cluster, and waits until it is ready.
 func Apply(ctx context.Context, w *step.Work) error {
-	b, err := load(ctx, w)
+	b, err := load(ctx, w, wantedAddon(w))
 	if err != nil {
 		return fmt.Errorf("add-on %s: %w", w.Addon, err)
 	}
 	return withSession(ctx, w, b.Hidden, func(ctx context.Context, s *session) error {
+		if mended, err := s.mend(ctx, b); mended || err != nil {
+			return err
+		}
 		apply := s.applyObjects
 		if b.Chart != nil {
 			apply = s.applyRelease
@@ -61,8 +65,7 @@ func Apply(ctx context.Context, w *step.Work) error {
 	})
 }
 
-func load(ctx context.Context, w *step.Work) (bundle.Bundle, error) {
-	a := wantedAddon(w)
+func load(ctx context.Context, w *step.Work, a desired.Addon) (bundle.Bundle, error) {
 	switch {
 	case !a.Packed():
 		return bundle.Bundle{}, errors.New("the manifest does not have its contents")
@@ -98,6 +101,7 @@ func (s *session) missingObjects(ctx context.Context, kept []kube.Ref) (gone []k
 
 // applyObjects applies Namespaces and CRDs, and then the rest in the files' order.
 func (s *session) applyObjects(ctx context.Context, b bundle.Bundle) (kube.Addon, error) {
+	markSecrets(b)
 	first, rest := splitNamespacesAndCRDs(b.Objects)
 	namespacesAndCRDs, err := s.applyInOrder(ctx, first, time.Time{})
 	if err == nil {

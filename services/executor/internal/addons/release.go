@@ -53,7 +53,7 @@ func (s *session) applyRelease(ctx context.Context, b bundle.Bundle) (kube.Addon
 	switch {
 	case err != nil:
 		return kube.Addon{}, helmFault(err)
-	case foreign && live.Fingerprint != fingerprint(c, b.Values) && !s.TakeOver:
+	case foreign && live.Fingerprint != fingerprint(c, b.Values) && !s.TakeOver && !s.losesNothing:
 		return kube.Addon{}, live.Refusal()
 	}
 	done := kube.Addon{Objects: []kube.Ref{ref}}

@@ -37,6 +37,8 @@ type session struct {
 	*step.Work
 	// addon is zero if the manifest no longer has it.
 	addon desired.Addon
+	// losesNothing is set once someone else's revision of its release is known to differ only in values that the manifest sets.
+	losesNothing bool
 	// deadline ends every wait.
 	deadline time.Time
 
@@ -69,15 +71,10 @@ func withSession(ctx context.Context, w *step.Work, hidden []string, work func(c
 
 	hide, redacting := bundle.Hider(hidden), *w
 	redacting.Say = func(message string) { w.Say(hide.Replace(message)) }
-	s := &session{Work: &redacting, addon: wantedAddon(w), api: plane.API, config: plane.API.Config(ctx)}
-	s.deadline = time.Now().Add(s.timeout())
-	direct, err := discovery.NewDiscoveryClientForConfig(s.config)
+	s, err := newSession(ctx, &redacting, plane.API, wantedAddon(w))
 	if err != nil {
 		return err
 	}
-	s.discovery = memory.NewMemCacheClient(direct)
-	s.mapper = restmapper.NewDeferredDiscoveryRESTMapper(s.discovery)
-
 	err = work(ctx, s)
 	if err == nil {
 		return nil
@@ -86,6 +83,18 @@ func withSession(ctx context.Context, w *step.Work, hidden []string, work func(c
 	fault := remote.Fault(err)
 	fault.Message = "add-on " + w.Addon + ": " + hide.Replace(err.Error()) // before truncation, which could split a secret
 	return fault
+}
+
+func newSession(ctx context.Context, w *step.Work, api *kube.Client, addon desired.Addon) (*session, error) {
+	s := &session{Work: w, addon: addon, api: api, config: api.Config(ctx)}
+	s.deadline = time.Now().Add(s.timeout())
+	direct, err := discovery.NewDiscoveryClientForConfig(s.config)
+	if err != nil {
+		return nil, err
+	}
+	s.discovery = memory.NewMemCacheClient(direct)
+	s.mapper = restmapper.NewDeferredDiscoveryRESTMapper(s.discovery)
+	return s, nil
 }
 
 // watchOwner returns once the run cannot be seen to own the hosts.
@@ -160,6 +169,7 @@ var (
 	namespaceKind  = schema.GroupKind{Kind: "Namespace"}
 	definitionKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	jobKind        = schema.GroupKind{Group: "batch", Kind: "Job"}
+	podKind        = schema.GroupKind{Kind: "Pod"}
 	claimKind      = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	volumeKind     = schema.GroupKind{Kind: "PersistentVolume"}
 	releaseKind    = kindOf(helmrelease.Ref("", ""))

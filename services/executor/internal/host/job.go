@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/containerd"
+	"github.com/pawl/pawl/services/internal/kernel"
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
@@ -25,6 +26,10 @@ import (
 var RuntimeLibrary string
 
 var (
+	//go:embed kernel.sh
+	kernelLibrary string
+	//go:embed trial.sh
+	trialLibrary string
 	//go:embed packages.sh
 	packagesLibrary string
 	//go:embed installed.sh
@@ -53,20 +58,27 @@ var (
 // Job returns a job whose script can call the functions of the libraries above.
 func Job(ctx context.Context, w *step.Work, script string) (step.Job, error) {
 	job := step.Job{
-		Script: RuntimeLibrary + packagesLibrary + stockLibrary() + downloadLibrary + containerdLibrary + releaseLibrary + script,
+		Script: RuntimeLibrary + kernel.Library + kernelLibrary + packagesLibrary + stockLibrary() + downloadLibrary + containerdLibrary + releaseLibrary + trialLibrary + script,
 		Files: map[string][]byte{
 			"kubelet.service": kubeletUnit, "10-kubeadm.conf": kubeletDropIn, "containerd.service": containerdUnit, "10-pawl-limits.conf": limitsDropIn,
 		},
 		Vars: stockVars(w),
 	}
 	job.Vars["sandbox_image"], job.Vars["images"], job.Vars["pushed"] = w.Manifest.Containerd.SandboxImage, "", ""
+	job.Vars["ipv6"] = usesIPv6(w)
 	job.Vars["removed_flags"] = strings.Join(w.Version.RemovedKubeletFlags(), " ")
 	if env := w.ProxyEnv(); env != nil {
 		job.Files["proxy.conf"] = proxyDropIn(env)
 	}
-	sources, err := imageSources(ctx, w)
-	maps.Copy(job.Vars, sources)
-	return job, err
+	stored, err := storedConfiguration(ctx, w)
+	if err != nil {
+		return job, err
+	}
+	maps.Copy(job.Vars, imageSources(w.Manifest, stored))
+	if w.Step == events.Fetch && w.Target.Role == events.ControlPlane && w.Origin == nil {
+		AddTrials(job, w.Manifest, &stored)
+	}
+	return job, nil
 }
 
 // stockLibrary has the functions that tell what a host has and needs, and stockVars what they go by.
@@ -88,30 +100,28 @@ func stockVars(w *step.Work) map[string]string {
 	}
 }
 
-// imageSources returns the repositories and tags of the images. The manifest's settings win.
-// The rest come from the cluster, or from the archive that it is restored from.
-func imageSources(ctx context.Context, w *step.Work) (map[string]string, error) {
-	var stored kube.Configuration
-	if w.Origin != nil {
+// storedConfiguration comes from the cluster, or from the archive that it is restored from. A new cluster has none.
+func storedConfiguration(ctx context.Context, w *step.Work) (stored kube.Configuration, _ error) {
+	switch {
+	case w.Origin != nil:
 		archived, err := w.Archives.Peek(ctx, *w.Origin)
 		if err == nil {
 			err = archived.Decode(&stored)
 		}
-		if err != nil {
-			return nil, err
-		}
-	} else if w.Via != nil {
+		return stored, err
+	case w.Via != nil:
 		plane, err := w.OpenPlane(ctx, w.Via)
 		if err != nil {
-			return nil, err
+			return stored, err
 		}
 		defer plane.API.Close()
-		stored, err = step.RetryValue(ctx, w, plane.API.Configuration)
-		if err != nil {
-			return nil, err
-		}
+		return step.RetryValue(ctx, w, plane.API.Configuration)
 	}
-	m := w.Manifest
+	return stored, nil
+}
+
+// imageSources returns the repositories and tags of the images. The manifest's settings win.
+func imageSources(m *desired.Cluster, stored kube.Configuration) map[string]string {
 	return map[string]string{
 		"repository":      cmp.Or(m.Kubeadm.ImageRepository, stored.ImageRepository, "registry.k8s.io"),
 		"etcd_repository": stored.Etcd.Local.Repository,
@@ -119,7 +129,7 @@ func imageSources(ctx context.Context, w *step.Work) (map[string]string, error) 
 		"dns_repository":  stored.DNS.Repository,
 		"dns_tag":         stored.DNS.Tag,
 		"kube_proxy":      strconv.FormatBool(!m.WithoutKubeProxy()),
-	}, nil
+	}
 }
 
 // AddRuntime gives a job the files that configure_runtime and trust_cas need. They may hold logins.

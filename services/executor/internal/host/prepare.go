@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	_ "embed"
-	"strconv"
 	"strings"
 
 	"github.com/pawl/pawl/events"
@@ -29,7 +28,6 @@ func Prepare(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	job.Vars["digest"], job.Vars["swap"] = w.Digest, "off"
-	job.Vars["ipv6"] = strconv.FormatBool(strings.Contains(m.Network.Pods, ":"))
 	if string(m.Kubelet["failSwapOn"]) == "false" {
 		job.Vars["swap"] = "keep"
 	}

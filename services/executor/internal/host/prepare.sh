@@ -1,29 +1,6 @@
 # shellcheck shell=bash
 # Prepares a host that holds no cluster. Each part looks before it changes.
-: "${home?}" "${files?}" "${ipv6?}" "${swap?}" "${digest?}" "${flannel?}" "${flannel_config?}" "${new_runtime?}"
-
-# A host that forwards ignores router advertisements, unless told otherwise. A 0 is
-# left alone: something other than the kernel reads them there.
-keep_advertised_routes() {
-	local device
-	for device in $(ip -6 -o route show default proto ra | sed -n 's/.* dev \([^ ]*\).*/\1/p'); do
-		[[ $(sysctl -n "net/ipv6/conf/$device/accept_ra") == 0 ]] || echo "net/ipv6/conf/$device/accept_ra = 2"
-	done
-}
-
-set_up_kernel() {
-	local module settings=/etc/sysctl.d/zz-pawl.conf # read last, so that it wins at boot
-	for module in overlay br_netfilter; do
-		modprobe "$module" || fail "the kernel has no $module module" "install the kernel's extra modules, or reboot into the installed kernel"
-	done
-	put_text /etc/modules-load.d/pawl.conf overlay br_netfilter
-	{
-		printf '%s = 1\n' net.ipv4.ip_forward net.bridge.bridge-nf-call-iptables
-		[[ $ipv6 == false ]] || keep_advertised_routes
-		[[ $ipv6 == false ]] || printf '%s = 1\n' net.ipv6.conf.all.forwarding net.bridge.bridge-nf-call-ip6tables
-	} | put "$settings"
-	sysctl -p "$settings"
-}
+: "${home?}" "${files?}" "${swap?}" "${digest?}" "${flannel?}" "${flannel_config?}" "${new_runtime?}"
 
 turn_off_swap() {
 	local unit entry='^[[:space:]]*[^#[:space:]]+[[:space:]]+[^[:space:]]+[[:space:]]+swap([[:space:]]|$)'
@@ -84,8 +61,7 @@ await_cloud_init
 trust_cas
 install_packages
 set_up_kernel
-set_kubelet_sysctls
-raise_inotify_limits
+tune_kernel
 reserve_network
 [[ $swap == keep ]] || turn_off_swap
 

@@ -132,23 +132,3 @@ pull_cure() {
 		;;
 	esac
 }
-
-# set_kubelet_sysctls sets the values that a kubelet normally sets itself, and
-# requires if it has protectKernelDefaults. If the host refuses one, the kubelet
-# decides whether that matters.
-set_kubelet_sysctls() {
-	local file=/etc/sysctl.d/zz-pawl-kubelet.conf
-	put_text "$file" vm.overcommit_memory=1 vm.panic_on_oom=0 kernel.panic=10 kernel.panic_on_oops=1 \
-		kernel.keys.root_maxkeys=1000000 kernel.keys.root_maxbytes=25000000
-	sysctl -p "$file" || true
-}
-
-# raise_inotify_limits makes room for the watches of the kubelet and of pods, which share root's
-# allowance. The file is read early, so that any value of the operator's wins at boot.
-raise_inotify_limits() {
-	local limit limits=(fs.inotify.max_user_instances=8192 fs.inotify.max_user_watches=1048576)
-	put_text /etc/sysctl.d/10-pawl-inotify.conf "${limits[@]}"
-	for limit in "${limits[@]}"; do
-		(($(sysctl -n "${limit%=*}") >= ${limit#*=})) || sysctl -w "$limit" || true
-	done
-}

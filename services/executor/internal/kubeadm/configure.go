@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -36,6 +37,7 @@ func Configure(ctx context.Context, w *step.Work) error {
 	}
 	maps.Copy(job.Vars, swapVars(w))
 	job.Vars["digest"], job.Vars["overriding"] = w.Digest, overridingFlags(w.Manifest)
+	job.Vars["edited"] = fmt.Sprint(w.Edited)
 	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
@@ -44,6 +46,9 @@ func Configure(ctx context.Context, w *step.Work) error {
 	o := overwrite{w: w, api: plane.API, parts: w.Parts}
 	if w.Target.Role == events.ControlPlane {
 		pods, err := staticPods(w)
+		if err == nil && slices.Contains(w.Edited, events.PartStaticPods) {
+			err = layOverLive(ctx, w, pods)
+		}
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Puts the step's parts of the settings in force, and restarts only what they belong to.
-: "${home?}" "${files?}" "${kubernetes?}" "${config?}" "${digest?}" "${plane?}" "${overriding?}"
+: "${home?}" "${files?}" "${kubernetes?}" "${config?}" "${digest?}" "${plane?}" "${overriding?}" "${edited?}"
 
 # keep_unchanged_pods leaves a static pod as it is, with any edits, while its text in the manifest is as before.
 keep_unchanged_pods() {
@@ -35,7 +35,7 @@ fi
 if sets kubelet; then
 	run_kubeadm upgrade node phase kubelet-config --patches "$files/patches"
 	drop_kubelet_flags "$overriding"
-	set_kubelet_sysctls
+	tune_kernel
 	set_proxy kubelet
 	systemctl restart kubelet
 fi
@@ -45,13 +45,16 @@ if sets certificate; then
 	run_kubeadm init phase certs apiserver --config "$config"
 fi
 if sets static-pods; then
-	keep_unchanged_pods
+	[[ $edited == *static-pods* ]] || keep_unchanged_pods
 	place_static_pods
 fi
 if sets etcd; then run_kubeadm init phase etcd local --config "$config"; fi
 for component in apiserver controller-manager scheduler; do
 	if sets "kube-$component"; then run_kubeadm init phase control-plane "$component" --config "$config"; fi
 done
+
+# An API server reads its files only as it starts, so it is restarted even if its manifest was not edited.
+if [[ $edited == *kube-apiserver* ]]; then restart_unchanged kube-apiserver; fi
 
 # A kubelet that cannot start with its new settings stops no pod, so there is nothing to wait
 # for. The probe reports the failure.

@@ -52,13 +52,13 @@ place_static_pods() {
 	done
 }
 
-# place_files [missing] writes the files that the control plane's flags name, or
-# only those that it lacks. It notes the new ones, for a reset to remove.
+# place_files [missing] writes the files that the control plane's flags name, or only those
+# that it lacks and pawl's own. It notes the new ones, for a reset to remove.
 place_files() {
 	local path number=0
 	[[ ! -f $files/host/paths ]] || while IFS= read -r path; do
 		[[ -e $path || $path == "$kubernetes"/pawl/* ]] || echo "$path" >>"$home/copied"
-		[[ -e $path && -n ${1:-} ]] || cmp -s "$files/host/$number" "$path" || put "$path" 600 <"$files/host/$number"
+		[[ -e $path && -n ${1:-} && $path != "$kubernetes"/pawl/*-*/* ]] || cmp -s "$files/host/$number" "$path" || put "$path" 600 <"$files/host/$number"
 		number=$((number + 1))
 	done <"$files/host/paths"
 }

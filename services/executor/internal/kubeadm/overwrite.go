@@ -209,6 +209,14 @@ func (o *overwrite) rules(part events.Part) edits.Rules {
 	for _, key := range keys {
 		replace = append(replace, pathOf(part, key))
 	}
+	// A flag that is put back needs the files that it names.
+	want := kube.Want(o.w.Manifest, part)
+	for _, v := range want.Volumes {
+		replace = append(replace, "spec.volumes."+v.Name, "volumeMounts."+v.MountPath)
+	}
+	for _, variable := range want.Env {
+		replace = append(replace, "env."+variable.Name)
+	}
 	if o.w.Manifest.Kubeadm.ImageRepository != "" {
 		replace = append(replace, "image.repository")
 	}

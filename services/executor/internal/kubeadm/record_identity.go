@@ -28,7 +28,7 @@ const (
 )
 
 // RecordIdentity stores the hosts' SSH keys in the cluster, marks each host with the
-// cluster's name, and leaves a copy of all keys, and of the manifest's settings, on the control planes.
+// cluster's name, and leaves a copy of all keys, and of the manifest, on the control planes.
 func RecordIdentity(ctx context.Context, w *step.Work) error {
 	plane, err := w.OpenPlane(ctx, w.Via, kube.CACert)
 	if err != nil {
@@ -45,7 +45,7 @@ func RecordIdentity(ctx context.Context, w *step.Work) error {
 	ca := kube.CAHash(plane.Files[kube.CACert])
 	copied, sections := string(keys.Copy(ca)), ""
 	if w.Digest != "" {
-		text, err := json.Marshal(w.Unexpanded.Sections())
+		text, err := json.Marshal(w.Unexpanded.Applied())
 		if err != nil {
 			return err
 		}

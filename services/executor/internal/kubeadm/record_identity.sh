@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Marks the host as one of the cluster's, and gives a control plane its copies of the hosts' keys and the manifest's settings.
+# Marks the host as one of the cluster's, and gives a control plane its copies of the hosts' keys and the manifest.
 : "${cluster?}" "${keys?}" "${sections?}"
 
 readonly home=/var/lib/pawl

@@ -242,7 +242,7 @@ func withRecord(ctx context.Context, w *step.Work, api *kube.Client, store func(
 	}
 	err := update(func(r *kube.Record, part events.Part) {
 		if r.Digests[part] != w.Settings[part] {
-			r.Digests[part], r.Keys[part] = "unfinished", slices.Compact(slices.Sorted(slices.Values(append(r.Keys[part], keys[part]...))))
+			r.Digests[part], r.Keys[part] = events.HalfStored, slices.Compact(slices.Sorted(slices.Values(append(r.Keys[part], keys[part]...))))
 		}
 	})
 	if err == nil {

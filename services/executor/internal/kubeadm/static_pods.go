@@ -1,9 +1,13 @@
 package kubeadm
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"sigs.k8s.io/yaml"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -31,4 +35,22 @@ func staticPods(w *step.Work) (map[string][]byte, error) {
 		}
 	}
 	return files, nil
+}
+
+// layOverLive puts what the manifest sets in each static pod back, and keeps what else was edited in the host's file.
+func layOverLive(ctx context.Context, w *step.Work, pods map[string][]byte) error {
+	for name := range w.Manifest.StaticPods {
+		file, path := "static-pods/"+name+".yaml", kube.PodFile(events.Part(name))
+		live, err := w.Read(ctx, w.Target, path)
+		if err != nil {
+			return err
+		}
+		// A file that is gone, or cannot be read, is replaced whole.
+		if document, err := yaml.YAMLToJSON(live[path]); err == nil {
+			if merged, err := jsonpatch.MergePatch(document, pods[file]); err == nil {
+				pods[file] = merged
+			}
+		}
+	}
+	return nil
 }

@@ -30,6 +30,11 @@ note_pods_to_restore() {
 	done
 }
 
+# restart_unchanged POD has swap_static_pods stop a pod that the kubelet will see no reason to.
+restart_unchanged() {
+	[[ ${old_manifest[$1]} != "$(manifest_of "$1")" ]] || old_manifest[$1]=unknown api_was_ready=false
+}
+
 # have_stopped POD... succeeds if none of their old processes is left.
 have_stopped() {
 	local pod

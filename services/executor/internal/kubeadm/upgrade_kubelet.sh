@@ -20,8 +20,7 @@ fi
 upgrade_runtime "$release"
 install_program "$release" kubelet
 drop_kubelet_flags "$overriding $removed_flags"
-set_kubelet_sysctls
-raise_inotify_limits
+tune_kernel
 set_proxy kubelet
 systemctl restart kubelet
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/executor/internal/host"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/kube"
 )
@@ -90,6 +91,7 @@ func describeStored(ctx context.Context, w *step.Work, api *kube.Client, job ste
 	if err != nil {
 		return nil, err
 	}
+	host.AddTrials(job, w.Manifest, &stored)
 	node := initDocument(w)
 	node.Patches = jobPatches
 	docs := []any{node, settings.Cluster}

@@ -12,6 +12,7 @@ if grep -qs '^upgrade-plane begun' "$home/operation"; then
 	# That check wants a Job run in 15 seconds, by controllers that may just have been restarted.
 	[[ $ignore == all ]] || ignore+=${ignore:+,}CreateJob
 else
+	try_flags "$release/kubeadm" # the settings may have changed since the fetch
 	save_configuration
 fi
 put "$home/undo/brought" <<<"$settings"
