@@ -71,8 +71,10 @@ func (p *plan) recovery(n *facts.Node) *steps.Task {
 // manifest no longer has. The old ones are not for the new version.
 func (t turn) amend() *steps.Task {
 	switch {
-	case !t.Applying() || drift.Differing(t.State, events.UpgradeParts[t.operation], t.n.Last().Settings) == nil || drift.Unstored(t.State) != nil:
+	case !t.Applying() || drift.Differing(t.State, events.UpgradeParts[t.operation], t.n.Last().Settings) == nil:
 		return nil
+	case drift.Unstored(t.State) != nil: // a restart is no cure, unless it takes that to store them
+		return hold.If(t.Cluster.Last.API.OK)
 	case t.operation == events.UpgradePlane:
 		return in(events.Configure, do(events.Configure, t.n, harmed))
 	case t.n.Last().Fetched != t.Hop():
