@@ -19,7 +19,8 @@ func (in *inspection) explainCrashes(ctx context.Context, h *events.HostObserved
 			"etcd": &p.Etcd, "kube-apiserver": &p.API, "kube-controller-manager": &p.ControllerManager, "kube-scheduler": &p.Scheduler,
 		})
 	}
-	maps.DeleteFunc(failing, func(_ string, c *events.Check) bool { return c.OK })
+	// A kubelet that answers, and is only young, has not failed.
+	maps.DeleteFunc(failing, func(_ string, c *events.Check) bool { return c.OK || c.Saw == errYoungKubelet.Error() })
 	if len(failing) == 0 || len(h.Traces) == 0 {
 		return
 	}
