@@ -79,7 +79,7 @@ func TestEtcdStepIsUndone(t *testing.T) {
 	s := upgradable(t, lab.Options{Planes: 1}, "etcd: {extraArgs: {experimental-corrupt-check-time: 4h}}", "cp1")
 	s.askForUpgrade()
 	s.add("upgrade: {etcdVia: [3.6.40]}")
-	s.says(s.pawl(1, "apply -y"), `cp1: step upgrade-etcd: could not pull registry.k8s.io/etcd:3.6.40-0`)
+	s.says(s.pawl(1, "apply -y"), `cp1: step fetch: could not pull registry.k8s.io/etcd:3.6.40-0`)
 
 	s.edit("3.6.40", "3.6.13")
 	s.on("cp1", "echo etcd:3.6.13 >/etc/lab/vanished-images")

@@ -24,6 +24,11 @@ func Fetch(ctx context.Context, w *step.Work) error {
 	if err != nil {
 		return err
 	}
+	if !w.Etcd.IsZero() {
+		if _, job.Vars["images"], err = EtcdImages(ctx, w); err != nil {
+			return err
+		}
+	}
 	// A restore does not run kubeadm upgrade apply.
 	job.Vars["rehearse"] = strconv.FormatBool(w.Target.Role == events.ControlPlane && w.Origin == nil && w.Version.Has(desired.PhasedUpgrade))
 	job.Vars["ignore"] = strings.ToLower(strings.Join(w.Manifest.Kubeadm.IgnorePreflightErrors, ","))

@@ -6,6 +6,8 @@ declare program_path
 declare -a runtime_needs
 declare -A checksums_url
 
+release=$home/versions/$version
+
 # need_space DIR MIB
 need_space() {
 	local free
@@ -45,7 +47,7 @@ rehearse_upgrade() {
 	[[ $stored$'\n' != *"kubernetesVersion: $version"$'\n'* ]] || return 0
 	[[ $ignore == all ]] || ignore+=${ignore:+,}ControlPlaneNodesReady
 	say "running kubeadm's checks"
-	PATH=$home/versions/$version:$PATH try_kubeadm upgrade apply phase preflight "$version" --yes "--ignore-preflight-errors=$ignore" ||
+	PATH=$release:$PATH try_kubeadm upgrade apply phase preflight "$version" --yes "--ignore-preflight-errors=$ignore" ||
 		fail_on_preflight "kubeadm would refuse the upgrade" 'CoreDNS[A-Za-z]+|CreateJob|SystemVerification'
 }
 
@@ -61,7 +63,7 @@ check_kubelet_flags() {
 	for word in "${kubelet_flags[@]}"; do
 		[[ $word =~ ^--(${removed_flags// /|})= && $own != *"${word%%=*}="* ]] || flags+=("$word")
 	done
-	said=$("$home/versions/$version/kubelet" --version "${flags[@]}" 2>&1) ||
+	said=$("$release/kubelet" --version "${flags[@]}" 2>&1) ||
 		fail "kubelet $version would not start: $(grep -om1 'unknown flag: [-a-z_]*' <<<"$said" || echo 'it refuses a flag of the running one')" \
 			"take the flag out of /etc/default/kubelet, /var/lib/kubelet/kubeadm-flags.env or the unit, and restart the kubelet"
 }
@@ -73,6 +75,20 @@ is_plain() {
 	for word in "${kubelet_flags[@]}"; do [[ $word =~ $usual ]] || return 1; done
 }
 
+fetch_images() {
+	pull_release "$release/kubeadm"
+	[[ $plane == false || -f $home/operation ]] || try_flags "$release/kubeadm"
+	[[ $rehearse == false || -f $home/operation ]] || rehearse_upgrade
+}
+
+fetch_rest() {
+	fetch_programs "$release" kubelet kubectl
+	fetch_runtime "$release"
+	rm -rf "$home/pushed"
+	check_runtime "$release"
+	check_kubelet_flags
+}
+
 make_room
 # Without kube-proxy there is no small image by which to try the registry.
 if [[ $step == check-fetch && $kube_proxy != false ]] && is_plain; then
@@ -81,11 +97,7 @@ if [[ $step == check-fetch && $kube_proxy != false ]] && is_plain; then
 	pull_images "$repository/kube-proxy:$version"
 	exit
 fi
-fetch_release "$home/versions/$version"
-fetch_runtime "$home/versions/$version"
-rm -rf "$home/pushed"
-check_runtime "$home/versions/$version"
-check_kubelet_flags
-pull_release "$home/versions/$version/kubeadm"
-[[ $rehearse == false || -f $home/operation ]] || rehearse_upgrade
+say "downloading Kubernetes $version"
+fetch_programs "$release" kubeadm
+side_by_side fetch_images fetch_rest
 put "$home/fetched" <<<"$version"

@@ -13,17 +13,16 @@ download_release() {
 	for program in "${programs[@]}"; do download_file "$1" "$program"; done
 }
 
-# fetch_release DIR gets each program from where the host's own came from.
-fetch_release() {
-	local program from switched=
-	say "downloading Kubernetes $version"
-	mkdir -p "$1"
-	for program in kubeadm kubelet kubectl; do
+# fetch_programs DIR PROGRAM... gets each from where the host's own came from.
+fetch_programs() {
+	local program from
+	[[ -d $1 ]] || mkdir -p "$1"
+	for program in "${@:2}"; do
 		if ! from=$(package_of "$program"); then
 			[[ " ${programs[*]} " != *" $program "* ]] || download_file "$1" "$program"
 			continue
 		fi
-		if [[ -z $switched ]]; then
+		if [[ -z ${switched:-} ]]; then
 			switch_repository
 			# One broken source must not stop an upgrade that does not need it.
 			[[ $from != deb ]] || apt_get update || true

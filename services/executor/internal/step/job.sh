@@ -26,6 +26,17 @@ wait_for() {
 	done
 }
 
+# side_by_side COMMAND... runs each in a shell of its own. Once all have ended, it ends the job if one has failed.
+side_by_side() {
+	local command pid pids=() status=0
+	for command; do
+		"$command" &
+		pids+=($!)
+	done
+	for pid in "${pids[@]}"; do wait "$pid" || status=$?; done
+	((status == 0)) || exit "$status"
+}
+
 # put PATH [MODE] replaces a file with standard input, whole or not at all.
 put() {
 	# With a dot first, the kubelet does not take the draft for a static pod.
@@ -90,13 +101,15 @@ record_settings() {
 
 # unpack writes the job's files. Each line of $packed is a name, and contents in printf's escapes.
 unpack() {
-	local name data
+	local - IFS=$'\n' line name
+	set -f
 	umask 077
 	mkdir -p "$files"
-	while read -r name data; do
+	for line in $packed; do
+		name=${line%% *}
 		[[ $name != */* || -d $files/${name%/*} ]] || mkdir -p "$files/${name%/*}"
-		[[ -z $name ]] || printf %b "$data" >"$files/$name"
-	done <<<"$packed"
+		printf %b "${line:${#name}+1}" >"$files/$name"
+	done
 	umask 022
 }
 
