@@ -23,11 +23,38 @@ var (
 		stages: []stage{installPlane}, windUp: verifyAndConfirm,
 	}
 	upgradeKubelet = &rollout{
-		name: events.UpgradeKubelet, pace: planesThenCanary, notOnSick: true, due: drift.KubeletDue,
+		name: events.UpgradeKubelet, pace: canaryBesidePlanes, notOnSick: true, due: drift.KubeletDue,
 		needed: func(s *facts.State, n *facts.Node) bool { return upgrades(s, n) && drift.KubeletBehind(s, n) },
-		stages: []stage{beforeDrain, drain, installKubelet}, windUp: returnToService,
+		stages: []stage{beforeDrain, drain, awaitFirstPlane, installKubelet}, windUp: returnToService,
 	}
 )
+
+// canaryBesidePlanes is planesThenCanary, except that the canary has its turn beside the control planes',
+// where the budget lets two nodes be out. They may be in any group's zone.
+func canaryBesidePlanes(r *rollout, p *plan, waiting, busy []*facts.Node) []*facts.Node {
+	isWorker := func(n *facts.Node) bool { return !n.IsPlane() }
+	planes, busyWorkers := facts.Filter(waiting, (*facts.Node).IsPlane), facts.Filter(busy, isWorker)
+	if len(planes) == 0 || len(busyWorkers) > 1 || p.Budget() < 2 || p.Manifest.Rollout.GroupBy != "" {
+		return planesThenCanary(r, p, waiting, busy)
+	}
+	next := r.window(planes, facts.Filter(busy, (*facts.Node).IsPlane), 1)
+	if p.Run.Proven[r.name] {
+		return next
+	}
+	// The worker comes first, since the guard takes none out while a control plane is unverified.
+	return append(r.window(facts.Filter(waiting, isWorker), busyWorkers, 1), next...)
+}
+
+// awaitFirstPlane keeps a worker from getting the new kubelet while the first control plane is trying it.
+func awaitFirstPlane(t turn) *steps.Task {
+	trying := func(n *facts.Node) bool {
+		return n.Turn.Operation == t.operation || n.Step != nil && n.Step.Operation == t.operation
+	}
+	shown := func(n *facts.Node) bool {
+		return !trying(n) && n.Last().Node != nil && n.Last().Node.Version == t.Hop()
+	}
+	return hold.If(!t.n.IsPlane() && slices.ContainsFunc(t.Voters(), trying) && !slices.ContainsFunc(t.Voters(), shown))
+}
 
 // upgrades reports whether the run may change a node's version. A restore only takes back a kubelet that is ahead.
 func upgrades(s *facts.State, n *facts.Node) bool {

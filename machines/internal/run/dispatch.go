@@ -32,7 +32,7 @@ func (d *decision) dispatch(tasks []steps.Task, blockers facts.Blockers) facts.B
 		if room <= 0 || refused == maxSteps || d.full() || d.Run.Result != nil {
 			break
 		}
-		if taken[t.Node] || steps.Has(d.State, t.Step, events.Joins) && d.planeAboutToChange() {
+		if taken[t.Node] || d.wouldBeOvertaken(t) {
 			continue
 		}
 		r := d.draft(t)
@@ -46,9 +46,13 @@ func (d *decision) dispatch(tasks []steps.Task, blockers facts.Blockers) facts.B
 	return blockers
 }
 
-// planeAboutToChange reports whether a grant is due that will void the evidence on which a join is claimed.
-func (d *decision) planeAboutToChange() bool {
-	return slices.ContainsFunc(d.Planes(), func(n *facts.Node) bool { return n.Disturbs() && !n.Step.Running })
+// wouldBeOvertaken reports whether a grant is due on a control plane that will void the evidence on which the task is claimed.
+func (d *decision) wouldBeOvertaken(t steps.Task) bool {
+	takesWorker := t.Node != nil && !t.Node.IsPlane() && steps.Has(d.State, t.Step, events.TakesOut)
+	joins := steps.Has(d.State, t.Step, events.Joins)
+	return (takesWorker || joins) && slices.ContainsFunc(d.Planes(), func(n *facts.Node) bool {
+		return n.Step != nil && !n.Step.Running && (takesWorker || n.Disturbs())
+	})
 }
 
 func (d *decision) draft(t steps.Task) events.StepRequested {
