@@ -14,7 +14,7 @@ import (
 const lookLife = 2 * time.Second
 
 // recentLooks keeps what a plan has seen for the run that follows at once and asks the same, so that
-// an apply with nothing to do probes once. A run that finds a repair to make looks again when it has the lock.
+// an apply with nothing to do probes once. A run that has work looks again when it has the lock.
 type recentLooks struct{ byQuestion sync.Map }
 
 // keep passes over a look that has met a fault, which may have gone since.

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/client-go/util/cert"
+
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/services/internal/ssh"
 )
@@ -117,6 +119,11 @@ func Parse(output string) []Certificate {
 		case len(words) == 3 && words[0] == "certificate":
 			if der, err := base64.StdEncoding.DecodeString(words[2]); err == nil {
 				found[words[1]], _ = x509.ParseCertificate(der)
+			}
+		case len(words) >= 3 && words[0] == "embedded":
+			text, _ := base64.StdEncoding.DecodeString(strings.Trim(words[2], `"'`)) // what is cut short holds no certificate
+			if chain, err := cert.ParseCertsPEM(text); err == nil {
+				found[words[1]] = chain[0]
 			}
 		}
 	}

@@ -1,29 +1,20 @@
 # shellcheck shell=bash
-# Prints "certificate PATH BASE64" for each file that holds one, and "signer PATH"
-# for each CA whose key is beside it. Keys share some of these files, and stay on the host.
+# Prints "certificate PATH BASE64" for each file that holds one, "embedded PATH BASE64" for each kubeconfig,
+# and "signer PATH" for each CA whose key is beside it. Keys share some of these files, and stay on the host.
 : "${certificates?}"
 
-# leaf prints the first certificate on standard input, as that of $path.
-leaf() {
-	local line body='' inside=
-	while read -r line || [[ -n $line ]]; do
+for path in $certificates; do
+	[[ -f $path ]] || continue
+	mapfile -t lines <"$path"
+	body='' inside=
+	for line in "${lines[@]}"; do
 		case $line in
-		'-----BEGIN CERTIFICATE-----'*) inside=yes ;;
-		'-----END CERTIFICATE-----'*) echo "certificate $path $body" && break ;;
-		-----*) inside= ;;
+		*' client-certificate-data: '*) [[ $line == *'#'*client-* ]] || { echo "embedded $path ${line#*: }" && break; } ;;
+		*'-----BEGIN CERTIFICATE-----'*) inside=yes ;;
+		*'-----END CERTIFICATE-----'*) echo "certificate $path $body" && break ;;
+		*-----*) inside= ;;
 		*) [[ -z $inside ]] || body+=${line%$'\r'} ;;
 		esac
 	done
-}
-
-while read -r path; do
-	if [[ ! -f $path ]]; then
-		continue
-	elif [[ $path == *.conf ]]; then
-		IFS= read -rd '' text <"$path" || true
-		[[ ! $text =~ $'\n'\ *client-certificate-data:\ *([^$'\n']*) ]] || leaf < <(exec base64 -di <<<"${BASH_REMATCH[1]}" 2>/dev/null)
-	else
-		leaf <"$path"
-	fi
 	[[ $path != *ca.crt || ! -f ${path%.crt}.key ]] || echo "signer $path"
-done <<<"$certificates"
+done

@@ -70,17 +70,14 @@ func newMark() string { return "pawl-mark-" + rand.Text() }
 
 // renderMarked brackets the script's output with mark, and adds its exit status. The subshell
 // keeps the script's variables, traps and redirections away from the shell.
-//
-// The first line has bash read the rest as a whole. Otherwise it would read a byte at a time.
 func (s Script) renderMarked(mark string) (string, error) {
 	input, then := " </dev/null", "unset program"
 	if s.Input != nil {
 		input, then = "", "exit" // or bash would take what the script has left of it for commands
 	}
-	program, err := s.render(
+	return s.render(
 		fmt.Sprintf("echo %[1]s; echo %[1]s >&2; (", mark),
 		fmt.Sprintf(`)%s; end="%s"$'\n'$?; echo "$end"; echo "$end" >&2; %s`, input, mark, then))
-	return fmt.Sprintf("IFS= LC_ALL=C read -rN %d program && eval \"$program\"\n%s", len(program), program), err
 }
 
 // outcome is that of a script that has ended.

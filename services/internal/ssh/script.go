@@ -13,7 +13,7 @@ import (
 
 // Script is a bash program and its inputs.
 type Script struct {
-	Name string            // rendered as the first line, "# pawl NAME"
+	Name string            // rendered as a comment, "# pawl NAME"
 	Vars map[string]string // shell variables; any bytes but NUL
 	Body string
 	// Input, if not nil, is what the script reads from standard input.
@@ -29,9 +29,8 @@ export LC_ALL=C PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 // Render returns the whole program, for bash to read from a file or a stream.
 func (s Script) Render() (string, error) { return s.render("{", "} </dev/null") }
 
-// render puts the script between before and after, and all that in a { }
-// group. bash runs none of a group until it has read the closing brace, so a
-// cut stream runs nothing.
+// render puts the script between before and after. Its first line has bash read the rest as a whole,
+// so that a cut stream runs nothing. From a pipe, bash would otherwise read a byte at a time.
 func (s Script) render(before, after string) (string, error) {
 	if strings.ContainsFunc(s.Name, unicode.IsControl) {
 		return "", fmt.Errorf("script name %q has a control character", s.Name)
@@ -49,7 +48,7 @@ func (s Script) render(before, after string) (string, error) {
 		fmt.Fprintf(&b, "%s=%s\n", name, value)
 	}
 	fmt.Fprintf(&b, "%s\n%s; }\n", s.Body, after)
-	return b.String(), nil
+	return fmt.Sprintf("IFS= LC_ALL=C read -rN %d program && eval \"$program\"\n%s", b.Len(), &b), nil
 }
 
 // quote is syntax.Quote without its \u escapes, which bash expands only in a

@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -12,9 +13,17 @@ func parse(program string) (*syntax.File, error) {
 	return syntax.NewParser().Parse(strings.NewReader(program), "")
 }
 
+// evaluated returns what bash evaluates once it has read it all, as the first line tells it to.
+func evaluated(t *testing.T, rendered string) string {
+	t.Helper()
+	first, program, _ := strings.Cut(rendered, "\n")
+	equal(t, "first line", first, fmt.Sprintf(`IFS= LC_ALL=C read -rN %d program && eval "$program"`, len(program)))
+	return program
+}
+
 func TestRender(t *testing.T) {
 	got := must(Script{Name: "greet", Vars: map[string]string{"b": "two\nlines", "a": "$it"}, Body: `echo "$a" # last`}.Render())
-	equal(t, "script", got, "# pawl greet\n{ {\n"+prelude+`a='$it'
+	equal(t, "script", evaluated(t, got), "# pawl greet\n{ {\n"+prelude+`a='$it'
 b=$'two\nlines'
 echo "$a" # last
 } </dev/null; }
@@ -35,8 +44,7 @@ func TestRenderRefuses(t *testing.T) {
 
 func TestCutScriptRunsNothing(t *testing.T) {
 	s := Script{Name: "cut", Vars: map[string]string{"a": "b"}, Body: "one\ncat <<EOF\n}\nEOF\ntwo"}
-	_, marked, _ := strings.Cut(must(s.renderMarked("mark")), "\n") // bash evaluates this once it has read it all
-	for _, program := range []string{must(s.Render()), marked} {
+	for _, program := range []string{evaluated(t, must(s.Render())), evaluated(t, must(s.renderMarked("mark")))} {
 		equal(t, "statements", len(must(parse(program)).Stmts), 1)
 		for n := range len(strings.TrimSpace(program)) {
 			if file, err := parse(program[:n]); err == nil && len(file.Stmts) > 0 {
@@ -56,7 +64,7 @@ func FuzzRenderQuoting(f *testing.F) {
 			equal(t, "refused", err != nil, true)
 			return
 		}
-		file := must(parse(must(program, err)))
+		file := must(parse(evaluated(t, must(program, err))))
 		equal(t, "statements", len(file.Stmts), 1)
 		inner := file.Stmts[0].Cmd.(*syntax.Block).Stmts[0].Cmd.(*syntax.Block).Stmts
 		equal(t, "inner statements", len(inner), strings.Count(prelude, "\n")+1)

@@ -49,7 +49,7 @@ func (g *generator) add(by kubeadmBinary, settings kube.Documents) int {
 	}
 	config, err := documents(initDocument(g.w), cluster, settings.Kubelet)
 	g.err = errors.Join(g.err, err)
-	request := strings.Join([]string{by.program, by.version, base64.StdEncoding.EncodeToString(config)}, " ")
+	request := strings.Join([]string{by.program, by.version, base64.StdEncoding.EncodeToString(config)}, ",")
 	if !slices.Contains(g.requests, request) {
 		g.requests = append(g.requests, request)
 	}
@@ -63,7 +63,7 @@ func (g *generator) run(ctx context.Context, phases []string) error {
 	}
 	lines := make([]string, len(g.requests))
 	for id, request := range g.requests {
-		lines[id] = fmt.Sprint(id, " ", request)
+		lines[id] = fmt.Sprint(id, ",", request)
 	}
 	out, err := g.w.RunScript(ctx, ssh.Script{Name: "generate", Body: remote.Emit + generateScript, Vars: map[string]string{
 		"requests": strings.Join(lines, "\n"), "phases": strings.Join(phases, " "),

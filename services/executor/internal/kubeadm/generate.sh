@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Has kubeadm write its files into a temporary folder, and emits each as
-# ID/NAME. It changes nothing. Each line of $requests is "ID KUBEADM VERSION CONFIG".
+# ID/NAME. It changes nothing. Each line of $requests is "ID,KUBEADM,VERSION,CONFIG".
 : "${requests?}" "${phases?}"
 
 top=$(mktemp -d /run/pawl-generate.XXXXXX)
@@ -11,7 +11,6 @@ phase() { env -i PATH="$PATH" KUBEADM_INIT_DRYRUN_DIR="$out" "$kubeadm" init pha
 
 generate() {
 	local name
-	[[ $version != own ]] || version=$("$kubeadm" version -o short) || return
 	config=$(base64 -d <<<"$config")
 	printf '%s\n' "${config//@VERSION@/$version}" >"$out.config"
 	for name in $phases; do
@@ -23,15 +22,20 @@ generate() {
 	done
 }
 
-ids=()
-while read -r id kubeadm version config; do
+ids=() own=
+for request in $requests; do
+	IFS=, read -r id kubeadm version <<<"${request%,*}"
+	config=${request##*,}
+	if [[ $version == own ]]; then
+		version=${own:=$("$kubeadm" version -o short || true)}
+	fi
 	out=$top/$id
 	mkdir "$out"
 	{ generate && : >"$out.done"; } </dev/null >/dev/null 2>"$out.error" &
 	# A few at a time, since the host may be small, and is at work.
 	ids+=("$id")
 	((${#ids[@]} % 3)) || wait
-done <<<"$requests"
+done
 wait
 
 shopt -s globstar nullglob

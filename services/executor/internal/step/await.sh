@@ -6,11 +6,20 @@
 readonly dir=/var/lib/pawl/jobs/$job
 
 if [[ -d $dir ]]; then
+	# This ends with the job. Waiting for it, and reading the output, start no program for each second.
+	exec 6< <(exec flock -s 7 7<"$dir/alive" 2>/dev/null) 5<"$dir/output"
+	trap 'kill $! 2>/dev/null || true' EXIT
+	news='' rest=
 	for ((turn = 1; ; turn++)); do
-		if flock -s -w 1 7 7<"$dir/alive" || [[ -e $dir/exit ]]; then
+		status=0
+		read -rt 1 -u 6 || status=$?
+		if ((status <= 128)) || [[ -e $dir/exit ]]; then
 			break
 		fi
-		news=$(sed -n "/^pawl: /h; \${x; s/^pawl: //p}" "$dir/output")
+		while IFS= read -r -u 5 line || ! rest+=$line; do
+			line=$rest$line rest=
+			[[ $line != 'pawl: '* ]] || news=${line#pawl: }
+		done
 		if [[ $news != "$said" ]] || ((turn == 20)); then
 			printf 'running\n%s\n' "$news"
 			exit 0

@@ -41,8 +41,8 @@ var markWord = regexp.MustCompile(`pawl-mark-\w+`)
 
 // Parse returns the name and the variables of a rendered ssh.Script.
 func Parse(script string) (name string, vars map[string]string) {
-	first, _, _ := strings.Cut(script, "\n")
-	_, name, _ = strings.Cut(first, "# pawl ")
+	_, name, _ = strings.Cut(script, "# pawl ")
+	name, _, _ = strings.Cut(name, "\n")
 	_, rest, _ := strings.Cut(script, "\nexport LC_ALL=")
 	vars = map[string]string{}
 	last := ""
