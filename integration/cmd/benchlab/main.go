@@ -77,7 +77,7 @@ type bench struct {
 func (b *bench) run(ctx context.Context) error {
 	for _, contestant := range []func(context.Context) error{b.byHand, b.byPawl} {
 		var err error
-		if b.Lab, err = lab.Up(ctx, b.options); err != nil {
+		if b.Lab, err = lab.Up(ctx, b.labOptions()); err != nil {
 			return err
 		}
 		// The watchers cost both sides the same.

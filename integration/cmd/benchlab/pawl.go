@@ -49,6 +49,11 @@ func (b *bench) converge(ctx context.Context, doing, version string) (time.Durat
 
 // atRest takes the median of five, in turns.
 func (b *bench) atRest(ctx context.Context) error {
+	for _, host := range b.planes() {
+		if _, err := b.Output(ctx, host, "pkill -x watcher"); err != nil {
+			return err
+		}
+	}
 	commands := []string{
 		"ssh -o StrictHostKeyChecking=accept-new ops@" + b.Address("cp1") + " sudo kubectl --kubeconfig /etc/kubernetes/admin.conf get nodes",
 		"pawl apply -y", "pawl status",

@@ -30,6 +30,23 @@ var scenarios = []scenario{
 	{"slow", true, []figure{{"slow-install", install, 0.5, 0.5}, {"slow-upgrade", upgrade, 0.5, 0.5}, {"slow-memory-mib", memory, 150, 150}}},
 }
 
+// labOptions gives the slow scenario's hosts memory for their programs and etcd's data. A container's
+// own disk may be FUSE, which costs so much CPU that downloads on several hosts would not keep their speed.
+func (b *bench) labOptions() lab.Options {
+	options := b.options
+	if !b.slow {
+		return options
+	}
+	inMemory := lab.HostOptions{Tmpfs: map[string]string{"/usr/local/bin": "1g", "/var/lib/pawl": "2g", "/var/lib/etcd": "1g"}}
+	options.Hosts = map[string]lab.HostOptions{}
+	for prefix, count := range map[string]int{"cp": options.Planes, "w": options.Workers} {
+		for i := range count {
+			options.Hosts[fmt.Sprint(prefix, i+1)] = inMemory
+		}
+	}
+	return options
+}
+
 // slowDown is for before the install.
 func (b *bench) slowDown(ctx context.Context) error {
 	if !b.slow {

@@ -19,7 +19,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-const pace = 100 * time.Millisecond
+// A condition that holds is polled less often, to leave the cores to the cluster. No program restarts within that time.
+const pace, paceWhileHeld = 100 * time.Millisecond, time.Second
 
 func main() {
 	if len(os.Args) != 3 {
@@ -47,7 +48,7 @@ func say(node, condition string) { fmt.Println(time.Now().UnixNano(), node, cond
 func poll(host, condition, url string) {
 	client := &http.Client{Timeout: time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	var held bool
-	for range time.Tick(pace) {
+	for ticks := time.NewTicker(pace); ; <-ticks.C {
 		answer, err := client.Get(url)
 		holds := err == nil && answer.StatusCode == http.StatusOK
 		if err == nil {
@@ -57,7 +58,11 @@ func poll(host, condition, url string) {
 		if holds && !held {
 			say(host, condition)
 		}
-		held = holds
+		if held = holds; held {
+			ticks.Reset(paceWhileHeld)
+		} else {
+			ticks.Reset(pace)
+		}
 	}
 }
 
