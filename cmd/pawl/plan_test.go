@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -28,6 +29,31 @@ func TestASavedPlanHasNoSecretAndBindsItsManifest(t *testing.T) {
 	addToManifest(t, "kubelet: {maxPods: 60}\n")
 	_, said = pawl(t, exit.Invalid, "apply", "--plan", "saved")
 	wantText(t, said, "the manifest has changed since the plan was made", "kubelet.maxPods: added 60")
+}
+
+func TestASavedPlanIsAppliedServed(t *testing.T) {
+	workspace(t)
+	newBus(t)
+	serveAll(t)
+	pawl(t, exit.Done, "plan", "--out", "saved", "--only", "control-plane", "--timeout", "1s")
+	pawl(t, exit.Halted, "apply", "--plan", "saved", "--timeout", "1ms")
+	history, _ := pawl(t, exit.Done, "audit")
+	wantText(t, history, "only control-plane")
+
+	addToManifest(t, "kubelet: {maxPods: 60}\n")
+	_, said := pawl(t, exit.Invalid, "apply", "--plan", "saved")
+	wantText(t, said, "kubelet.maxPods: added 60")
+}
+
+// A plan may wait for its merge while pawl is updated, so this sample never changes.
+func TestASavedPlanOfFormat1(t *testing.T) {
+	sample := readFile(t, "testdata/format1.plan")
+	host := workspace(t)
+	check(t, os.WriteFile("saved", []byte(strings.ReplaceAll(sample, "42222", strconv.Itoa(host.port))), 0o600))
+	addToManifest(t, "rollout: {beforeDrain: notify}\n")
+	pawl(t, exit.Halted, "apply", "--plan", "saved", "--timeout", "1ms")
+	history, _ := pawl(t, exit.Done, "audit")
+	wantText(t, history, "only control-plane")
 }
 
 func TestOtherFilesAreNoSavedPlan(t *testing.T) {

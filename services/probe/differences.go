@@ -137,16 +137,25 @@ func (r *round) compareApplied(ctx context.Context, running desired.Version) ([]
 	if err != nil {
 		return nil, err
 	}
-	var before desired.Cluster
-	if _, text, _ := bytes.Cut(files[kube.SectionsFile], []byte("\n")); json.Unmarshal(text, &before) != nil {
-		return nil, nil //nolint:nilerr // the run replaces a copy that cannot be read
+	before, ok := lastApplied(files[kube.SectionsFile], want, running)
+	if !ok {
+		return nil, nil // the run replaces a copy that cannot be read
+	}
+	d.Changes, d.Revealed = desired.DiffSettings(before, want)
+	return []events.Difference{d}, nil
+}
+
+// lastApplied reads a control plane's copy. One with no name has only the programs' settings, and passes for want in the rest.
+func lastApplied(file []byte, want desired.Cluster, running desired.Version) (before desired.Cluster, ok bool) {
+	_, text, _ := bytes.Cut(file, []byte("\n"))
+	if json.Unmarshal(text, &before) != nil {
+		return before, false
 	}
 	if before.Name == "" {
 		before = want.WithSections(before)
 		before.Kubernetes = cmp.Or(running, want.Kubernetes)
 	}
-	d.Changes, d.Revealed = desired.DiffSettings(before, want)
-	return []events.Difference{d}, nil
+	return before, true
 }
 
 // compareAddons never fails, since an add-on must not keep a run from its other work.
