@@ -14,7 +14,8 @@ import (
 func Hider(hidden []string) *strings.Replacer {
 	var forms, pairs []string
 	singleQuoted := strings.NewReplacer(`\"`, `"`, `'`, `\'`)
-	for _, text := range hidden {
+	// A template may indent each line.
+	for _, text := range slices.Concat(hidden, WorthHiding(Lines(hidden))) {
 		quoted := strconv.Quote(text)
 		quoted = quoted[1 : len(quoted)-1]
 		forms = append(forms, text, quoted, singleQuoted.Replace(quoted), base64.StdEncoding.EncodeToString([]byte(text)))
@@ -55,6 +56,33 @@ func Texts(value any) (found []string) {
 		}
 	}
 	return found
+}
+
+// RewriteTexts changes each string of a decoded document in place.
+func RewriteTexts(value any, change func(string) string) any {
+	switch value := value.(type) {
+	case string:
+		return change(value)
+	case []any:
+		for i, item := range value {
+			value[i] = RewriteTexts(item, change)
+		}
+	case map[string]any:
+		for key, item := range value {
+			value[key] = RewriteTexts(item, change)
+		}
+	}
+	return value
+}
+
+// Lines returns each line of some texts, without the space around it.
+func Lines(texts []string) (lines []string) {
+	for _, text := range texts {
+		for line := range strings.Lines(text) {
+			lines = append(lines, strings.TrimSpace(line))
+		}
+	}
+	return lines
 }
 
 // IsSecret reports whether an object is one of Kubernetes' Secrets.

@@ -38,6 +38,8 @@ type Addon struct {
 	Orphans []Ref `json:"orphans,omitempty"`
 	// Released are the objects of its release, which are Helm's to delete.
 	Released []Ref `json:"released,omitempty"`
+	// Marked is set if each of its objects that holds a secret says so in an annotation.
+	Marked bool `json:"marked,omitempty"`
 }
 
 // Begin records objects that are about to be applied, so that an interruption loses track of none.

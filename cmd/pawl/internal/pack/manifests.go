@@ -47,7 +47,11 @@ func (p packer) manifests(a desired.Addon) (b bundle.Bundle, _ error) {
 			}
 			return b, fmt.Errorf("%s: %w", path, err)
 		}
-		b.Objects, b.Hidden = append(b.Objects, objects...), append(b.Hidden, r.secretsIn(text)...)
+		secrets := r.secretsIn(text)
+		if !a.Verbatim {
+			secrets = append(secrets, r.derivedIn(objects, written, secrets)...)
+		}
+		b.Objects, b.Hidden = append(b.Objects, objects...), append(b.Hidden, secrets...)
 	}
 	b.Hidden = bundle.WorthHiding(b.Hidden)
 	return b, nil

@@ -78,28 +78,11 @@ func (p packer) renderRelease(ctx context.Context, a desired.Addon) ([]*unstruct
 func redact(object *unstructured.Unstructured, hider *strings.Replacer) {
 	if bundle.IsSecret(object) {
 		for _, field := range []string{"data", "stringData"} {
-			object.Object[field] = rewriteTexts(object.Object[field], func(string) string { return "[redacted]" })
+			object.Object[field] = bundle.RewriteTexts(object.Object[field], func(string) string { return "[redacted]" })
 			if object.Object[field] == nil {
 				delete(object.Object, field)
 			}
 		}
 	}
-	rewriteTexts(object.Object, hider.Replace)
-}
-
-// rewriteTexts changes each string of a decoded document in place.
-func rewriteTexts(value any, change func(string) string) any {
-	switch value := value.(type) {
-	case string:
-		return change(value)
-	case []any:
-		for i, item := range value {
-			value[i] = rewriteTexts(item, change)
-		}
-	case map[string]any:
-		for key, item := range value {
-			value[key] = rewriteTexts(item, change)
-		}
-	}
-	return value
+	bundle.RewriteTexts(object.Object, hider.Replace)
 }

@@ -118,7 +118,7 @@ func (s *session) applyObjects(ctx context.Context, b bundle.Bundle) (kube.Addon
 	if err == nil && !s.addon.NoWait {
 		err = s.awaitEach(ctx, others, awaitedForReady)
 	}
-	return kube.Addon{Objects: append(namespacesAndCRDs, others...)}, err
+	return kube.Addon{Objects: append(namespacesAndCRDs, others...), Marked: true}, err
 }
 
 func splitNamespacesAndCRDs(objects []*unstructured.Unstructured) (first, rest []*unstructured.Unstructured) {

@@ -1,7 +1,6 @@
 package addons
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -31,6 +30,8 @@ const (
 	compareTimeout = 45 * time.Second
 	// maxDryRuns is how many objects are compared at once.
 	maxDryRuns = 8
+	// releaseAnnotation is where Helm names an object's release.
+	releaseAnnotation = "meta.helm.sh/release-name"
 )
 
 // Compare says how a cluster differs from some add-ons, by a server-side dry run of each object.
@@ -94,6 +95,8 @@ type comparison struct {
 	// hidden are the texts that must not be shown. A release has those of the revision that runs too.
 	hidden  []string
 	objects []objectChange
+	// refused is why some object could not be compared. The others were.
+	refused error
 	// revision says why a release that is in force needs a new one. If that would lose what someone has set, needsConsent has the release.
 	revision     []desired.Change
 	needsConsent []events.ForeignRelease
@@ -122,13 +125,15 @@ func (c *comparison) compare(ctx context.Context, b bundle.Bundle) (err error) {
 		kind := object.GroupVersionKind()
 		if _, asked := mappings[kind]; !asked {
 			if mappings[kind], err = c.mapping(kind.GroupKind(), kind.Version); err != nil {
-				return cmp.Or(g.Wait(), err)
+				c.refused = g.Wait()
+				return err
 			}
 		}
 		c.objects[i] = c.place(object, mappings[kind])
 		g.Go(func() error { return c.dryRun(ctx, &c.objects[i]) })
 	}
-	return g.Wait()
+	c.refused = g.Wait()
+	return nil
 }
 
 // place gives an object its namespace. One whose kind is not served yet is taken as it is.
@@ -157,6 +162,8 @@ func (c *comparison) dryRun(ctx context.Context, o *objectChange) (err error) {
 		return nil
 	case err != nil:
 		return fmt.Errorf("%s: %w", o.ref, err)
+	case c.inForce && c.lastAppliedByAnother(o):
+		return nil
 	case c.inForce:
 		yieldToControllers(o.object, o.live)
 	}
@@ -174,12 +181,23 @@ func (c *comparison) dryRun(ctx context.Context, o *objectChange) (err error) {
 	return nil
 }
 
+// lastAppliedByAnother reports whether an object is shared with an add-on that has had the last word on it.
+func (c *comparison) lastAppliedByAnother(o *objectChange) bool {
+	key, own := annotation, c.Addon
+	if c.addon.Helm != nil {
+		_, own = c.addon.ReleaseName()
+		key = releaseAnnotation
+	}
+	last := o.live.GetAnnotations()[key]
+	return last != "" && last != own && slices.Contains(c.inv.InUse(c.Addon), o.ref)
+}
+
 // mark adds what the step, or Helm, adds to an object that it applies.
 func (c *comparison) mark(o *objectChange) error {
 	marks := map[string]string{annotation: c.Addon}
 	if c.addon.Helm != nil {
 		namespace, name := c.addon.ReleaseName()
-		marks = map[string]string{"meta.helm.sh/release-name": name, "meta.helm.sh/release-namespace": namespace}
+		marks = map[string]string{releaseAnnotation: name, "meta.helm.sh/release-namespace": namespace}
 		o.object.SetLabels(labels.Merge(o.object.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "Helm"}))
 	}
 	if holdsData(kindOf(o.ref)) && (o.live == nil || created(o.live)) {
@@ -210,7 +228,11 @@ func (s *session) mend(ctx context.Context, b bundle.Bundle) (bool, error) {
 	var c *comparison
 	err = s.Retry(ctx, func(context.Context) error { // a large add-on takes longer than one call may
 		c = &comparison{session: s, inv: inv}
-		return c.compare(ctx, b)
+		// An object that the API refuses may be waiting for another to be put back, such as its webhook.
+		if err := c.compare(ctx, b); err != nil || slices.ContainsFunc(c.objects, func(o objectChange) bool { return o.next != nil }) {
+			return err
+		}
+		return c.refused
 	})
 	if err != nil || c.revision != nil {
 		s.losesNothing = c.needsConsent == nil

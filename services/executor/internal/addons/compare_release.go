@@ -47,7 +47,8 @@ func (c *comparison) compareRelease(ctx context.Context, b bundle.Bundle) ([]*un
 		if err != nil {
 			return nil, err
 		}
-		if foreign {
+		// A rollback brings back pawl's own label, with an earlier chart or values.
+		if foreign || live.Fingerprint != fingerprint(chart, b.Values) {
 			c.judgeRevision(live, chart.Name()+" "+chart.Metadata.Version, last.Config, b.Values)
 		}
 		if c.revision == nil {

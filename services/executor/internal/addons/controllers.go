@@ -19,7 +19,8 @@ var controllerName = regexp.MustCompile(`(?i)controller|operator|manager|injecto
 func yieldToControllers(object, live *unstructured.Unstructured) {
 	for _, entry := range live.GetManagedFields() {
 		var owned fieldSet
-		if controllerName.MatchString(entry.Manager) && entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) == nil {
+		scales := entry.Subresource == "scale" && !strings.HasPrefix(entry.Manager, "kubectl")
+		if (scales || controllerName.MatchString(entry.Manager)) && entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) == nil {
 			owned.removeFrom(object.Object, nil)
 		}
 	}

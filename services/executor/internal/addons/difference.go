@@ -1,6 +1,7 @@
 package addons
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -40,7 +41,7 @@ func (c *comparison) difference(pruned bool, err error) events.Difference {
 		}
 	}
 	d.Edited = c.inForce && len(d.Changes) > 0
-	if err != nil {
+	if err = cmp.Or(err, c.refused); err != nil {
 		d.Unknown = remote.Line(hider.Replace(err.Error()))
 		return d
 	}
@@ -65,11 +66,12 @@ func removals(refs []kube.Ref) (changes []desired.Change) {
 
 // changesOf returns an object's changes as a log may have them, and as the operator may see them.
 func (c *comparison) changesOf(o objectChange, hider *strings.Replacer) (loggable, revealed []desired.Change) {
+	live, next := concealLines(o.live, hider), concealLines(o.next, hider)
 	compare := func(conceal func(string) string) (changes []desired.Change) {
-		if o.live == nil {
-			changes = []desired.Change{desired.TextChange(o.ref.String(), "", asYAML(asShown(o.next, conceal)))}
+		if live == nil {
+			changes = []desired.Change{desired.TextChange(o.ref.String(), "", asYAML(asShown(next, conceal)))}
 		} else {
-			changes = desired.Compare("", asShown(o.live, conceal), asShown(o.next, conceal))
+			changes = desired.Compare("", asShown(live, conceal), asShown(next, conceal))
 		}
 		for i := range changes {
 			if change := &changes[i]; o.live != nil {
@@ -80,18 +82,38 @@ func (c *comparison) changesOf(o objectChange, hider *strings.Replacer) (loggabl
 	}
 	loggable, revealed = compare(desired.Hide), compare(nil)
 	rendered := o.next.GetAnnotations()[secretAnnotation] != "" || o.live != nil && o.live.GetAnnotations()[secretAnnotation] != ""
+	// Where objects were applied with no such marks, any old value may be a secret that the manifest no longer has.
+	unmarked := c.addon.Helm == nil && c.inv[c.Addon].Objects != nil && !c.inv[c.Addon].Marked && !c.inForce
 	for i, change := range revealed {
 		switch {
 		case bundle.IsSecret(o.next):
 			revealed[i] = desired.Change{Path: change.Path, From: veil(change.From), To: veil(change.To)}
 			loggable[i] = revealed[i]
-		case rendered, hider.Replace(change.From+change.To) != change.From+change.To:
+		case rendered, unmarked && change.From != "":
 			loggable[i], revealed[i] = change.Hidden(), change.Hidden()
 		case c.addon.Helm != nil:
-			loggable[i], revealed[i].Diff = change.Hidden(), hider.Replace(change.Diff)
+			loggable[i] = change.Hidden()
 		}
 	}
 	return desired.Mask(loggable), desired.Mask(revealed)
+}
+
+// concealLines returns a copy of an object, with a digest for each line that holds a hidden text.
+func concealLines(object *unstructured.Unstructured, hider *strings.Replacer) *unstructured.Unstructured {
+	if object == nil || bundle.IsSecret(object) {
+		return object
+	}
+	object = object.DeepCopy()
+	bundle.RewriteTexts(object.Object, func(text string) string {
+		lines := strings.Split(text, "\n")
+		for i, line := range lines {
+			if hider.Replace(line) != line {
+				lines[i] = desired.Hide(line)
+			}
+		}
+		return strings.Join(lines, "\n")
+	})
+	return object
 }
 
 func veil(value string) string {

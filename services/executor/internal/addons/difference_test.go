@@ -34,17 +34,18 @@ func TestWhatEachReaderOfADifferenceSees(t *testing.T) {
 		// The word private is in every case, and must reach just those who may see it.
 		logged, revealed bool
 	}{
-		"a plain value":                 {"kind: ConfigMap\ndata: {a: old}", "kind: ConfigMap\ndata: {a: private}", false, true, true},
-		"a Secret":                      {"kind: Secret\ndata: {a: private}", "kind: Secret\ndata: {a: new}", false, false, false},
-		"a new Secret":                  {"", "kind: Secret\nstringData: {a: private}", false, false, false},
-		"a variable":                    {variable + "private}]}]}", variable + "new}]}]}", false, false, true},
-		"a new object's variable":       {"", variable + "private}]}]}", false, false, true},
-		"beside a param from env:":      {"kind: ConfigMap\ndata: {a: private}", "kind: ConfigMap\ndata: {a: b, c: from-a-variable}", false, false, false},
-		"what a chart renders":          {"kind: ConfigMap\ndata: {a: old}", "kind: ConfigMap\ndata: {a: private}", true, false, true},
-		"a chart's new object":          {"", "kind: ConfigMap\ndata: {a: private}", true, false, true},
-		"a text with a release's value": {"kind: ConfigMap\ndata: {a: old}", "kind: ConfigMap\ndata: {a: private from-a-variable}", true, false, false},
+		"a plain value":                  {"kind: ConfigMap\ndata: {a: old}", "kind: ConfigMap\ndata: {a: private}", false, true, true},
+		"a Secret":                       {"kind: Secret\ndata: {a: private}", "kind: Secret\ndata: {a: new}", false, false, false},
+		"a new Secret":                   {"", "kind: Secret\nstringData: {a: private}", false, false, false},
+		"a variable":                     {variable + "private}]}]}", variable + "new}]}]}", false, false, true},
+		"a new object's variable":        {"", variable + "private}]}]}", false, false, true},
+		"beside a param from env:":       {"kind: ConfigMap\ndata: {a: private}", "kind: ConfigMap\ndata: {a: b, c: from-a-variable}", false, false, false},
+		"what a chart renders":           {"kind: ConfigMap\ndata: {a: old}", "kind: ConfigMap\ndata: {a: private}", true, false, true},
+		"a chart's new object":           {"", "kind: ConfigMap\ndata: {a: private}", true, false, true},
+		"a release's value of two lines": {"kind: ConfigMap\ndata: {a: old}", "kind: ConfigMap\ndata: {a: \"top:\\n  first: private\\n  second: b\"}", true, false, false},
+		"a text with a release's value":  {"kind: ConfigMap\ndata: {a: old}", "kind: ConfigMap\ndata: {a: private from-a-variable}", true, false, false},
 	} {
-		b := bundle.Bundle{Objects: []*unstructured.Unstructured{objectOf(t, tt.next)}, Hidden: []string{"from-a-variable"}}
+		b := bundle.Bundle{Objects: []*unstructured.Unstructured{objectOf(t, tt.next)}, Hidden: []string{"from-a-variable", "first: private\nsecond: b"}}
 		c := comparison{session: &session{Work: &step.Work{}}, hidden: b.Hidden}
 		if tt.helm {
 			c.addon.Helm = &desired.Release{}
@@ -62,12 +63,23 @@ func TestWhatEachReaderOfADifferenceSees(t *testing.T) {
 	}
 }
 
+func TestOldValuesAreHiddenUntilAnAddonHasItsMarks(t *testing.T) {
+	ref := kube.Ref{Kind: "A", Name: "a"}
+	for _, marked := range []bool{false, true} {
+		c := comparison{session: &session{Work: &step.Work{}}, inv: kube.Inventory{"": {Objects: []kube.Ref{ref}, Marked: marked}}}
+		c.objects = []objectChange{{mappedObject{ref: ref}, objectOf(t, "kind: ConfigMap\ndata: {a: private}"), objectOf(t, "kind: ConfigMap")}}
+		if text, _ := json.Marshal(c.difference(false, nil)); strings.Contains(string(text), "private") != marked {
+			t.Errorf("with marks %t: got %s", marked, text)
+		}
+	}
+}
+
 func TestAnObjectYieldsOnlyToControllers(t *testing.T) {
 	const wanted = "kind: Deployment\nspec: {replicas: 2, paused: false, containers: [{name: a, image: a, cpu: 1}]}"
 	object, live := objectOf(t, wanted), objectOf(t, wanted)
 	var entries any
 	if err := json.Unmarshal([]byte(`[
-		{"manager": "kube-controller-manager", "fieldsV1": {"f:spec": {"f:replicas": {}}}},
+		{"manager": "keda", "subresource": "scale", "fieldsV1": {"f:spec": {"f:replicas": {}}}},
 		{"manager": "vpa-operator", "fieldsV1": {"f:spec": {"f:containers": {"k:{\"name\":\"a\"}": {".": {}, "f:name": {}, "f:cpu": {}}}}}},
 		{"manager": "kubectl-edit", "fieldsV1": {"f:spec": {"f:paused": {}}}}]`), &entries); err != nil {
 		t.Fatal(err)
