@@ -61,7 +61,8 @@ func FitDifferences(all []Difference) []Difference {
 		d, share := &all[i], room/min(len(all)-i, 2) // half is left for those that follow
 		kept, size := fit(d.Changes, share)
 		d.Changes, d.More, room = kept, d.More+len(d.Changes)-len(kept), room-size
-		if d.Revealed, _ = fit(d.Revealed[:min(len(d.Revealed), len(kept))], 2*share); len(d.Revealed) < len(kept) || slices.Equal(d.Revealed, kept) {
+		// One change may be revealed as several, so those are kept only as a whole.
+		if whole, _ := fit(d.Revealed, 2*share); d.More > 0 || len(whole) < len(d.Revealed) || slices.Equal(d.Revealed, kept) {
 			d.Revealed = nil
 		}
 	}
