@@ -39,11 +39,15 @@ func Explain(ctx context.Context, h *ssh.Host, programs ...string) (map[string]C
 }
 
 // With --version, each of the control plane's programs reads its flags and exits. They are
-// static binaries, so the one that runs in a container also runs outside it.
+// static binaries, so the one that runs in a container also runs outside it. It is
+// found by its port on the host, since a pod's program may have the same name.
 const try = `mapfile -t flags <<<"$words"
-pid=$(pgrep -xo "${program:0:15}") || exit 0
+[[ $(ss -Hltnp "sport = :$port") =~ \"${program:0:15}\",pid=([0-9]+) ]] || exit 0
+pid=${BASH_REMATCH[1]}
 said=$(timeout 20 "/proc/$pid/exe" "${flags[@]}" --version 2>&1 </dev/null) || refusal <<<"$said"
 `
+
+var ports = map[string]string{"etcd": "2379", "kube-apiserver": "6443", "kube-controller-manager": "10257", "kube-scheduler": "10259"}
 
 // Try returns why a static pod's running program would not start with some flags, if it says so. It changes nothing.
 func Try(ctx context.Context, h *ssh.Host, program string, flags []string) (cause string) {
@@ -51,7 +55,7 @@ func Try(ctx context.Context, h *ssh.Host, program string, flags []string) (caus
 		return ""
 	}
 	// If it cannot be asked, the rollout's own checks remain.
-	out, _ := h.Run(ctx, ssh.Script{Name: "try", Body: Library + try, Vars: map[string]string{"program": program, "words": strings.Join(flags, "\n")}})
+	out, _ := h.Run(ctx, ssh.Script{Name: "try", Body: Library + try, Vars: map[string]string{"program": program, "port": ports[program], "words": strings.Join(flags, "\n")}})
 	return remote.Line(withoutValue(string(out)))
 }
 
