@@ -5,8 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"reflect"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"sigs.k8s.io/yaml"
 
 	"github.com/pawl/pawl/events"
@@ -46,11 +46,44 @@ func layOverLive(ctx context.Context, w *step.Work, pods map[string][]byte) erro
 			return err
 		}
 		// A file that is gone, or cannot be read, is replaced whole.
-		if document, err := yaml.YAMLToJSON(live[path]); err == nil {
-			if merged, err := jsonpatch.MergePatch(document, pods[file]); err == nil {
-				pods[file] = merged
-			}
+		if pods[file], err = layOver(live[path], pods[file]); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// layOver returns a live file itself if it has all that is wanted.
+func layOver(live, wanted []byte) ([]byte, error) {
+	var before, have, want any
+	if err := json.Unmarshal(wanted, &want); err != nil || yaml.Unmarshal(live, &have) != nil || yaml.Unmarshal(live, &before) != nil {
+		return wanted, err
+	}
+	if have = overlay(have, want); reflect.DeepEqual(have, before) {
+		return live, nil
+	}
+	return json.Marshal(have)
+}
+
+// overlay goes as the probe's comparison does: a mapping may have further keys, and a list no further items.
+func overlay(have, want any) any {
+	section, _ := have.(map[string]any)
+	list, _ := have.([]any)
+	switch want := want.(type) {
+	case map[string]any:
+		if section != nil {
+			for key, value := range want {
+				section[key] = overlay(section[key], value)
+			}
+			return section
+		}
+	case []any:
+		if list != nil && len(list) == len(want) {
+			for i := range want {
+				list[i] = overlay(list[i], want[i])
+			}
+			return list
+		}
+	}
+	return want
 }
