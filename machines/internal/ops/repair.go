@@ -74,7 +74,7 @@ func (t turn) amend() *steps.Task {
 	case !t.Applying() || drift.Differing(t.State, events.UpgradeParts[t.operation], t.n.Last().Settings) == nil:
 		return nil
 	case drift.Unstored(t.State) != nil: // a restart is no cure, unless it takes that to store them
-		return hold.If(t.Cluster.Last.API.OK)
+		return hold.If(t.Cluster.Last.API.OK && t.ChangesCluster())
 	case t.operation == events.UpgradePlane:
 		return in(events.Configure, do(events.Configure, t.n, harmed))
 	case t.n.Last().Fetched != t.Hop():
