@@ -364,6 +364,8 @@ type Sighting struct {
 	IP      string          `json:"ip,omitempty"`
 	Role    Role            `json:"role"`
 	Version desired.Version `json:"version,omitzero"`
+	// UID is given for a Node that a request asks to find.
+	UID string `json:"uid,omitempty"`
 }
 
 // Member is a member of etcd. One that never started has no name.

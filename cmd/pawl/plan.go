@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,7 @@ func (a *app) planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if cmd.Flags().Changed("out") && (file == "" || file == a.loader.Name()) {
+			if cmd.Flags().Changed("out") && (file == "" || sameFile(file, a.loader.Name())) {
 				return exit.BadInput("--out must name a file, and not the manifest")
 			}
 			m, err := a.load(cmd.Context())
@@ -65,4 +66,10 @@ func (a *app) planCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&check, "check", false, "exit 5 if there is work to do or a check fails")
 	flags.AddAll(cmd.Flags())
 	return cmd
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
 }

@@ -64,7 +64,7 @@ func TestOtherFilesAreNoSavedPlan(t *testing.T) {
 		_, said := pawl(t, exit.Invalid, "apply", "--plan", "saved")
 		wantText(t, said, want)
 	}
-	pawl(t, exit.Invalid, "plan", "--out", "pawl.yaml")
+	pawl(t, exit.Invalid, "plan", "--out", "./pawl.yaml")
 }
 
 func TestRenderAndValidateKeepSecrets(t *testing.T) {
@@ -72,7 +72,7 @@ func TestRenderAndValidateKeepSecrets(t *testing.T) {
 	addToManifest(t, "addons: [{name: a, path: a.yaml, params: {token: 'env:A_TOKEN'}}, {name: b, helm: {chart: ./b, namespace: shop, values: {key: "+planted+"}}}]\n")
 	check(t, os.MkdirAll("b/templates", 0o755))
 	for name, text := range map[string]string{
-		"a.yaml":             "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {url: 'https://{{.Params.token}}@a'}}",
+		"a.yaml":             "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {url: 'https://{{.Params.token}}@a', back: '{{upper .Params.token}}'}}",
 		"b/Chart.yaml":       "{apiVersion: v2, name: b, version: 1.0.0}",
 		"b/templates/b.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: '{{.Release.Name}}-{{.Release.Namespace}}'}, stringData: {key: '{{.Values.key}}'}}",
 	} {
@@ -82,7 +82,7 @@ func TestRenderAndValidateKeepSecrets(t *testing.T) {
 	pawl(t, exit.Invalid, "render")
 	t.Setenv("A_TOKEN", planted)
 	out, _ := pawl(t, exit.Done, "render")
-	wantText(t, out, "# add-on a", "url: https://[redacted]@a", "name: b-shop", "key: '[redacted]'")
+	wantText(t, out, "# add-on a", "url: https://[redacted]@a", "back: '[redacted]'", "name: b-shop", "key: '[redacted]'")
 	if out, _ = pawl(t, exit.Done, "render", "b", "--show-secrets"); !strings.Contains(out, planted) || strings.Contains(out, "add-on a") {
 		t.Errorf("got:\n%s", out)
 	}

@@ -22,12 +22,15 @@ kubeProxy: {mode: nftables}
 staticPods: {vip: {apiVersion: v1, kind: Pod, metadata: {name: vip, namespace: kube-system}, spec: {containers: [{name: vip, image: vip, command: [vip]}]}}}
 addons:
   - {name: walls, path: walls.yaml}
+  - {name: bare, objects: '{apiVersion: v1, kind: Namespace, metadata: {name: shared}}'}
   - {name: web, noWait: true, helm: {chart: ./web, values: {replicas: 1, nodes: {}}}}`
 
 const walls = `apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: deny}
 spec: {podSelector: {}, policyTypes: [Ingress]}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: shared, labels: {of: walls}}}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: ` + addonSecret + `}}
 `
@@ -77,9 +80,9 @@ func TestDrift(t *testing.T) {
 	s.Log("the policy's file and a static pod are edited")
 	before := s.pids("cp1", "kube-apiserver")
 	s.on("cp1", `sed -i s/Metadata/None/ /etc/kubernetes/pawl/audit-*/policy.yaml
-		sed -i 's/"image":"vip"/"image":"other"/; s/"spec":{/&"priority":7,/' /etc/kubernetes/manifests/vip.yaml`)
+		sed -i 's/"image":"vip"/"image":"other","tty":true/' /etc/kubernetes/manifests/vip.yaml`)
 	s.mends(`(?s)- +- level: None\n +\+ +- level: Metadata.*vip.spec.containers\[0\].image: other -> vip`, "cp1 configure", "cp1 confirm")
-	s.on("cp1", `grep '"priority":7' /etc/kubernetes/manifests/vip.yaml`)
+	s.on("cp1", `grep '"tty":true' /etc/kubernetes/manifests/vip.yaml`)
 	if s.pids("cp1", "kube-apiserver") == before {
 		t.Error("the API server has not read its policy again")
 	}
@@ -111,6 +114,22 @@ func TestDrift(t *testing.T) {
 	s.sh(kubectl + "get networkpolicy deny")
 	s.equal("revisions", s.sh(kubectl+"get secrets -l owner=helm -o name"), "secret/sh.helm.release.v1.web.v1")
 	s.says(s.pawl(0, "audit"), `maxPods: 222 -> 50`, `containers\[web\].image: hidden:`)
+
+	s.Log("an object that the API refuses to take back does not keep another from being put back")
+	s.sh("%[1]s delete networkpolicy deny; %[1]s patch secret key -p '%[2]s'", kubectl, `{"immutable": true, "stringData": {"key": "theirs"}}`)
+	s.pawl(0, "apply -y")
+	s.sh(kubectl + "get networkpolicy deny")
+	s.says(s.pawl(5, "plan --check"), `the API would not take Secret default/key`)
+	s.sh(kubectl + "delete secret key")
+	s.mends(`Secret default/key`, "apply-addon")
+
+	s.Log("a release is rolled back")
+	s.edit("nodes: {}", "nodes: {disk: solid-state}")
+	s.pawl(0, "apply -y")
+	s.sh(kubectl + "delete secret sh.helm.release.v1.web.v2") // which leaves its record as a rollback does
+	s.says(s.pawl(5, "plan --check"), `values.nodes.disk: added`)
+	s.pawl(0, "apply -y")
+	s.pawl(0, "plan --check")
 
 	s.Log("a flag in the operator's own file is named, and nothing is restarted for it")
 	s.on("w1", "echo KUBELET_EXTRA_ARGS=--max-pods=7 >/etc/default/kubelet; systemctl restart kubelet")
@@ -176,5 +195,7 @@ func TestSavedPlan(t *testing.T) {
 	s.pawl(0, command+"last")
 	uid := s.sh(kubectl + "get node w1 -o jsonpath={.metadata.uid}")
 	s.says(s.pawl(0, command+"again"), `the consent to remove it has lapsed`)
+	s.on("w1", "systemctl stop ssh")
+	s.says(s.pawl(3, command+"silent --timeout 3s"), `the consent to remove it has lapsed`)
 	s.equal("the Node", s.sh(kubectl+"get node w1 -o jsonpath={.metadata.uid}"), uid)
 }

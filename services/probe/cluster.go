@@ -183,6 +183,7 @@ func (r *round) nodes(ctx context.Context, api *kube.Client, facts *events.Clust
 			facts.OldestPlane = seen.Version
 		}
 		if slices.Contains(r.ask.Find, seen.Name) || slices.Contains(r.ask.Find, seen.IP) {
+			seen.UID = string(node.UID)
 			facts.Found = append(facts.Found, seen)
 		}
 		if facts.NodeCount++; r.ask.Census {

@@ -44,6 +44,12 @@ func row(s *facts.State, n *facts.Node) events.NodeStatus {
 	if n.Member() && h.Node != nil {
 		row.Version, row.UID = h.Node.Version, h.Node.UID
 	}
+	// The API knows it even while the host does not answer.
+	for _, found := range s.Cluster.Last.Found {
+		if found.Name == row.Name || found.IP == row.Address {
+			row.UID = cmp.Or(row.UID, found.UID)
+		}
+	}
 	if h.Plane != nil && h.Plane.Database.Size > 0 {
 		row.Database = new(h.Plane.Database)
 	}
