@@ -28,6 +28,13 @@ func line(t *testing.T, file string, days int) string {
 	return "certificate " + file + " " + base64.StdEncoding.EncodeToString(der) + "\n"
 }
 
+// embedded is what it prints for one in a kubeconfig, which may be in quotes.
+func embedded(t *testing.T, file string, days int) string {
+	t.Helper()
+	text := "-----BEGIN CERTIFICATE-----\n" + strings.Fields(line(t, file, days))[2] + "\n-----END CERTIFICATE-----\n"
+	return "embedded " + file + ` "` + base64.StdEncoding.EncodeToString([]byte(text)) + "\"\r\n"
+}
+
 func TestParse(t *testing.T) {
 	const (
 		ca, etcdCA = kubernetes + "pki/ca.crt", kubernetes + "pki/etcd/ca.crt"
@@ -37,7 +44,7 @@ func TestParse(t *testing.T) {
 	for name, c := range map[string]struct{ output, want string }{
 		"a worker has no key to sign with": {line(t, rotated, -1), "kubelet.conf -1 false"},
 		"a CA is never renewed, and an external one renews nothing": {
-			signer + line(t, etcdCA, 2000) + line(t, kubernetes+"pki/etcd/peer.crt", 5) + line(t, kubernetes+Admin, -2),
+			signer + line(t, etcdCA, 2000) + line(t, kubernetes+"pki/etcd/peer.crt", 5) + embedded(t, kubernetes+Admin, -2),
 			"admin.conf -2 true, ca 3000 false, etcd-ca 2000 false, etcd-peer 5 false",
 		},
 		"a kubelet rotates its own": {signer + line(t, rotated, 1), "ca 3000 false, kubelet.conf 1 false"},
