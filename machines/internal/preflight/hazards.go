@@ -38,8 +38,10 @@ func Hazards(s *facts.State) (stopping, others facts.Blockers) {
 
 // mayClear reports whether something that the run does first could be a hazard's cure. A refusal must not block that.
 func (c check) mayClear(h events.Hazard) bool {
+	// The API takes a while to give up on a host that has died, and its drain is then skipped.
+	dead := func(n *facts.Node) bool { return !n.Answers() || n.FailingPrograms() != nil || c.NotReady(n) }
 	switch {
-	case ops.NeedsRepair(c.State):
+	case ops.NeedsRepair(c.State), slices.ContainsFunc(c.Condemned(), dead):
 		return true
 	case h.Check == events.CheckRemovedAPI:
 		return false // add-ons are judged as they will be
