@@ -68,7 +68,9 @@ func ReadPlan(r io.Reader) (saved SavedPlan, _ error) {
 	switch {
 	case saved.Format > planFormat:
 		return saved, fmt.Errorf("it has format %d, and this pawl reads up to %d: use a newer pawl", saved.Format, planFormat)
-	case err != nil || saved.Format != planFormat || saved.Plan.Approval == nil:
+	case err != nil:
+		return saved, fmt.Errorf("it is not a whole file from pawl plan --out: %w", err)
+	case saved.Format != planFormat || saved.Plan.Approval == nil:
 		return saved, errors.New("it is not a whole file from pawl plan --out")
 	}
 	return saved, nil
