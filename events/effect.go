@@ -50,11 +50,19 @@ const (
 // What a step does to the cluster as a whole.
 const (
 	Stores        Effect = "stores"         // it changes the settings that the cluster keeps
+	EvictsPods    Effect = "evicts-pods"    // it restarts workloads, within their budgets
 	Deploys       Effect = "deploys"        // it changes pods, which reach the API through the endpoint
 	LoadsPlanes   Effect = "loads-planes"   // it gives every control plane heavy work
 	Compacts      Effect = "compacts"       // it makes room in etcd
 	StallsMembers Effect = "stalls-members" // it blocks each of etcd's members for a while, in turn
 	MayReapNodes  Effect = "may-reap-nodes" // it starts a controller that deletes the Nodes it cannot find in the cloud
+)
+
+// What a step does to keys.
+const (
+	Rekeys        Effect = "rekeys"         // it takes its control plane through a pass of a rotation
+	CopiesKeys    Effect = "copies-keys"    // it brings its host to where a control plane is in one
+	PublishesKeys Effect = "publishes-keys" // it records that every node has been through a pass
 )
 
 // What a step destroys.

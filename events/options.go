@@ -30,6 +30,12 @@ type Options struct {
 	// accepts their hosts' new SSH keys.
 	Origin *Origin  `json:"origin,omitempty"`
 	Lost   []string `json:"lost,omitempty"`
+	// OldKeys consents to a restore that brings back keys of these kinds, which the cluster no longer accepts.
+	OldKeys []Keys `json:"oldKeys,omitempty"`
+	// Keys are a rotation's, and Until is its last pass in this run. RestartPods lets it evict the pods that may need the old key.
+	Keys        Keys `json:"keys,omitempty"`
+	Until       Pass `json:"until,omitempty"`
+	RestartPods bool `json:"restartPods,omitempty"`
 }
 
 // NoSuch begins what a blocker saw if a consent names something that is not there. The name ends it, in quotes.

@@ -31,6 +31,8 @@ type ProbeRequested struct {
 	// Addons names those to compare, and Pruned those that the run is to prune.
 	Addons []string `json:"addons,omitempty"`
 	Pruned []string `json:"pruned,omitempty"`
+	// Holders asks, with Cluster, what may still need an old key.
+	Holders *HolderSurvey `json:"holders,omitempty"`
 	// Secrets are those to compare with what is in force.
 	Secrets NamedSecrets `json:"secrets,omitzero"`
 	// Find names Nodes to describe, and Checks are the operator's own to make.
@@ -143,6 +145,8 @@ type HostObserved struct {
 	Backup  BackupFacts `json:"backup,omitzero"`
 	// Certificates are in order of name.
 	Certificates []Certificate `json:"certificates,omitempty"`
+	// Keyrings has a worker's CA, and all three kinds of a control plane's.
+	Keyrings Keyrings `json:"keyrings,omitempty"`
 	// Enrolled reports whether the kubelet has credentials of its own.
 	Enrolled bool  `json:"enrolled,omitempty"`
 	Runtime  Check `json:"runtime,omitzero"`
@@ -348,6 +352,9 @@ type ClusterObserved struct {
 	Differences []Difference `json:"differences,omitempty"`
 	Hazards     []Hazard     `json:"hazards,omitempty"`
 
+	// Rotations are those in progress, and Holders answers a [HolderSurvey].
+	Rotations map[Keys]Published `json:"rotations,omitempty"`
+	Holders   *Holders           `json:"holders,omitempty"`
 	// Archive answers an origin, whether or not the API does.
 	Archive *ArchiveFacts `json:"archive,omitempty"`
 

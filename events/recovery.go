@@ -31,6 +31,8 @@ type ArchiveFacts struct {
 	Pods     string `json:"pods,omitempty"`
 	Services string `json:"services,omitempty"`
 	Domain   string `json:"domain,omitempty"`
+	// Keyrings are those that it would bring back.
+	Keyrings Keyrings `json:"keyrings,omitempty"`
 }
 
 // BackupFacts is a control plane's note of the last backup taken from it.

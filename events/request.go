@@ -18,14 +18,14 @@ const (
 	maxNameSize = 253
 )
 
-var goals = []string{string(GoalApply), string(GoalReset), string(GoalReboot), string(GoalBackup), string(GoalRestore), string(GoalRenew)}
+var goals = []string{string(GoalApply), string(GoalReset), string(GoalReboot), string(GoalBackup), string(GoalRestore), string(GoalRenew), string(GoalRotate)}
 
 // waivable are the checks that an operator may waive, beside the manifest's own.
 // Quorum, version skew, the lock and the proof that there is no cluster are not among them.
 var waivable = []string{
 	"ssh", "runtime", "kubelet", "node", "ready", "network", "static-pods", "serving-certificate", "endpoint",
 	"etcd", "api-server", "controller-manager", "scheduler", "etcd-alarm", "etcd-members", CheckEtcdVersion, CheckPorts, CheckDNS,
-	CheckBudget, CheckBarePods, CheckEmptyDir, CheckPoolSize, CheckSettings, CheckRemovedAPI, CheckWebhook, CheckForesight,
+	CheckBudget, CheckBarePods, CheckEmptyDir, CheckPoolSize, CheckSettings, CheckRemovedAPI, CheckWebhook, CheckForesight, CheckOldKeys, CheckUnlisted,
 }
 
 // CheckPoolSize is that a provider's pool has all its workers, but for those that the run is replacing.
@@ -101,10 +101,30 @@ func (o Options) check(goal Goal, manifest *desired.Cluster) string {
 		return "a backup needs a place to go, and a recipient"
 	case o.Backup.Validate() != nil:
 		return o.Backup.Validate().Error()
+	case goal != GoalRotate && (o.Keys != "" || o.Until != "" || o.RestartPods):
+		return "only a rotation takes keys, a last pass, or leave to restart pods"
 	case goal == GoalRestore:
 		return o.checkOrigin()
-	case o.Origin != nil || len(o.Lost) > 0:
-		return "only a restore takes an origin, or nodes that are lost"
+	case o.Origin != nil || len(o.Lost)+len(o.OldKeys) > 0:
+		return "only a restore takes an origin, nodes that are lost, or old keys"
+	case goal == GoalRotate:
+		return o.checkRotation(manifest)
+	}
+	return ""
+}
+
+func (o Options) checkRotation(manifest *desired.Cluster) string {
+	switch {
+	case !slices.Contains(AllKeys, o.Keys):
+		return fmt.Sprintf("the keys to rotate must be one of %v", AllKeys)
+	case o.Until != "" && !slices.Contains(Passes, o.Until):
+		return fmt.Sprintf("the last pass must be one of %v", Passes)
+	case len(o.Only) > 0:
+		return "a rotation is of the whole cluster"
+	case o.Keys == KeysEncryption && o.RestartPods:
+		return "no pod has the encryption key, so none is restarted"
+	case o.Keys == KeysEncryption && SecretsOf(manifest).Encryption != "":
+		return "the manifest's encryption.configuration names the keys, and would no longer match: write encryption: true, which keeps them, and rotate again"
 	}
 	return ""
 }
@@ -117,6 +137,8 @@ func (o Options) checkOrigin() string {
 		return fmt.Sprintf("the names of a restore's origin may have %d bytes each", MaxNamed)
 	case strings.Contains(strings.ToUpper(origin.Identity), "AGE-SECRET-KEY-") || strings.Contains(origin.Identity, "PRIVATE KEY"):
 		return "the identity must be the name of a secret, and not the key itself, which would be logged"
+	case len(o.OldKeys) > len(AllKeys) || slices.ContainsFunc(o.OldKeys, func(k Keys) bool { return !slices.Contains(AllKeys, k) }):
+		return fmt.Sprintf("the old keys must be among %v", AllKeys)
 	case len(o.Only) > 0:
 		return "a restore is of the whole cluster"
 	}

@@ -39,6 +39,8 @@ const (
 	GoalRestore Goal = "restore"
 	// GoalRenew renews the certificates of the control planes in turn: all, or those in [Options.Only].
 	GoalRenew Goal = "renew"
+	// GoalRotate replaces [Options.Keys] in the whole cluster, or goes on with that.
+	GoalRotate Goal = "rotate"
 )
 
 // Actor is who asked for a run: by their own account, apart from Authenticated.
@@ -183,7 +185,7 @@ type Drifted struct {
 	Blockers []Blocker     `json:"blockers,omitempty"`
 }
 
-// ClusterIdentified records the cluster's identity: the hash of its CA's key.
+// ClusterIdentified records the cluster's identity: the hash of its first CA's key.
 type ClusterIdentified struct {
 	CA string `json:"ca"`
 }

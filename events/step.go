@@ -64,6 +64,11 @@ const (
 	// RenewCertificates is an operation.
 	RenewCertificates Step = "renew-certificates"
 
+	// These rotate keys. The first is an operation.
+	Rekey       Step = "rekey"
+	PublishKeys Step = "publish-keys"
+	RestartPods Step = "restart-pods"
+
 	// These give a node its identity in a cloud. The second is an operation.
 	InstallController Step = "install-cloud-controller"
 	Identify          Step = "identify"
@@ -133,6 +138,9 @@ type StepRequested struct {
 	Addon string `json:"addon,omitempty"`
 	// Encryption is how far the target is to take encryption at rest.
 	Encryption Encryption `json:"encryption,omitempty"`
+	// Rotation is the pass that the step takes, or ends. Nodes names those whose pods it restarts.
+	Rotation Rotation `json:"rotation,omitzero"`
+	Nodes    []string `json:"nodes,omitempty"`
 	// PodNetwork is what the cluster is to have.
 	PodNetwork PodNetwork `json:"podNetwork,omitzero"`
 	// Backup is where a backup goes. With it, a snapshot is a backup too.

@@ -100,6 +100,7 @@ var catalogue = index(
 	entryFor[RunFinished](noReporter),
 	entryFor[ClusterIdentified](noReporter),
 	entryFor[ClusterForgotten](noReporter),
+	entryFor[CredentialIssued](noReporter),
 	entryFor[NodesDeclared](noReporter),
 	entryFor[NodesDropped](noReporter),
 	entryFor[NodeCondemned](noReporter),

@@ -21,6 +21,8 @@ type Status struct {
 	Alarms  []string     `json:"alarms,omitempty"`
 	// Addons are those that pawl has applied, as the cluster records them.
 	Addons []AddonFacts `json:"addons,omitempty"`
+	// Rotations are those of keys that are in progress.
+	Rotations []RotationStatus `json:"rotations,omitempty"`
 	// Backup is the last one known.
 	Backup   *BackupFacts `json:"backup,omitempty"`
 	Blockers []Blocker    `json:"blockers,omitempty"`

@@ -142,6 +142,9 @@ func (p *Preview) Plan() events.Plan {
 	case stops && !forecast.Guessed: // what follows from a guess is no reason to refuse
 		plan.Refusal = result
 	case result.Outcome != events.Done:
+		if result.Code == events.GateShut && plan.Blockers == nil { // it would halt without waiting
+			plan.Blockers = result.Blockers
+		}
 		p.noteHeldUp()
 	}
 	plan.Approval = &events.Approval{Work: p.approval.List(), Supersedes: cmp.Or(plan.Supersedes, &events.RunStatus{}).ID}
@@ -201,6 +204,9 @@ func (p *Preview) Vet(want events.Desired) events.Data {
 
 // Planes returns a request that names the control planes and no target.
 func (p *Preview) Planes() events.ProbeRequested { return p.copy.Inquiry() }
+
+// Manifest returns the previewed one, without its workers.
+func (p *Preview) Manifest() *desired.Cluster { return &p.copy.Manifest }
 
 // PauseRenewal is [State.PauseRenewal] for the previewed manifest's control planes, once they have been
 // probed, with those that did not answer set apart. Its error lists the hosts that are not the manifest's cluster.

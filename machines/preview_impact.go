@@ -43,6 +43,7 @@ var programs = map[events.Step][]events.Part{
 	events.UpgradeEtcd:       {events.PartEtcd},
 	events.UpgradeKubelet:    {events.PartKubelet},
 	events.Identify:          {events.PartKubelet},
+	events.Rekey:             {events.PartKubelet},
 	events.Restart:           {events.PartKubelet},
 	events.RollBack:          {events.PartRuntime, events.PartKubelet},
 	events.RenewCertificates: events.PodParts,
@@ -72,6 +73,10 @@ func (p *Preview) noteImpact(st *facts.Step, node string) {
 		impact.AtRisk = append(impact.AtRisk, "what Kubernetes keeps on "+node+", which is wiped")
 	case does(events.DeletesAddon):
 		impact.AtRisk = append(impact.AtRisk, "the objects that are pruned from add-on "+st.Addon)
+	case does(events.Rekeys):
+		restarted = append(st.Rotation.Restarts(), events.PartKubelet)
+	case does(events.EvictsPods):
+		restarted, node = []events.Part{"pods"}, events.Any
 	case st.Step == events.ConfigureKubeProxy:
 		restarted, node = st.Parts, events.Any
 	case does(events.Restarts) && restarted == nil:

@@ -7,6 +7,7 @@
 package machines
 
 import (
+	"errors"
 	"time"
 
 	"github.com/pawl/pawl/events"
@@ -56,6 +57,19 @@ func (s *State) Propose(now time.Time, node string, step, operation events.Step,
 // Heed returns the event for a pause or resume that a control plane has shown, if that is news.
 func (s *State) Heed(now time.Time, mark events.PauseMark) []events.Event {
 	return run.Heed(s.known, now, mark)
+}
+
+// Issue returns the event for a credential that is about to be handed out.
+func (s *State) Issue(now time.Time, credential events.CredentialIssued) []events.Event {
+	return run.Issue(s.known, now, credential)
+}
+
+// Planes returns a request to a probe that names the control planes of the latest run, and no target.
+func (s *State) Planes() (events.ProbeRequested, error) {
+	if k := s.known; k.Run == nil || k.Generation == 0 || len(k.Inquiry().Planes) == 0 {
+		return events.ProbeRequested{}, errors.New("the log knows of no control plane that pawl can log in to: apply the cluster's manifest first")
+	}
+	return s.known.Inquiry(), nil
 }
 
 // Answered reports whether the log has the answer to an operator's message with this id.

@@ -11,8 +11,9 @@ import (
 
 func (a *app) applyCommand() *cobra.Command {
 	var (
-		flags request.Flags
-		file  string
+		flags  request.Flags
+		file   string
+		rotate bool
 	)
 	req := &request.Request{Goal: events.GoalApply}
 	cmd := &cobra.Command{
@@ -39,10 +40,20 @@ The first Ctrl-C or SIGTERM lets running steps end, and starts no more.`,
 					return err
 				}
 			}
-			return a.runner.Run(cmd.Context(), req)
+			if !rotate {
+				return a.runner.Run(cmd.Context(), req)
+			}
+			// As in KubeOne, the rotation takes the place of all other work.
+			if o := a.runner.Options; file != "" || len(o.Prune)+len(o.Replace)+len(o.Only) > 0 {
+				return exit.BadInput("--rotate-encryption-key is pawl rotate encryption-key, and takes no --plan, --prune, --replace or --only")
+			}
+			req.Goal, a.runner.Options.Keys, a.runner.Options.Until = events.GoalRotate, events.KeysEncryption, events.PassDrop
+			return a.rotate(cmd.Context(), req, a.runner.Options)
 		},
 	}
 	cmd.Flags().StringVar(&file, "plan", "", "do what this `file` from pawl plan --out shows, and nothing else, without asking")
+	cmd.Flags().BoolVar(&rotate, "rotate-encryption-key", false, "KubeOne's name for pawl rotate encryption-key")
+	cmd.Flags().Lookup("rotate-encryption-key").Hidden = true
 	req.AddFlags(cmd.Flags())
 	req.Kubeconfig = request.KubeconfigFlag(cmd.Flags())
 	flags.AddAll(cmd.Flags())

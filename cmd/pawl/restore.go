@@ -14,9 +14,9 @@ import (
 // restore is the command's flags.
 type restore struct {
 	*app
-	origin        events.Origin
-	lost, replace []string
-	limits        request.Flags
+	origin                 events.Origin
+	lost, replace, oldKeys []string
+	limits                 request.Flags
 }
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -37,6 +37,9 @@ If it is stopped or killed, the same command finishes the job.`,
 			if err := r.read(args); err != nil {
 				return err
 			}
+			if slices.Contains(a.runner.Options.OldKeys, events.KeysCA) {
+				req.Kubeconfig = new(request.KubeconfigFile) // the one from before the restore is void
+			}
 			return a.runner.Restore(cmd.Context(), req)
 		},
 	}
@@ -47,6 +50,7 @@ If it is stopped or killed, the same command finishes the job.`,
 	flags.StringVar(&r.origin.Identity, "identity", "", "the `file` of a recipient's private key; with --nats, the name of that secret")
 	flags.StringVar(&r.origin.Member, "from-member", "", "the control plane `node` whose data to go on from")
 	flags.StringSliceVar(&r.lost, "lost", nil, "`nodes` that are gone, or were rebuilt and have new SSH keys")
+	flags.StringSliceVar(&r.oldKeys, "old-keys", nil, "bring back these `kinds` of key, though they were rotated after the backup: "+keyKinds)
 	flags.StringSliceVar(&r.replace, "replace", nil, "the same `nodes` as --lost takes")
 	return cmd
 }
@@ -69,5 +73,8 @@ func (r *restore) read(args []string) (err error) {
 	}
 	r.runner.Options, err = r.limits.Options(nil)
 	r.runner.Options.Origin, r.runner.Options.Lost = o, request.Names(append(lost, args...))
+	for _, kind := range request.Names(r.oldKeys) {
+		r.runner.Options.OldKeys = append(r.runner.Options.OldKeys, events.Keys(kind))
+	}
 	return err
 }

@@ -82,7 +82,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
 			a.initCommand(), a.planCommand(), a.applyCommand(), a.rebootCommand(), a.pauseCommand(), a.resumeCommand(), a.resetCommand(),
 		}},
 		{"Look", []*cobra.Command{a.statusCommand(), a.explainCommand(), a.auditCommand(), a.kubeconfigCommand()}},
-		{"Recover", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.certsCommand()}},
+		{"Recover", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.certsCommand(), a.rotateCommand()}},
 		{"Manifests", []*cobra.Command{a.validateCommand(), a.renderCommand(), a.importCommand(), a.convertCommand(), a.artifactsCommand(), a.schemaCommand()}},
 		{"Services", []*cobra.Command{a.serveCommand(), a.readyCommand(), a.logCommand()}},
 	} {

@@ -58,6 +58,8 @@ type Cluster struct {
 	FeatureGates map[string]bool `json:"featureGates,omitempty"`
 	// OIDC, if set, lets users log in through an OpenID Connect provider.
 	OIDC *OIDC `json:"oidc,omitempty"`
+	// Access says who gets credentials from pawl.
+	Access Access `json:"access,omitzero"`
 	// Audit, if set, switches the API's audit log on.
 	Audit *Audit `json:"audit,omitempty"`
 	// Encryption is that of Secrets in etcd. A new cluster has it unless this is false, and a running one gets it if this is true or a section.

@@ -7,12 +7,12 @@ func (c Cluster) Applied() Cluster {
 	return c
 }
 
-// WithSections returns c with what another manifest says of the programs on its hosts.
+// WithSections returns c with what another manifest says of the programs on its hosts, and of access to them.
 func (c Cluster) WithSections(from Cluster) Cluster {
 	c.Endpoint.AlternativeNames = from.Endpoint.AlternativeNames
 	c.APIServer, c.ControllerManager, c.Scheduler, c.Etcd = from.APIServer, from.ControllerManager, from.Scheduler, from.Etcd
 	c.FeatureGates, c.OIDC, c.Audit, c.Encryption, c.TrustedCAs = from.FeatureGates, from.OIDC, from.Audit, from.Encryption, from.TrustedCAs
 	c.Kubelet, c.KubeProxy, c.StaticPods, c.Kubeadm = from.Kubelet, from.KubeProxy, from.StaticPods, from.Kubeadm
-	c.Containerd, c.Proxy, c.Mirrors = from.Containerd, from.Proxy, from.Mirrors
+	c.Containerd, c.Proxy, c.Mirrors, c.Access = from.Containerd, from.Proxy, from.Mirrors, from.Access
 	return c
 }

@@ -57,6 +57,7 @@ func (c *Cluster) validate(r *report) {
 	c.Containerd.validate(r)
 	c.checkRegistries(r)
 	c.checkSecurity(r)
+	c.Access.validate(r)
 	c.Proxy.validate(r, c.size())
 	checkStaticPods(c.strictly(r), c.StaticPods)
 	c.checkPassedThrough(r)

@@ -35,7 +35,7 @@ func KeyFile(p *events.PlaneFacts, m *desired.Cluster) []events.Blocker {
 	if flag, set := m.APIServer.ExtraArgs[desired.EncryptionFlag]; !set || p == nil || p.PawlKeyFile == "" || p.PawlKeyFile == flag {
 		return nil
 	}
-	return []events.Blocker{blocker("encryption", "take "+desired.EncryptionFlag+" out of apiServer.extraArgs; to change the keys, edit that file on every control plane",
+	return []events.Blocker{blocker("encryption", "take "+desired.EncryptionFlag+" out of apiServer.extraArgs; pawl rotate encryption-key replaces the key",
 		"Secrets are encrypted with the keys in %s, and could not be read with another file", p.PawlKeyFile)}
 }
 

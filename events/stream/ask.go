@@ -19,14 +19,17 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// A Question is a request-reply exchange with a service. Neither side is logged.
+// A Question is a request-reply exchange with a service. Neither side is in a log.
 type Question[In, Out any] struct{ name string }
 
 var (
 	// Plan asks a controller what a run would do.
 	Plan = Question[events.Desired, events.Plan]{"plan"}
-	// Kubeconfig asks a controller for the administrator's kubeconfig.
+	// Kubeconfig asks the active controller for the administrator's kubeconfig, and Access for a personal credential. It logs each.
 	Kubeconfig = Question[events.Desired, string]{"kubeconfig"}
+	Access     = Question[events.AccessRequest, events.Access]{"access"}
+	// Sign asks a probe for a certificate from the cluster.
+	Sign = Question[events.SignRequest, events.Access]{"sign"}
 	// Status asks a controller what the log shows.
 	Status = Question[struct{}, events.Status]{"status"}
 	// Credentials asks a probe to read that kubeconfig from a control plane.
@@ -85,6 +88,12 @@ type reply[Out any] struct {
 
 func (q Question[In, Out]) subject(cluster string) string {
 	return "pawl.ask." + cluster + "." + q.name
+}
+
+// Named is the question as one user asks it, on a subject that ends in their name. NATS can then
+// keep each user to their own. It is served with [events.Any] for a name. With no name it is q.
+func (q Question[In, Out]) Named(name string) Question[In, Out] {
+	return Question[In, Out]{strings.TrimSuffix(q.name+"."+name, ".")}
 }
 
 // Ask sends the question about a cluster and waits for the answer until ctx ends. It may reach
@@ -186,7 +195,8 @@ func (q Question[In, Out]) Serve(ctx context.Context, c *Client, answer func(ctx
 }
 
 func (q Question[In, Out]) serve(ctx context.Context, c *Client, about string, answer func(context.Context, string, In) (Out, error)) error {
-	sub, err := c.conn.QueueSubscribeSync(q.subject(about), q.name)
+	queue, named := strings.CutSuffix(q.name, "."+events.Any)
+	sub, err := c.conn.QueueSubscribeSync(q.subject(about), queue)
 	if err != nil {
 		return err
 	}
@@ -209,6 +219,9 @@ func (q Question[In, Out]) serve(ctx context.Context, c *Client, about string, a
 		handlers.Go(func() {
 			asker, stop := startHeartbeat(msg)
 			defer stop()
+			if named {
+				asker.Name = token(msg.Subject, 4)
+			}
 			var (
 				in  In
 				r   reply[Out]

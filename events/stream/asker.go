@@ -20,6 +20,8 @@ const (
 // An Asker is whoever awaits the answer to a question. It travels in the
 // context, and so also reaches the services that an answering service asks.
 type Asker struct {
+	// Name is the one in the subject of a [Question.Named]. Only the service that serves that is told it.
+	Name string
 	// Deadline, if set, is when to answer with what is known by then.
 	Deadline time.Time
 	// Progress, if set, is told every few seconds how many hosts have been looked at.

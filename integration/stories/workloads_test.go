@@ -51,13 +51,16 @@ func (s story) kubelets() string {
 }
 
 // writer creates ConfigMaps through the endpoint, and notes when each was acknowledged.
+// It logs in as the administrator, or with the file writer.token if there is one.
 const writer = `#!/bin/bash
 for part in certificate-authority client-certificate client-key; do
 	sed -n "s/.* $part-data: //p" lab-kubeconfig | base64 -d >$part.pem
 done
+login=(--cert client-certificate.pem --key client-key.pem)
+[[ ! -f writer.token ]] || login=(-H "Authorization: Bearer $(<writer.token)")
 for ((n = 0; ; n++)); do
 	[[ -e writing ]] || exit
-	curl -fs --max-time 3 --cacert certificate-authority.pem --cert client-certificate.pem --key client-key.pem -o /dev/null \
+	curl -fs --max-time 3 --cacert certificate-authority.pem "${login[@]}" -o /dev/null \
 		-H 'Content-Type: application/json' -d '{"metadata": {"name": "write-'$n'"}}' \
 		https://` + lab.Endpoint + `/api/v1/namespaces/default/configmaps && echo "$EPOCHREALTIME write-$n" >>acknowledged
 	sleep 0.2

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/stream"
 )
 
@@ -32,6 +33,8 @@ type Config struct {
 	Replicas int
 	// TrustNames is as in [stream.InboxOptions].
 	TrustNames bool
+	// Private is true if its only client is the operator, who has the hosts' keys anyway and may have any credential.
+	Private bool
 	// Watch, if set, makes the controller monitor its clusters. It probes each at this interval
 	// between runs, and validates a new manifest against the hosts before it accepts it.
 	Watch time.Duration
@@ -58,7 +61,6 @@ func Run(ctx context.Context, cfg Config) error {
 	g.Go(func() error { return stream.Status.Serve(ctx, client, c.status) })
 	g.Go(func() error { return stream.Plan.Serve(ctx, client, c.plan) })
 	g.Go(func() error { return stream.SharePause.Serve(ctx, client, c.sharePause) })
-	g.Go(func() error { return stream.Kubeconfig.Serve(ctx, client, c.kubeconfig) })
 	if !cfg.ReadOnly {
 		g.Go(func() error { return client.Lead(ctx, cmp.Or(cfg.Name, rand.Text()), c.lead) })
 	}
@@ -68,8 +70,9 @@ func Run(ctx context.Context, cfg Config) error {
 // A term is one period as the active controller.
 type term struct {
 	*controller
+	// ctx ends with it, and so do its drivers.
+	ctx     context.Context
 	running sync.WaitGroup
-
 	mu      sync.Mutex
 	drivers map[string]*driver
 }
@@ -80,14 +83,17 @@ func (c *controller) lead(ctx context.Context) error {
 	c.Log.Info("leading")
 	defer c.Log.Info("standing by")
 	defer c.metrics.lead()()
-	t := &term{controller: c, drivers: map[string]*driver{}}
-	defer t.running.Wait()
-
 	g, ctx := errgroup.WithContext(ctx)
+	t := &term{controller: c, ctx: ctx, drivers: map[string]*driver{}}
+	defer t.running.Wait()
 	g.Go(func() error { return t.discover(ctx) })
+	for _, name := range []string{"", events.Any} {
+		g.Go(func() error { return stream.Kubeconfig.Named(name).Serve(ctx, c.stream, t.kubeconfig) })
+		g.Go(func() error { return stream.Access.Named(name).Serve(ctx, c.stream, t.access) })
+	}
 	g.Go(func() error {
 		return c.stream.Inbox(ctx, stream.InboxOptions{Log: c.Log, TrustNames: c.TrustNames}, func(in stream.Input) {
-			if d := t.driver(ctx, in.Cluster); d != nil {
+			if d := t.driver(in.Cluster); d != nil {
 				d.add(in)
 			}
 		})
@@ -102,7 +108,7 @@ func (t *term) discover(ctx context.Context) error {
 	for {
 		clusters, err := t.stream.Clusters(ctx)
 		for _, cluster := range clusters {
-			t.driver(ctx, cluster)
+			t.driver(cluster)
 		}
 		var again <-chan time.Time
 		if err != nil && ctx.Err() == nil {
@@ -119,13 +125,13 @@ func (t *term) discover(ctx context.Context) error {
 	}
 }
 
-func (t *term) driver(ctx context.Context, cluster string) *driver {
+func (t *term) driver(cluster string) *driver {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.drivers[cluster] == nil && (t.Only == "" || cluster == t.Only) {
 		d := newDriver(t.controller, cluster)
 		t.drivers[cluster] = d
-		t.running.Go(func() { d.run(ctx) })
+		t.running.Go(func() { d.run(t.ctx) })
 	}
 	return t.drivers[cluster]
 }

@@ -29,10 +29,12 @@ type driver struct {
 	log     *slog.Logger
 	// oversized is the id of a request whose events were too large for the log.
 	oversized string
+	// issues carries the credentials that wait to be logged.
+	issues chan issue
 }
 
 func newDriver(c *controller, cluster string) *driver {
-	return &driver{controller: c, cluster: cluster, log: c.Log.With("cluster", cluster), queue: queue{arrived: make(chan struct{}, 1)}}
+	return &driver{controller: c, cluster: cluster, log: c.Log.With("cluster", cluster), queue: queue{arrived: make(chan struct{}, 1)}, issues: make(chan issue)}
 }
 
 // run drives the cluster until ctx ends. After any error it replays the log, which also shows
@@ -123,6 +125,11 @@ func (d *driver) drive(ctx context.Context) (err error) {
 			}
 		case mark := <-s.pauseMarks:
 			if err := s.store(ctx, s.state.Heed(time.Now(), mark)); err != nil {
+				return err
+			}
+		case entry := <-d.issues:
+			err := s.store(ctx, s.state.Issue(time.Now(), entry.CredentialIssued))
+			if entry.stored <- err; err != nil {
 				return err
 			}
 		case <-watch:

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -82,24 +81,6 @@ func splitProgress(whole stream.Asker, n int) []stream.Asker {
 		}}
 	}
 	return parts
-}
-
-// kubeconfig goes through the controller because the log has the hosts' keys
-// and the cluster's CA, against which the probe checks what it reads.
-func (c *controller) kubeconfig(ctx context.Context, cluster string, want events.Desired) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
-	defer cancel()
-	preview, err := c.preview(ctx, cluster, want)
-	if err == nil && len(preview.Planes().Planes) == 0 {
-		err = c.probeRound(ctx, cluster, preview) // only the cloud knows where they are
-	}
-	if err != nil {
-		return "", err
-	}
-	if len(preview.Planes().Planes) == 0 {
-		return "", errors.New("the cluster has no control plane that pawl can log in to")
-	}
-	return stream.Credentials.Ask(ctx, c.stream, cluster, preview.Planes())
 }
 
 func (c *controller) preview(ctx context.Context, cluster string, want events.Desired) (*machines.Preview, error) {

@@ -102,6 +102,10 @@ var steps = map[events.Step]step.Func{
 	events.Defragment:        kubeadm.Defragment,
 	events.DisarmAlarm:       kubeadm.DisarmAlarm,
 
+	events.Rekey:       kubeadm.Rekey,
+	events.PublishKeys: kubeadm.PublishKeys,
+	events.RestartPods: kubeadm.RestartPods,
+
 	events.Backup:        kubeadm.Backup,
 	events.SetAside:      kubeadm.SetAside,
 	events.Restore:       kubeadm.Restore,

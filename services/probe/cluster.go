@@ -93,6 +93,7 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 	facts.Addons = inventory.Facts()
 	return together(
 		func() error { return r.findAtRisk(ctx, api.client, inventory, facts) },
+		func() error { return r.findHolders(ctx, api.client, facts) },
 		func() (err error) {
 			facts.Hazards, err = r.hazards(ctx, api, facts.Oldest.Version, facts.Settings)
 			return err
@@ -142,7 +143,7 @@ func (r *round) storedSettings(ctx context.Context, api *kube.Client, facts *eve
 			return err
 		}
 	}
-	facts.Version, facts.Settings = kube.ParseVersion(stored.KubernetesVersion), record.Digests
+	facts.Version, facts.Settings, facts.Rotations = kube.ParseVersion(stored.KubernetesVersion), record.Digests, record.Rotations
 	if !slices.Contains(record.Keys[events.PartEtcd], "imageTag") {
 		facts.EtcdPin = kube.ParseVersion(stored.Etcd.Local.Tag)
 	}

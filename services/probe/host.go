@@ -57,6 +57,8 @@ func (r *round) host(ctx context.Context, t events.Target) (events.HostObserved,
 		return events.HostObserved{Fault: inspectFault(err)}, nil
 	}
 
+	h.Keyrings = in.keyrings(encryption)
+
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		h.KeyTrust, h.Fault = r.hostKeys().checkKey(t, in.host)
@@ -93,7 +95,7 @@ func (r *round) host(ctx context.Context, t events.Target) (events.HostObserved,
 	if in.has(apiManifest) || in.has(etcdManifest) {
 		wg.Go(func() {
 			h.Plane = planeFacts(ctx, in, r.planes[t.ID])
-			h.Plane.Encryption, h.Plane.PawlKeyFile = encryption, kube.PawlKeyFile(in.files[apiManifest])
+			h.Plane.Encryption, h.Plane.PawlKeyFile = kube.EncryptionOf(encryption), kube.PawlKeyFile(in.files[apiManifest])
 		})
 	}
 	wg.Wait()
@@ -114,19 +116,6 @@ func (r *round) countCertificateRequests(node *events.NodeFacts, host desired.Ho
 	valid, problem := kube.FilterRequests(pending, host, shown)
 	node.Requests, node.Misfit = len(valid), remote.Line(problem)
 	return err
-}
-
-// encryption reads the file that the API server's own flag names, whoever put it there.
-func (in *inspection) encryption(ctx context.Context) (events.Encryption, error) {
-	api := kube.ReadPod(in.files[apiManifest])
-	if !api.Args.Has(kube.EncryptionFlag) {
-		return "", nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
-	defer cancel()
-	file := api.OnHost(api.Args.Get(kube.EncryptionFlag))
-	files, err := remote.Read(ctx, in.host, file)
-	return kube.EncryptionOf(files[file]), err
 }
 
 // domain is the cluster's, as the kubelet has it.

@@ -33,7 +33,7 @@ const (
 	bootstrapConf = "/etc/kubernetes/bootstrap-kubelet.conf"
 	apiManifest   = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 	etcdManifest  = etcd.Manifest
-	kubeletCert   = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+	kubeletCert   = pki.KubeletClient
 )
 
 // An inspection is what one run of inspect.sh showed.
@@ -46,6 +46,7 @@ type inspection struct {
 	files remote.Files
 	// certificates are as their files have them.
 	certificates []pki.Certificate
+	held         pki.Held
 	received     time.Time
 }
 
@@ -58,7 +59,7 @@ func (r *round) inspect(ctx context.Context, t events.Target) (*inspection, erro
 	}
 	paths := append([]string{kube.CACert}, kube.RegistrationFiles...)
 	if t.Role == events.ControlPlane {
-		paths = append(paths, remote.PauseFile)
+		paths = append(paths, remote.PauseFile, pki.ServiceAccountKeys)
 		paths = append(append(paths, kube.AdminConf, apiManifest, etcdManifest), etcd.Credentials()...)
 	}
 	in := &inspection{host: h, peer: r.ask.Peer, values: map[string][]string{}}
@@ -70,7 +71,8 @@ func (r *round) inspect(ctx context.Context, t events.Target) (*inspection, erro
 	}
 	var lines []string
 	in.files, lines, err = remote.SplitFiles(string(out))
-	in.received, in.certificates = time.Now(), pki.Parse(strings.Join(lines, "\n"))
+	in.received, in.held = time.Now(), pki.Parse(strings.Join(lines, "\n"))
+	in.certificates = in.held.Certificates()
 	in.add(lines)
 	return in, err
 }

@@ -163,6 +163,9 @@ marks() {
 	! slurp "$toml" || [[ $text != *'# Written by pawl'* || ! ${text,,} =~ \.auth\]|password|token ]] || say remains logins
 	# With no settings to put in force or to take back, containerd's files are never replaced.
 	[[ $runtime_settings == false ]] || sha256sum --check --status "$home/containerd.sum" 2>/dev/null || say runtime-edited yes
+	for line in "$kubernetes"/pki/pawl-next-*; do
+		[[ ! -f $line ]] || first "$line" "$line"
+	done
 	first fetched "$home/fetched"
 	first lineage "$home/lineage"
 	first backup "$home/backup"

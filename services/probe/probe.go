@@ -1,4 +1,4 @@
-// Package probe looks at hosts, etcd and the API, and changes nothing.
+// Package probe looks at hosts, etcd and the API, and fetches credentials. It leaves nothing changed.
 package probe
 
 import (
@@ -84,6 +84,7 @@ func Run(ctx context.Context, cfg Config) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return stream.Look(events.Probe).Serve(ctx, client, p.answer) })
 	g.Go(func() error { return stream.Credentials.Serve(ctx, client, p.credentials) })
+	g.Go(func() error { return stream.Sign.Serve(ctx, client, p.sign) })
 	g.Go(func() error { return stream.Describe.Serve(ctx, client, p.describe) })
 	g.Go(func() error {
 		if cfg.Start != nil {

@@ -133,11 +133,10 @@ func (c secretComparer) differs(name, live string) bool {
 
 // keyFile returns the host's EncryptionConfiguration, if there is one to compare it with.
 func (c secretComparer) keyFile(in *inspection) string {
-	api := kube.ReadPod(in.files[apiManifest])
-	if c.Encryption == "" || !api.Args.Has(kube.EncryptionFlag) {
+	file := kube.ReadPod(in.files[apiManifest]).EncryptionFile()
+	if c.Encryption == "" || file == "" {
 		return ""
 	}
-	file := api.OnHost(api.Args.Get(kube.EncryptionFlag))
 	if kube.Within(file, kube.FilesDir) {
 		// Halfway to encryption, the API server uses a file that pawl has made from this one.
 		return path.Join(path.Dir(file), string(events.Encrypting)+".yaml")

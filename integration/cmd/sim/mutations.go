@@ -47,6 +47,7 @@ var mutations = []mutation{
 	{"reach", "the API is ready through the endpoint", sim.FailedCheck, []edit{without("reach")}},
 	{"quorum", "no step costs etcd its quorum", sim.Quorum, []edit{without("quorum")}},
 	{"skew", "no kubelet gets ahead of an API server", sim.Skew, []edit{without("skew")}},
+	{"keys", "no program gets a key before its peers accept it", sim.Keys, []edit{without("keys")}},
 	{"canary", "a rollout stops at a node that it has harmed, or a check that fails", sim.FailedCheck, []edit{without("canary")}},
 	{"health", "only repair follows a control plane that fails", sim.FailedCheck, []edit{without("health")}},
 	{"budget", "unavailable workers stay within the budget", sim.Budget, []edit{without("budget")}},

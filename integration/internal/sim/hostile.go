@@ -27,7 +27,7 @@ var (
 	everyStep = append(slices.Sorted(maps.Keys(steps)), "improvise")
 	// operations are the steps that also name one.
 	operations = []events.Step{
-		events.Configure, events.RollBack, events.UpgradeEtcd, events.UpgradePlane, events.UpgradeKubelet, events.Reboot, events.Remove, events.RenewCertificates, events.Identify,
+		events.Configure, events.RollBack, events.UpgradeEtcd, events.UpgradePlane, events.UpgradeKubelet, events.Reboot, events.Remove, events.RenewCertificates, events.Identify, events.Rekey,
 	}
 	// destructive are drawn more often.
 	destructive = append([]events.Step{
@@ -37,7 +37,7 @@ var (
 	inRemoval      = []events.Step{events.MoveSnapshots, events.LeaveEtcd, events.Reset, events.DeleteServer, events.SetMembers}
 	onNoNode       = []events.Step{
 		events.Lock, events.Unlock, events.InstallNetwork, events.InstallController, events.RevokeTokens, events.RecordIdentity,
-		events.ApplyAddon, events.PruneAddon, events.RewriteSecrets,
+		events.ApplyAddon, events.PruneAddon, events.RewriteSecrets, events.PublishKeys, events.RestartPods,
 	}
 )
 
@@ -49,6 +49,9 @@ func (o *operator) propose() {
 	}
 	draw := func(among []events.Step) events.Step { return among[h.dice.IntN(len(among))] }
 	step, node := draw([]events.Step{draw(everyStep), draw(destructive)}), o.nodes[h.dice.IntN(len(o.nodes))]
+	if o.inForce.Goal == events.GoalRotate && h.dice.IntN(2) == 0 {
+		step = draw([]events.Step{events.Rekey, events.Rekey, events.PublishKeys, events.RestartPods})
+	}
 	var operation events.Step
 	switch {
 	case h.dice.IntN(10) == 0:

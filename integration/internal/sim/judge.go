@@ -51,6 +51,7 @@ type runRecord struct {
 func (o *operator) note(e events.Event) {
 	switch data := e.Data.(type) {
 	case events.RunStarted:
+		o.everWaived = o.everWaived || data.Goal == events.GoalRotate && len(data.Waivers) > 0
 		o.runRecord = runRecord{began: e.Time, asked: map[string]time.Time{}, sighted: map[*host]time.Time{}, targets: map[string]events.Target{}}
 	case events.NodesDeclared:
 		for _, d := range data.Nodes {
@@ -157,6 +158,7 @@ var grantChecks = []func(*operator, *Job){
 	(*operator).checkHealth,
 	(*operator).checkServers,
 	(*operator).checkRecovery,
+	(*operator).checkHolders,
 }
 
 func (o *operator) checkGrant(j *Job) {
@@ -182,7 +184,9 @@ func (o *operator) checkGrant(j *Job) {
 func (o *operator) watchPhase(j *Job) {
 	before, do := j.assets(), j.phases[0].do
 	j.phases[0].do = func() { j.checkEffects(do) }
+	held := cmp.Or(j.host, &host{}).holdings
 	j.advance()
+	o.checkKeys(j, held)
 	if j.ended() && j.fault == nil && j.Step == events.Drain && j.owner.run == o.runID {
 		o.drained = append(o.drained, j.host)
 	}

@@ -9,7 +9,7 @@ import (
 // takesOut tells that a job puts its node out of service.
 func (j *Job) takesOut() bool {
 	switch j.Step {
-	case events.Drain, events.Configure, events.Identify, events.UpgradeKubelet, events.Reboot:
+	case events.Drain, events.Configure, events.Identify, events.UpgradeKubelet, events.Reboot, events.Rekey:
 		return true
 	case events.Reset, events.DeleteServer:
 		return j.Operation == events.Remove

@@ -43,6 +43,8 @@ func (j *Job) stopsEtcd() bool {
 	switch j.Step {
 	case events.Configure:
 		return slices.Contains(j.Parts, events.PartEtcd)
+	case events.Rekey:
+		return j.host.isPlane() && slices.Contains(j.Rotation.Restarts(), events.PartEtcd)
 	case events.Reset:
 		return j.Operation == events.Remove
 	case events.UpgradeEtcd, events.UpgradePlane, events.Reboot, events.RollBack, events.LeaveEtcd, events.UndoJoin, events.DeleteServer:

@@ -35,8 +35,8 @@ type sim struct {
 	reportsUnasked bool
 	// hostile is nil if the real planner works alone.
 	hostile *hostile
-	// everPaused tells that some log has had a pause.
-	everPaused bool
+	// everPaused tells that some log has had a pause, and everWaived a rotation with a waiver.
+	everPaused, everWaived bool
 	// shifted is when a fault last came or went that is no one host's.
 	shifted time.Time
 	// watch sees each event as it is logged.

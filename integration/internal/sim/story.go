@@ -90,6 +90,8 @@ func (st *story) tell() {
 	st.timeout = pick(st, 10*time.Second, 20*time.Second, 20*time.Second, 40*time.Second)
 	if st.genre = pick(st, genres...); st.outcome.Seed%11 == 9 {
 		st.genre = &longWay
+	} else if st.outcome.Seed%13 == 6 {
+		st.genre = &rotation
 	}
 	st.draw(st)
 	if st.oneIn(10) {

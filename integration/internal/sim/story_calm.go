@@ -49,7 +49,7 @@ func (st *story) settle(asPlanned bool) {
 			return
 		}
 		st.checkTruth(result.Blockers)
-		if st.goal == events.GoalApply && st.beyondRepair() {
+		if (st.goal == events.GoalApply || st.goal == events.GoalRotate) && st.beyondRepair() {
 			st.say("the cluster is lost")
 			return
 		}
@@ -63,6 +63,10 @@ func (st *story) settle(asPlanned bool) {
 func (st *story) checkDone(asPlanned bool) {
 	if st.goal == events.GoalReset {
 		st.checkBlank()
+		return
+	}
+	if st.goal == events.GoalRotate {
+		st.checkRotated()
 		return
 	}
 	if st.goal == events.GoalRestore {

@@ -28,20 +28,24 @@ func (c complaint) implicates(h *host) bool {
 
 // cures are all that is left to a person. Each acts, and says so, only if its trouble
 // is real and is the one complained of. None does what pawl could do itself.
-var cures = []func(*story, complaint) bool{
-	(*story).cureManaged,
-	(*story).cureHost,
-	(*story).cureUnproven,
-	(*story).cureMemory,
-	(*story).cureCloud,
-	(*story).cureOrigin,
-	(*story).cureSurroundings,
-	(*story).cureManifest,
-	(*story).cureByHand,
-	(*story).cureNames,
-	(*story).cureConsent,
-	(*story).cureStrays,
-	(*story).cureApproval,
+func cures() []func(*story, complaint) bool {
+	return []func(*story, complaint) bool{
+		(*story).cureManaged,
+		(*story).cureKeys,
+		(*story).cureHost,
+		(*story).cureUnproven,
+		(*story).cureMemory,
+		(*story).cureCloud,
+		(*story).cureOrigin,
+		(*story).cureSurroundings,
+		(*story).cureManifest,
+		(*story).cureByHand,
+		(*story).cureNames,
+		(*story).cureConsent,
+		(*story).cureStrays,
+		(*story).cureApproval,
+		(*story).cureByApply,
+	}
 }
 
 func (st *story) cure(r events.Result) (cured bool) {
@@ -52,7 +56,7 @@ func (st *story) cure(r events.Result) (cured bool) {
 	for _, f := range r.Failures {
 		complaints = append(complaints, complaint{string(f.Step), f.Fault.Message, f.Fault.Fix, f.Node, st.named(f.Node)})
 	}
-	for _, cure := range cures {
+	for _, cure := range cures() {
 		for _, c := range complaints {
 			cured = cure(st, c) || cured
 		}
@@ -230,7 +234,7 @@ func (st *story) unname(name string) {
 func (st *story) cureConsent(c complaint) bool {
 	h := c.host
 	switch {
-	case h == nil || !st.lists(h) || slices.Contains(st.options.Replace, h.name):
+	case h == nil || st.goal == events.GoalRotate || !st.lists(h) || slices.Contains(st.options.Replace, h.name):
 		return false
 	case c.is("ssh") && h.key > 0 && st.goal == events.GoalReset:
 		st.do("pin", h.name) // a reset takes no consent to a new key

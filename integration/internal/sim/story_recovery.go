@@ -34,7 +34,11 @@ func (st *story) drawDisaster() {
 		st.pass(forever)
 	}
 	st.do("backup")
-	if st.oneIn(12) { // the archive is then another cluster's
+	if st.outcome.Seed%3 == 2 {
+		st.rotateOthers()
+		st.wish(events.Interrupted{})
+		st.pass(forever)
+	} else if st.oneIn(12) { // the archive is then another cluster's
 		st.do("reset")
 		st.do("apply")
 	} else if st.oneIn(3) {

@@ -211,6 +211,10 @@ func (tr *Transcript) parseOptions(args []string) []string {
 	})
 	flags.Func("from", "", func(name string) error { o.Origin = &events.Origin{Archive: name, Identity: "key"}; return nil })
 	flags.Func("from-member", "", func(name string) error { o.Origin = &events.Origin{Member: name}; return nil })
+	flags.Func("old-keys", "", func(kind string) error { o.OldKeys = append(o.OldKeys, events.Keys(kind)); return nil })
+	flags.StringVar((*string)(&o.Keys), "keys", "", "")
+	flags.StringVar((*string)(&o.Until), "until", "", "")
+	flags.BoolVar(&o.RestartPods, "restart-pods", false, "")
 	flags.StringVar(&o.Reason, "reason", "", "")
 	flags.DurationVar((*time.Duration)(&o.StopAfter), "stop-after", 0, "")
 	must(flags.Parse(args))
@@ -290,6 +294,8 @@ func (tr *Transcript) printPlan(args []string) {
 	goal := events.GoalApply
 	if tr.options.Origin != nil {
 		goal = events.GoalRestore
+	} else if tr.options.Keys != "" {
+		goal = events.GoalRotate
 	}
 	plan := tr.plan(goal)
 	for _, step := range plan.Steps {
@@ -324,6 +330,9 @@ func (tr *Transcript) printStatus([]string) {
 		nodes = append(nodes, n.Name+" "+string(n.State))
 	}
 	tr.printf("%s at generation %d: %s", status.Phase, status.Run.Generation, strings.Join(nodes, ", "))
+	for _, r := range status.Rotations {
+		tr.printf("  rotating %s to %s: %s is next, on %v", r.Keys, r.Key, r.Pass, r.Left)
+	}
 	for _, warning := range status.Warnings {
 		tr.printf("  warning: %s", warning)
 	}

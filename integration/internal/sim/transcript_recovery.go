@@ -24,6 +24,8 @@ var recoveryCommands = map[string]func(*Transcript, []string){
 	// restore takes --from ARCHIVE or --from-member HOST, and --lost HOST,...
 	"restore": start(events.GoalRestore),
 	"renew":   start(events.GoalRenew),
+	// rotate-keys takes --keys KIND, --until PASS and --restart-pods.
+	"rotate-keys": start(events.GoalRotate),
 
 	// These take HOST...: its certificates near their end or pass it, its member of etcd
 	// outgrows its quota, its note of a backup is lost, or its kubelet asks for a serving certificate.

@@ -29,13 +29,15 @@ const (
 	Consent     Kind = "consent"
 	Guess       Kind = "unknown taken for absent"
 	TwoWriters  Kind = "two writers"
+	// Keys is a key given to a program before its peers accept it, or taken away while one needs it.
+	Keys Kind = "keys"
 	// Undeclared is an effect that the guard could not have weighed.
 	Undeclared Kind = "undeclared effect"
 )
 
 // Harm reports whether the kind is one of those.
 func (k Kind) Harm() bool {
-	return slices.Contains([]Kind{TwoClusters, Rejoin, Quorum, Budget, FailedCheck, Skew, Consent, Guess, TwoWriters, Undeclared}, k)
+	return slices.Contains([]Kind{TwoClusters, Rejoin, Quorum, Budget, FailedCheck, Skew, Consent, Guess, TwoWriters, Keys, Undeclared}, k)
 }
 
 // These are faults of pawl's that leave the cluster as it was.

@@ -34,6 +34,8 @@ type World struct {
 	mishaps  []*mishap
 	// failing has the names of the operator's checks that do not pass.
 	failing map[string]bool
+	// keysMade counts those that rotations have made.
+	keysMade int
 	// deadDNS keeps CoreDNS from being ready.
 	deadDNS bool
 	cloud
@@ -121,6 +123,8 @@ type holdings struct {
 	lineage   events.Lineage
 	backup    events.BackupFacts
 	lifetime  lifetime
+	// rings has the kinds of key that a rotation has touched.
+	rings map[events.Keys]ring
 	// bloated tells that its member is over etcd's quota, and asking that its kubelet wants a serving certificate.
 	bloated, asking bool
 	// lostFile tells that a file of kernel settings is gone, and overridden that a flag in its kubelet's unit beats the manifest.
@@ -171,6 +175,10 @@ type cluster struct {
 	// editedAddons have an object that was changed by hand.
 	editedAddons []string
 	hazards      []events.Hazard
+	// rotations is its record of those in progress, and announced has the CAs of cluster-info. rotated tells that any has begun.
+	rotations map[events.Keys]events.Published
+	announced []string
+	rotated   bool
 	// peers are the hosts that ever had its static pods.
 	peers []*host
 }
@@ -189,6 +197,8 @@ type kubeNode struct {
 	budgeted bool
 	// emptyDir tells that a pod in the namespace shop keeps data on its disk.
 	emptyDir bool
+	// podsKnow is the new key with which its pods were last restarted.
+	podsKnow string
 	identity
 }
 
@@ -253,7 +263,7 @@ func (w *World) at(t *events.Target) *host {
 }
 
 func (w *World) found() *cluster {
-	c := &cluster{ca: fmt.Sprint("ca-", len(w.clusters)+1), nodes: map[string]*kubeNode{}, tokens: map[string]bool{}}
+	c := &cluster{ca: fmt.Sprint("ca-", len(w.clusters)+1), nodes: map[string]*kubeNode{}, tokens: map[string]bool{}, announced: []string{firstKey}}
 	w.clusters = append(w.clusters, c)
 	return c
 }

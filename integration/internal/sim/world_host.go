@@ -68,7 +68,7 @@ func (h *host) programsRun() bool {
 
 // ready tells that the host has a Node, which is Ready or lacks only a network.
 func (h *host) ready() bool {
-	return h.kubeletRuns() && !h.sick && h.node() != nil && h.node().ip == h.ip
+	return h.kubeletRuns() && !h.sick && h.node() != nil && h.node().ip == h.ip && !h.cutOff()
 }
 
 // works tells that the host is a node with nothing wrong.

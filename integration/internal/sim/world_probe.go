@@ -85,7 +85,7 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 		Settings: h.digests, Fetched: h.fetched, Operation: h.operation,
 		Name: h.name, IP: h.ip, System: h.system,
 		Unfinished: h.mark, Prepared: h.prepared,
-		Lineage: r.lineageOf(h), Backup: h.backup, Certificates: r.certificates(h),
+		Lineage: r.lineageOf(h), Backup: h.backup, Certificates: r.certificates(h), Keyrings: h.keyrings(),
 		Traces: h.traces(), CA: h.ca(), Enrolled: h.enrolled, Uncertified: h.enrolled && h.asking,
 		Runtime: check(h.runtimeRuns(), "containerd is inactive"),
 		Lookup:  r.api(), KubeletCloud: events.KubeletCloud{External: h.kubeletID != "", ProviderID: h.kubeletID},
@@ -182,7 +182,7 @@ func (r round) observeNode(name string, want desired.Host) *events.NodeFacts {
 
 func (r round) alive(node *kubeNode) bool {
 	h := r.byAddress[node.ip]
-	return h != nil && h.node() == node && h.kubeletRuns() && !h.sick
+	return h != nil && h.node() == node && h.kubeletRuns() && !h.sick && !h.cutOff()
 }
 
 func (r round) observeCluster() events.ClusterObserved {
@@ -200,6 +200,9 @@ func (r round) observeCluster() events.ClusterObserved {
 		seen.Version, seen.Settings, seen.PodNetwork = c.version, c.digests, &events.NetworkFacts{PodNetwork: c.network}
 		seen.DNS = &events.DNSFacts{Ready: check(!r.deadDNS && c.networked(), "its pod is not ready")}
 		r.observeNodes(&seen)
+		if seen.Rotations = c.rotations; r.ask.Holders != nil && (r.ask.Census || c.rotations[r.ask.Holders.Keys].Pass == events.PassIssue) {
+			seen.Holders = r.holders(r.ask.Holders.Keys)
+		}
 		r.observeLosses(&seen)
 		r.compareCluster(&seen)
 		if len(r.ask.Checks) > 0 {

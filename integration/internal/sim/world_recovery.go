@@ -33,7 +33,7 @@ func (w *World) save(h *host) {
 	name, p := "a"+strconv.Itoa(len(w.archives)+1), h.plane
 	w.archives[name] = &archive{cluster: h.cluster.clone(), from: h.holdings, ArchiveFacts: events.ArchiveFacts{
 		Digest: "digest-of-" + name, Taken: w.now, Cluster: clusterName, CA: h.ca(), Kubernetes: h.cluster.version,
-		Endpoint: p.endpoint, Pods: p.pods, Services: p.services,
+		Endpoint: p.endpoint, Pods: p.pods, Services: p.services, Keyrings: h.keyrings(),
 	}}
 	h.backup = events.BackupFacts{Taken: w.now, Archive: name}
 }
@@ -50,7 +50,7 @@ func (w *World) readArchive(origin *events.Origin) *events.ArchiveFacts {
 
 func backup(j *Job) []phase {
 	return []phase{{"saved", func() {
-		if h := j.host; j.need(!h.unreachable() && h.etcdServes(), events.Transient, "etcd gave no snapshot") {
+		if h := j.host; j.need(!h.unreachable() && h.etcdServes(), events.Transient, "etcd gave no snapshot") && j.need(!h.operation.CutRekey(), events.Permanent, "its keys are half written") {
 			j.save(h)
 		}
 	}}}
@@ -95,7 +95,7 @@ func restore(j *Job) []phase {
 			h.cluster, h.configuration, h.kubeletID = new(a.cluster.clone()), a.from.configuration, j.ProviderID
 			j.clusters = append(j.clusters, h.cluster)
 			h.writePods(j.manifest)
-			h.plane.encryption = a.from.plane.encryption
+			h.plane.encryption, h.rings = a.from.plane.encryption, a.from.rings
 		}},
 		j.standAlone(),
 		j.inherit(),

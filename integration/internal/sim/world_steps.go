@@ -67,6 +67,10 @@ var steps = map[events.Step]func(*Job) []phase{
 	events.Defragment:        defragment,
 	events.DisarmAlarm:       disarmAlarm,
 
+	events.Rekey:       rekey,
+	events.PublishKeys: publishKeys,
+	events.RestartPods: restartPods,
+
 	events.InstallController: installController,
 	events.Identify:          identify,
 	events.CreateServer:      createServer,
@@ -167,6 +171,7 @@ func join(j *Job) []phase {
 		{"enrolled", func() {
 			if j.need(j.behind(j.manifest.Endpoint.Address(), h) == j.minted, events.Permanent, "kubeadm join failed") {
 				h.cluster, h.kubeletID, h.lineage = j.minted, j.ProviderID, j.Lineage
+				j.inheritKeys()
 				j.write(&h.configuration, h.cluster)
 				if j.need(!h.broken(events.PartKubelet), events.Permanent, "the kubelet does not start") {
 					h.enrol()

@@ -12,7 +12,7 @@ import (
 )
 
 // Users are those of deploy/nats/users.conf who share pawl's subjects.
-var Users = []string{"admin", "publisher", "team-a", "auditor", "controller", "probe", "executor", "hetzner", "openstack", "ibm"}
+var Users = []string{"admin", "publisher", "team-a", "developer", "auditor", "controller", "probe", "executor", "hetzner", "openstack", "ibm"}
 
 // services are the users who take requests from the log.
 var services = []string{"probe", "executor", "hetzner", "openstack", "ibm"}
@@ -44,6 +44,15 @@ var (
 		{"pawl.ask.prod.share-pause", "publisher"},
 		{"pawl.ask.staging.kubeconfig", "publisher team-a"},
 		{"pawl.ask.prod.kubeconfig", "publisher"},
+		{"pawl.ask.staging.kubeconfig.team-a", "team-a"},
+		{"pawl.ask.prod.kubeconfig.publisher", "publisher"},
+		{"pawl.ask.prod.kubeconfig.developer", ""},
+		{"pawl.ask.prod.access", ""},
+		{"pawl.ask.prod.access.developer", "developer"},
+		{"pawl.ask.prod.access.publisher", "publisher"},
+		{"pawl.ask.prod.access.team-a", ""},
+		{"pawl.ask.staging.access.team-a", "team-a"},
+		{"pawl.ask.staging.sign", "controller"},
 		{"pawl.ask.staging.describe", "publisher team-a"},
 		{"pawl.ask.prod.describe", "publisher"},
 		{"pawl.ask.staging.status", "publisher team-a auditor"},
@@ -113,6 +122,9 @@ var (
 		{"pawl.ask.staging.plan", "controller"},
 		{"pawl.ask.staging.share-pause", "controller"},
 		{"pawl.ask.staging.kubeconfig", "controller"},
+		{"pawl.ask.staging.kubeconfig.*", "controller"},
+		{"pawl.ask.staging.access.*", "controller"},
+		{"pawl.ask.staging.sign", "probe"},
 		{"pawl.ask.staging.credentials", "probe"},
 		{"pawl.ask.staging.describe", "probe"},
 		{"pawl.ask.staging.look.probe", "probe"},

@@ -43,7 +43,7 @@ func (s *State) Apply(e events.Event) {
 		s.CA, s.cache.roster = data.CA, nil
 		s.noteEpoch(e)
 	case events.ClusterForgotten:
-		s.CA, s.Census, s.cache.roster = "", nil, nil
+		s.CA, s.Census, s.keyrings, s.cache.roster = "", nil, nil, nil
 	case events.NodesDeclared:
 		for _, d := range data.Nodes {
 			s.declare(e, d)

@@ -91,6 +91,9 @@ func (s *State) noteHost(e events.Event, n *Node, seen events.HostObserved) {
 		n.Data = data
 		s.noteEpoch(e)
 	}
+	if seen.Plane != nil && seen.Keyrings != nil && s.Belongs(n) && !s.Superseded(n) {
+		s.keyrings = seen.Keyrings
+	}
 	if n.Consent == "" {
 		s.noteAddress(e, n, seen.IP)
 		n.Known.Name = seen.Name

@@ -46,6 +46,7 @@ func (s *State) applyToStep(e events.Event, n *Node) {
 func (s *State) noteStart(e events.Event, st *Step) {
 	st.Running, st.Since, st.Verdict = true, momentOf(e), e
 	s.Run.restored = !s.Restoring()
+	s.Run.rotated = s.Run.rotated || st.Step == events.PublishKeys && st.Rotation.Pass == events.PassDrop
 	s.void(st, e.Sequence)
 	if n := st.Node; n != nil {
 		changes := st.Step == st.Operation && !st.Effects.Has(events.RollsBack)
@@ -124,6 +125,8 @@ func (s *State) noteSuccess(e events.Event, st *Step) {
 	switch st.Step {
 	case events.UpgradePlane:
 		delete(r.Proven, events.UpgradeKubelet) // the next kubelets are of another release
+	case events.Rekey:
+		r.Proven[st.Step] = r.Proven[st.Step] && !n.IsPlane() // each pass has a canary of its own
 	case events.Snapshot, events.Backup:
 		r.Saved[events.Hop{Kubernetes: st.Version, Etcd: st.Etcd}] = true
 		if s.scheduled(st.Backup) {

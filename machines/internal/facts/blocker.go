@@ -85,6 +85,11 @@ func (b Blockers) Names(check string) bool {
 	return slices.ContainsFunc(b, func(one Blocker) bool { return one.Check == check })
 }
 
+// All reports whether there are some, and each is of one check.
+func (b Blockers) All(check string) bool {
+	return b != nil && !slices.ContainsFunc(b, func(one Blocker) bool { return one.Check != check })
+}
+
 func (b Blockers) Only(kinds ...Kind) Blockers {
 	return Filter(b, func(one Blocker) bool { return slices.Contains(kinds, one.Kind) })
 }

@@ -21,6 +21,8 @@ type Evidence struct {
 	Restoring, FromArchive bool
 	// Alone is set in a cluster of one node.
 	Alone bool
+	// RestartPods is set if the operator has let a rotation evict pods.
+	RestartPods bool
 	// Endpoint is the API's address, and Prune what the operator has consented to prune.
 	Endpoint string
 	Prune    []string
@@ -34,7 +36,7 @@ type Evidence struct {
 func (s *State) Evidence(now time.Time, st *Step) *Evidence {
 	e := &Evidence{
 		Managed: s.Managed, Resetting: s.Resetting(), Restoring: s.Restoring(), FromArchive: s.RestoringArchive(), Alone: s.Alone(),
-		Endpoint: s.Manifest.Endpoint.Address(), Prune: s.Run.Options.Prune, s: s, now: now, turnEnded: s.Run.turnEnded,
+		Endpoint: s.Manifest.Endpoint.Address(), Prune: s.Run.Options.Prune, RestartPods: s.Run.Options.RestartPods, s: s, now: now, turnEnded: s.Run.turnEnded,
 	}
 	if st != nil {
 		e.turnEnded = st.turnEnded

@@ -61,7 +61,7 @@ func momentOf(e events.Event) events.Moment { return events.Moment{Sequence: e.S
 // disturbing are the effects that, on a control plane or the whole cluster, can change how etcd and the API are doing.
 var disturbing = events.Effects{
 	events.Founds, events.Opens, events.Restores, events.Rebuilds, events.Joins, events.Restarts, events.Reconfigures,
-	events.Stores, events.Deploys, events.Compacts, events.Wipes, events.SetsAside, events.RemovesMember, events.DeletesNode,
+	events.Stores, events.Deploys, events.PublishesKeys, events.Compacts, events.Wipes, events.SetsAside, events.RemovesMember, events.DeletesNode,
 }
 
 // Disturbs reports whether such a step is requested or running on the node.

@@ -48,6 +48,8 @@ type Run struct {
 
 	// restored is set once a restore is past putting its origin in place.
 	restored bool
+	// rotated is set once the last step of a rotation has started, so that the run begins no other.
+	rotated bool
 	// turnEnded is the event at which a turn last ended. recentTurns ends with its node.
 	turnEnded   uint64
 	recentTurns []*Node
@@ -84,6 +86,8 @@ type Attempt struct {
 	Step, Operation events.Step
 	// Hop tells one leg of an upgrade from the next.
 	Hop events.Hop
+	// Pass tells one round of a rotation from the next.
+	Pass events.Pass
 	// settings tell new work from a retry: behind a proxy, they change with each node that comes or goes.
 	settings string
 }
@@ -98,11 +102,13 @@ type Tries struct {
 func AttemptOf(r *events.StepRequested) Attempt {
 	switch hop := (events.Hop{Kubernetes: r.Version, Etcd: r.Etcd}); {
 	case r.Target != nil && r.NoProxy != nil && r.Step != events.FinishInit:
-		return Attempt{r.Target.ID, r.Step, r.Operation, hop, r.Settings[events.PartKubeProxy]}
+		return Attempt{r.Target.ID, r.Step, r.Operation, hop, "", r.Settings[events.PartKubeProxy]}
 	case r.Target != nil:
-		return Attempt{Subject: r.Target.ID, Step: r.Step, Operation: r.Operation, Hop: hop}
+		return Attempt{Subject: r.Target.ID, Step: r.Step, Operation: r.Operation, Hop: hop, Pass: r.Rotation.Pass}
 	case r.Order != nil:
 		return Attempt{Subject: r.Reason, Step: r.Step} // each change of the balancer is work of its own
+	case r.Rotation.Keys != "":
+		return Attempt{Subject: events.Digest(r.Nodes), Step: r.Step, Pass: r.Rotation.Pass}
 	case len(r.Hosts) > 0:
 		// A large cluster is locked in parts, and any cluster again for each new host.
 		return Attempt{Subject: events.Digest(r.Hosts), Step: r.Step}

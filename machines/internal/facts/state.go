@@ -59,6 +59,8 @@ type State struct {
 	// Deleted has the ids of the servers that pawl has deleted, which a cloud may
 	// list for a while, and the names of the add-ons.
 	Deleted map[string]bool
+	// keyrings are the last that a control plane showed. They outlast it, for a restore to compare with.
+	keyrings events.Keyrings
 	// allStaleAfter is the event before which nothing seen of the cluster counts, and nodeLost no host's word that it has a Node.
 	allStaleAfter, nodeLost uint64
 	nodeCount               int
@@ -88,7 +90,7 @@ func New(cluster string) *State {
 // CopyIdle returns a copy of s with no run in progress, no step in flight and no evidence of the cluster.
 func (s *State) CopyIdle() *State {
 	c := New(s.Name)
-	c.Sequence, c.CA, c.Epoch, c.Paused, c.PauseMark = s.Sequence, s.CA, s.Epoch, s.Paused, s.PauseMark
+	c.Sequence, c.CA, c.Epoch, c.Paused, c.PauseMark, c.keyrings = s.Sequence, s.CA, s.Epoch, s.Paused, s.PauseMark, s.keyrings
 	if s.Run != nil {
 		last := s.LastChange()
 		c.Run = &Run{Goal: last.Goal, Options: last.Options, Timeout: s.Run.Timeout, Result: last.Result, Finished: true}

@@ -11,6 +11,8 @@ func consent(c claim) facts.Blockers {
 	switch n := c.Node; {
 	case c.does(events.DeletesAddon):
 		given = events.NamesAddon(c.Prune, c.Addon)
+	case c.does(events.EvictsPods):
+		given = c.RestartPods
 	case c.does(events.Restores):
 		given = c.FromArchive
 	case c.does(events.Rebuilds):

@@ -31,6 +31,8 @@ var exceptions = []exception{
 	{"expired-certificates", inServiceAnd("quorum"), expiredCertificates, renewsAlone},
 	{"repair", []string{"canary", "health", "budget"}, repair, restartsDone},
 	{"resumed-upgrade", []string{"skew"}, resumedUpgrade, proven},
+	{"resumed-rekey", []string{"keys"}, resumedRekey, proven},
+	{"cut-off", []string{"canary", "health", "budget"}, cutOff, proven},
 	{"cure", []string{"canary", "budget"}, cure, func(c claim) facts.Blockers { return append(noView(c.Node), budget(c).If(!c.Node.IsPlane)...) }},
 	{"make-room", inServiceAnd("quorum"), makeRoom, planesAtPeace},
 	{"ailing-plane", []string{"budget"}, ailingPlane, othersAtRest},
@@ -118,6 +120,22 @@ func restartsDone(c claim) facts.Blockers {
 func resumedUpgrade(c claim) bool {
 	mark := contentsOf(c.Node).Operation
 	return mark.Progress == events.Begun && mark.Kind == c.Operation && mark.Aim == c.Version.String()
+}
+
+// resumedRekey: the rule was kept when this very pass began, and the API may be down until it ends.
+func resumedRekey(c claim) bool {
+	mark := contentsOf(c.Node).Operation
+	return c.does(events.Rekeys) && mark.CutRekey() && mark.Rotation() == c.Pass
+}
+
+// cutOff: the worker and the API refuse each other, so its kubelet serves nobody until it has the cluster's keys.
+func cutOff(c claim) bool {
+	if !c.does(events.CopiesKeys) || c.Via == (facts.Host{}) {
+		return false
+	}
+	own, missing := c.Node.Keyring(events.KeysCA)
+	planes, unseen := c.Via.Keyring(events.KeysCA)
+	return missing == nil && unseen == nil && own.CutOffFrom(planes)
 }
 
 // cure: new settings for a node that is unhealthy may be the cure for all. It must not have failed only while the API was down.

@@ -28,6 +28,8 @@ type Action struct {
 	Version, EtcdVersion desired.Version
 	Prepared             string
 	Addon                string
+	// Pass is the one of a rotation that it takes, or ends.
+	Pass events.Rotation
 	// Work is what the run's plan must have shown.
 	Work []events.WorkItem
 }
@@ -56,6 +58,7 @@ var (
 		{"reach", reach, true},
 		{"quorum", quorum, false},
 		{"skew", skew, false},
+		{"keys", keys, true},
 		{"canary", canary, true},
 		{"health", health, true},
 		{"budget", budget, true},

@@ -12,7 +12,7 @@ func ownership(c claim) facts.Blockers {
 		return n.Unseen() // the archive says which cluster it is, and no node is displaced
 	case c.does(events.HandsKeys, events.Undoes):
 		return append(n.Foreign(), n.Impostor()...)
-	case c.does(events.SetsAside, events.DeletesServer, events.Reconfigures): // settings may hold secrets
+	case c.does(events.SetsAside, events.DeletesServer, events.Reconfigures, events.Rekeys, events.CopiesKeys): // settings may hold secrets
 		return n.Foreign()
 	case c.does(events.Wipes):
 		return n.Unproven()

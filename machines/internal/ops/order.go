@@ -14,7 +14,7 @@ var order = []operation{
 	// A node gets the step of the first of these that speaks for it.
 	eachNode{
 		awaitProbe, leave, skipUnselected, reset, createServer, awaitSSH, restore, join,
-		reportHealth, repair, continueTurn, approveCertificate, label, restoreFiles, noteSettings,
+		reportHealth, catchUp, repair, continueTurn, approveCertificate, label, restoreFiles, noteSettings,
 	},
 	whole(balance),
 
@@ -28,9 +28,9 @@ var order = []operation{
 	whole(awaitJoins), remove, renew, configure, identify,
 	// An upgrade goes through these once for each hop.
 	fetch, snapshot, upgradeEtcd, upgradePlane, upgradeKubelet, whole(awaitRoute),
-	reboot,
+	reboot, onCluster(restartPods), rekey,
 
 	// Once the nodes are quiet, these go one at a time.
-	whole(awaitQuiet), onCluster(revokeTokens), onCluster(keepAddons), onCluster(rewriteSecrets), onCluster(configureKubeProxy),
+	whole(awaitQuiet), onCluster(revokeTokens), onCluster(keepAddons), onCluster(rewriteSecrets), onCluster(configureKubeProxy), onCluster(publishKeys),
 	whole(verifyCluster), onCluster(recordIdentity), onCluster(finishRestore), whole(awaitSettings), whole(awaitDNS),
 }

@@ -121,7 +121,7 @@ func Opens(t steps.Task) bool {
 	if t.Operation != "" {
 		return !t.Node.InTurn()
 	}
-	return slices.Contains([]events.Step{events.Prepare, events.Join, events.CheckFetch, events.Fetch, events.Snapshot, events.ConfigureKubeProxy, events.CreateServer, events.UpdateMaster}, t.Step)
+	return slices.Contains([]events.Step{events.Prepare, events.Join, events.CheckFetch, events.Fetch, events.Snapshot, events.ConfigureKubeProxy, events.CreateServer, events.UpdateMaster, events.RestartPods}, t.Step)
 }
 
 // Left is what the manifest still asks of a node, or of the cluster if n is nil, whether or not its turn has come.
@@ -132,6 +132,9 @@ func Left(s *facts.State, n *facts.Node) (tasks []steps.Task) {
 		}
 	}
 	switch {
+	case n == nil && s.Run.Goal == events.GoalRotate:
+		add(true, events.PublishKeys)
+		add(s.Run.Options.RestartPods, events.RestartPods)
 	case n == nil && (s.Managed || !s.ChangesCluster()):
 	case n == nil && len(s.Voters()) == 0:
 		return []steps.Task{{Step: events.Any, Addon: events.Any}} // there is a whole cluster to build

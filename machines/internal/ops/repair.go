@@ -49,8 +49,11 @@ const harmed = "it has been unhealthy since it took settings that the manifest n
 func (p *plan) recovery(n *facts.Node) *steps.Task {
 	mark := n.Last().Operation
 	t, current := turn{p, n, mark.Kind}, mark.Aim == drift.Aim(p.State, mark.Kind)
-	if mark.Kind == events.Identify {
+	switch mark.Kind {
+	case events.Identify:
 		current = p.Unidentified(n)
+	case events.Rekey:
+		current = true // a pass is never undone
 	}
 	behind := mark.Kind == events.UpgradePlane && drift.PlaneDue(p.State, n) || mark.Kind == events.UpgradeKubelet && drift.KubeletDue(p.State, n)
 	switch {
@@ -93,6 +96,6 @@ func (t turn) again(reason string) *steps.Task {
 func NeedsRepair(s *facts.State) bool {
 	return OutOfSpace(s) || slices.ContainsFunc(s.Listed(), func(n *facts.Node) bool {
 		ailing := n.State == events.Unhealthy || n.State == events.Partial || n.InTurn() || !n.Member() && s.Returning(n)
-		return ailing || approveCertificate(nil, n) != nil || renewalDue(s, n)
+		return ailing || approveCertificate(nil, n) != nil || renewalDue(s, n) || s.Astray(n)
 	})
 }

@@ -76,7 +76,7 @@ func Check(s *facts.State, now time.Time) facts.Blockers {
 	}
 	return slices.Concat(facts.Each(s.Listed(), c.host), c.duplicates(), c.foundation(), c.undoneDefaults(), c.networkConflicts(), c.secondNetwork(s.Listed()),
 		c.flannelWithoutProxy(), c.unknownNames(), c.addonConflicts(), c.emptyDirLosses(s.Cluster.Last.EmptyDirs), s.Unwaived(c.upgradePath()),
-		c.refusedFlags(), c.hazards())
+		c.refusedFlags(), c.hazards(), c.rotation(), c.upgradeInRotation())
 }
 
 // Late refuses what [Check] could not see, because a host or the API was down at the time.
@@ -88,7 +88,7 @@ func Late(s *facts.State) facts.Blockers {
 	seen := func(n *facts.Node) bool {
 		return n.Step == nil && n.Consent == "" && n.Fresh() && n.Answers() && n.Last().Running == ""
 	}
-	found := slices.Concat(s.Unwaived(c.upgradePath()), c.networkConflicts(), facts.Each(facts.Filter(s.Active(), seen), c.contents))
+	found := slices.Concat(s.Unwaived(c.upgradePath()), c.upgradeInRotation(), c.networkConflicts(), facts.Each(facts.Filter(s.Active(), seen), c.contents))
 	if c.lacksFlannel() && !s.Founded() {
 		return append(found, c.secondNetwork(facts.Filter(s.Listed(), seen))...)
 	}

@@ -21,7 +21,7 @@ func (c check) restore(now time.Time) facts.Blockers {
 	case c.archiveConflicts() != nil:
 		return c.archiveConflicts()
 	default:
-		found = append(found, facts.Each(c.Cluster.Last.Members, c.unlistedMember)...)
+		found = slices.Concat(found, facts.Each(c.Cluster.Last.Members, c.unlistedMember), c.retiredKeys())
 	}
 	if n := facts.First(c.Nodes, func(n *facts.Node) bool { return n.Lost && n.IsPlane() && c.IsEndpoint(n) }); n != nil {
 		found = append(found, facts.Block(facts.Conflict, n, "lost", "the endpoint is its own address").Fix("put a host at that address")...)

@@ -85,8 +85,8 @@ func (c check) missingText() facts.Blockers {
 func (c check) secretConflicts(n *facts.Node) (found facts.Blockers) {
 	h, named := n.Last(), c.Settings().Secrets
 	if h.OtherEncryption != "" && c.ChangesCluster() {
-		found = facts.Block(facts.Conflict, n, "encryption.configuration", "the secret %s is not the configuration that the API server uses, and pawl never changes a cluster's keys", named.Encryption).
-			Fix("put the host's %s in %s, or write encryption: {} to keep it; docs/production.md says how to rotate a key", h.OtherEncryption, named.Encryption)
+		found = facts.Block(facts.Conflict, n, "encryption.configuration", "the secret %s is not the configuration that the API server uses, and apply never changes a cluster's keys", named.Encryption).
+			Fix("put the host's %s in %s, or write encryption: {} to keep it; pawl rotate encryption-key then replaces the key", h.OtherEncryption, named.Encryption)
 	}
 	// A run can go without a registry's login, if it has nothing to write to the node's runtime.
 	writesRuntime := c.Concerns(n) && h.Settings[events.PartRuntime] != c.Settings().Digests[events.PartRuntime]

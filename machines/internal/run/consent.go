@@ -153,7 +153,7 @@ func (d *decision) remediate() facts.Blockers {
 	for _, n := range ill {
 		// A node that a rollout broke is the manifest's fault, and its successor would break too.
 		unchanged := (!n.InTurn() || n.Turn.Operation == events.Remove) && !n.RolledOut
-		gentlerCure := d.Stopped(n) != "" || d.Expired(n) || n.FailingPrograms() != nil && ops.Needs(d.State, n, events.Configure)
+		gentlerCure := d.Stopped(n) != "" || d.Expired(n) || d.Astray(n) || n.FailingPrograms() != nil && ops.Needs(d.State, n, events.Configure)
 		broken := d.StillThere(n) && n.Last().Lookup.OK && apiKnows && !d.Verified(n) && !gentlerCure
 		dead := n.Pool != "" && !n.Answers() && !n.LockedOut() && !n.FailingSince.IsZero() && apiKnows && d.NotReady(n) && d.Cloud.Last.Fault == nil
 		if dead && d.Cluster.AsOf.Time.Before(n.FailingSince) {

@@ -78,6 +78,13 @@ func (d *decision) take(in events.Event) {
 	}
 }
 
+// Issue returns the event for a credential. It belongs to no run, though one may be in progress.
+func Issue(s *facts.State, now time.Time, credential events.CredentialIssued) []events.Event {
+	e := events.Event{Source: events.Controller, Cluster: s.Name, Time: now.UTC(), Sequence: s.Sequence + 1, ID: eventID("", s.Sequence+1), Data: credential}
+	Apply(s, e)
+	return []events.Event{e}
+}
+
 // takesReport reports whether an observation can be of use. One that nobody asked for lacks what preflight
 // needs, says nothing of a node that a step is changing, and must not be from the future.
 func (d *decision) takesReport(asOf events.Moment, st *facts.Step) bool {

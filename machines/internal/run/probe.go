@@ -116,6 +116,9 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 			r.Wanted.Manifest.Pools, r.Wanted.Manifest.Addons = nil, nil
 		}
 	}
+	if rotation, _ := d.Rotation(options.Keys); cluster && options.Keys != "" && options.Keys != events.KeysEncryption && !d.Dropping(rotation) {
+		r.Holders = &events.HolderSurvey{Keys: options.Keys, Allowed: d.Manifest.Rollout.DeleteEmptyDirData}
+	}
 	if cluster && d.ArchiveUnread() {
 		r.Origin = options.Origin
 	}

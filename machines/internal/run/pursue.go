@@ -57,7 +57,7 @@ func (d *decision) pursue() {
 		d.end(events.Failed, events.PreflightFailed, blockers)
 	case len(blockers)+len(d.InFlight) == 0 && !d.full():
 		d.conclude()
-	case d.stuck(blockers):
+	case d.stuck(blockers), len(d.InFlight) == 0 && blockers.All(events.CheckOldKeys): // no wait restarts a pod
 		d.halt(blockers)
 	default:
 		d.announce(blockers)

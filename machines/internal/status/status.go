@@ -22,6 +22,12 @@ func Of(s *facts.State) events.Status {
 	for _, n := range slices.Concat(s.Listed(), s.Strays()) {
 		status.Nodes = append(status.Nodes, row(s, n))
 	}
+	for _, keys := range events.AllKeys {
+		if r, begun := s.Rotation(keys); begun {
+			left := names(s.Listed(), func(n *facts.Node) bool { return n.Member() && n.Lags(r) })
+			status.Rotations = append(status.Rotations, events.RotationStatus{Rotation: r, Left: left})
+		}
+	}
 	for _, n := range s.Planes() {
 		if note := n.Last().Backup; note.Taken.After(cmp.Or(status.Backup, &events.BackupFacts{}).Taken) {
 			status.Backup = &note

@@ -79,6 +79,8 @@ func warnings(s *facts.State) []string {
 		with("pawl apply renews such certificates, and so does pawl certs renew", func(n *facts.Node) []string { return []string{n.Expiring(true, facts.RenewWithin)} }),
 		with("pawl cannot renew such certificates; a kubelet that has not renewed its own needs --replace",
 			func(n *facts.Node) []string { return []string{n.Expiring(false, facts.RenewWithin)} }),
+		endOfCA(s),
+		of(listed, "its CA is not as the control planes have it, which apply repairs", s.Astray),
 		note(s.NoServerShown(), "the cloud shows no server of this cluster: if it has any, the credentials are for another project or region"),
 		fitness.UnkeptAddons(&s.Cluster.Last, s.Inherited, &s.Manifest, s.Run.Options.Prune))
 }
@@ -90,6 +92,20 @@ func edited(n *facts.Node) []string {
 		found = append(found, note(d.Edited, d.Of)...)
 	}
 	return found
+}
+
+// caNotice is how long before a CA's end a warning begins. Its rotation needs a healthy cluster, and every pod restarted.
+const caNotice = 365 * 24 * time.Hour
+
+func endOfCA(s *facts.State) []string {
+	for _, n := range s.Planes() {
+		for _, c := range n.Last().Certificates {
+			if (c.Name == "ca" || strings.HasSuffix(c.Name, "-ca")) && c.Expires.Before(n.Seen.AsOf.Time.Add(caNotice)) {
+				return []string{fmt.Sprintf("the certificate of %s ends on %s, and the cluster with it: replace it before then with pawl rotate ca", c.Name, c.Expires.UTC().Format(time.DateOnly))}
+			}
+		}
+	}
+	return nil
 }
 
 func endOfLife(s *facts.State) []string {

@@ -42,7 +42,7 @@ var recoverySteps = table{
 		forecast: func(o outcome) {
 			o.cluster.Version = o.r.Version
 			o.enter()
-			o.host.CA = cmp.Or(o.s.Run.Archive.CA, o.host.CA)
+			o.host.CA, o.host.Keyrings = cmp.Or(o.s.Run.Archive.CA, o.host.CA), o.s.Run.Archive.Keyrings
 			o.standAlone()
 		},
 	},

@@ -81,7 +81,7 @@ type table = map[events.Step]declaration
 var own = table{}
 
 func init() {
-	for _, group := range []table{lockSteps, buildSteps, turnSteps, clusterSteps, removalSteps, recoverySteps, cloudSteps} {
+	for _, group := range []table{lockSteps, buildSteps, turnSteps, clusterSteps, removalSteps, recoverySteps, rotationSteps, cloudSteps} {
 		maps.Copy(own, group)
 	}
 }
@@ -134,7 +134,7 @@ func Effects(s *facts.State, r *events.StepRequested) events.Effects {
 func Action(s *facts.State, known *facts.Evidence, r *events.StepRequested, n *facts.Node) guard.Action {
 	a := guard.Action{
 		Title: string(r.Step) + ": " + r.Reason, Node: known.Host(n), Effects: r.Effects, Operation: r.Operation,
-		Version: cmp.Or(r.Version, s.Manifest.Kubernetes), EtcdVersion: r.Etcd, Addon: r.Addon,
+		Version: cmp.Or(r.Version, s.Manifest.Kubernetes), EtcdVersion: r.Etcd, Addon: r.Addon, Pass: r.Rotation,
 		Work: Unapproved(s, Task{Step: r.Step, Node: n, Operation: r.Operation, Addon: r.Addon}),
 	}
 	if r.Via != nil {

@@ -10,10 +10,11 @@ import (
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/internal/kube"
+	"github.com/pawl/pawl/services/internal/pki"
 	"github.com/pawl/pawl/services/internal/remote"
 )
 
-const pki = "/etc/kubernetes/pki/"
+const pkiDir = "/etc/kubernetes/pki/"
 
 // Decode reads kubeadm's configuration into a struct.
 func (c *Contents) Decode(into any) error {
@@ -27,8 +28,8 @@ func (c *Contents) Decode(into any) error {
 // facts describes the cluster, and fails if the contents could not bring it back.
 func (c *Contents) facts() (f events.ArchiveFacts, err error) {
 	for _, ca := range []string{"ca", "front-proxy-ca", "etcd/ca"} {
-		if _, err := tls.X509KeyPair(c.Files[pki+ca+".crt"], c.Files[pki+ca+".key"]); err != nil {
-			return f, fmt.Errorf("it lacks %s%s.crt with its key", pki, ca)
+		if _, err := tls.X509KeyPair(c.Files[pkiDir+ca+".crt"], c.Files[pkiDir+ca+".key"]); err != nil {
+			return f, fmt.Errorf("it lacks %s%s.crt with its key", pkiDir, ca)
 		}
 	}
 	var stored struct {
@@ -42,14 +43,20 @@ func (c *Contents) facts() (f events.ArchiveFacts, err error) {
 	if err != nil {
 		return f, fmt.Errorf("kubeadm's configuration in it: %w", err)
 	}
-	needed := []string{pki + "sa.key", pki + "sa.pub"}
-	if api := stored.APIServer; api.Args.Has(kube.EncryptionFlag) {
-		needed = append(needed, api.OnHost(api.Args.Get(kube.EncryptionFlag)))
+	needed := []string{pkiDir + "sa.key", pkiDir + "sa.pub"}
+	encryption := stored.APIServer.EncryptionFile()
+	if encryption != "" {
+		needed = append(needed, encryption)
 	}
 	for _, file := range needed {
 		if len(c.Files[file]) == 0 {
 			return f, fmt.Errorf("it lacks %s", file)
 		}
+	}
+	f.Keyrings = events.Keyrings{
+		events.KeysCA:             pki.BundleRing(c.Files[kube.CACert]),
+		events.KeysServiceAccount: pki.ServiceAccountRing(c.Files[pki.ServiceAccountKeys], kube.Program{}),
+		events.KeysEncryption:     kube.EncryptionRing(c.Files[encryption]),
 	}
 	domain := stored.Networking.DNSDomain
 	_ = json.Unmarshal(c.Kubelet["clusterDomain"], &domain) // the kubelet's wins, if it has one

@@ -60,7 +60,11 @@ func finished(pod *corev1.Pod) bool {
 // losesData reports whether a drain would evict the pod and delete emptyDir data that nobody
 // has marked as disposable.
 func losesData(pod *corev1.Pod, allowed desired.Namespaces) bool {
-	if !evicted(pod) || allowed.Has(pod.Namespace) || pod.Annotations[safeToEvict] == "true" {
+	return evicted(pod) && keepsData(pod, allowed)
+}
+
+func keepsData(pod *corev1.Pod, allowed desired.Namespaces) bool {
+	if allowed.Has(pod.Namespace) || pod.Annotations[safeToEvict] == "true" {
 		return false
 	}
 	safe := strings.Fields(strings.ReplaceAll(pod.Annotations[safeVolumes], ",", " "))

@@ -38,10 +38,10 @@ type Step struct {
 }
 
 // NeedsSettings reports whether the step needs the manifest's free text, and the secrets named
-// in it, before it begins. A backup, a renewal and a reset never wait for them.
+// in it, before it begins. A backup, a renewal, a rotation and a reset never wait for them.
 func (s *Step) NeedsSettings() bool {
 	goal := s.Run.Goal
-	exempt := goal == events.GoalBackup || goal == events.GoalRenew || goal == events.GoalReset
+	exempt := goal == events.GoalBackup || goal == events.GoalRenew || goal == events.GoalRotate || goal == events.GoalReset
 	return !s.Attached && s.Step != events.Unlock && !exempt
 }
 

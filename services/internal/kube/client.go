@@ -4,8 +4,6 @@ package kube
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 )
 
@@ -39,6 +38,9 @@ const Flannel = "pawl-flannel"
 // NetworkPolicy names the objects of the controller that enforces NetworkPolicies, and is its
 // pods' app label.
 const NetworkPolicy = "pawl-network-policy"
+
+// RootCA names the ConfigMap, in every namespace, from which pods get the cluster's CA.
+const RootCA = "kube-root-ca.crt"
 
 // ErrNotReady means that an API server has answered, and named checks that fail.
 var ErrNotReady = errors.New("/readyz fails")
@@ -109,6 +111,15 @@ func Endpoint(kubeconfig []byte) string {
 	return strings.TrimPrefix(cfg.Host, "https://")
 }
 
+// TrustedCAs returns those of a kubeconfig, in PEM.
+func TrustedCAs(kubeconfig []byte) []byte {
+	cfg, err := credentials(kubeconfig)
+	if err != nil {
+		return nil
+	}
+	return cfg.CAData
+}
+
 // Close drops the client's connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
@@ -138,15 +149,13 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 	return info.GitVersion, err
 }
 
-// CAHash returns the SHA-256 of a CA's public key, as kubeadm's discovery
-// hash gives it, or nothing if pem is no certificate.
+// CAHash returns the identity of the cluster that a CA is of, or nothing if pem is no certificate.
 func CAHash(pem []byte) string {
 	certs, err := cert.ParseCertsPEM(pem)
 	if err != nil {
 		return ""
 	}
-	sum := sha256.Sum256(certs[0].RawSubjectPublicKeyInfo)
-	return hex.EncodeToString(sum[:])
+	return events.ClusterOf(certs[0])
 }
 
 // ParseVersion reads a version as Kubernetes and etcd report theirs. It returns zero, for unknown, if text is none.

@@ -18,21 +18,23 @@ func PawlKeyFile(pod []byte) string {
 	return ""
 }
 
+// EncryptionFile returns where the host has an API server's EncryptionConfiguration, if it is given one.
+func (p Program) EncryptionFile() string {
+	if !p.Args.Has(EncryptionFlag) {
+		return ""
+	}
+	return p.OnHost(p.Args.Get(EncryptionFlag))
+}
+
 // EncryptionOf returns what an API server does with Secrets under an
 // EncryptionConfiguration. It is empty if the file is not one, or has no key for them.
 func EncryptionOf(file []byte) events.Encryption {
-	var config struct {
-		Kind      string `json:"kind"`
-		Resources []struct {
-			Resources []string                     `json:"resources"`
-			Providers []map[string]json.RawMessage `json:"providers"`
-		} `json:"resources"`
-	}
+	var config encryptionFile
 	if yaml.Unmarshal(file, &config) != nil || config.Kind != "EncryptionConfiguration" {
 		return ""
 	}
 	for _, r := range config.Resources {
-		if !slices.ContainsFunc(r.Resources, func(name string) bool { return name == "secrets" || name == "*." || name == "*.*" }) {
+		if !slices.ContainsFunc(r.Resources, coversSecrets) {
 			continue
 		}
 		// The first entry that covers them decides, and its first provider writes.
@@ -45,4 +47,8 @@ func EncryptionOf(file []byte) events.Encryption {
 		return events.Decrypting
 	}
 	return ""
+}
+
+func coversSecrets(resource string) bool {
+	return resource == "secrets" || resource == "*." || resource == "*.*"
 }

@@ -26,6 +26,9 @@ type Record struct {
 	// EncryptionKey is the SHA-256 of the one file of keys that control planes may be given.
 	EncryptionKey string `json:"encryptionKey,omitempty"`
 
+	// Rotations are those in progress.
+	Rotations map[events.Keys]events.Published `json:"rotations,omitempty"`
+
 	resourceVersion string
 }
 

@@ -40,10 +40,16 @@ type location struct{ name, signer, file string }
 
 const kubernetes = "/etc/kubernetes/"
 
+// These hold a kubelet's certificates, each with its key. It has the second only if it asks the API for that.
+const (
+	KubeletClient  = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+	KubeletServing = "/var/lib/kubelet/pki/kubelet-server-current.pem"
+)
+
 // A kubelet uses the first of these files, and does not start if the second embeds
 // an expired certificate.
 var workerLocations = []location{
-	{Kubelet, CA, "/var/lib/kubelet/pki/kubelet-client-current.pem"},
+	{Kubelet, CA, KubeletClient},
 	{Kubelet, CA, kubernetes + Kubelet},
 }
 
@@ -76,7 +82,7 @@ func Files(role events.Role) string {
 	if role == events.ControlPlane {
 		locations = planeLocations
 	}
-	var files []string
+	files := []string{KubeletServing}
 	for _, p := range locations {
 		files = append(files, p.file)
 	}
@@ -105,37 +111,58 @@ func (c Certificate) Renewable(now time.Time) bool {
 // Read returns the certificates of a control plane.
 func Read(ctx context.Context, h *ssh.Host) ([]Certificate, error) {
 	out, err := h.Run(ctx, ssh.Script{Name: "certificates", Body: Script, Vars: map[string]string{"certificates": Files(events.ControlPlane)}})
-	return Parse(string(out)), err
+	return Parse(string(out)).Certificates(), err
 }
 
-// Parse returns the certificates that [Script] printed, in order of name. It
-// passes over any other line, and a file that holds no certificate.
-func Parse(output string) []Certificate {
-	found, keyed := map[string]*x509.Certificate{}, map[string]bool{}
+// Held is what [Script] printed, by path.
+type Held struct {
+	chains, trusts map[string][]*x509.Certificate
+	keyed          map[string]bool
+}
+
+// Parse passes over any other line, and a file that holds no certificate.
+func Parse(output string) Held {
+	h := Held{map[string][]*x509.Certificate{}, map[string][]*x509.Certificate{}, map[string]bool{}}
 	for line := range strings.Lines(output) {
-		switch words := strings.Fields(line); {
-		case len(words) == 2 && words[0] == "signer":
-			keyed[words[1]] = true
-		case len(words) == 3 && words[0] == "certificate":
-			if der, err := base64.StdEncoding.DecodeString(words[2]); err == nil {
-				found[words[1]], _ = x509.ParseCertificate(der)
-			}
-		case len(words) >= 3 && words[0] == "embedded":
-			text, _ := base64.StdEncoding.DecodeString(strings.Trim(words[2], `"'`)) // what is cut short holds no certificate
-			if chain, err := cert.ParseCertsPEM(text); err == nil {
-				found[words[1]] = chain[0]
-			}
+		words := strings.Fields(line)
+		if len(words) == 2 && words[0] == "signer" {
+			h.keyed[words[1]] = true
+		}
+		if len(words) < 3 {
+			continue
+		}
+		// What is cut short holds no certificate.
+		data, _ := base64.StdEncoding.DecodeString(strings.Trim(words[2], `"'`))
+		switch path := words[1]; words[0] {
+		case "certificate":
+			chain, _ := x509.ParseCertificates(data)
+			h.chains[path] = append(h.chains[path], chain...)
+		case "embedded":
+			h.chains[path] = append(h.chains[path], Certificates(data)...)
+		case "trusts":
+			h.trusts[path] = append(h.trusts[path], Certificates(data)...)
 		}
 	}
+	return h
+}
+
+// Certificates returns those in some PEM text, which has none if it cannot be read.
+func Certificates(text []byte) []*x509.Certificate {
+	chain, _ := cert.ParseCertsPEM(text)
+	return chain
+}
+
+// Certificates returns the first of each file, in order of name.
+func (h Held) Certificates() []Certificate {
 	signers := map[string]*x509.Certificate{}
 	var list []Certificate
 	for _, p := range planeLocations {
-		c := found[p.file]
-		if c == nil {
+		if len(h.chains[p.file]) == 0 {
 			continue
 		}
+		c := h.chains[p.file][0]
 		held := Certificate{Certificate: c, Name: p.name, Signer: signers[p.signer]}
-		if p.signer == "" && keyed[p.file] {
+		if p.signer == "" && h.keyed[p.file] {
 			signers[p.name], held.Signs = c, signedBy(p.name)
 		}
 		list = append(list, held)
@@ -153,4 +180,22 @@ func signedBy(ca string) (names []string) {
 		}
 	}
 	return names
+}
+
+// Authorities returns the files of a control plane's CAs, the cluster's first.
+func Authorities() (files []string) { return filesOf("") }
+
+// Leaves returns the files that hold a certificate from the CA in a file. Some are kubeconfigs.
+func Leaves(authority string) []string {
+	i := slices.IndexFunc(planeLocations, func(p location) bool { return p.file == authority })
+	return filesOf(planeLocations[i].name)
+}
+
+func filesOf(signer string) (files []string) {
+	for _, p := range planeLocations {
+		if p.signer == signer {
+			files = append(files, p.file)
+		}
+	}
+	return files
 }

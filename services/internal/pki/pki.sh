@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# Prints "certificate PATH BASE64" for each file that holds one, "embedded PATH BASE64" for each kubeconfig,
-# and "signer PATH" for each CA whose key is beside it. Keys share some of these files, and stay on the host.
+# Prints "certificate PATH BASE64" for each one in a file, "embedded PATH BASE64" and "trusts PATH BASE64" for a kubeconfig's
+# own and its CAs, and "signer PATH" for each CA whose key is beside it. Keys share some of these files, and stay on the host.
+
 : "${certificates?}"
 
 for path in $certificates; do
@@ -9,9 +10,11 @@ for path in $certificates; do
 	body='' inside=
 	for line in "${lines[@]}"; do
 		case $line in
-		*' client-certificate-data: '*) [[ $line == *'#'*client-* ]] || { echo "embedded $path ${line#*: }" && break; } ;;
-		*'-----BEGIN CERTIFICATE-----'*) inside=yes ;;
-		*'-----END CERTIFICATE-----'*) echo "certificate $path $body" && break ;;
+		*'#'*-data:*) ;;
+		*' client-certificate-data: '*) echo "embedded $path ${line#*: }" ;;
+		*' certificate-authority-data: '*) echo "trusts $path ${line#*: }" ;;
+		*'-----BEGIN CERTIFICATE-----'*) body='' inside=yes ;;
+		*'-----END CERTIFICATE-----'*) echo "certificate $path $body" && inside= ;;
 		*-----*) inside= ;;
 		*) [[ -z $inside ]] || body+=${line%$'\r'} ;;
 		esac

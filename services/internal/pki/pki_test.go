@@ -57,7 +57,7 @@ func TestParse(t *testing.T) {
 		},
 	} {
 		var got []string
-		for _, cert := range Parse(c.output) {
+		for _, cert := range Parse(c.output).Certificates() {
 			got = append(got, fmt.Sprint(cert.Name, " ", cert.NotAfter.Sub(now).Hours()/24, " ", cert.Renewable(now)))
 		}
 		if got := strings.Join(got, ", "); got != c.want {
@@ -68,7 +68,7 @@ func TestParse(t *testing.T) {
 
 func TestACASignsWhatCannotBeRead(t *testing.T) {
 	const ca = kubernetes + "pki/ca.crt"
-	got := strings.Join(Parse(line(t, ca, 3000) + "signer " + ca)[0].Signs, " ")
+	got := strings.Join(Parse(line(t, ca, 3000) + "signer " + ca).Certificates()[0].Signs, " ")
 	if want := "apiserver apiserver-kubelet-client admin.conf super-admin.conf controller-manager.conf scheduler.conf"; got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}

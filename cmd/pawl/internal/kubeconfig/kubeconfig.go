@@ -1,5 +1,5 @@
-// Package kubeconfig puts the administrator's credentials in a file, and keeps
-// whatever else the file holds.
+// Package kubeconfig writes personal kubeconfigs, and puts the administrator's credentials
+// in a file without harm to whatever else that holds.
 package kubeconfig
 
 import (
@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/gitignore"
+	"github.com/pawl/pawl/events"
 )
 
 // A File is a kubeconfig on the operator's machine, which may not exist yet.
@@ -112,11 +113,12 @@ func (f *File) merge(admin []byte, take bool) (merged []byte, context string, er
 	return merged, context, err
 }
 
-// addCluster returns the name of the file's entry for a cluster, which its CA identifies.
+// addCluster returns the name of the file's entry for a cluster, which its CA identifies, and gives that the CAs of today.
 func (f *File) addCluster(name string, cluster *api.Cluster) string {
 	all := f.config.Clusters
 	for _, known := range slices.Sorted(maps.Keys(all)) {
-		if ca := all[known].CertificateAuthorityData; len(ca) > 0 && bytes.Equal(ca, cluster.CertificateAuthorityData) {
+		if sameCluster(all[known].CertificateAuthorityData, cluster.CertificateAuthorityData) {
+			all[known].CertificateAuthorityData = cluster.CertificateAuthorityData
 			return known
 		}
 	}
@@ -126,6 +128,12 @@ func (f *File) addCluster(name string, cluster *api.Cluster) string {
 	}
 	all[name] = cluster
 	return name
+}
+
+func sameCluster(a, b []byte) bool {
+	first, errFirst := cert.ParseCertsPEM(a)
+	second, errSecond := cert.ParseCertsPEM(b)
+	return len(a) > 0 && bytes.Equal(a, b) || errFirst == nil && errSecond == nil && events.ClusterOf(first[0]) == events.ClusterOf(second[0])
 }
 
 func (f *File) usedOnlyFor(user, cluster string) bool {

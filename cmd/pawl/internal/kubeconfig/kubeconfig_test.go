@@ -8,18 +8,23 @@ import (
 	"encoding/pem"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 )
 
-func certificate(t *testing.T, subject string) []byte {
+func certificate(t *testing.T, subject pkix.Name) []byte {
 	t.Helper()
 	public, private, err := ed25519.GenerateKey(nil)
 	check(t, err)
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: subject}}
+	template := &x509.Certificate{Subject: subject}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	check(t, err)
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
@@ -31,7 +36,7 @@ func adminConf(t *testing.T, name, server, ca string) []byte {
 	const user = "kubernetes-admin"
 	text, err := clientcmd.Write(api.Config{
 		Clusters:       map[string]*api.Cluster{name: {Server: server, CertificateAuthorityData: []byte(ca)}},
-		AuthInfos:      map[string]*api.AuthInfo{user: {ClientCertificateData: certificate(t, user), ClientKeyData: []byte(rand.Text())}},
+		AuthInfos:      map[string]*api.AuthInfo{user: {ClientCertificateData: certificate(t, pkix.Name{CommonName: user}), ClientKeyData: []byte(rand.Text())}},
 		Contexts:       map[string]*api.Context{user + "@" + name: {Cluster: name, AuthInfo: user}},
 		CurrentContext: user + "@" + name,
 	})
@@ -104,6 +109,38 @@ func TestTheClustersOwnFileIsRenewedInPlace(t *testing.T) {
 	}
 	if ignored, err := os.ReadFile(".gitignore"); string(ignored) != "/config\n" {
 		t.Errorf("git ignores %q, with error %v", ignored, err)
+	}
+}
+
+func TestAClusterKeepsItsEntryWhenItsCAIsRotated(t *testing.T) {
+	t.Chdir(t.TempDir())
+	first := certificate(t, pkix.Name{CommonName: "kubernetes"})
+	chain, err := cert.ParseCertsPEM(first)
+	check(t, err)
+	next := certificate(t, pkix.Name{Organization: []string{events.CAMaker}, SerialNumber: events.ClusterOf(chain[0])})
+	save(t, "config", adminConf(t, "other", "https://other:6443", "other CA"), false)
+
+	for _, cas := range [][]byte{first, slices.Concat(first, next), next} {
+		admin := adminConf(t, "prod", "https://prod:6443", string(cas))
+		saved, context := save(t, "config", admin, false)
+		wantLogin(t, saved, context, admin)
+		if len(saved.Clusters) != 2 || len(saved.Contexts) != 2 {
+			t.Errorf("the file has %d clusters and %d contexts", len(saved.Clusters), len(saved.Contexts))
+		}
+	}
+}
+
+func TestAKubeconfigForOIDCHoldsNoKey(t *testing.T) {
+	provider := &desired.OIDC{IssuerURL: "https://login.example.com", ClientID: "kubectl", UsernameClaim: "sub", GroupsClaim: "groups"}
+	text, err := ForOIDC("prod", events.Access{Server: "https://prod:6443", CA: "prod CA", OIDC: provider})
+	check(t, err)
+	loaded, err := clientcmd.Load(text)
+	check(t, err)
+	got, err := clientcmd.NewDefaultClientConfig(*loaded, nil).ClientConfig()
+	check(t, err)
+	const want = "oidc-login get-token --oidc-issuer-url=https://login.example.com --oidc-client-id=kubectl --oidc-extra-scope=groups"
+	if got.Host != "https://prod:6443" || string(got.CAData) != "prod CA" || got.KeyData != nil || strings.Join(got.ExecProvider.Args, " ") != want {
+		t.Errorf("got\n%s", text)
 	}
 }
 

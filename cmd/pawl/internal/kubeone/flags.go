@@ -35,7 +35,6 @@ var legacyFlags = []legacyFlag{
 	{"apply", "upgrade-machine-deployments", "", "false", false, noMachines},
 	{"apply", "backup", "b", "", true, "apply writes no archive of the cluster's keys: use pawl backup"},
 	{"apply", "no-init", "", "false", true, "pawl prepares a host only to add it to a cluster: use pawl plan to look without changing"},
-	{"apply", "rotate-encryption-key", "", "false", true, "pawl does not rotate keys: see docs/production.md"},
 	{"reset", "remove-binaries", "", "false", false, "the binaries stay. docs/hosts.md lists them"},
 	{"reset", "destroy-workers", "", "false", true, "delete the MachineDeployments with kubectl first, and wait for their servers to go"},
 	{"reset", "remove-volumes", "", "false", true, "delete the PersistentVolumeClaims with kubectl first"},

@@ -71,7 +71,7 @@ func (f Folder) serve(ctx context.Context, cluster string, use func(context.Cont
 		}
 		store.lead = func() {
 			launch("controller", func() error {
-				return controller.Run(ctx, controller.Config{Conn: conn, Log: log, Name: controllerName, Only: cluster})
+				return controller.Run(ctx, controller.Config{Conn: conn, Log: log, Name: controllerName, Only: cluster, Private: true})
 			})
 		}
 		store.Act = func() { close(approved); store.lead() }

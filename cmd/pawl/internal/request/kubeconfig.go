@@ -31,12 +31,20 @@ func (k *KubeconfigFile) path(m *manifest.Manifest) string {
 	return cmp.Or(k.file, m.Name+"-kubeconfig")
 }
 
+// wanted reports whether there is one to write. A provider hands out the credentials itself.
+func (k *KubeconfigFile) wanted(m *manifest.Manifest) bool {
+	return k != nil && !m.Cloud.Managed() && m.Access.WritesAdmin()
+}
+
 // check refuses, before the run, a file that could not be written safely after it.
 func (k *KubeconfigFile) check(ctx context.Context, m *manifest.Manifest) error {
 	if _, err := os.Stat(filepath.Dir(k.file)); err != nil {
 		return exit.BadInput("--kubeconfig-out: %w", err)
 	}
-	if m.Cloud.Managed() {
+	if k.file != "" && !m.Access.WritesAdmin() {
+		return exit.BadInput("--kubeconfig-out names a file, and the manifest's access.adminKubeconfig says that none is written")
+	}
+	if !k.wanted(m) {
 		return nil
 	}
 	file, err := kubeconfig.Open(k.path(m))
@@ -63,7 +71,7 @@ func (k *KubeconfigFile) write(ctx context.Context, client *stream.Client, m *ma
 }
 
 func (k *KubeconfigFile) save(ctx context.Context, client *stream.Client, m *manifest.Manifest, want events.Desired) (kubeContext string, err error) {
-	admin, err := stream.Kubeconfig.Ask(ctx, client, m.Name, want)
+	admin, err := stream.Kubeconfig.Named(client.As).Ask(ctx, client, m.Name, want)
 	if err != nil {
 		return "", err
 	}

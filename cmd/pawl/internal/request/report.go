@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/local"
@@ -57,9 +58,9 @@ func (r *Runner) finish(ctx context.Context, opened *local.Store, m *manifest.Ma
 	case report.Result == nil:
 		advice = "To follow it: pawl audit --follow --cluster " + m.Name + " --nats " + r.Store.String()
 	case report.Outcome != events.Done:
-	case req.Kubeconfig != nil && !m.Cloud.Managed(): // a provider hands out the credentials itself
-		advice, err = req.Kubeconfig.write(ctx, opened.Stream, m, r.Desired(m, events.GoalApply))
-		if err == nil {
+	case req.Kubeconfig.wanted(m):
+		advice, err = req.Kubeconfig.write(ctx, opened.Stream, m, events.Desired{Manifest: m.Text, Actor: r.Actor})
+		if advice = strings.TrimSpace(req.Advice + "\n" + advice); err == nil {
 			report.Kubeconfig = req.Kubeconfig.path(m)
 		}
 	default:

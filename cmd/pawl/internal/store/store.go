@@ -87,6 +87,16 @@ func (l *Location) Tell(ctx context.Context, cluster string, temporary bool, do 
 	return l.explain(folder.Tell(ctx, cluster, do))
 }
 
+// Record is [Location.Tell] for what must stay in the log. It makes a folder that is missing.
+func (l *Location) Record(ctx context.Context, cluster string, do Use) error {
+	if _, err := os.Stat(l.Dir); errors.Is(err, fs.ErrNotExist) && !l.Served() {
+		if err := l.Own(ctx, cluster, func(context.Context, *local.Store) error { return nil }); err != nil {
+			return err
+		}
+	}
+	return l.Tell(ctx, cluster, false, do)
+}
+
 // Create is [Location.Own] that also makes a server's streams if they are missing.
 func (l *Location) Create(ctx context.Context, cluster string, do Use) error {
 	if !l.Served() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/pawl/pawl/events"
 )
@@ -93,6 +94,13 @@ func describe(e events.Event) (summary string, details []string) {
 		return plural(len(data.Servers), "server") + " assigned", details
 	case events.ServersMissing:
 		return plural(len(data.Nodes), "host") + " with no address yet", nil
+	case events.CredentialIssued:
+		what := "a credential"
+		if data.Admin {
+			what = "the administrator's credential"
+		}
+		return fmt.Sprintf("%s for %s, in groups %q, until %s, was given to %s", what, data.User, data.Groups, data.Expires.UTC().Format(time.RFC3339), who(data.Actor)),
+			[]string{"SHA-256 " + data.Fingerprint}
 	case events.Paused:
 		return strings.TrimSuffix(fmt.Sprintf("paused by %s: %s", who(data.Actor), data.Reason), ": "), nil
 	case events.Resumed:

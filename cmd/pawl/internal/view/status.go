@@ -49,6 +49,7 @@ func Status(w io.Writer, s events.Status) {
 	table(w, "", withExpiries(rows, s.Nodes))
 	addons(w, s.Addons)
 	etcdAndBackup(w, s, time.Now())
+	rotations(w, s.Rotations)
 	unfinished(w, s.Unfinished)
 	if s.Refused != nil {
 		fmt.Fprintf(w, "\nThe latest manifest, from %s, was refused:\n", printable(who(s.Refused.Actor)))
@@ -74,6 +75,16 @@ func addons(w io.Writer, applied []events.AddonFacts) {
 	}
 	if len(names) > 0 {
 		fmt.Fprintln(w, "Add-ons:", printable(strings.Join(names, ", ")))
+	}
+}
+
+func rotations(w io.Writer, all []events.RotationStatus) {
+	for _, r := range all {
+		left := ""
+		if len(r.Left) > 0 {
+			left = ", on " + firstFew(r.Left)
+		}
+		fmt.Fprintln(w, printable(fmt.Sprintf("A rotation of the %s to %s is in progress. Next is its %s pass%s: pawl rotate %[1]s", r.Keys, r.Key, r.Pass, left)))
 	}
 }
 

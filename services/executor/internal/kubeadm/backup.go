@@ -96,6 +96,9 @@ func checkCanBackUp(w *step.Work, files remote.Files) error {
 			Fix:     "finish the upgrade with pawl apply",
 		}
 	}
+	if strings.HasPrefix(string(files[operationFile]), string(events.Rekey)+" "+string(events.Begun)) {
+		return &events.Fault{Kind: events.Permanent, Message: "it is in the middle of a rotation's pass, so its keys may be half written", Fix: "finish that with pawl apply"}
+	}
 	return nil
 }
 

@@ -43,6 +43,7 @@ if sets certificate; then
 	# kubeadm keeps a certificate that exists. The API server reloads a new one by itself.
 	rm -f "$kubernetes"/pki/apiserver.{crt,key}
 	run_kubeadm init phase certs apiserver --config "$config"
+	keep_both_cas
 fi
 if sets static-pods; then
 	[[ $edited == *static-pods* ]] || keep_unchanged_pods

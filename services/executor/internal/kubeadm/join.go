@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -39,7 +40,7 @@ func Join(ctx context.Context, w *step.Work) error {
 	config.Discovery.File.KubeConfigPath = step.FilesDir + "/" + discoveryFile
 	var keys []string
 	if w.Target.Role == events.ControlPlane {
-		config.ControlPlane, keys = &joinControlPlane{apiEndpoint{w.Target.Host.PrivateAddress}}, sharedKeys
+		config.ControlPlane, keys = &joinControlPlane{apiEndpoint{w.Target.Host.PrivateAddress}}, append(rotationFiles(), sharedKeys...)
 	}
 	plane, err := w.OpenPlane(ctx, w.Via, append([]string{kube.CACert}, keys...)...)
 	if err != nil {
@@ -52,10 +53,11 @@ func Join(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	for _, path := range keys {
-		if len(plane.Files[path]) == 0 {
+		if len(plane.Files[path]) > 0 {
+			files[strings.TrimPrefix(path, "/etc/kubernetes/")] = plane.Files[path]
+		} else if slices.Contains(sharedKeys, path) {
 			return fmt.Errorf("%s has no %s, which a new control plane needs", w.Via.Name(), path)
 		}
-		files[strings.TrimPrefix(path, "/etc/kubernetes/")] = plane.Files[path]
 	}
 	if config.ControlPlane != nil {
 		named, err := planeFiles(ctx, w, plane)
@@ -63,7 +65,7 @@ func Join(ctx context.Context, w *step.Work) error {
 			return err
 		}
 		addHostFiles(files, named)
-		config.Patches, err = reuseEtcdFolder(ctx, w, files)
+		config.Patches, err = planePatches(ctx, w, files, plane.Files)
 		if err != nil {
 			return err
 		}

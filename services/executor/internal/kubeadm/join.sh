@@ -10,5 +10,6 @@ place_keys
 place_files
 systemctl enable kubelet
 run_kubeadm join --config "$config"
+keep_both_cas
 place_static_pods
 settle

@@ -71,6 +71,17 @@ place_keys() {
 	find "$kubernetes/pki" -name '*.crt' -exec chmod 644 {} +
 }
 
+# keep_both_cas puts back what kubeadm leaves out of a control plane's files in the middle of a rotation of the CA.
+keep_both_cas() {
+	local file bundle served=$kubernetes/pki/apiserver.crt bridge=$kubernetes/pki/pawl-bridge.crt
+	[[ -f $kubernetes/pki/pawl-signer.crt ]] || return 0
+	bundle=$(base64 -w0 <"$kubernetes/pki/ca.crt")
+	for file in "$kubernetes"/{admin,super-admin,kubelet,controller-manager,scheduler}.conf; do
+		[[ ! -f $file ]] || sed "s|\( certificate-authority-data: \).*|\1$bundle|" "$file" | put "$file" 600
+	done
+	[[ ! -f $bridge || $(<"$served") == *"$(<"$bridge")"* ]] || cat "$served" "$bridge" | put "$served"
+}
+
 # record_lineage LINEAGE notes which of the cluster's histories the host holds.
 record_lineage() {
 	if [[ -n $1 ]]; then put "$home/lineage" <<<"$1"; else rm -f "$home/lineage"; fi

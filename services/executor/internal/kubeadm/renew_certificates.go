@@ -102,9 +102,10 @@ func renewals(certs []pki.Certificate, now time.Time) (map[string]string, error)
 // addresses come from the old certificates.
 type signingConfig struct {
 	metav1.TypeMeta
-	KubernetesVersion string `json:"kubernetesVersion"`
-	Algorithm         string `json:"encryptionAlgorithm,omitempty"`
-	Validity          string `json:"certificateValidityPeriod,omitempty"`
+	KubernetesVersion string          `json:"kubernetesVersion"`
+	Algorithm         string          `json:"encryptionAlgorithm,omitempty"`
+	Validity          metav1.Duration `json:"certificateValidityPeriod,omitzero"`
+	CAValidity        metav1.Duration `json:"caCertificateValidityPeriod,omitzero"`
 }
 
 // signingPolicy returns the cluster's stored signing settings, or kubeadm's defaults

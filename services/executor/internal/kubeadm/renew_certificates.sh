@@ -50,6 +50,7 @@ for name in $names; do
 	say "renewing $name"
 	run_kubeadm certs renew "$name" --config "$config"
 done
+keep_both_cas
 find "$kubernetes/pki" "$kubernetes"/*.conf -type f -exec sync -d {} +
 rm -rf "$kept"
 

@@ -99,7 +99,7 @@ func restoredFiles(ctx context.Context, w *step.Work, c *archive.Contents) (map[
 	addHostFiles(files, named)
 
 	node := initDocument(w)
-	node.Patches, err = reuseEtcdFolder(ctx, w, files)
+	node.Patches, err = planePatches(ctx, w, files, c.Files)
 	if err != nil {
 		return nil, err
 	}

@@ -47,5 +47,6 @@ fi
 # kubeadm points the kubelet at its renewed certificate only if that file is there.
 wait_for 30 test -e /var/lib/kubelet/pki/kubelet-client-current.pem || true
 run_kubeadm init phase kubelet-finalize all --config "$config"
+keep_both_cas
 record_lineage "$lineage"
 settle

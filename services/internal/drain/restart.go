@@ -1,0 +1,124 @@
+package drain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/kubectl/pkg/util/podutils"
+
+	"github.com/pawl/pawl/events"
+)
+
+// A Restart replaces the pods of one Node that may hold an old key.
+type Restart struct {
+	Retirement
+	API  kubernetes.Interface
+	Node string
+	// Timeout is for each pod, from its eviction until its successor is ready.
+	Timeout time.Duration
+	// Wanted is called before each pod, and ends the restart if it fails.
+	Wanted func(context.Context) error
+	Say    func(string)
+}
+
+const restartPoll = 500 * time.Millisecond
+
+// Run evicts them one at a time, so that disruption budgets hold and a pod that does not come back stops it.
+func (r Restart) Run(ctx context.Context) error {
+	pods, err := r.API.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: r.onNode()})
+	if err != nil {
+		return &events.Fault{Kind: events.Transient, Message: "listing the pods of " + r.Node + ": " + err.Error(), Fix: "see pawl status"}
+	}
+	for _, pod := range pods.Items {
+		if !r.isHeldBy(&pod) || !r.mayRestart(&pod) {
+			continue
+		}
+		if err := r.Wanted(ctx); err != nil {
+			return err
+		}
+		if err := r.replace(ctx, &pod); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r Restart) onNode() string {
+	return fields.OneTermEqualSelector("spec.nodeName", r.Node).String()
+}
+
+var errNoSuccessor = errors.New("no successor is ready")
+
+func (r Restart) replace(ctx context.Context, pod *corev1.Pod) error {
+	name, wanted := pod.Namespace+"/"+pod.Name, -1
+	r.Say("restarting " + name)
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID))}
+	var obstacle error
+	advance := func(ctx context.Context) error {
+		ready, present, err := r.siblings(ctx, pod)
+		switch {
+		case err != nil:
+			return err
+		case !present && ready < wanted:
+			return errNoSuccessor
+		case !present:
+			return nil
+		case wanted < 0:
+			wanted = ready
+		}
+		if err := r.API.PolicyV1().Evictions(pod.Namespace).Evict(ctx, eviction); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+		return errors.New("it has not stopped")
+	}
+	err := wait.PollUntilContextTimeout(ctx, restartPoll, r.Timeout, true, func(ctx context.Context) (bool, error) {
+		err := advance(ctx)
+		if err != nil && ctx.Err() == nil {
+			if obstacle != nil && apierrors.IsTooManyRequests(err) {
+				r.Say(fmt.Sprintf("waiting to restart %s: %v", name, err))
+			}
+			obstacle = err
+		}
+		return err == nil, nil
+	})
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	return &events.Fault{
+		Kind: events.Permanent, Message: fmt.Sprintf("pod %s was not restarted within %v: %v", name, r.Timeout, obstacle),
+		Fix: fmt.Sprintf("see kubectl -n %s get pods,pdb, or raise rollout.drainTimeout; the same command goes on from there", pod.Namespace),
+	}
+}
+
+// siblings counts the ready pods of a pod's kind, and reports whether it is still there itself.
+func (r Restart) siblings(ctx context.Context, pod *corev1.Pod) (ready int, present bool, err error) {
+	kind := labels.Set(maps.Clone(pod.Labels))
+	delete(kind, appsv1.ControllerRevisionHashLabelKey)
+	delete(kind, "pod-template-generation")
+	options := metav1.ListOptions{LabelSelector: kind.String()}
+	if metav1.GetControllerOf(pod).Kind == "DaemonSet" {
+		options.FieldSelector = r.onNode()
+	}
+	pods, err := r.API.CoreV1().Pods(pod.Namespace).List(ctx, options)
+	if err != nil {
+		return 0, false, err
+	}
+	for _, other := range pods.Items {
+		if present = present || other.UID == pod.UID; !finished(&other) && podutils.IsPodReady(&other) {
+			ready++
+		}
+	}
+	return ready, present, nil
+}
