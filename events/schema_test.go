@@ -55,6 +55,8 @@ func TestSchemaIsCurrent(t *testing.T) {
 	}
 	define(Status{})
 	define(Plan{})
+	define(AccessRequest{})
+	define(Access{})
 
 	text, err := json.MarshalIndent(root, "", "  ")
 	must(t, err)
