@@ -142,6 +142,8 @@ type HolderSurvey struct {
 	Keys Keys `json:"keys"`
 	// Allowed is the manifest's rollout.deleteEmptyDirData.
 	Allowed desired.Namespaces `json:"allowed,omitempty"`
+	// LeftBehind names the Nodes that the run goes on without. Their pods do not count.
+	LeftBehind []string `json:"leftBehind,omitempty"`
 }
 
 // Holders are what may still need an old key, beside the nodes' own programs.

@@ -2,6 +2,7 @@ package events
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/pawl/pawl/events/desired"
 )
@@ -54,6 +55,17 @@ type Actor struct {
 	Job     string `json:"job,omitempty"`
 	Commit  string `json:"commit,omitempty"`
 	Version string `json:"version,omitempty"`
+}
+
+// maxActorField is the most bytes of each field that the log takes.
+const maxActorField = 256
+
+// Clipped returns the actor as the log may have it. A sender can say anything of itself.
+func (a Actor) Clipped() Actor {
+	for _, field := range []*string{&a.Authenticated, &a.User, &a.Host, &a.Job, &a.Commit, &a.Version} {
+		*field = strings.ToValidUTF8((*field)[:min(len(*field), maxActorField)], "")
+	}
+	return a
 }
 
 // String names the actor for people.

@@ -94,13 +94,14 @@ func TestAServedCredentialIsForWhoAsksAndWhatTheManifestAllows(t *testing.T) {
 		t.Fatalf("%d refused requests reached the cluster", n)
 	}
 
-	claim := events.Actor{User: "someone", Authenticated: "root"}
+	claim := events.Actor{Authenticated: "root", Job: strings.Repeat("x", 900<<10)}
 	access, err := stream.Access.Named("ada").Ask(s.ctx, s.Client, cluster, events.AccessRequest{Request: signer.request(ada), TTL: hour, Actor: claim})
 	check(t, err)
 	chain, err := cert.ParseCertsPEM([]byte(access.Certificate))
 	check(t, err)
 	if count(s, func(_ events.Event, c events.CredentialIssued) bool {
-		return c.User == "ada" && slices.Equal(c.Groups, ada.Organization) && c.Expires.Equal(chain[0].NotAfter) && c.Actor.Authenticated == "ada"
+		return c.User == "ada" && slices.Equal(c.Groups, ada.Organization) && c.Expires.Equal(chain[0].NotAfter) &&
+			c.Actor.Authenticated == "ada" && len(c.Actor.Job) == 256
 	}) != 1 {
 		t.Error("the credential was handed out, and the log does not have it with who asked")
 	}

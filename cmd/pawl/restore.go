@@ -40,6 +40,9 @@ If it is stopped or killed, the same command finishes the job.`,
 			if slices.Contains(a.runner.Options.OldKeys, events.KeysCA) {
 				req.Kubeconfig = new(request.KubeconfigFile) // the one from before the restore is void
 			}
+			if slices.Contains(a.runner.Options.OldKeys, events.KeysServiceAccount) {
+				req.Advice = "Pods that outlived the restore have tokens of the newer key, for up to an hour. pawl reboot gives them others at once."
+			}
 			return a.runner.Restore(cmd.Context(), req)
 		},
 	}

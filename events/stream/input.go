@@ -185,9 +185,7 @@ func (m inboxMessage) withActor(request events.Data) events.Data {
 		} else {
 			a.User = cmp.Or(a.User, name)
 		}
-		for _, field := range []*string{&a.Authenticated, &a.User, &a.Host, &a.Job, &a.Commit, &a.Version} {
-			*field = strings.ToValidUTF8((*field)[:min(len(*field), maxText)], "")
-		}
+		*a = a.Clipped()
 	}
 	switch data := request.(type) {
 	case events.Desired:

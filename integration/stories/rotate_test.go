@@ -115,7 +115,7 @@ func TestRotate(t *testing.T) {
 	s.until(lab.Operator, "(($(date +%s) > "+s.sh("date -d '%s' +%%s", ends.Format(time.RFC3339))+"))")
 	s.refused("alice")
 
-	s.says(s.pawl(2, restore), `keys that the cluster has dropped.*: ca \w{12}, service-account-key \w{12}, encryption-key pawl\n`, `--old-keys ca,service-account-key,encryption-key`)
+	s.says(s.pawl(2, restore), `keys that the cluster has replaced.*: ca \w{12}, service-account-key \w{12}, encryption-key pawl\n`, `--old-keys ca,service-account-key,encryption-key`)
 	s.pawl(2, restore+" --old-keys ca")
 	s.pawl(0, restore+" --old-keys ca,service-account-key,encryption-key")
 	s.equal("the workers' steps", strings.Join(slices.Sorted(strings.SplitSeq(s.among(`w. (rekey|join)`), ", ")), ", "), "w1 rekey, w2 rekey")
@@ -168,7 +168,7 @@ func TestRotationKilled(t *testing.T) {
 
 	// A worker that misses a whole rotation is still this cluster's.
 	s.must(s.Off(t.Context(), "w2"))
-	s.pawl(0, "rotate ca -y --waive ssh:w2,old-keys:cluster --reason 'it is away'")
+	s.pawl(0, "rotate ca -y --restart-pods --waive ssh:w2 --reason 'it is away'")
 	s.must(s.On(t.Context(), "w2"))
 	s.sh("rm -r .pawl")
 	s.pawl(0, "apply -y")

@@ -164,7 +164,7 @@ func (t *term) record(ctx context.Context, cluster string, certificate []byte, a
 	actor.Authenticated = t.authenticated(ctx)
 	entry := issue{events.CredentialIssued{
 		Admin: admin, User: c.Subject.CommonName, Groups: c.Subject.Organization, Expires: c.NotAfter,
-		Fingerprint: fmt.Sprintf("%x", sha256.Sum256(c.Raw)), Actor: actor,
+		Fingerprint: fmt.Sprintf("%x", sha256.Sum256(c.Raw)), Actor: actor.Clipped(),
 	}, make(chan error, 1)}
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()

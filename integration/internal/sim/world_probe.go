@@ -201,7 +201,7 @@ func (r round) observeCluster() events.ClusterObserved {
 		seen.DNS = &events.DNSFacts{Ready: check(!r.deadDNS && c.networked(), "its pod is not ready")}
 		r.observeNodes(&seen)
 		if seen.Rotations = c.rotations; r.ask.Holders != nil && (r.ask.Census || c.rotations[r.ask.Holders.Keys].Pass == events.PassIssue) {
-			seen.Holders = r.holders(r.ask.Holders.Keys)
+			seen.Holders = r.holders(r.ask.Holders)
 		}
 		r.observeLosses(&seen)
 		r.compareCluster(&seen)

@@ -113,14 +113,22 @@ func (s *State) Holders(keys events.Keys) (found Blockers) {
 	return found
 }
 
-// RetiredIn returns the keys of some kind that an archive accepts, and the cluster no longer does.
+// RetiredIn returns the keys of some kind that an archive would bring back: those that the cluster
+// no longer accepts, or else the one that it has stopped using.
 func (s *State) RetiredIn(a *events.ArchiveFacts, keys events.Keys) []string {
 	if ring, known := s.keyrings[keys]; known && rotatable(ring) {
-		return ring.Lacks(a.Keyrings[keys].Accepts)
+		return retired(ring, a.Keyrings[keys])
 	}
 	// With every control plane lost, and the log too, only the workers can tell.
 	if n := First(s.Listed(), func(n *Node) bool { return rotatable(n.Keyring(keys)) }); n != nil {
-		return n.Keyring(keys).Lacks(a.Keyrings[keys].Accepts)
+		return retired(n.Keyring(keys), a.Keyrings[keys])
 	}
 	return nil
+}
+
+func retired(live, archived events.Keyring) []string {
+	if dropped := live.Lacks(archived.Accepts); len(dropped) > 0 || len(archived.Lacks(live.Uses)) == 0 {
+		return dropped
+	}
+	return archived.Uses
 }

@@ -39,7 +39,7 @@ func (c check) retiredKeys() facts.Blockers {
 			kinds, named = append(kinds, keys), append(named, string(keys)+" "+strings.Join(ids, " and "))
 		}
 	}
-	return facts.Block(facts.Conflict, nil, events.CheckOldKeys, "the archive brings back keys that the cluster has dropped, and with them every credential that they signed: %s", facts.Commas(named)).
+	return facts.Block(facts.Conflict, nil, events.CheckOldKeys, "the archive brings back keys that the cluster has replaced, and with them every credential that they signed: %s", facts.Commas(named)).
 		Fix("use a later archive; or consent with --old-keys %s, and rotate them again afterwards", strings.ReplaceAll(facts.Commas(kinds), " ", "")).
 		If(slices.ContainsFunc(kinds, func(keys events.Keys) bool { return !slices.Contains(c.Run.Options.OldKeys, keys) }))
 }

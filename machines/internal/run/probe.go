@@ -118,6 +118,9 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 	}
 	if rotation, _ := d.Rotation(options.Keys); cluster && options.Keys != "" && options.Keys != events.KeysEncryption && !d.Dropping(rotation) {
 		r.Holders = &events.HolderSurvey{Keys: options.Keys, Allowed: d.Manifest.Rollout.DeleteEmptyDirData}
+		for _, n := range facts.Filter(d.Active(), func(n *facts.Node) bool { return !n.Answers() && d.Waived("ssh", n) }) {
+			r.Holders.LeftBehind = append(r.Holders.LeftBehind, n.Name())
+		}
 	}
 	if cluster && d.ArchiveUnread() {
 		r.Origin = options.Origin

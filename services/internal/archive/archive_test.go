@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -78,11 +79,11 @@ func cluster(t *testing.T) Contents {
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), IsCA: true, BasicConstraintsValid: true}
 	c := Contents{
 		Cluster: "prod", Taken: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), Settings: events.Settings{events.PartKubelet: "abc"},
-		Files: remote.Files{pki + "sa.key": []byte("key"), pki + "sa.pub": []byte("pub"), "/etc/clé secrète.yaml": []byte("keys")},
+		Files: remote.Files{pkiDir + "sa.key": []byte("key"), pkiDir + "sa.pub": []byte("pub"), "/etc/clé secrète.yaml": []byte("keys")},
 	}
 	for _, ca := range []string{"ca", "front-proxy-ca", "etcd/ca"} {
-		c.Files[pki+ca+".crt"] = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(nil, template, template, public, private))})
-		c.Files[pki+ca+".key"] = pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))})
+		c.Files[pkiDir+ca+".crt"] = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(nil, template, template, public, private))})
+		c.Files[pkiDir+ca+".key"] = pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))})
 	}
 	check(t, json.Unmarshal([]byte(`{"kubernetesVersion": "v1.34.3", "controlPlaneEndpoint": "api.example.com:6443",
 		"networking": {"podSubnet": "10.244.0.0/16", "serviceSubnet": "10.96.0.0/12", "dnsDomain": "cluster.local"},
@@ -224,7 +225,10 @@ func TestFormat1(t *testing.T) {
 		Kubernetes: must(desired.ParseVersion("1.34.3")), Revision: 3,
 		Endpoint: "api.example.com:6443", Pods: "10.244.0.0/16", Services: "10.96.0.0/12", Domain: "cluster.local",
 	}
-	if a.Facts != want || a.Settings[events.PartKubelet] != "abc" {
+	if got := a.Facts.Keyrings[events.KeysCA].Uses; !slices.Equal(got, []string{want.CA[:12]}) {
+		t.Errorf("its CA is %q", got)
+	}
+	if a.Facts.Keyrings = nil; !reflect.DeepEqual(a.Facts, want) || a.Settings[events.PartKubelet] != "abc" {
 		t.Errorf("got  %+v, %v\nwant %+v", a.Facts, a.Settings, want)
 	}
 }
@@ -260,7 +264,7 @@ func TestOtherFilesAreRefused(t *testing.T) {
 		"needs a newer pawl":         {headerName, `{"format": 2, "taken": {}}`},
 		"not one of pawl's archives": {headerName, `{"format": 1}`, "files/../x", "", snapshotName, ""},
 		"not one of pawl's":          {"notes.txt", "hello"},
-		"lacks " + pki + "ca.crt":    {headerName, `{"format": 1}`, snapshotName, string(b.snapshot)},
+		"lacks " + pkiDir + "ca.crt": {headerName, `{"format": 1}`, snapshotName, string(b.snapshot)},
 	} {
 		var file bytes.Buffer
 		encrypted := must(age.Encrypt(&file, must(parseRecipients(b.to.Recipients))...))
@@ -277,7 +281,7 @@ func TestOtherFilesAreRefused(t *testing.T) {
 }
 
 func TestABackupThatCouldNotBeRestoredIsNotTaken(t *testing.T) {
-	for _, file := range []string{pki + "ca.key", pki + "sa.key", "/etc/clé secrète.yaml"} {
+	for _, file := range []string{pkiDir + "ca.key", pkiDir + "sa.key", "/etc/clé secrète.yaml"} {
 		b := newBench(t)
 		delete(b.contents.Files, file)
 		_, err := b.trySave()

@@ -46,7 +46,7 @@ func (r Retirement) Holders(ctx context.Context, api kubernetes.Interface, notRe
 	nodes := map[string]bool{}
 	err := eachItem(ctx, api.CoreV1().Pods(metav1.NamespaceAll).List, func(pod *corev1.Pod) {
 		switch {
-		case !r.isHeldBy(pod):
+		case !r.isHeldBy(pod), slices.Contains(r.LeftBehind, pod.Spec.NodeName):
 		case r.mayRestart(pod) && !slices.Contains(notReady, pod.Spec.NodeName):
 			found.Pods.Add(pod.Namespace, pod.Name)
 			nodes[pod.Spec.NodeName] = true

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"strings"
 
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/services/executor/internal/step"
 )
 
@@ -16,9 +17,7 @@ var deletePlaintextScript string
 func deletePlaintextCopies(ctx context.Context, w *step.Work) error {
 	var deleted []string
 	for _, t := range w.Hosts {
-		on := w.Substep("on-" + t.ID)
-		on.Target, on.Via = &t, &t
-		on.Say = func(text string) { w.Say(t.Name() + ": " + text) }
+		on := onHost(w, t)
 		if err := Defragment(ctx, on); err != nil {
 			return err
 		}
@@ -31,4 +30,12 @@ func deletePlaintextCopies(ctx context.Context, w *step.Work) error {
 	}
 	w.Output = strings.Join(deleted, "\n")
 	return nil
+}
+
+// onHost is the part of a step on several hosts that is on one of them.
+func onHost(w *step.Work, t events.Target) *step.Work {
+	on := w.Substep("on-" + t.ID)
+	on.Target, on.Via = &t, &t
+	on.Say = func(text string) { w.Say(t.Name() + ": " + text) }
+	return on
 }

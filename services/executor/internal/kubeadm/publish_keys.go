@@ -37,8 +37,9 @@ func PublishKeys(ctx context.Context, w *step.Work) error {
 	case r.Keys == events.KeysCA:
 		err = publishCA(ctx, w, plane)
 	case r.Keys == events.KeysEncryption && r.Pass == events.PassIssue:
-		if err = rewriteAll(ctx, w, plane); err == nil {
-			err = deletePlaintextCopies(ctx, w)
+		err = rewriteAll(ctx, w, plane)
+		for i := 0; i < len(w.Hosts) && err == nil; i++ {
+			err = Defragment(ctx, onHost(w, w.Hosts[i]))
 		}
 	}
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -51,7 +52,7 @@ func Rekey(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	addHostFiles(job.Files, h.Write)
-	job.Vars["obsolete"] = strings.Join(h.Delete, " ")
+	job.Vars["obsolete"], job.Vars["cut_off"] = strings.Join(h.Delete, " "), strconv.FormatBool(h.CutOff)
 	return w.Run(ctx, job)
 }
 

@@ -2,7 +2,7 @@
 # Replaces a node's keys. The programs that read them are stopped first, so that wherever this
 # is cut short, none runs on with keys that the files no longer show.
 
-: "${files?}" "${node?}" "${operation?}" "${aim?}" "${next_file?}" "${pods?}" "${obsolete?}"
+: "${files?}" "${node?}" "${operation?}" "${aim?}" "${next_file?}" "${pods?}" "${obsolete?}" "${cut_off?}"
 
 # progress leaves the mark alone if it is another operation's.
 progress() { [[ $operation != rekey ]] || operate rekey "$1" "$aim"; }
@@ -33,6 +33,8 @@ if ! wait_for 30 have_stopped "${stopped[@]}"; then
 	systemctl start kubelet
 	diagnose "the runtime has not stopped ${stopped[*]}"
 fi
+# kube-proxy and the network plugin have read a CA that the API no longer shows, and would not say so.
+[[ $cut_off == false ]] || stop_containers 10 kube-system namespace
 for path in $obsolete; do rm -f "$path"; done
 write_files
 systemctl start kubelet

@@ -84,6 +84,7 @@ func (h *Host) rotateCAs(pass events.Pass, next Next) error {
 // Follow gives a worker the cluster's CAs as a control plane has them, and certificates from the one that signs.
 func (h *Host) Follow(plane remote.Files) error {
 	own := pki.Certificates(h.Files[kube.CACert])
+	h.CutOff = len(pki.BundleRing(h.Files[kube.CACert]).Lacks(pki.BundleRing(plane[kube.CACert]).Uses)) > 0
 	h.put(kube.CACert, plane[kube.CACert])
 	// Only a CA that the cluster still trusts can vouch for the names in it, so the kubelet asks for another.
 	if served := pki.Certificates(h.Files[pki.KubeletServing]); len(served) > 0 && pki.Issuer(served[0], own) != nil && pki.Issuer(served[0], pki.Certificates(plane[kube.CACert])) == nil {

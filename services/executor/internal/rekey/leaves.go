@@ -68,7 +68,11 @@ func (h *Host) follow(from remote.Files, file string) error {
 	}
 	leaves := pki.Leaves(file)
 	if served := pki.Certificates(h.Files[pki.KubeletServing]); len(served) > 0 && pki.Issuer(served[0], pki.Certificates(from[file])) != nil {
-		leaves = append(leaves, pki.KubeletServing)
+		if h.isOwnServingPair() {
+			leaves = append(leaves, pki.KubeletServing)
+		} else {
+			h.Delete = append(h.Delete, pki.KubeletServing)
+		}
 	}
 	for _, leaf := range leaves {
 		switch {
@@ -83,6 +87,17 @@ func (h *Host) follow(from remote.Files, file string) error {
 		}
 	}
 	return nil
+}
+
+// isOwnServingPair reports whether the kubelet's serving certificate was issued to this node. Any other is
+// not signed again, or a host could have any name that it has seen in a handshake.
+func (h *Host) isOwnServingPair() bool {
+	pair, err := tls.X509KeyPair(h.Files[pki.KubeletServing], h.Files[pki.KubeletServing])
+	return err == nil && pair.Leaf.Subject.String() == h.subject().String()
+}
+
+func (h *Host) subject() pkix.Name {
+	return pkix.Name{CommonName: "system:node:" + h.Name, Organization: []string{"system:nodes"}}
 }
 
 func (h *Host) followPair(file string, ca authority) error {
@@ -145,7 +160,7 @@ func (h *Host) reissue(file string, ca authority, certificate, key []byte) (newC
 	}
 	// A host must not get any name but its own by writing one in this file.
 	if slices.Contains(kubeletFiles, file) && file != pki.KubeletServing {
-		template.RawSubject, template.Subject = nil, pkix.Name{CommonName: "system:node:" + h.Name, Organization: []string{"system:nodes"}}
+		template.RawSubject, template.Subject = nil, h.subject()
 		template.DNSNames, template.IPAddresses = nil, nil
 		template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
 	}

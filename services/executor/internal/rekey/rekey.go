@@ -31,6 +31,8 @@ type Host struct {
 
 	Write  remote.Files
 	Delete []string
+	// CutOff is set for a worker that did not trust the CA which now signs.
+	CutOff bool
 }
 
 // Paths lists the files that a rekey reads, beside static pods and the configuration of encryption.

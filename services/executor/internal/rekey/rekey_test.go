@@ -39,6 +39,9 @@ func must[T any](value T, err error) T {
 func issue(from authority, name string) (certificate, key []byte) {
 	signer, key, _ := keyLike(&ecdsa.PublicKey{Curve: elliptic.P256()})
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotBefore: time.Now(), NotAfter: time.Now().Add(time.Hour), DNSNames: []string{"api"}}
+	if name == pki.KubeletServing {
+		template.Subject = hostOf(nil).subject()
+	}
 	if from.cert == nil {
 		template.IsCA, template.BasicConstraintsValid, from = true, true, authority{template, signer}
 	}
@@ -217,6 +220,20 @@ func TestAWorkerFollowsUnderItsOwnName(t *testing.T) {
 	}
 	if back[pki.KubeletServing] != nil || ring(back, events.KeysCA).Reached(next.ID) != events.PassDrop {
 		t.Errorf("it has %+v, and the files %v", ring(back, events.KeysCA), slices.Sorted(maps.Keys(back)))
+	}
+}
+
+func TestAWorkerGetsNoOtherNameByItsServingCertificate(t *testing.T) {
+	plane, worker := cluster()
+	for name, planted := range map[string][]byte{
+		"one that it has seen": plane[apiCertificate],
+		"one that has leaked":  slices.Concat(plane[apiCertificate], plane[keyFile(apiCertificate)]),
+	} {
+		worker[pki.KubeletServing] = planted
+		h := hostOf(worker)
+		if err := h.Follow(plane); err != nil || h.Write[pki.KubeletServing] != nil || !slices.Contains(h.Delete, pki.KubeletServing) {
+			t.Errorf("%s is kept, or signed again: %v", name, err)
+		}
 	}
 }
 

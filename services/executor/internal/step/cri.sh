@@ -29,11 +29,12 @@ cri_says() {
 	cri "$1" "$2" >"$reply" 2>/dev/null && mapfile -d '' parts <"$reply" && [[ ${parts[*]:-} == *"$3"* ]]
 }
 
-# containers [POD] lists the IDs of those that run. Each is a first field of 64 bytes, which reads as a line that starts with @.
+# containers [POD [namespace]] lists the IDs of those that run, in a pod or a namespace of that name.
+# Each is a first field of 64 bytes, which reads as a line that starts with @.
 containers() {
 	local filter key value label=
 	if [[ -n ${1:-} ]]; then
-		field key 1 io.kubernetes.pod.name
+		field key 1 "io.kubernetes.pod.${2:-name}"
 		field value 2 "$1"
 		field label 4 "$key$value"
 	fi
@@ -42,10 +43,10 @@ containers() {
 	cri RuntimeService/ListContainers "$filter" | grep -aoE '^@[0-9a-f]{64}' | cut -c2- || true
 }
 
-# stop_containers SECONDS [POD] gives them that long to end by themselves, all at once.
+# stop_containers SECONDS [POD [namespace]] gives them that long to end by themselves, all at once.
 stop_containers() {
 	local id stopping=()
-	for id in $(containers "${2:-}"); do
+	for id in $(containers "${2:-}" "${3:-}"); do
 		field id 1 "$id"
 		cri RuntimeService/StopContainer "$id\x10$(byte "$1")" -o /dev/null &
 		stopping+=($!)
