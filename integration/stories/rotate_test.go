@@ -168,7 +168,7 @@ func TestRotationKilled(t *testing.T) {
 
 	// A worker that misses a whole rotation is still this cluster's.
 	s.must(s.Off(t.Context(), "w2"))
-	s.pawl(0, "rotate ca -y --restart-pods --waive ssh:w2 --reason 'it is away'")
+	s.pawl(0, "rotate ca -y --restart-pods --waive ssh:w2 --reason away")
 	s.must(s.On(t.Context(), "w2"))
 	s.sh("rm -r .pawl")
 	s.pawl(0, "apply -y")
