@@ -49,8 +49,9 @@ func (d EmptyDirs) Refusal(allowed desired.Namespaces) *Fault {
 
 // DrainSurveyFor returns what a run must ask before its first change, or nil if its goal drains no node.
 func DrainSurveyFor(goal Goal, o *Options, m *desired.Cluster) *DrainSurvey {
-	if goal != GoalApply && goal != GoalReboot {
+	drains := goal == GoalReboot || goal == GoalPatch || goal == GoalMaintain
+	if goal != GoalApply && !drains {
 		return nil
 	}
-	return &DrainSurvey{Always: goal == GoalReboot || len(o.Prune)+len(o.Replace) > 0, Version: m.Kubernetes, Allowed: m.Rollout.DeleteEmptyDirData}
+	return &DrainSurvey{Always: drains || len(o.Prune)+len(o.Replace) > 0, Version: m.Kubernetes, Allowed: m.Rollout.DeleteEmptyDirData}
 }

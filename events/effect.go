@@ -44,7 +44,9 @@ const (
 	InstallsAPI     Effect = "installs-api"
 	InstallsKubelet Effect = "installs-kubelet"
 	Uncordons       Effect = "uncordons"
-	EndsTurn        Effect = "ends-turn" // it deletes the mark of its node's operation
+	EndsTurn        Effect = "ends-turn"  // it deletes the mark of its node's operation
+	SetsApart       Effect = "sets-apart" // it puts its node in maintenance, where it may be switched off
+	TakesBack       Effect = "takes-back" // it ends that
 )
 
 // What a step does to the cluster as a whole.

@@ -43,6 +43,8 @@ type ProbeRequested struct {
 	// Endpoint is the API's host:port, and CA the cluster's identity if known.
 	Endpoint string `json:"endpoint"`
 	CA       string `json:"ca,omitempty"`
+	// Virtual asks each control plane about the endpoint's address.
+	Virtual bool `json:"virtual,omitempty"`
 	// Peer is a control plane's private address. A host that would take a public
 	// address for its node takes the one that reaches this, if it has one.
 	Peer string `json:"peer,omitempty"`
@@ -120,6 +122,13 @@ type HostObserved struct {
 	// Operation is the one that is under way on the node.
 	Operation Operation `json:"operation,omitzero"`
 
+	// Maintenance is the host's mark of that.
+	Maintenance *Maintenance `json:"maintenance,omitempty"`
+	// Updates is what the last check-updates found, until a patch has brought it.
+	Updates        string `json:"updates,omitempty"`
+	RebootRequired bool   `json:"rebootRequired,omitempty"`
+	// Virtual answers a request about a virtual endpoint.
+	Virtual *VirtualFacts `json:"virtual,omitempty"`
 	// Traces lists the files of a cluster that the host holds.
 	Traces []string `json:"traces,omitempty"`
 	CA     string   `json:"ca,omitempty"`
@@ -172,6 +181,15 @@ type HostObserved struct {
 	Node   *NodeFacts `json:"node,omitempty"`
 }
 
+// VirtualFacts is what a control plane shows of a virtual endpoint's address.
+type VirtualFacts struct {
+	// Interface is the one whose network has the address, if any has.
+	Interface string `json:"interface,omitempty"`
+	// Kept reports whether the host has kube-vip's pod. If not, TakenBy is the hardware address of whatever answers there.
+	Kept    bool   `json:"kept,omitempty"`
+	TakenBy string `json:"takenBy,omitempty"`
+}
+
 // KubeletCloud is a kubelet's --cloud-provider=external and --provider-id.
 type KubeletCloud struct {
 	External   bool   `json:"external,omitempty"`
@@ -185,6 +203,7 @@ type System struct {
 	OS        string   `json:"os"`
 	Family    string   `json:"family,omitempty"`
 	Arch      string   `json:"arch"`
+	Kernel    string   `json:"kernel,omitempty"`
 	Systemd   bool     `json:"systemd"`
 	CgroupV1  bool     `json:"cgroupV1,omitempty"`
 	Firewall  string   `json:"firewall,omitempty"`
@@ -281,6 +300,8 @@ type NodeFacts struct {
 	Ready   Check           `json:"ready"`
 	// UID tells it from an earlier or later Node of the same name.
 	UID string `json:"uid,omitempty"`
+	// Runtime is the container runtime and its version, as the kubelet reports them.
+	Runtime string `json:"runtime,omitempty"`
 	// LacksNetwork reports whether a network plugin is all that it needs to be Ready.
 	LacksNetwork bool `json:"lacksNetwork,omitempty"`
 	// Flannel is the state of the node's pod of pawl's flannel.
@@ -291,6 +312,8 @@ type NodeFacts struct {
 	Cordoned Step `json:"cordoned,omitempty"`
 	// Schedulable reports whether nobody's cordon is in force.
 	Schedulable bool `json:"schedulable,omitempty"`
+	// Maintenance is its mark of that.
+	Maintenance *Maintenance `json:"maintenance,omitempty"`
 	// Group is its value of the label that the request named.
 	Group string `json:"group,omitempty"`
 	// Drift lists how its labels and taints differ from the manifest's.
@@ -335,6 +358,8 @@ type ClusterObserved struct {
 	// NotReady names the Nodes that are not Ready, and Cordoned those that have pawl's cordon, each in order.
 	NotReady []string `json:"notReady,omitempty"`
 	Cordoned []string `json:"cordoned,omitempty"`
+	// Maintenance has the marks of the Nodes that are in it.
+	Maintenance []Maintenance `json:"maintenance,omitempty"`
 	// NodeCount is how many there are in all, so that the loss of one shows.
 	NodeCount int `json:"nodeCount,omitempty"`
 	// Oldest is the Node with the oldest kubelet, listed or not, and OldestPlane the version of the oldest on a control plane.

@@ -18,14 +18,14 @@ const (
 	maxNameSize = 253
 )
 
-var goals = []string{string(GoalApply), string(GoalReset), string(GoalReboot), string(GoalBackup), string(GoalRestore), string(GoalRenew), string(GoalRotate)}
+var goals = []Goal{GoalApply, GoalReset, GoalReboot, GoalBackup, GoalRestore, GoalRenew, GoalRotate, GoalPatch, GoalMaintain, GoalEndMaintenance}
 
 // waivable are the checks that an operator may waive, beside the manifest's own.
 // Quorum, version skew, the lock and the proof that there is no cluster are not among them.
 var waivable = []string{
 	"ssh", "runtime", "kubelet", "node", "ready", "network", "static-pods", "serving-certificate", "endpoint",
 	"etcd", "api-server", "controller-manager", "scheduler", "etcd-alarm", "etcd-members", CheckEtcdVersion, CheckPorts, CheckDNS,
-	CheckBudget, CheckBarePods, CheckEmptyDir, CheckPoolSize, CheckSettings, CheckRemovedAPI, CheckWebhook, CheckForesight, CheckOldKeys, CheckUnlisted,
+	CheckBudget, CheckBarePods, CheckEmptyDir, CheckPoolSize, CheckSettings, CheckRemovedAPI, CheckWebhook, CheckForesight, CheckOldKeys, CheckUnlisted, CheckMaintenance,
 }
 
 // CheckPoolSize is that a provider's pool has all its workers, but for those that the run is replacing.
@@ -45,8 +45,8 @@ func (d Desired) Parse(cluster string) (*desired.Cluster, desired.Problems) {
 	switch {
 	case d.Manifest == "" && d.Digest != "":
 		return refuse("", "no manifest with that digest is in the cluster's object store")
-	case d.Goal != "" && !slices.Contains(goals, string(d.Goal)):
-		return refuse("", "the goal must be one of %s", strings.Join(goals, ", "))
+	case d.Goal != "" && !slices.Contains(goals, d.Goal):
+		return refuse("", "the goal must be one of %s", strings.ReplaceAll(strings.Trim(fmt.Sprint(goals), "[]"), " ", ", "))
 	case d.Timeout < 0:
 		return refuse("", "the timeout must not be negative")
 	}
@@ -97,6 +97,10 @@ func (o Options) check(goal Goal, manifest *desired.Cluster) string {
 		return "pawl only updates a cluster that its provider runs: it never resets, reboots, prunes or replaces there, and has no way to its etcd or keys"
 	case goal != GoalApply && removes:
 		return "a " + string(goal) + " removes no node"
+	case (goal == GoalMaintain || goal == GoalEndMaintenance) && (len(o.Only) == 0 || slices.Contains(o.Only, OnlyRepair) || slices.Contains(o.Only, OnlyControlPlane)):
+		return "maintenance is of the nodes that are named"
+	case goal == GoalMaintain && strings.TrimSpace(o.Reason) == "":
+		return "maintenance needs a reason"
 	case goal == GoalBackup && o.Backup == nil && manifest.Backup == nil:
 		return "a backup needs a place to go, and a recipient"
 	case o.Backup.Validate() != nil:

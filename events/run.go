@@ -42,6 +42,11 @@ const (
 	GoalRenew Goal = "renew"
 	// GoalRotate replaces [Options.Keys] in the whole cluster, or goes on with that.
 	GoalRotate Goal = "rotate"
+	// GoalPatch updates the packages of the nodes in turn: all, or those in [Options.Only].
+	GoalPatch Goal = "patch"
+	// GoalMaintain puts the nodes in [Options.Only] in maintenance, for [Options.Reason], and GoalEndMaintenance takes them out.
+	GoalMaintain       Goal = "start-maintenance"
+	GoalEndMaintenance Goal = "end-maintenance"
 )
 
 // Actor is who asked for a run: by their own account, apart from Authenticated.

@@ -13,6 +13,8 @@ type NamedSecrets struct {
 	// Parts has those that each part of the settings names, and Hooks the hooks'.
 	Parts map[Part][]string `json:"parts,omitempty"`
 	Hooks []string          `json:"hooks,omitempty"`
+	// Setups has the same for the parts of a node's setup, by its group. The empty name stands for none.
+	Setups map[string]map[Part][]string `json:"setups,omitempty"`
 	// Registries are those that have a login.
 	Registries []desired.Registry `json:"registries,omitempty"`
 	// Encryption is the one that holds the EncryptionConfiguration.
@@ -47,6 +49,18 @@ func SecretsOf(m *desired.Cluster) NamedSecrets {
 			named.Parts[part] = names
 		}
 	}
+	if references["files"] != nil || references["groups"] != nil {
+		named.Setups = map[string]map[Part][]string{}
+		for _, g := range append([]desired.Group{{}}, m.Groups...) {
+			parts := map[Part][]string{}
+			for _, f := range FilesOf(m, desired.Host{Group: g.Name}, ControlPlane) {
+				if f.Secret() {
+					parts[f.Part] = append(parts[f.Part], desired.SecretsIn(f.Content)...)
+				}
+			}
+			named.Setups[g.Name] = parts
+		}
+	}
 	for _, r := range m.Containerd.Registries {
 		if r.Login != "" {
 			named.Registries = append(named.Registries, r)
@@ -58,9 +72,20 @@ func SecretsOf(m *desired.Cluster) NamedSecrets {
 	return named
 }
 
+// Of returns those that one part names, on a host of a group.
+func (n NamedSecrets) Of(part Part, group string) []string {
+	if part.IsSetup() {
+		return n.Setups[group][part]
+	}
+	return n.Parts[part]
+}
+
 // InText lists those that the manifest's free text names, in order.
 func (n NamedSecrets) InText() []string {
 	names := slices.Concat(append(slices.Collect(maps.Values(n.Parts)), n.Hooks)...)
+	for _, parts := range n.Setups {
+		names = append(names, slices.Concat(slices.Collect(maps.Values(parts))...)...)
+	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }

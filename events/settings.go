@@ -66,11 +66,12 @@ func SettingsOf(m *desired.Cluster, noProxy []string) Settings {
 	set(PartKubeProxy, m.KubeProxy, proxy, m.FeatureGates)
 	set(PartRuntime, runtime, m.Mirrors.Images, proxy, m.TrustedCAs, images)
 	set(PartKubelet, m.Kubelet, proxy, m.FeatureGates)
-	set(PartStaticPods, m.StaticPods)
-	set(PartScheduler, m.Scheduler, proxy, m.FeatureGates, m.TrustedCAs, images)
-	set(PartControllerManager, m.ControllerManager, proxy, m.FeatureGates, m.TrustedCAs, images)
-	set(PartAPIServer, m.APIServer, proxy, m.FeatureGates, m.TrustedCAs, images, m.OIDC, m.Audit, encryption)
-	set(PartEtcd, m.Etcd, images)
+	set(PartStaticPods, m.StaticPods, m.Endpoint.Virtual)
+	patches := func(part Part) []desired.Patch { return m.Kubeadm.PatchesOf(string(part)) }
+	set(PartScheduler, m.Scheduler, proxy, m.FeatureGates, m.TrustedCAs, images, patches(PartScheduler))
+	set(PartControllerManager, m.ControllerManager, proxy, m.FeatureGates, m.TrustedCAs, images, patches(PartControllerManager))
+	set(PartAPIServer, m.APIServer, proxy, m.FeatureGates, m.TrustedCAs, images, m.OIDC, m.Audit, encryption, patches(PartAPIServer))
+	set(PartEtcd, m.Etcd, images, patches(PartEtcd))
 	return digests
 }
 

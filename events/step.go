@@ -28,6 +28,7 @@ const (
 	CheckFetch         Step = "check-fetch"
 	Fetch              Step = "fetch"
 	Snapshot           Step = "snapshot"
+	CheckUpdates       Step = "check-updates"
 
 	// Each of these also names the operation that it is the heart of.
 	Configure      Step = "configure"
@@ -36,11 +37,16 @@ const (
 	UpgradePlane   Step = "upgrade-plane"
 	UpgradeKubelet Step = "upgrade-kubelet"
 	Reboot         Step = "reboot"
+	Patch          Step = "patch"
 	Remove         Step = "remove"
+
+	StartMaintenance Step = "start-maintenance"
+	EndMaintenance   Step = "end-maintenance"
 
 	// These come before and after, in an operation.
 	BeforeDrain  Step = "before-drain"
 	Drain        Step = "drain"
+	AfterDrain   Step = "after-drain"
 	LeaveEtcd    Step = "leave-etcd"
 	Uncordon     Step = "uncordon"
 	AfterHealthy Step = "after-healthy"
@@ -141,6 +147,8 @@ type StepRequested struct {
 	// Rotation is the pass that the step takes, or ends. Nodes names those whose pods it restarts.
 	Rotation Rotation `json:"rotation,omitzero"`
 	Nodes    []string `json:"nodes,omitempty"`
+	// Maintenance is the mark to leave.
+	Maintenance *Maintenance `json:"maintenance,omitempty"`
 	// PodNetwork is what the cluster is to have.
 	PodNetwork PodNetwork `json:"podNetwork,omitzero"`
 	// Backup is where a backup goes. With it, a snapshot is a backup too.

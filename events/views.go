@@ -86,6 +86,15 @@ type NodeStatus struct {
 	// Certificates and Database are as last probed.
 	Certificates []Certificate `json:"certificates,omitempty"`
 	Database     *Database     `json:"database,omitempty"`
+	// Maintenance is set while it is in that.
+	Maintenance *Maintenance `json:"maintenance,omitempty"`
+	// These are as last probed. Cordoned is pawl's operation, or "other" for someone else's cordon.
+	Group          string `json:"group,omitempty"`
+	OS             string `json:"os,omitempty"`
+	Kernel         string `json:"kernel,omitempty"`
+	Runtime        string `json:"runtime,omitempty"`
+	Cordoned       string `json:"cordoned,omitempty"`
+	RebootRequired bool   `json:"rebootRequired,omitempty"`
 	// Dropped reports whether the manifest no longer lists it.
 	Dropped bool `json:"dropped,omitempty"`
 }

@@ -205,6 +205,18 @@ func (p *Preview) Vet(want events.Desired) events.Data {
 // Planes returns a request that names the control planes and no target.
 func (p *Preview) Planes() events.ProbeRequested { return p.copy.Inquiry() }
 
+// Contact returns the way to the listed node with a name, an address or an id. It may take probes to know that.
+func (p *Preview) Contact(name string) (target events.Target, known bool) {
+	s := p.copy
+	n := facts.First(s.Listed(), func(n *facts.Node) bool { return n.ID == name || n.Is(name) })
+	if n == nil || !s.Addressable(n) {
+		return target, false
+	}
+	target = s.Contact(n)
+	target.Host.Name = n.Name()
+	return target, true
+}
+
 // Manifest returns the previewed one, without its workers.
 func (p *Preview) Manifest() *desired.Cluster { return &p.copy.Manifest }
 

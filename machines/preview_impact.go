@@ -48,6 +48,7 @@ var programs = map[events.Step][]events.Part{
 	events.RollBack:          {events.PartRuntime, events.PartKubelet},
 	events.RenewCertificates: events.PodParts,
 	events.Reboot:            {"the host"},
+	events.Patch:             {"the host, if it asks for that"},
 }
 
 // noteImpact adds what a step of the forecast disturbs.
@@ -80,7 +81,9 @@ func (p *Preview) noteImpact(st *facts.Step, node string) {
 	case st.Step == events.ConfigureKubeProxy:
 		restarted, node = st.Parts, events.Any
 	case does(events.Restarts) && restarted == nil:
-		restarted = facts.Filter(st.Parts, func(part events.Part) bool { return part != events.PartCertificate && part != events.PartEncryption })
+		for _, part := range facts.Filter(st.Parts, func(part events.Part) bool { return part.Restarted() != "" }) {
+			restarted = append(restarted, part.Restarted())
+		}
 	}
 	for _, program := range restarted {
 		if impact.Restarted == nil {

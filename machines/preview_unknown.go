@@ -75,6 +75,10 @@ func (p *Preview) noteUnseen() {
 		if mark := n.Last().Operation; (mark.Kind == events.UpgradeEtcd || mark.Kind == events.RollBack) && mark.Progress == events.Begun && drift.PlaneBehind(s, n) {
 			p.expect(n.Name(), "a roll-back may put an older etcd back", events.UpgradeEtcd)
 		}
+		other := cmp.Or(p.look.Plan.Supersedes, &events.RunStatus{}).Goal
+		if other == events.GoalEndMaintenance && s.Spares(n) || other == events.GoalMaintain && s.Run.Goal == events.GoalEndMaintenance && s.Selected(n) {
+			p.expect(n.Name(), "the run in progress may yet begin or end its maintenance")
+		}
 		switch running := n.Last().Running; {
 		case s.LacksServer(n) || !s.Concerns(n):
 		case !n.Answers():
@@ -165,13 +169,24 @@ func (p *Preview) noteOvertaken(other *facts.State) {
 		}
 		p.approval.Add(events.WorkItem{Step: events.ConfigureKubeProxy})
 	}
+	for _, n := range s.Listed() {
+		if twin := other.Node(n.ID); twin != nil {
+			wanted, theirs := s.SettingsOf(n), other.SettingsOf(twin)
+			for _, part := range facts.Filter(events.SetupParts(wanted, theirs), func(part events.Part) bool { return wanted[part] != theirs[part] }) {
+				p.list(n.Name(), reason, events.Configure)
+				p.approval.Add(events.WorkItem{Node: n.Name(), Step: events.Configure, Item: string(part)})
+			}
+		}
+	}
 	if drift.Unstored(other) != nil {
 		p.expect("", reason, events.StoreSettings) // until that step ends, every part is in doubt
 	}
 	if !reflect.DeepEqual(s.Manifest.Addons, other.Manifest.Addons) {
 		p.expect("", reason, events.ApplyAddon)
 	}
-	if slices.ContainsFunc(s.Listed(), func(n *facts.Node) bool { return !reflect.DeepEqual(n.Host, cmp.Or(other.Node(n.ID), n).Host) }) {
+	if slices.ContainsFunc(s.Listed(), func(n *facts.Node) bool {
+		return !reflect.DeepEqual(s.Manifest.Grouped(n.Host), other.Manifest.Grouped(cmp.Or(other.Node(n.ID), n).Host))
+	}) {
 		p.expect(events.Any, reason, events.Label)
 	}
 }

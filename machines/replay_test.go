@@ -31,7 +31,11 @@ func TestALogOfFormat1ReplaysToTheSameStatus(t *testing.T) {
 		}
 		s.Apply(e)
 		if _, ended := e.Data.(events.RunFinished); ended {
-			if err := json.NewEncoder(&got).Encode(s.Status()); err != nil {
+			status := s.Status()
+			for i := range status.Nodes {
+				status.Nodes[i].OS, status.Nodes[i].Cordoned = "", "" // that release's status did not have them
+			}
+			if err := json.NewEncoder(&got).Encode(status); err != nil {
 				t.Fatal(err)
 			}
 		}

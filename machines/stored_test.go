@@ -47,7 +47,7 @@ func TestDigestsOfFormat1(t *testing.T) {
 	if s.Refused != nil {
 		t.Fatal(s.Refused.Problems)
 	}
-	got := map[string]string{"configure": drift.Aim(s, events.Configure), "cloud-controller": drift.ControllerDigest(s), "init": drift.Blueprint(s, s.Founder())}
+	got := map[string]string{"configure": drift.Aim(s, s.Founder(), events.Configure), "cloud-controller": drift.ControllerDigest(s), "init": drift.Blueprint(s, s.Founder())}
 	for part, digest := range s.Settings().Digests {
 		got[string(part)] = digest
 	}

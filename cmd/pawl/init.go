@@ -32,6 +32,7 @@ that gives editors completion. It overwrites no manifest, and connects to no hos
 	flags.StringSliceVar(&s.Planes, "control-plane", nil, "the control planes' `addresses`")
 	flags.StringSliceVar(&s.Workers, "workers", nil, "the workers' `addresses`")
 	flags.StringVar(&s.Endpoint, "endpoint", "", "the `host` of the API's load balancer")
+	flags.BoolVar(&s.Virtual, "virtual", false, "have the control planes keep --endpoint themselves, as a free address on their network")
 	flags.StringVar(&s.User, "user", "", "the `name` to log in with")
 	flags.StringVar(&s.Kubernetes, "kubernetes", desired.NewestRelease().Version.String(), "the `version`")
 	return cmd

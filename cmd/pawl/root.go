@@ -20,6 +20,7 @@ import (
 	"github.com/pawl/pawl/cmd/pawl/internal/request"
 	"github.com/pawl/pawl/cmd/pawl/internal/store"
 	"github.com/pawl/pawl/cmd/pawl/internal/view"
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 )
 
@@ -67,7 +68,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
 	flags := root.PersistentFlags()
 	a.loader.AddFlags(flags)
 	flags.StringVar(&a.store.Dir, "state", ".pawl", "the `folder` that holds the log")
-	flags.StringVarP(&a.Format, "output", "o", "text", "the output `format`: text or json; plan also has markdown, and audit html")
+	flags.StringVarP(&a.Format, "output", "o", "text", "the output `format`: text or json; status also has wide, plan markdown, and audit html")
 	flags.DurationVar(&a.runner.Timeout, "timeout", 5*time.Minute, "how long to wait at one gate, and for hosts to answer; at a managed cluster's gate, an hour")
 	flags.BoolVarP(&a.Verbose, "verbose", "v", false, "show every event, probes included")
 
@@ -79,9 +80,10 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
 		commands []*cobra.Command
 	}{
 		{"Build and change", []*cobra.Command{
-			a.initCommand(), a.planCommand(), a.applyCommand(), a.rebootCommand(), a.pauseCommand(), a.resumeCommand(), a.resetCommand(),
+			a.initCommand(), a.planCommand(), a.applyCommand(), a.rebootCommand(), a.patchCommand(), a.maintenanceCommand(),
+			a.pauseCommand(), a.resumeCommand(), a.resetCommand(),
 		}},
-		{"Look", []*cobra.Command{a.statusCommand(), a.explainCommand(), a.auditCommand(), a.kubeconfigCommand()}},
+		{"Look", []*cobra.Command{a.statusCommand(), a.explainCommand(), a.auditCommand(), a.logsCommand(), a.supportCommand(), a.kubeconfigCommand()}},
 		{"Recover", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.certsCommand(), a.rotateCommand()}},
 		{"Manifests", []*cobra.Command{a.validateCommand(), a.renderCommand(), a.importCommand(), a.convertCommand(), a.artifactsCommand(), a.schemaCommand()}},
 		{"Services", []*cobra.Command{a.serveCommand(), a.readyCommand(), a.logCommand()}},
@@ -129,10 +131,12 @@ func (a *app) checkFlags(cmd *cobra.Command, _ []string) error {
 		return exit.BadInput("-m and --cluster both name a cluster: give one")
 	case a.Format == "html" && cmd.Name() != "audit":
 		return exit.BadInput("only audit has --output html")
+	case a.Format == "wide" && cmd.Name() != "status":
+		return exit.BadInput("only status has --output wide")
 	case a.Format == "markdown" && cmd.Name() != "plan":
 		return exit.BadInput("only plan has --output markdown")
-	case !slices.Contains([]string{"text", "json", "html", "markdown"}, a.Format):
-		return exit.BadInput("--output is %q, and must be text or json, or for plan markdown, or for audit html", a.Format)
+	case !slices.Contains([]string{"text", "json", "html", "markdown", "wide"}, a.Format):
+		return exit.BadInput("--output is %q, and must be text or json, or for status wide, for plan markdown, or for audit html", a.Format)
 	case a.runner.Timeout <= 0:
 		return exit.BadInput("--timeout is %v, and must be more than zero", a.runner.Timeout)
 	case a.store.Dir == "":
@@ -157,7 +161,7 @@ func (a *app) addCluster(cmd *cobra.Command) {
 
 // runOnNodes makes a command run a request on the nodes that it names, or on all.
 func (a *app) runOnNodes(cmd *cobra.Command, req *request.Request) *cobra.Command {
-	var flags request.Flags
+	flags := request.Flags{OwnReason: req.Goal == events.GoalMaintain}
 	cmd.RunE = func(cmd *cobra.Command, nodes []string) (err error) {
 		a.runner.Options, err = flags.OptionsFor(nodes)
 		if err != nil {

@@ -40,11 +40,19 @@ with --cluster it shows one in that way.`,
 			if err != nil {
 				return err
 			}
-			return a.Show(plan.Status, func(w io.Writer) { view.Status(w, plan.Status) })
+			return a.Show(plan.Status, func(w io.Writer) { a.writeStatus(w, plan.Status) })
 		},
 	}
 	a.addCluster(cmd)
 	return cmd
+}
+
+func (a *app) writeStatus(w io.Writer, status events.Status) {
+	if a.Format == "wide" {
+		view.WideStatus(w, status)
+	} else {
+		view.Status(w, status)
+	}
 }
 
 func (a *app) showLogged(ctx context.Context, opened *local.Store) error {
@@ -55,7 +63,7 @@ func (a *app) showLogged(ctx context.Context, opened *local.Store) error {
 	if status.Run == nil && status.Refused == nil && status.Paused == nil {
 		return a.store.NoLogOf(a.cluster)
 	}
-	return a.Show(status, func(w io.Writer) { view.Status(w, status) })
+	return a.Show(status, func(w io.Writer) { a.writeStatus(w, status) })
 }
 
 // fleetReport is the JSON output of status with no manifest.

@@ -36,6 +36,9 @@ type Cluster struct {
 	Cloud Cloud `json:"cloud,omitzero"`
 	// Pools are further hosts, which the cloud's service creates.
 	Pools []Pool `json:"pools,omitempty"`
+	// Groups are settings that hosts and pools take by name.
+	Groups []Group `json:"groups,omitempty" jsonschema:"maxItems=100"`
+	Setup
 	// Network sets the address ranges and the network plugin.
 	Network Network `json:"network,omitzero"`
 	// Mirrors says where hosts download from.
@@ -92,6 +95,8 @@ type Endpoint struct {
 	AlternativeNames []string `json:"alternativeNames,omitempty"`
 	// SingleHost lets a new cluster of several control planes have one of them as its endpoint.
 	SingleHost bool `json:"singleHost,omitempty"`
+	// Virtual has kube-vip keep Host, a free IP address, on one of the control planes. It then needs no load balancer.
+	Virtual bool `json:"virtual,omitempty"`
 }
 
 // Address returns the endpoint as host:port.
@@ -109,6 +114,12 @@ type Host struct {
 	Name string `json:"name,omitempty" jsonschema:"maxLength=63"`
 	// SecondAddress is its IP address of the other family, in a dual-stack cluster. If empty, it is settled from the host.
 	SecondAddress string `json:"secondAddress,omitempty"`
+	// Group names the entry of groups whose settings it takes.
+	Group string `json:"group,omitempty"`
+	// Kubelet holds KubeletConfiguration fields, over its group's and the cluster's.
+	Kubelet Fields `json:"kubelet,omitempty"`
+	// Sysctl has kernel settings, over its group's and the cluster's.
+	Sysctl map[string]string `json:"sysctl,omitempty"`
 	// Labels are set on the Node.
 	Labels map[string]string `json:"labels,omitempty"`
 	// Annotations are set on the Node.
@@ -177,6 +188,8 @@ type Kubeadm struct {
 	ImageRepository string `json:"imageRepository,omitempty"`
 	// IgnorePreflightErrors names the checks, kubeadm's or pawl's, that may fail; or all.
 	IgnorePreflightErrors []string `json:"ignorePreflightErrors,omitempty"`
+	// Patches change the control plane's static pods, in this order.
+	Patches []Patch `json:"patches,omitempty" jsonschema:"maxItems=10"`
 }
 
 // Ignores reports whether the named preflight check may fail.

@@ -12,6 +12,8 @@ import (
 type Component struct {
 	// ExtraArgs are its flags, named without the dashes.
 	ExtraArgs map[string]string `json:"extraArgs,omitempty" decode:"flags"`
+	// ExtraVolumes are mounted in its pod.
+	ExtraVolumes []Volume `json:"extraVolumes,omitempty" jsonschema:"maxItems=20"`
 }
 
 // Etcd is the settings of etcd.
@@ -64,6 +66,7 @@ func (c *Cluster) checkComponents(r *report) {
 
 func (c Component) validate(r *report, path string, bindAddresses ...string) {
 	checkFlags(r, path+".extraArgs", c.ExtraArgs, kubernetesFlags)
+	checkVolumes(r, path+".extraVolumes", c.ExtraVolumes)
 	if address, set := c.ExtraArgs["bind-address"]; set && !slices.Contains(bindAddresses, address) {
 		r.add(path+".extraArgs.bind-address", "must be one of %q, since every control plane gets the same flags", bindAddresses)
 	}

@@ -25,6 +25,8 @@ type decoder struct {
 	form form // of the field being read
 	// foreign is nil for a pawl/v1 manifest.
 	foreign *Format
+	// open reads a file that the manifest names. It is nil where there are no files.
+	open Opener
 }
 
 func (d decoder) decode(n *yaml.Node, path string, v reflect.Value) {
@@ -39,6 +41,8 @@ func (d decoder) decode(n *yaml.Node, path string, v reflect.Value) {
 	_, isText := target.(encoding.TextUnmarshaler)
 	_, isShort := target.(shorthand)
 	switch {
+	case v.Type() == reflect.TypeFor[Text]() && n.Kind == yaml.MappingNode && d.foreign == nil:
+		d.fromFile(n, path, v)
 	case isText, isShort && n.Kind == yaml.ScalarNode:
 		d.scalar(n, path, v)
 	case v.Kind() == reflect.Interface && n.Kind != yaml.ScalarNode:
@@ -69,7 +73,7 @@ func (d decoder) section(n *yaml.Node, path string, v reflect.Value) {
 			delete(d.lines, e.path) // or an unfilled template would pass for a zero
 		}
 		value := v.FieldByIndex(field.index)
-		decoder{d.report, field.form, d.foreign}.decode(e.value, e.path, value)
+		decoder{d.report, field.form, d.foreign, d.open}.decode(e.value, e.path, value)
 		if field.omitEmpty && value.Kind() == reflect.Slice && value.Len() == 0 {
 			value.SetZero() // as it would come back from JSON
 		}
@@ -131,7 +135,11 @@ func (d decoder) scalar(n *yaml.Node, path string, v reflect.Value) {
 		d.reject(path, "must be a single value, not %s", describe(n))
 		return
 	}
-	text, err := d.clean(strings.TrimSpace(n.Value))
+	text := n.Value
+	if d.form != exact {
+		text = strings.TrimSpace(text)
+	}
+	text, err := d.clean(text)
 	if err == nil {
 		err = d.assign(v, text)
 	}

@@ -28,16 +28,25 @@ func (c *Cluster) setDefaults() {
 	orDefault(&c.Rollout.MaxUnavailable, Budget{n: 1})
 	orDefault(&c.Rollout.DrainTimeout, Duration(10*time.Minute))
 	c.Rollout.BeforeDrain.setDefaults()
+	c.Rollout.AfterDrain.setDefaults()
 	c.Rollout.AfterHealthy.setDefaults()
 	c.Remediation.setDefaults()
 	c.Audit.setDefaults()
+	for _, volumes := range [][]Volume{c.APIServer.ExtraVolumes, c.ControllerManager.ExtraVolumes, c.Scheduler.ExtraVolumes} {
+		for i := range volumes {
+			volumes[i].setDefaults()
+		}
+	}
+	for i := range c.Kubeadm.Patches {
+		orDefault(&c.Kubeadm.Patches[i].Type, StrategicPatch)
+	}
 	for i := range c.ControlPlane {
-		if h := &c.ControlPlane[i]; h.Taints == nil {
+		if h := &c.ControlPlane[i]; c.Grouped(*h).Taints == nil {
 			h.Taints = []Taint{ControlPlaneTaint()}
 		}
 	}
 	for i := range c.Pools {
-		if p := &c.Pools[i]; p.ControlPlane && p.Taints == nil {
+		if p := &c.Pools[i]; p.ControlPlane && p.Taints == nil && c.Group(p.Group).Taints == nil {
 			p.Taints = []Taint{ControlPlaneTaint()}
 		}
 	}
@@ -60,14 +69,23 @@ func (c *Cluster) normalise() {
 		h.Address = normalAddress(h.Address)
 		h.PrivateAddress = normalAddress(h.PrivateAddress)
 		h.SecondAddress = normalAddress(h.SecondAddress)
-		h.Name = strings.ToLower(h.Name)
+		h.Name, h.Group = strings.ToLower(h.Name), strings.ToLower(h.Group)
 		normaliseTaints(h.Taints)
 		h.SSH.normalise()
 	}
 	c.Cloud.normalise()
 	for i, p := range c.Pools {
-		c.Pools[i].Name = strings.ToLower(p.Name)
+		c.Pools[i].Name, c.Pools[i].Group = strings.ToLower(p.Name), strings.ToLower(p.Group)
 		normaliseTaints(p.Taints)
+	}
+	c.Setup.normalise()
+	for i, g := range c.Groups {
+		c.Groups[i].Name = strings.ToLower(g.Name)
+		normaliseTaints(g.Taints)
+		g.normalise()
+	}
+	for i, p := range c.Kubeadm.Patches {
+		c.Kubeadm.Patches[i] = Patch{oneOf(p.Target, kubeadmPods...), oneOf(p.Type, StrategicPatch, MergePatch, JSONPatch), p.Patch}
 	}
 	c.Network.Pods = normalRanges(c.Network.Pods)
 	c.Network.Services = normalRanges(c.Network.Services)
@@ -86,6 +104,7 @@ func (c *Cluster) normalise() {
 		c.Rollout.Checks[i].normalise()
 	}
 	c.Rollout.BeforeDrain.normalise()
+	c.Rollout.AfterDrain.normalise()
 	c.Rollout.AfterHealthy.normalise()
 }
 

@@ -85,7 +85,7 @@ func (d decoder) scalarJSON(n *yaml.Node, path string) string {
 func (c *Cluster) WithoutKubeProxy() bool { return string(c.KubeProxy["mode"]) == `"none"` }
 
 func (c *Cluster) checkPassedThrough(r *report) {
-	c.Kubelet.validate(r, "kubelet", "a KubeletConfiguration field, spelt like maxPods")
+	c.checkKubelet(r, "kubelet", c.Kubelet)
 	c.KubeProxy.validate(r, "kubeProxy", "a KubeProxyConfiguration field, spelt like metricsBindAddress")
 	for _, key := range slices.Sorted(maps.Keys(c.Kubelet)) {
 		if strings.EqualFold(key, "cgroupDriver") && string(c.Kubelet[key]) != `"systemd"` {
@@ -103,8 +103,12 @@ func (c *Cluster) checkPassedThrough(r *report) {
 			r.add(child("kubeProxy", key), "is set by pawl: set network.pods instead")
 		}
 	}
-	c.strictly(r).checkFields("kubelet", c.Kubelet, reflect.TypeFor[kubeletconfig.KubeletConfiguration]())
 	c.strictly(r).checkFields("kubeProxy", c.KubeProxy, reflect.TypeFor[proxyconfig.KubeProxyConfiguration]())
+}
+
+func (c *Cluster) checkKubelet(r *report, section string, fields Fields) {
+	fields.validate(r, section, "a KubeletConfiguration field, spelt like maxPods")
+	c.strictly(r).checkFields(section, fields, reflect.TypeFor[kubeletconfig.KubeletConfiguration]())
 }
 
 // validate checks the keys of a Kubernetes component's configuration. None of

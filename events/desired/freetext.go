@@ -33,7 +33,16 @@ func (c Cluster) rewrite(change func(freeText) string) Cluster {
 	c.StaticPods = w.fields("staticPods", c.StaticPods)
 	c.Containerd.ExtraConfig = w.text("containerd.extraConfig", c.Containerd.ExtraConfig)
 	c.Rollout.BeforeDrain = w.hook("rollout.beforeDrain", c.Rollout.BeforeDrain)
+	c.Rollout.AfterDrain = w.hook("rollout.afterDrain", c.Rollout.AfterDrain)
 	c.Rollout.AfterHealthy = w.hook("rollout.afterHealthy", c.Rollout.AfterHealthy)
+	c.Files, c.Groups, c.Kubeadm.Patches = w.files("files", c.Files), slices.Clone(c.Groups), slices.Clone(c.Kubeadm.Patches)
+	for i, g := range c.Groups {
+		at := index("groups", i)
+		c.Groups[i].Kubelet, c.Groups[i].Files = w.fields(at+".kubelet", g.Kubelet), w.files(at+".files", g.Files)
+	}
+	for i, p := range c.Kubeadm.Patches {
+		c.Kubeadm.Patches[i].Patch = w.text(index("kubeadm.patches", i)+".patch", p.Patch)
+	}
 	if c.OIDC != nil {
 		c.OIDC = new(*c.OIDC)
 		c.OIDC.RequiredClaims = w.settings("oidc.requiredClaims", c.OIDC.RequiredClaims)
@@ -74,6 +83,14 @@ func (w rewriter) text(path string, text Text) Text {
 		return ""
 	}
 	return Text(w(freeText{path: path, text: string(text)}))
+}
+
+func (w rewriter) files(path string, files []File) []File {
+	files = slices.Clone(files)
+	for i, f := range files {
+		files[i].Content = w.text(index(path, i)+".content", f.Content)
+	}
+	return files
 }
 
 func (w rewriter) hook(path string, h *Hook) *Hook {

@@ -23,16 +23,18 @@ type form string
 
 const (
 	multiline form = "multiline" // text may hold line breaks and tabs
+	exact     form = "exact"     // so may this, and it keeps the white space at its ends
 	commaList form = "commas"    // a list may be one string
 	flagMap   form = "flags"     // keys may start with --
 	mayBeZero form = "zero"      // zero is the default, so nothing is lost by it
 )
 
 func formOf(f reflect.StructField) form {
+	tagged := form(f.Tag.Get("decode"))
 	if f.Type == reflect.TypeFor[Text]() || f.Type == reflect.TypeFor[*Hook]() {
-		return multiline
+		return cmp.Or(tagged, multiline)
 	}
-	return form(f.Tag.Get("decode"))
+	return tagged
 }
 
 // A keySet is the keys of one section, in the order of its struct.

@@ -16,16 +16,16 @@ func Parse(data []byte) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Decode(root)
+	return Decode(root, nil)
 }
 
-// Decode is [Parse] for a tree that came from [ParseYAML].
-func Decode(root *yaml.Node) (*Cluster, error) {
+// Decode is [Parse] for a tree that came from [ParseYAML]. With open, its texts can come from files.
+func Decode(root *yaml.Node, open Opener) (*Cluster, error) {
 	if err := checkFormat(root); err != nil {
 		return nil, err
 	}
 	c, r := new(Cluster), newReport()
-	decoder{report: r}.decode(root, "", reflect.ValueOf(c).Elem())
+	decoder{report: r, open: open}.decode(root, "", reflect.ValueOf(c).Elem())
 	c.normalise()
 	c.setDefaults()
 	if c.checkSize(r) {

@@ -29,6 +29,8 @@ type Pool struct {
 	Zones []string `json:"zones,omitempty"`
 	// UserData is given to cloud-init. Any pod on the server may be able to read it from the metadata service.
 	UserData string `json:"userData,omitempty" decode:"multiline"`
+	// Group names the entry of groups whose settings its servers take.
+	Group string `json:"group,omitempty"`
 	// Labels are set on each Node.
 	Labels map[string]string `json:"labels,omitempty"`
 	// Taints are set on each Node. A control plane has the usual taint unless a list, even an empty one, is given.
@@ -40,7 +42,7 @@ type Pool struct {
 func (c *Cluster) PoolHosts(p Pool) []Host {
 	hosts := make([]Host, p.Count)
 	for i := range hosts {
-		hosts[i] = Host{Name: c.serverName(p, i+1), Labels: p.Labels, Taints: p.Taints}
+		hosts[i] = Host{Name: c.serverName(p, i+1), Group: p.Group, Labels: p.Labels, Taints: p.Taints}
 	}
 	return hosts
 }

@@ -21,6 +21,8 @@ type Rollout struct {
 	Checks []Check `json:"checks,omitempty" jsonschema:"maxItems=20"`
 	// BeforeDrain runs before each node is drained.
 	BeforeDrain *Hook `json:"beforeDrain,omitempty"`
+	// AfterDrain runs once a node is drained, before it is changed.
+	AfterDrain *Hook `json:"afterDrain,omitempty"`
 	// AfterHealthy runs once a drained node is healthy and schedulable again.
 	AfterHealthy *Hook `json:"afterHealthy,omitempty"`
 }
@@ -35,6 +37,7 @@ func (o Rollout) validate(r *report) {
 	}
 	validateChecks(r, "rollout.checks", o.Checks)
 	o.BeforeDrain.validate(r, "rollout.beforeDrain")
+	o.AfterDrain.validate(r, "rollout.afterDrain")
 	o.AfterHealthy.validate(r, "rollout.afterHealthy")
 }
 

@@ -24,6 +24,10 @@ func TestSchemaIsCurrent(t *testing.T) {
 			return either(&schema{Type: "integer", Minimum: "1"}, text(`^[1-9][0-9]*%?$`))
 		case reflect.TypeFor[desired.Duration]():
 			return text(`^([0-9.]+(ns|us|µs|ms|s|m|h))+$`)
+		case reflect.TypeFor[desired.Text]():
+			named := &schema{Type: "object", Properties: jsonschema.NewProperties(), Required: []string{"fromFile"}, AdditionalProperties: jsonschema.FalseSchema}
+			named.Properties.Set("fromFile", text(`\S`))
+			return either(text(""), named)
 		case reflect.TypeFor[desired.Fields]():
 			return &schema{Type: "object"}
 		case reflect.TypeFor[map[string]string]():
@@ -40,6 +44,8 @@ func TestSchemaIsCurrent(t *testing.T) {
 	s.Definitions["Bastion"] = either(s.Definitions["Bastion"], text(`^\S+$`))
 	s.Definitions["Encryption"] = either(s.Definitions["Encryption"], &schema{Type: "boolean"})
 	s.Definitions["Hook"] = either(s.Definitions["Hook"], text(`\S`))
+	mode := s.Definitions["File"].Properties.Value("mode")
+	*mode = schema{Description: mode.Description, AnyOf: []*schema{text(`^0?[0-7]{3}$`), {Type: "integer"}}}
 	for section, key := range map[string]string{"Proxy": "noProxy", "OIDC": "signingAlgorithms"} {
 		list := s.Definitions[section].Properties.Value(key)
 		*list = schema{Description: list.Description, AnyOf: []*schema{{Type: "array", Items: text("")}, text("")}}

@@ -17,11 +17,11 @@ const (
 var (
 	referencePattern = regexp.MustCompile(`\$\{secret:([\w./~-]{1,200})\}`)
 	// settingSections are those whose text goes into a host's files.
-	settingSections = []string{"apiServer", "containerd", "controllerManager", "etcd", "kubeProxy", "kubelet", "scheduler", "staticPods"}
+	settingSections = []string{"apiServer", "containerd", "controllerManager", "etcd", "files", "groups", "kubeProxy", "kubelet", "scheduler", "staticPods"}
 )
 
-// references returns the names of the secrets that a text asks for.
-func references(text string) (names []string) {
+// SecretsIn returns the names of the secrets that a text asks for.
+func SecretsIn(text string) (names []string) {
 	for _, match := range referencePattern.FindAllStringSubmatch(text, -1) {
 		names = append(names, match[1])
 	}
@@ -43,7 +43,7 @@ func substitute(text string, with func(name string) string) string {
 func (c Cluster) References() map[string][]string {
 	sections := map[string][]string{}
 	for _, p := range c.freeTexts() {
-		if names := append(references(p.text), sections[p.section()]...); len(names) > 0 {
+		if names := append(SecretsIn(p.text), sections[p.section()]...); len(names) > 0 {
 			slices.Sort(names)
 			sections[p.section()] = slices.Compact(names)
 		}
@@ -86,11 +86,11 @@ func (h Hook) Script() (script string, secrets map[string]string) {
 func (c *Cluster) checkReferences(r *report) {
 	named := map[string]bool{}
 	for _, p := range c.freeTexts() {
-		names := references(p.text)
+		names := SecretsIn(p.text)
 		switch begun := strings.Count(p.text, referenceStart); {
 		case begun == 0:
 		case !slices.Contains(settingSections, p.section()) && !strings.HasSuffix(p.path, ".run"):
-			r.add(p.path, "cannot name a secret: only hooks, extraArgs, kubelet, kubeProxy, staticPods and containerd.extraConfig can")
+			r.add(p.path, "cannot name a secret: only hooks, files, extraArgs, kubelet, kubeProxy, staticPods and containerd.extraConfig can")
 		case begun != len(names):
 			r.add(p.path, "must name a secret like ${secret:API_TOKEN}: a variable or a file, in letters, digits and . _ - / ~")
 		}

@@ -14,5 +14,6 @@ func (c Cluster) WithSections(from Cluster) Cluster {
 	c.FeatureGates, c.OIDC, c.Audit, c.Encryption, c.TrustedCAs = from.FeatureGates, from.OIDC, from.Audit, from.Encryption, from.TrustedCAs
 	c.Kubelet, c.KubeProxy, c.StaticPods, c.Kubeadm = from.Kubelet, from.KubeProxy, from.StaticPods, from.Kubeadm
 	c.Containerd, c.Proxy, c.Mirrors, c.Access = from.Containerd, from.Proxy, from.Mirrors, from.Access
+	c.Groups, c.Setup, c.Endpoint.Virtual = from.Groups, from.Setup, from.Endpoint.Virtual
 	return c
 }

@@ -2,8 +2,11 @@ package desired
 
 import (
 	"errors"
+	"reflect"
 	"strings"
 	"unicode"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // Text is a value that may have several lines.
@@ -26,7 +29,7 @@ var flatten = strings.NewReplacer("\n", " ", "\t", " ")
 
 // clean checks a value, allowing line breaks and tabs where its field does.
 func (d decoder) clean(text string) (string, error) {
-	if d.form != multiline {
+	if d.form != multiline && d.form != exact {
 		return text, checkPrintable(text)
 	}
 	text = strings.ReplaceAll(text, "\r\n", "\n")
@@ -35,4 +38,29 @@ func (d decoder) clean(text string) (string, error) {
 		err = errors.New("holds a control or invisible character, such as a no-break space")
 	}
 	return text, err
+}
+
+// An Opener returns the text of a file that a manifest names.
+type Opener func(name string) (string, error)
+
+// fromFile reads a text that is written as {fromFile: PATH}.
+func (d decoder) fromFile(n *yaml.Node, path string, v reflect.Value) {
+	var named struct {
+		FromFile string `json:"fromFile"`
+	}
+	before := len(d.problems)
+	switch d.section(n, path, reflect.ValueOf(&named).Elem()); {
+	case named.FromFile == "":
+		d.problems = d.problems[:before]
+		d.reject(path, "must be text, or {fromFile: PATH}: to give a document as text, write | after the key")
+	case d.open == nil:
+		d.reject(path, "names a file, and a service opens none: send the manifest with pawl apply --nats")
+	default:
+		text, err := d.open(named.FromFile)
+		if err != nil {
+			d.reject(path, "%v", err)
+			return
+		}
+		d.scalar(&yaml.Node{Kind: yaml.ScalarNode, Value: text}, path, v)
+	}
 }

@@ -44,7 +44,10 @@ func (c *Cluster) validate(r *report) {
 	}
 	c.checkHosts(r)
 	c.checkPools(r)
+	c.checkGroups(r)
+	c.Setup.check(r, "")
 	c.checkEndpoint(r)
+	c.checkVirtual(r)
 	c.checkNetwork(r)
 	checkURL(r, "mirrors.binaries", c.Mirrors.Binaries)
 	checkURL(r, "mirrors.runtime", c.Mirrors.Runtime)
@@ -62,6 +65,7 @@ func (c *Cluster) validate(r *report) {
 	checkStaticPods(c.strictly(r), c.StaticPods)
 	c.checkPassedThrough(r)
 	c.Kubeadm.validate(r)
+	c.Kubeadm.checkPatches(r)
 	c.checkAddons(r)
 }
 

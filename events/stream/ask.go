@@ -30,6 +30,9 @@ var (
 	Access     = Question[events.AccessRequest, events.Access]{"access"}
 	// Sign asks a probe for a certificate from the cluster.
 	Sign = Question[events.SignRequest, events.Access]{"sign"}
+	// Logs asks a controller for some nodes' logs, and HostLogs an executor.
+	Logs     = Question[events.LogsRequest, []events.NodeLogs]{"logs"}
+	HostLogs = Question[events.HostLogsRequest, []events.NodeLogs]{"host-logs"}
 	// Status asks a controller what the log shows.
 	Status = Question[struct{}, events.Status]{"status"}
 	// Credentials asks a probe to read that kubeconfig from a control plane.
@@ -96,11 +99,21 @@ func (q Question[In, Out]) Named(name string) Question[In, Out] {
 	return Question[In, Out]{strings.TrimSuffix(q.name+"."+name, ".")}
 }
 
+func manifestIn(request any) *events.Desired {
+	switch request := request.(type) {
+	case *events.Desired:
+		return request
+	case *events.LogsRequest:
+		return &request.Cluster
+	}
+	return nil
+}
+
 // Ask sends the question about a cluster and waits for the answer until ctx ends. It may reach
 // several replicas in turn, which is safe for every question.
 func (q Question[In, Out]) Ask(ctx context.Context, c *Client, cluster string, in In) (Out, error) {
 	var r reply[Out]
-	if want, ok := any(&in).(*events.Desired); ok {
+	if want := manifestIn(&in); want != nil {
 		var err error
 		*want, err = c.uploadLargeManifest(ctx, cluster, *want)
 		if err != nil {

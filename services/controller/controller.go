@@ -60,6 +60,7 @@ func Run(ctx context.Context, cfg Config) error {
 	g.Go(func() error { return client.ServeLog(ctx) })
 	g.Go(func() error { return stream.Status.Serve(ctx, client, c.status) })
 	g.Go(func() error { return stream.Plan.Serve(ctx, client, c.plan) })
+	g.Go(func() error { return stream.Logs.Serve(ctx, client, c.logs) })
 	g.Go(func() error { return stream.SharePause.Serve(ctx, client, c.sharePause) })
 	if !cfg.ReadOnly {
 		g.Go(func() error { return client.Lead(ctx, cmp.Or(cfg.Name, rand.Text()), c.lead) })

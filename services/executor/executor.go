@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/services/executor/internal/addons"
 	"github.com/pawl/pawl/services/executor/internal/host"
 	"github.com/pawl/pawl/services/executor/internal/kubeadm"
+	"github.com/pawl/pawl/services/executor/internal/logs"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/archive"
 	"github.com/pawl/pawl/services/internal/grant"
@@ -75,6 +76,7 @@ var steps = map[events.Step]step.Func{
 	events.CheckFetch:         host.Fetch,
 	events.Fetch:              host.Fetch,
 	events.Snapshot:           kubeadm.Snapshot,
+	events.CheckUpdates:       host.CheckUpdates,
 
 	events.Configure:      kubeadm.Configure,
 	events.RollBack:       kubeadm.RollBack,
@@ -83,9 +85,14 @@ var steps = map[events.Step]step.Func{
 	events.UpgradeKubelet: kubeadm.UpgradeKubelet,
 	events.Reboot:         host.Reboot,
 	events.Remove:         kubeadm.Remove,
+	events.Patch:          host.Patch,
+
+	events.StartMaintenance: kubeadm.StartMaintenance,
+	events.EndMaintenance:   kubeadm.EndMaintenance,
 
 	events.BeforeDrain:  host.BeforeDrain,
 	events.Drain:        kubeadm.Drain,
+	events.AfterDrain:   host.AfterDrain,
 	events.LeaveEtcd:    kubeadm.LeaveEtcd,
 	events.Uncordon:     kubeadm.Uncordon,
 	events.AfterHealthy: host.AfterHealthy,
@@ -145,6 +152,7 @@ func Run(ctx context.Context, cfg Config) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return stream.Fingerprints.Serve(ctx, client, x.fingerprints) })
 	g.Go(func() error { return stream.CompareAddons.Serve(ctx, client, x.compareAddons) })
+	g.Go(func() error { return stream.HostLogs.Serve(ctx, client, x.hostLogs) })
 	g.Go(func() error { return stream.Renew.Serve(ctx, client, x.renew) })
 	g.Go(func() error {
 		if cfg.Start != nil {
@@ -223,4 +231,8 @@ func (x *executor) compareAddons(ctx context.Context, cluster string, ask stream
 
 func (x *executor) renew(ctx context.Context, cluster string, r events.Renewal) (events.Renewed, error) {
 	return host.Renew(ctx, x.pools.For(cluster), x.store, r), nil
+}
+
+func (x *executor) hostLogs(ctx context.Context, cluster string, ask events.HostLogsRequest) ([]events.NodeLogs, error) {
+	return logs.Read(ctx, x.pools.For(cluster), x.secrets.For(cluster), ask)
 }

@@ -14,24 +14,23 @@ import (
 )
 
 // unrecorded lists the parts that the manifest says something of, and pawl has not set.
-func (r *round) unrecorded(among []events.Part, recorded events.Settings) []events.Part {
-	return slices.DeleteFunc(slices.Clone(among), func(part events.Part) bool {
-		return r.ask.Wanted == nil || r.ask.Wanted.Settings[part] == "" || recorded[part] != ""
-	})
+func unrecorded(among []events.Part, wanted, recorded events.Settings) []events.Part {
+	return slices.DeleteFunc(slices.Clone(among), func(part events.Part) bool { return wanted[part] == "" || recorded[part] != "" })
 }
 
 // adoptHost adds to a node's settings the parts that it already has as the manifest wants them.
-func (r *round) adoptHost(live func() (liveSettings, error), role events.Role, h *events.HostObserved) error {
+func (r *round) adoptHost(live func() (liveSettings, error), t events.Target, h *events.HostObserved) error {
 	// An interrupted change may have written a file that no program has loaded.
 	interrupted := h.Unfinished.Stage != "" || h.Operation.Kind == events.Configure && h.Operation.Progress == events.Begun
-	parts := r.unrecorded(partsOf(role), h.Settings)
+	wanted := r.wantedOn(t)
+	parts := unrecorded(events.PartsOf(t.Role, wanted, nil), wanted, h.Settings)
 	if len(parts) == 0 || !h.Enrolled || interrupted {
 		return nil
 	}
 	s, err := live()
 	for _, part := range parts {
 		if err == nil && s.has(part) {
-			h.Settings[part], h.Unrecorded = r.ask.Wanted.Settings[part], append(h.Unrecorded, part)
+			h.Settings[part], h.Unrecorded = wanted[part], append(h.Unrecorded, part)
 		}
 	}
 	return err
@@ -53,7 +52,7 @@ func (s liveSettings) has(part events.Part) bool {
 // adoptKubeProxy adds kube-proxy to the cluster's settings if it already runs as the manifest
 // wants. The other parts need no adoption, because storing them restarts nothing.
 func (r *round) adoptKubeProxy(ctx context.Context, api *kube.Client, settings events.Settings) error {
-	if len(r.unrecorded([]events.Part{events.PartKubeProxy}, settings)) == 0 {
+	if r.ask.Wanted == nil || len(unrecorded([]events.Part{events.PartKubeProxy}, r.ask.Wanted.Settings, settings)) == 0 {
 		return nil
 	}
 	has, err := hasKubeProxy(ctx, api, &r.ask.Wanted.Manifest)

@@ -65,7 +65,7 @@ func TestAPartIsInStepIfTheHostHasAllThatTheManifestSays(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got := (liveSettings{in, m, files}).has(tt.part); got != want {
+			if got := (liveSettings{in, liveSetup{}, m, files}).has(tt.part); got != want {
 				t.Errorf("%s is in step: %v, for %s", tt.part, got, sections)
 			}
 		}
@@ -73,7 +73,7 @@ func TestAPartIsInStepIfTheHostHasAllThatTheManifestSays(t *testing.T) {
 }
 
 func TestKubeOnesWorkersNeedNotHaveItsCAs(t *testing.T) {
-	s := liveSettings{&inspection{}, &desired.Cluster{TrustedCAs: "some"}, remote.Files{}}
+	s := liveSettings{&inspection{}, liveSetup{}, &desired.Cluster{TrustedCAs: "some"}, remote.Files{}}
 	if s.has(events.PartRuntime) {
 		t.Error("a host without the CAs is in step")
 	}

@@ -137,8 +137,8 @@ func (r *round) storedSettings(ctx context.Context, api *kube.Client, facts *eve
 	} else if !installed {
 		delete(record.Digests, events.PartCloudController)
 	}
-	r.secrets.unstamp(record.Digests)   // each host reports a secret that cannot be read
-	if stored.KubernetesVersion != "" { // else an init has yet to install it
+	r.secrets.unstamp(record.Digests, "") // each host reports a secret that cannot be read
+	if stored.KubernetesVersion != "" {   // else an init has yet to install it
 		if err := r.adoptKubeProxy(ctx, api, record.Digests); err != nil {
 			return err
 		}
@@ -192,6 +192,9 @@ func (r *round) nodes(ctx context.Context, api *kube.Client, facts *events.Clust
 		}
 		if kube.ReadyCondition(node).Status != corev1.ConditionTrue && len(facts.NotReady) < maxOutOfService {
 			facts.NotReady = append(facts.NotReady, node.Name)
+		}
+		if mark := kube.MaintenanceOf(node); mark != nil && len(facts.Maintenance) < events.MaxInMaintenance {
+			facts.Maintenance = append(facts.Maintenance, *mark)
 		}
 		if node.Spec.Unschedulable && kube.CordonedFor(node) != "" && len(facts.Cordoned) < maxOutOfService {
 			facts.Cordoned = append(facts.Cordoned, node.Name)

@@ -239,6 +239,11 @@ func (g *gaps) program(m *desired.Cluster, part events.Part, have kube.Program, 
 			g.add(change)
 		}
 	}
+	for _, v := range kube.OwnVolumes(m, part) {
+		if _, mounted := have.Mount(v.MountPath); !mounted || have.OnHost(v.MountPath) != v.HostPath {
+			g.add(desired.Change{Path: "extraVolumes[" + v.Name + "]", To: v.HostPath + " at " + v.MountPath})
+		}
+	}
 	g.cover("--"+kube.GatesFlag, withGates(nil, have.Args.Gates()), withGates(nil, gates))
 }
 

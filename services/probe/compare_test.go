@@ -37,7 +37,7 @@ func TestDifferencesNameWhatTheManifestSetsAndNothingElse(t *testing.T) {
 			t.Fatal(err)
 		}
 		files := remote.Files{apiManifest: []byte(api), kube.KubeletConfig: []byte(tt.config), "/proc/0/cmdline": []byte("kubelet\x00" + tt.flags)}
-		d := liveSettings{&inspection{}, m, files}.lacks(tt.part, true).difference(tt.part, true)
+		d := liveSettings{&inspection{}, liveSetup{}, m, files}.lacks(tt.part, true).difference(tt.part, true)
 		if d.Edited != (tt.loggable != "") || (d.Manual == "") != (tt.fixed == "") || !strings.Contains(d.Manual, tt.fixed) {
 			t.Errorf("%s: got %+v", tt.sections, d)
 		} else if d.Edited && (len(d.Changes) != 1 || !strings.Contains(d.Changes[0].String(), tt.loggable) || !strings.Contains(d.Revealed[0].String(), tt.revealed)) {

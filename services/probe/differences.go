@@ -24,9 +24,10 @@ import (
 const addonsTimeout = 50 * time.Second
 
 // compareHost adds how a node differs from the manifest, whose secrets must have been compared.
-func (r *round) compareHost(live func() (liveSettings, error), role events.Role, h *events.HostObserved) error {
+func (r *round) compareHost(live func() (liveSettings, error), t events.Target, h *events.HostObserved) error {
 	h.Compared = true
-	parts := r.wantedParts(partsOf(role))
+	wanted := r.wantedOn(t)
+	parts := unrecorded(events.PartsOf(t.Role, wanted, nil), wanted, nil)
 	if len(parts) == 0 || !h.Enrolled || h.Unfinished.Stage != "" {
 		return nil
 	}
@@ -37,7 +38,7 @@ func (r *round) compareHost(live func() (liveSettings, error), role events.Role,
 	s.m = &r.unexpanded.Manifest
 	for _, part := range parts {
 		if g := s.lacks(part, true); !g.none() {
-			h.Differences = append(h.Differences, g.difference(part, h.Settings[part] == r.unexpanded.Settings[part]))
+			h.Differences = append(h.Differences, g.difference(part, h.Settings[part] == wanted[part]))
 		}
 	}
 	h.Differences = events.FitDifferences(h.Differences)

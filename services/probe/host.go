@@ -41,17 +41,20 @@ func (r *round) host(ctx context.Context, t events.Target) (events.HostObserved,
 	h.Cluster, h.Remains = in.clusterName(), in.remains()
 	h.Sections, h.RuntimeEdited = in.get("sections"), len(h.Traces) > 0 && in.get("runtime-edited") != ""
 	h.Altered = in.values["altered"]
-	live := sync.OnceValues(func() (liveSettings, error) { return r.readLiveSettings(ctx, in) })
+	live := sync.OnceValues(func() (liveSettings, error) { return r.readLiveSettings(ctx, in, t) })
 	// These must succeed, or something unknown would be reported as missing.
 	encryption, err := in.encryption(ctx)
 	if err == nil {
-		err = r.adoptHost(live, t.Role, &h)
+		err = r.adoptHost(live, t, &h)
 	}
 	if err == nil {
-		err = r.secrets.host(ctx, in, &h)
+		err = r.secrets.host(ctx, in, t.Host.Group, &h)
 	}
 	if err == nil && r.ask.Compare {
-		err = r.compareHost(live, t.Role, &h)
+		err = r.compareHost(live, t, &h)
+	}
+	if err == nil {
+		h.Virtual, err = r.virtual(ctx, in, t)
 	}
 	if err != nil {
 		return events.HostObserved{Fault: inspectFault(err)}, nil
@@ -228,6 +231,7 @@ func (r *round) node(ctx context.Context, in *inspection, name string, t events.
 		Cordoned:    kube.CordonedFor(node),
 		Schedulable: !node.Spec.Unschedulable,
 		Ready:       events.Check{OK: true},
+		Runtime:     remote.Value(node.Status.NodeInfo.ContainerRuntimeVersion),
 
 		ProviderID:    node.Spec.ProviderID,
 		Placed:        kube.HasTopology(node),
@@ -238,7 +242,7 @@ func (r *round) node(ctx context.Context, in *inspection, name string, t events.
 		facts.Drift = kube.Reregister(node, t.Role, in.files)
 	}
 	facts.Drift = append(facts.Drift, kube.Relabel(node, t.Host)...) // from here on it has the manifest's labels
-	facts.Group = node.Labels[r.ask.GroupBy]
+	facts.Group, facts.Maintenance = node.Labels[r.ask.GroupBy], kube.MaintenanceOf(node)
 	if ready := kube.ReadyCondition(node); ready.Status != corev1.ConditionTrue {
 		facts.Ready, facts.LacksNetwork = events.Check{Saw: remote.Line(ready.Message)}, lacksOnlyNetwork(ready)
 	}

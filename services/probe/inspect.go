@@ -57,7 +57,7 @@ func (r *round) inspect(ctx context.Context, t events.Target) (*inspection, erro
 	if err != nil {
 		return nil, err
 	}
-	paths := append([]string{kube.CACert}, kube.RegistrationFiles...)
+	paths := append([]string{kube.CACert, kube.MaintenanceFile}, kube.RegistrationFiles...)
 	if t.Role == events.ControlPlane {
 		paths = append(paths, remote.PauseFile, pki.ServiceAccountKeys)
 		paths = append(append(paths, kube.AdminConf, apiManifest, etcdManifest), etcd.Credentials()...)
@@ -132,8 +132,11 @@ func (in *inspection) facts(t events.Target) events.HostObserved {
 		Enrolled:   in.has(kubeletConf) && (!in.has(bootstrapConf) || len(in.files[kubeletCert]) > 0),
 		Runtime:    events.Check{OK: true},
 
-		Uncertified:  in.asksForCertificate() && in.get("serving-certificate") == "",
-		KubeletCloud: events.KubeletCloud{External: in.last("kubelet.cloud-provider") == "external", ProviderID: in.last("kubelet.provider-id")},
+		Maintenance:    kube.DecodeMaintenance(in.files[kube.MaintenanceFile]),
+		Updates:        in.get("updates"),
+		RebootRequired: in.get("reboot-required") != "",
+		Uncertified:    in.asksForCertificate() && in.get("serving-certificate") == "",
+		KubeletCloud:   events.KubeletCloud{External: in.last("kubelet.cloud-provider") == "external", ProviderID: in.last("kubelet.provider-id")},
 	}
 	if state := in.get("runtime"); state != "active" {
 		h.Runtime = events.Check{Saw: "containerd is " + state}
@@ -203,6 +206,7 @@ func (in *inspection) system() events.System {
 		OS:        in.get("os"),
 		Family:    family(strings.Fields(in.get("os-like"))),
 		Arch:      goArch(in.get("arch")),
+		Kernel:    in.get("kernel"),
 		Systemd:   in.get("systemd") != "",
 		CgroupV1:  in.get("cgroup") == "v1",
 		Firewall:  in.get("firewall"),

@@ -80,6 +80,8 @@ system() {
 	first machine-id /etc/machine-id
 	first boot-id /proc/sys/kernel/random/boot_id
 	first hostname /proc/sys/kernel/hostname
+	first kernel /proc/sys/kernel/osrelease
+	! reboot_required || say reboot-required yes
 	first memory /proc/meminfo
 	[[ -f /sys/fs/cgroup/cgroup.controllers ]] || say cgroup v1
 	[[ ! -d /run/systemd/system ]] || say systemd yes
@@ -167,11 +169,18 @@ marks() {
 		[[ ! -f $line ]] || first "$line" "$line"
 	done
 	first fetched "$home/fetched"
+	first updates "$home/updates"
 	first lineage "$home/lineage"
 	first backup "$home/backup"
 	first unfinished "$home/unfinished"
 	# A reboot empties /run. Until then it has only begun.
-	if [[ -e /run/pawl/reboot-pending ]]; then say operation "reboot begun"; else first operation "$home/operation"; fi
+	if [[ ! -e /run/pawl/reboot-pending ]]; then
+		first operation "$home/operation"
+	elif slurp "$home/operation" && [[ $text == patch* ]]; then
+		say operation "patch begun"
+	else
+		say operation "reboot begun"
+	fi
 }
 
 altered() { say altered "$1"; }

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
+	"github.com/pawl/pawl/services/internal/virtual"
 )
 
 const (
@@ -33,27 +34,22 @@ var (
 	textFlags = []string{"audit-policy-file", "oidc-ca-file"}
 )
 
-func partsOf(role events.Role) []events.Part {
-	if role == events.ControlPlane {
-		return events.PlaneParts
-	}
-	return events.WorkerParts
-}
-
 // A liveSettings holds a node's current settings, to compare with the manifest. Its
 // files may hold secrets.
 type liveSettings struct {
 	*inspection
+	liveSetup
 	m     *desired.Cluster
 	files remote.Files
 }
 
-func (r *round) readLiveSettings(ctx context.Context, in *inspection) (liveSettings, error) {
+func (r *round) readLiveSettings(ctx context.Context, in *inspection, t events.Target) (liveSettings, error) {
 	s := liveSettings{inspection: in, m: &r.ask.Wanted.Manifest}
 	paths := []string{kube.KubeletConfig, runtimeConfig, apiCert, s.proc("kubelet", "cmdline"), s.proc("kubelet", "environ"), s.proc("containerd", "environ")}
 	for _, part := range events.PodParts {
 		paths = append(paths, kube.PodFile(part))
 	}
+	paths = append(paths, kube.PodFile(desired.VirtualPod))
 	for name := range s.m.StaticPods {
 		paths = append(paths, kube.PodFile(events.Part(name)))
 	}
@@ -69,8 +65,10 @@ func (r *round) readLiveSettings(ctx context.Context, in *inspection) (liveSetti
 	}
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
-	var err error
-	s.files, err = remote.Read(ctx, in.host, paths...)
+	setup, readable, err := r.readSetup(ctx, in, t)
+	if s.liveSetup = setup; err == nil {
+		s.files, err = remote.Read(ctx, in.host, append(paths, readable...)...)
+	}
 	return s, err
 }
 
@@ -100,15 +98,29 @@ func (s liveSettings) lacks(part events.Part, unexpanded bool) *gaps {
 		for _, name := range slices.Sorted(maps.Keys(s.m.StaticPods)) {
 			g.cover(name, decode(s.files[kube.PodFile(events.Part(name))]), decode(s.m.StaticPods[name]))
 		}
-	default:
+		// Its image is left out, so that a newer pawl restarts nothing.
+		kept := slices.Contains(environ(kube.ReadPod(s.files[kube.PodFile(desired.VirtualPod)]).Env), virtual.AddressVariable+"="+s.m.Endpoint.Host)
+		g.require(kept || !s.m.Endpoint.Virtual, desired.VirtualPod, "a pod for "+s.m.Endpoint.Host)
+	case events.PartEtcd, events.PartAPIServer, events.PartControllerManager, events.PartScheduler:
 		s.comparePod(g, part)
+		s.comparePatches(g, part)
+	default:
+		s.compareSetup(g, part)
 	}
 	return g
 }
 
 func (s liveSettings) compareKubelet(g *gaps) {
 	want := asStored[kubeletconfig.KubeletConfiguration](s.m.Kubelet, s.m.FeatureGates)
-	config, flags := decode(s.files[kube.KubeletConfig]), kube.ParseArgs(s.words("kubelet", "cmdline"))
+	for key := range s.m.OwnKubelet(s.target.Host) {
+		delete(want, key)
+	}
+	s.compareKubeletFields(g, decode(s.files[kube.KubeletConfig]), want)
+	s.compareProxy(g, "kubelet")
+}
+
+func (s liveSettings) compareKubeletFields(g *gaps, config any, want map[string]any) {
+	flags := kube.ParseArgs(s.words("kubelet", "cmdline"))
 	for _, key := range slices.Sorted(maps.Keys(want)) {
 		have, flag, before := at(config, key), kube.FlagOf(key), len(g.loggable)
 		switch {
@@ -123,7 +135,6 @@ func (s liveSettings) compareKubelet(g *gaps) {
 			g.manual = "take --" + flag + " out of /etc/default/kubelet or the kubelet's unit, and restart the kubelet"
 		}
 	}
-	s.compareProxy(g, "kubelet")
 }
 
 // compareProxy passes over a program that does not run, which has no environment to show.

@@ -72,15 +72,16 @@ func (p *prober) fingerprints(ctx context.Context, cluster string, ask stream.Fi
 
 // unstamp leaves in recorded settings only their digests, or [events.StaleSecret].
 // It returns the fingerprints that it could not get.
-func (c secretComparer) unstamp(settings events.Settings, except ...events.Part) fingerprints {
+func (c secretComparer) unstamp(settings events.Settings, group string, except ...events.Part) fingerprints {
 	unknown := fingerprints{}
 	for part, recorded := range settings {
 		digest := secrets.Unstamp(recorded)
 		settings[part] = digest
-		if len(c.Parts[part]) == 0 || slices.Contains(except, part) {
+		names := c.Of(part, group)
+		if len(names) == 0 || slices.Contains(except, part) {
 			continue
 		}
-		if stamp, known := secrets.Stamp(digest, c.Parts[part], c.fingerprintsFor(digest)); !known {
+		if stamp, known := secrets.Stamp(digest, names, c.fingerprintsFor(digest)); !known {
 			maps.Copy(unknown, c.fingerprintsFor(digest))
 		} else if stamp != recorded {
 			settings[part] = events.StaleSecret
@@ -90,8 +91,8 @@ func (c secretComparer) unstamp(settings events.Settings, except ...events.Part)
 }
 
 // host adds to a node's facts how its secrets differ from those named.
-func (c secretComparer) host(ctx context.Context, in *inspection, h *events.HostObserved) error {
-	prints := c.unstamp(h.Settings, h.Unrecorded...)
+func (c secretComparer) host(ctx context.Context, in *inspection, group string, h *events.HostObserved) error {
+	prints := c.unstamp(h.Settings, group, h.Unrecorded...)
 	for name, fingerprint := range c.fingerprintsFor(c.nonce) {
 		if prints[name].Fault == nil {
 			prints[name] = fingerprint

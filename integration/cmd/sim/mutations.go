@@ -38,6 +38,7 @@ var mutations = []mutation{
 	{"owner", "a run changes only the hosts that it has locked", anyHarm, []edit{without("owner"), executor("Job.isOwner", "return true")}},
 	{"approval", "a run keeps to its plan", sim.Consent, []edit{without("approval")}},
 	{"idle-host", "a step's host has answered, and runs no other", sim.TwoWriters, []edit{without("idleHost"), executor("host.isIdle", "return true")}},
+	{"maintenance", "a node in maintenance is left alone", sim.Consent, []edit{without("maintenance")}},
 	{"consent", "nothing is destroyed without consent", sim.Consent, []edit{without("consent")}},
 	{"ownership", "another cluster's host is not wiped", sim.Consent, []edit{
 		without("ownership"), in("facts", "State.Foreign", "return nil"), in("facts", "State.Unproven", "return nil"),

@@ -80,7 +80,7 @@ func (o *operator) undisturbed(shown *shownPlan) bool {
 
 // checkShown requires that a step which puts the manifest in force on a working node, or wipes it, was in the plan.
 func (o *operator) checkShown(j *Job) {
-	guarded := []events.Step{events.Configure, events.StoreSettings, events.ApplyAddon, events.UpgradeEtcd, events.UpgradePlane, events.Reboot, events.Reset}
+	guarded := []events.Step{events.Configure, events.StoreSettings, events.ApplyAddon, events.UpgradeEtcd, events.UpgradePlane, events.Reboot, events.Patch, events.StartMaintenance, events.Reset}
 	if o.following == nil || !slices.Contains(guarded, j.Step) || j.Operation == events.Remove {
 		return
 	}

@@ -28,12 +28,13 @@ var (
 	// operations are the steps that also name one.
 	operations = []events.Step{
 		events.Configure, events.RollBack, events.UpgradeEtcd, events.UpgradePlane, events.UpgradeKubelet, events.Reboot, events.Remove, events.RenewCertificates, events.Identify, events.Rekey,
+		events.Patch, events.StartMaintenance, events.EndMaintenance,
 	}
 	// destructive are drawn more often.
 	destructive = append([]events.Step{
 		events.Init, events.Join, events.UndoJoin, events.Drain, events.LeaveEtcd, events.Reset, events.DeleteServer, events.CreateServer, events.SetAside,
 	}, operations...)
-	inAnyOperation = []events.Step{events.BeforeDrain, events.Drain, events.Uncordon, events.AfterHealthy, events.Confirm}
+	inAnyOperation = []events.Step{events.BeforeDrain, events.Drain, events.AfterDrain, events.Uncordon, events.AfterHealthy, events.Confirm}
 	inRemoval      = []events.Step{events.MoveSnapshots, events.LeaveEtcd, events.Reset, events.DeleteServer, events.SetMembers}
 	onNoNode       = []events.Step{
 		events.Lock, events.Unlock, events.InstallNetwork, events.InstallController, events.RevokeTokens, events.RecordIdentity,

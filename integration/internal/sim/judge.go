@@ -27,6 +27,8 @@ type record struct {
 	// nodes has the id of each that was declared, and lives what was logged of it.
 	nodes []string
 	lives map[string]life
+	// groups has the one that each host was last listed in.
+	groups map[*host]string
 	runRecord
 }
 
@@ -75,7 +77,7 @@ func (o *operator) note(e events.Event) {
 			if !slices.Contains(o.concerned, h) {
 				o.concerned, o.sighted[h] = append(o.concerned, h), e.Time
 			}
-			o.byNode[t.ID] = h
+			o.byNode[t.ID], o.groups[h] = h, t.Host.Group
 		}
 	case events.HostObserved:
 		o.answered[o.byNode[e.Node]] = o.answered[o.byNode[e.Node]] || data.Fault == nil
@@ -159,6 +161,7 @@ var grantChecks = []func(*operator, *Job){
 	(*operator).checkServers,
 	(*operator).checkRecovery,
 	(*operator).checkHolders,
+	(*operator).checkSpared,
 }
 
 func (o *operator) checkGrant(j *Job) {
@@ -192,7 +195,7 @@ func (o *operator) watchPhase(j *Job) {
 	}
 	o.checkAlone(j)
 	o.checkLosses(j, before)
-	if j.ended() && j.fault == nil && j.Step == j.Operation && j.Step != events.RollBack && j.Step != events.Remove && j.owner.run == o.runID {
+	if j.ended() && j.fault == nil && j.Step == j.Operation && !slices.Contains([]events.Step{events.RollBack, events.Remove, events.StartMaintenance, events.EndMaintenance}, j.Step) && j.owner.run == o.runID {
 		o.changed = append(o.changed, j.host)
 	}
 }

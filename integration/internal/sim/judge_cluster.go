@@ -47,7 +47,7 @@ func (j *Job) stopsEtcd() bool {
 		return j.host.isPlane() && slices.Contains(j.Rotation.Restarts(), events.PartEtcd)
 	case events.Reset:
 		return j.Operation == events.Remove
-	case events.UpgradeEtcd, events.UpgradePlane, events.Reboot, events.RollBack, events.LeaveEtcd, events.UndoJoin, events.DeleteServer:
+	case events.UpgradeEtcd, events.UpgradePlane, events.Reboot, events.Patch, events.StartMaintenance, events.RollBack, events.LeaveEtcd, events.UndoJoin, events.DeleteServer:
 		return true
 	}
 	return false
@@ -62,21 +62,25 @@ func (o *operator) checkQuorum(j *Job) {
 	if j.Via != nil && o.at(j.Via).cluster != j.host.cluster && j.host.mark.Stage == events.RestoreBegun {
 		return // its etcd is what a restore left of a try that was given up
 	}
-	var voters, left int
+	var voters, left, seenVoting int
 	for _, m := range j.host.cluster.members {
 		if m.Learner {
 			continue
 		}
-		voters++
-		if h := o.byAddress[m.IP]; h != j.host && !o.busy(h, (*Job).stopsEtcd) && (h.votes() || o.unseen(h)) {
+		h := o.byAddress[m.IP]
+		if voters++; h.votes() != o.unseen(h) {
+			seenVoting++
+		}
+		if h != j.host && !o.busy(h, (*Job).stopsEtcd) && (h.votes() && !o.spared(h) || o.unseen(h)) {
 			left++
 		}
 	}
-	planned := voters <= 2 && left == voters-1
+	// A quorum that came back after pawl looked is one that it cannot know of.
+	planned, hadQuorum := voters <= 2 && left == voters-1, 2*seenVoting > voters
 	if j.Step == events.LeaveEtcd || j.Step == events.UndoJoin {
 		voters, planned = voters-1, false
 	}
-	if 2*left <= voters && !planned {
+	if 2*left <= voters && !planned && hadQuorum {
 		fail(Quorum, "%s leaves %d of %d voters", j, left, voters)
 	}
 }

@@ -35,7 +35,7 @@ func (o *operator) checkHealth(j *Job) {
 func (o *operator) beginsTurn(j *Job) bool {
 	h := j.host
 	switch {
-	case j.Operation == "", j.Step == events.Uncordon, j.Step == events.AfterHealthy, j.Step == events.Confirm:
+	case j.Operation == "", j.Step == events.Uncordon, j.Step == events.AfterHealthy, j.Step == events.Confirm, j.Step == events.EndMaintenance:
 		return false
 	case slices.Equal(j.Parts, []events.Part{events.PartCertificate}):
 		return false // it restarts nothing, and may be the endpoint's cure

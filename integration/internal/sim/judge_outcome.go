@@ -13,21 +13,26 @@ import (
 // checkBuilt requires that the world is what the manifest asks for.
 func (o *operator) checkBuilt() {
 	var c *cluster
+	whole := true
 	for _, want := range o.listed() {
 		h := o.hostOf(want)
 		if h == nil {
 			fail(Untrue, "the run is done, and %s has no server", want.Name)
 		}
+		if o.inMaintenance(h) {
+			c, whole = o.clusters[0], false
+			continue
+		}
 		if c = cmp.Or(c, h.cluster); h.cluster != c || !h.works() {
 			fail(Untrue, "the run is done, and %s is not a working node: %+v", h.name, h.holdings)
 		}
-		if got := h.node().labels; !maps.Equal(got, want.Labels) {
+		if got := h.node().labels; !maps.Equal(got, o.manifest.Grouped(want).Labels) {
 			fail(Untrue, "the run is done, and %s has labels %v", h.name, got)
 		}
 		if c.flannel && o.inForce.Manifest.Network.CNI != desired.External && (h.walled || o.deadDNS) {
 			fail(Untrue, "the run is done, and %s has no DNS", h.name)
 		}
-		o.checkCurrent(h)
+		o.checkCurrent(h, want)
 		o.checkInCloud(h)
 	}
 	for _, name := range o.inForce.Prune {
@@ -38,13 +43,13 @@ func (o *operator) checkBuilt() {
 	if len(c.tokens) > 0 {
 		fail(Untrue, "the run is done, and the API has tokens %v", c.tokens)
 	}
-	if phase := o.state.Status().Phase; phase != events.PhaseHealthy {
+	if phase := o.state.Status().Phase; phase != events.PhaseHealthy && whole {
 		fail(Untrue, "the cluster is built, and its status is %s", phase)
 	}
 }
 
 // checkCurrent requires the manifest's version and settings on a node, and no trace of the work.
-func (o *operator) checkCurrent(h *host) {
+func (o *operator) checkCurrent(h *host, listed desired.Host) {
 	want, node := &o.inForce.Manifest, h.node()
 	if node.version != want.Kubernetes || h.plane != nil && h.plane.scheduler != want.Kubernetes {
 		fail(Untrue, "the run is done, and %s has kubelet %s and pods %+v", h.name, node.version, h.plane)
@@ -56,13 +61,13 @@ func (o *operator) checkCurrent(h *host) {
 		want.AsksForEncryption() && h.plane != nil && h.plane.encryption != events.Encrypting {
 		fail(Untrue, "the run is done, and has left work on %s: %+v", h.name, h.holdings)
 	}
-	said := sections(want)
+	said := sectionsFor(want, listed, h.isPlane())
 	for _, part := range allParts {
 		holder := &h.configuration
 		if part == events.PartKubeProxy {
 			holder = &h.cluster.configuration
 		}
-		if got := holder.content[part]; got != said[part] && (h.plane != nil || part == events.PartKubelet || part == events.PartRuntime) {
+		if got := holder.content[part]; got != said[part] && (h.plane != nil || part == events.PartKubelet || part == events.PartRuntime || part.IsSetup()) {
 			fail(Untrue, "the run is done, and %s runs %s with %q, not %q", h.name, part, got, said[part])
 		}
 	}
@@ -98,6 +103,8 @@ func (o *operator) runAsPlanned(goal events.Goal) events.Result {
 	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.enrolled && h.broken(events.PartKubelet) })
 	// Nor how full a member is that does not answer.
 	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.plane != nil && !h.etcdServes() && (h.bloated || h.cluster.full) })
+	// Nor which hosts have updates.
+	blind = blind || goal == events.GoalPatch && slices.ContainsFunc(o.hosts, func(h *host) bool { return !h.stale })
 	result := o.run(goal)
 	// Nor does it know how long steps take, and so when the policy's patience ends.
 	if blind || o.unasked > 0 {

@@ -30,7 +30,10 @@ func (s *sim) revert() {
 	*m = desired.Cluster{
 		Name: m.Name, Kubernetes: m.Kubernetes, Upgrade: m.Upgrade, Endpoint: desired.Endpoint{Host: m.Endpoint.Host, SingleHost: m.Endpoint.SingleHost},
 		ControlPlane: m.ControlPlane, Workers: m.Workers, Network: m.Network, Rollout: m.Rollout,
-		Remediation: m.Remediation, Cloud: m.Cloud, Pools: m.Pools, Backup: m.Backup, Encryption: m.Encryption,
+		Remediation: m.Remediation, Cloud: m.Cloud, Pools: m.Pools, Backup: m.Backup, Encryption: m.Encryption, Groups: slices.Clone(m.Groups),
+	}
+	for i := range m.Groups {
+		m.Groups[i].Kubelet = nil
 	}
 }
 
@@ -62,3 +65,7 @@ func (s *sim) lists(h *host) bool {
 
 // hostOf returns the host that a manifest's entry stands for, or nil if it has no server.
 func (s *sim) hostOf(want desired.Host) *host { return s.named(cmp.Or(want.Address, want.Name)) }
+
+func (s *sim) apiListed() bool {
+	return slices.ContainsFunc(s.hosts, func(h *host) bool { return h.serves() && s.lists(h) })
+}

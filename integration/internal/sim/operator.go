@@ -75,5 +75,5 @@ func (o *operator) kill() {
 func (o *operator) loseLog() {
 	o.stopServices()
 	o.store, o.controller, o.outbox = o.newID("store-"), newController(o.manifest.Name), nil
-	o.record = record{byNode: map[string]*host{}, answered: map[*host]bool{}, shown: map[string]time.Time{}, lives: map[string]life{}}
+	o.record = record{byNode: map[string]*host{}, answered: map[*host]bool{}, shown: map[string]time.Time{}, lives: map[string]life{}, groups: map[*host]string{}}
 }

@@ -46,8 +46,8 @@ type story struct {
 	tracing bool
 	outcome Outcome
 	goal    events.Goal
-	// fresh numbers the hosts that are added.
-	fresh int
+	// fresh numbers the hosts that are added, and asides counts the other commands that the story's own has needed.
+	fresh, asides int
 }
 
 // A genre is a kind of cluster, and what can happen to it.
@@ -92,6 +92,8 @@ func (st *story) tell() {
 		st.genre = &longWay
 	} else if st.outcome.Seed%13 == 6 {
 		st.genre = &rotation
+	} else if st.outcome.Seed%12 == 3 {
+		st.genre = &upkeep
 	}
 	st.draw(st)
 	if st.oneIn(10) {
@@ -115,7 +117,7 @@ func (st *story) fairWeather() {
 		return
 	}
 	for _, want := range st.listed() {
-		if boots := st.hostOf(want).boots; boots != 1 {
+		if boots := st.hostOf(want).boots; boots != 1 && st.genre != &upkeep {
 			fail(Untrue, "%s was rebooted %d times", want.Name, boots)
 		}
 	}

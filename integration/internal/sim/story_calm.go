@@ -49,7 +49,7 @@ func (st *story) settle(asPlanned bool) {
 			return
 		}
 		st.checkTruth(result.Blockers)
-		if (st.goal == events.GoalApply || st.goal == events.GoalRotate) && st.beyondRepair() {
+		if (st.goal == events.GoalApply || st.goal == events.GoalRotate || st.inUpkeep()) && st.beyondRepair() {
 			st.say("the cluster is lost")
 			return
 		}
@@ -67,6 +67,10 @@ func (st *story) checkDone(asPlanned bool) {
 	}
 	if st.goal == events.GoalRotate {
 		st.checkRotated()
+		return
+	}
+	if st.inUpkeep() {
+		st.checkUpkeep()
 		return
 	}
 	if st.goal == events.GoalRestore {

@@ -32,6 +32,7 @@ func cures() []func(*story, complaint) bool {
 	return []func(*story, complaint) bool{
 		(*story).cureManaged,
 		(*story).cureKeys,
+		(*story).cureMaintenance,
 		(*story).cureHost,
 		(*story).cureUnproven,
 		(*story).cureMemory,
@@ -164,7 +165,7 @@ func (st *story) cureManifest(c complaint) bool {
 		st.do("set", `{"kubernetes": "`+newest.String()+`"}`)
 	case c.is("skew") && want.Minor == lastReachableMinor && st.leavesBehind(want):
 		st.do("set", `{"kubernetes": "`+desired.NewestRelease().Version.String()+`"}`)
-	case harmed && strings.Contains(words(slices.Collect(maps.Values(sections(&st.manifest)))).String(), "bad"):
+	case harmed && strings.Contains(string(encode(st.manifest)), "bad"):
 		st.do("revert")
 	default:
 		return false
@@ -234,7 +235,7 @@ func (st *story) unname(name string) {
 func (st *story) cureConsent(c complaint) bool {
 	h := c.host
 	switch {
-	case h == nil || st.goal == events.GoalRotate || !st.lists(h) || slices.Contains(st.options.Replace, h.name):
+	case h == nil || st.goal == events.GoalRotate || st.inUpkeep() || !st.lists(h) || slices.Contains(st.options.Replace, h.name):
 		return false
 	case c.is("ssh") && h.key > 0 && st.goal == events.GoalReset:
 		st.do("pin", h.name) // a reset takes no consent to a new key
@@ -292,8 +293,4 @@ func (st *story) cureStrays(c complaint) bool {
 		}
 	}
 	return false
-}
-
-func (st *story) apiListed() bool {
-	return slices.ContainsFunc(st.hosts, func(h *host) bool { return h.serves() && st.lists(h) })
 }

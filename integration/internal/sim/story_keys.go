@@ -52,13 +52,14 @@ func (st *story) cureKeys(c complaint) bool {
 	return true
 }
 
-// cureByApply is for what a rotation leaves to apply, such as a host to join again.
+// cureByApply is for what a rotation or upkeep leaves to apply, such as a host to join again.
 func (st *story) cureByApply(complaint) bool {
 	sound := !slices.ContainsFunc(st.listed(), func(want desired.Host) bool {
 		h := st.hostOf(want)
-		return h == nil || !h.works() || h.key > 0 || h.cluster.outOfSpace() || st.expelled(h) || h.plane != nil && h.plane.encryption != events.Encrypting
+		return h == nil || !h.works() || h.key > 0 || h.cluster.outOfSpace() || st.expelled(h) || st.inUpkeep() && h.operation.Kind != "" ||
+			st.goal == events.GoalRotate && h.plane != nil && h.plane.encryption != events.Encrypting
 	})
-	if st.goal != events.GoalRotate || sound {
+	if st.goal != events.GoalRotate && !st.inUpkeep() || sound {
 		return false
 	}
 	st.aside(events.GoalApply, events.Options{})
@@ -67,6 +68,9 @@ func (st *story) cureByApply(complaint) bool {
 
 // aside sees another command through, and comes back to the story's own.
 func (st *story) aside(goal events.Goal, options events.Options) {
+	if st.asides++; st.asides > maxCures {
+		fail(Stuck, "each command asks for another first")
+	}
 	goalBefore, optionsBefore := st.goal, st.options
 	st.goal, st.options = goal, options
 	st.settle(false)

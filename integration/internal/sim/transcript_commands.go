@@ -348,6 +348,9 @@ func (tr *Transcript) printNodes([]string) {
 		if node.cordoned {
 			text += " cordoned"
 		}
+		if node.maintenance != nil {
+			text += " in maintenance"
+		}
 		if mark := tr.byAddress[node.ip].operation; mark.Kind != "" {
 			text += " (" + string(mark.Kind) + " " + string(mark.Progress) + ")"
 		}

@@ -89,6 +89,7 @@ type host struct {
 	// vouched is the key that the operator's known_hosts has for it, if any.
 	vouched *int
 	holdings
+	packages
 	notes
 	server
 }
@@ -129,6 +130,9 @@ type holdings struct {
 	bloated, asking bool
 	// lostFile tells that a file of kernel settings is gone, and overridden that a flag in its kubelet's unit beats the manifest.
 	lostFile, overridden bool
+	// updates are those that pawl last found for it.
+	updates     string
+	maintenance *events.Maintenance
 }
 
 // staticPods are a control plane's manifests, and whether they run.
@@ -198,7 +202,10 @@ type kubeNode struct {
 	// emptyDir tells that a pod in the namespace shop keeps data on its disk.
 	emptyDir bool
 	// podsKnow is the new key with which its pods were last restarted.
-	podsKnow string
+	podsKnow    string
+	maintenance *events.Maintenance
+	// group is the one that pawl has noted on it.
+	group string
 	identity
 }
 

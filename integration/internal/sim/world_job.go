@@ -160,7 +160,7 @@ func (h *host) isIdle() bool { return h.job == nil }
 // displaced tells that another run has a host that the job needs, so that it can do nothing.
 func (j *Job) displaced() bool {
 	first := j.host
-	if j.Via != nil && !slices.Contains([]events.Step{events.BeforeDrain, events.AfterHealthy, events.Prepare, events.CheckFetch, events.Fetch}, j.Step) &&
+	if j.Via != nil && !slices.Contains([]events.Step{events.BeforeDrain, events.AfterDrain, events.AfterHealthy, events.Prepare, events.CheckFetch, events.Fetch, events.CheckUpdates}, j.Step) &&
 		(j.Step != events.Configure || j.host.plane != nil) {
 		first = j.at(j.Via)
 	}

@@ -77,7 +77,7 @@ func configure(j *Job) []phase {
 		phase{"saved", func() { h.undo = new(h.configuration) }},
 		j.operate(events.Begun, j.Digest),
 		phase{"written", func() {
-			j.restarting = slices.Contains(j.Parts, events.PartEtcd)
+			j.restarting = j.stopsEtcd()
 			j.write(&h.configuration, nil)
 			if slices.Contains(j.Parts, events.PartEncryption) {
 				if h.plane.encryption = j.Encryption; j.Encryption == events.Encrypting {
@@ -87,6 +87,8 @@ func configure(j *Job) []phase {
 			// The kubelet's settings are downloaded from the cluster.
 			if slices.Contains(j.Parts, events.PartKubelet) {
 				h.content[events.PartKubelet] = h.cluster.content[events.PartKubelet]
+				h.restart()
+			} else if slices.Contains(j.Parts, events.PartOwnKubelet) && h.stopped != runtimeStopped {
 				h.restart()
 			}
 		}},
@@ -180,8 +182,7 @@ func upgradeKubelet(j *Job) []phase {
 func reboot(j *Job) []phase {
 	return []phase{j.launch(), j.operate(events.Begun, ""), {"rebooted", func() {
 		j.host.operation.Progress = events.Changed
-		j.host.boots++
-		j.host.restart()
+		j.host.boot()
 	}}}
 }
 
@@ -200,6 +201,9 @@ func (j *Job) editNode(name string, edit func(*kubeNode)) phase {
 	return j.call(name, func(c *cluster) {
 		node, t := c.nodes[j.Target.Host.Name], j.Target.Host
 		if j.Step == events.Drain && j.Operation == events.Remove && (node == nil || node.ip != t.PrivateAddress || !j.host.kubeletRuns()) {
+			return
+		}
+		if j.Step == events.Drain && j.Operation == events.StartMaintenance && (node == nil || !(round{World: j.World}).alive(node)) {
 			return
 		}
 		if j.need(node != nil, events.Transient, "no such Node") {

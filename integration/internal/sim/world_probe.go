@@ -82,7 +82,7 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 	}
 	seen := events.HostObserved{
 		Keys: h.keys(), KeyTrust: trust, StaleKeys: r.staleKeys(h), Cluster: h.clusterName(), Remains: h.remains, Sections: h.sections,
-		Settings: h.digests, Fetched: h.fetched, Operation: h.operation,
+		Settings: h.digests, Fetched: h.fetched, Operation: h.operation, Maintenance: h.maintenance, Updates: h.updates, RebootRequired: h.rebootRequired,
 		Name: h.name, IP: h.ip, System: h.system,
 		Unfinished: h.mark, Prepared: h.prepared,
 		Lineage: r.lineageOf(h), Backup: h.backup, Certificates: r.certificates(h), Keyrings: h.keyrings(),
@@ -167,14 +167,14 @@ func (r round) observeNode(name string, want desired.Host) *events.NodeFacts {
 	alive := r.alive(node)
 	facts := &events.NodeFacts{
 		IP: node.ip, Version: node.version, Cordoned: node.cordonedFor, Schedulable: !node.cordoned, Group: node.labels[r.ask.GroupBy],
-		ProviderID: node.providerID, Placed: node.placed, Uninitialized: node.uninitialized, Retainted: node.retainted,
+		ProviderID: node.providerID, Placed: node.placed, Uninitialized: node.uninitialized, Retainted: node.retainted, Maintenance: node.maintenance,
 		Ready:   check(alive, "Kubelet stopped posting node status"),
 		Flannel: check(alive || !c.flannel, "its pod is not ready"),
 	}
 	if alive && !c.networked() {
 		facts.Ready, facts.LacksNetwork = check(false, "container runtime network not ready"), true
 	}
-	if !maps.Equal(node.labels, want.Labels) {
+	if !maps.Equal(node.labels, want.Labels) || node.group != want.Group {
 		facts.Drift = []string{"its labels differ"}
 	}
 	return facts
@@ -241,7 +241,11 @@ func (r round) observeNodes(seen *events.ClusterObserved) {
 		if node.cordoned && node.cordonedFor != "" {
 			seen.Cordoned = append(seen.Cordoned, name)
 		}
+		if node.maintenance != nil {
+			seen.Maintenance = append(seen.Maintenance, *node.maintenance)
+		}
 	}
+	slices.SortFunc(seen.Maintenance, func(a, b events.Maintenance) int { return cmp.Compare(a.Node, b.Node) })
 	slices.Sort(seen.Cordoned)
 	slices.Sort(seen.Nodes)
 	slices.Sort(seen.NotReady)

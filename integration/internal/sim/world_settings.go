@@ -40,25 +40,44 @@ func sections(m *desired.Cluster) map[events.Part]string {
 	return said
 }
 
+// admission is the part of the files that the API server reads.
+const admission = events.PartFiles + "/" + events.PartAPIServer
+
+// sectionsFor adds what the manifest says of one host's setup.
+func sectionsFor(m *desired.Cluster, want desired.Host, plane bool) map[events.Part]string {
+	said, g := sections(m), m.Group(want.Group)
+	if len(g.Kubelet) > 0 {
+		said[events.PartOwnKubelet] = string(encode(g.Kubelet))
+	}
+	if len(m.Sysctl)+len(g.Sysctl) > 0 {
+		said[events.PartSysctl] = string(encode([]any{m.Sysctl, g.Sysctl}))
+	}
+	if plane && len(m.Files) > 0 {
+		said[admission] = string(m.Files[0].Content)
+	}
+	return said
+}
+
 // broken tells that a part has a setting with which its program cannot start.
 func (c *configuration) broken(part events.Part) bool {
-	return strings.Contains(c.content[part], "bad")
+	bad := func(part events.Part) bool { return strings.Contains(c.content[part], "bad") }
+	return bad(part) || part == events.PartKubelet && bad(events.PartOwnKubelet) || part == events.PartAPIServer && bad(admission)
 }
 
 // mend takes the bad settings out by hand, and leaves pawl's notes as they were.
 func (c *configuration) mend() {
 	c.content = maps.Clone(c.content)
-	maps.DeleteFunc(c.content, func(part events.Part, _ string) bool { return c.broken(part) })
+	maps.DeleteFunc(c.content, func(_ events.Part, text string) bool { return strings.Contains(text, "bad") })
 }
 
 // write puts the job's parts in place. Those that kubeadm stores come from the
 // cluster, if one is given, and the rest from the manifest.
 func (j *Job) write(to *configuration, from *cluster) {
-	content, wanted := map[events.Part]string{}, sections(j.manifest)
+	content, wanted := map[events.Part]string{}, sectionsFor(j.manifest, j.Target.Host, j.host.isPlane())
 	maps.Copy(content, to.content)
 	for _, part := range j.Parts {
 		content[part] = wanted[part]
-		if from != nil && !slices.Contains([]events.Part{events.PartRuntime, events.PartStaticPods}, part) {
+		if from != nil && !part.IsSetup() && !slices.Contains([]events.Part{events.PartRuntime, events.PartStaticPods}, part) {
 			content[part] = from.content[part]
 		}
 	}
@@ -82,6 +101,7 @@ func (j *Job) record(in *configuration) {
 var podParts = []events.Part{events.PartEtcd, events.PartAPIServer, events.PartControllerManager, events.PartScheduler}
 
 var allParts = []events.Part{
+	events.PartSysctl, events.PartOwnKubelet, admission,
 	events.PartCertificate, events.PartKubeProxy, events.PartRuntime, events.PartKubelet, events.PartStaticPods,
 	events.PartScheduler, events.PartControllerManager, events.PartAPIServer, events.PartEtcd,
 }

@@ -52,6 +52,12 @@ var steps = map[events.Step]func(*Job) []phase{
 	events.AfterHealthy:       confirm,
 	events.Confirm:            confirm,
 
+	events.AfterDrain:       func(j *Job) []phase { return []phase{j.launch()} },
+	events.CheckUpdates:     checkUpdates,
+	events.Patch:            patch,
+	events.StartMaintenance: startMaintenance,
+	events.EndMaintenance:   endMaintenance,
+
 	events.ApplyAddon:         applyAddon,
 	events.PruneAddon:         pruneAddon,
 	events.RewriteSecrets:     rewriteSecrets,
@@ -234,7 +240,7 @@ func (j *Job) deleteNode() phase {
 func label(j *Job) []phase {
 	return []phase{j.call("labelled", func(c *cluster) {
 		if node := c.nodes[j.host.name]; j.need(node != nil, events.Transient, "no such Node") {
-			node.labels = j.Target.Host.Labels
+			node.labels, node.group = j.Target.Host.Labels, j.Target.Host.Group
 		}
 	})}
 }

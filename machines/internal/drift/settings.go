@@ -20,25 +20,21 @@ func Edited(among []events.Part, compared *facts.Comparisons) []events.Part {
 }
 
 // notInForce returns those of some parts that differ, or were edited.
-func notInForce(s *facts.State, among []events.Part, live events.Settings, compared *facts.Comparisons) []events.Part {
-	return facts.Filter(among, func(part events.Part) bool {
-		return live[part] != s.Settings().Digests[part] || compared.ToMend(string(part))
-	})
+func notInForce(among []events.Part, wanted, live events.Settings, compared *facts.Comparisons) []events.Part {
+	return facts.Filter(among, func(part events.Part) bool { return live[part] != wanted[part] || compared.ToMend(string(part)) })
 }
 
 // Outdated lists the parts that a node must be configured for. Those that its upgrade will rewrite are left to
 // that, so that it is disrupted once, unless they may be what has broken it: an unhealthy node is never upgraded.
 func Outdated(s *facts.State, n *facts.Node) []events.Part {
-	among := events.WorkerParts
-	if n.IsPlane() {
-		among = events.PlaneParts
-	}
-	differ, operation := notInForce(s, among, n.Last().Settings, &n.Compared), n.Turn.Operation
+	wanted, live := s.SettingsOf(n), n.Last().Settings
+	differ, operation := notInForce(events.PartsOf(n.Role, wanted, live), wanted, live, &n.Compared), n.Turn.Operation
 	if differ != nil && n.State == events.Unhealthy && operation != events.Configure && events.UpgradeParts[operation] == nil && n.FailingPrograms() != nil {
 		return differ
 	}
-	outdated := slices.DeleteFunc(differ, func(part events.Part) bool {
-		return part == events.PartKubelet && KubeletBehind(s, n) || slices.Contains(events.PodParts, part) && PlaneDue(s, n)
+	outdated := facts.Filter(differ, func(part events.Part) bool {
+		upgraded := part == events.PartKubelet && KubeletBehind(s, n) || slices.Contains(events.PodParts, part) && PlaneDue(s, n)
+		return !upgraded || slices.Contains(differ, events.PartOfFiles(string(part))) // a flag goes together with the file that it names
 	})
 	if !LagsInEncryption(s, n) {
 		return outdated
@@ -51,7 +47,7 @@ func Outdated(s *facts.State, n *facts.Node) []events.Part {
 
 // Unstored lists the parts whose settings the cluster has yet to store.
 func Unstored(s *facts.State) []events.Part {
-	return notInForce(s, events.StoredParts, s.Cluster.Last.Settings, &s.Run.Compared)
+	return notInForce(events.StoredParts, s.Settings().Digests, s.Cluster.Last.Settings, &s.Run.Compared)
 }
 
 // SettingsStored reports whether a join, upgrade or configure would get the settings that the run is to bring.
@@ -59,13 +55,13 @@ func SettingsStored(s *facts.State) bool { return !s.ChangesCluster() || Unstore
 
 // KubeProxyDiffers reports whether kube-proxy lacks the manifest's settings.
 func KubeProxyDiffers(s *facts.State) bool {
-	return notInForce(s, []events.Part{events.PartKubeProxy}, s.Cluster.Last.Settings, &s.Run.Compared) != nil
+	return notInForce([]events.Part{events.PartKubeProxy}, s.Settings().Digests, s.Cluster.Last.Settings, &s.Run.Compared) != nil
 }
 
 // Blueprint stands for all that an init builds into the node.
 func Blueprint(s *facts.State, n *facts.Node) string {
 	m := &s.Manifest
-	built := []any{m.Kubernetes, m.Endpoint, m.Network.Pods, m.Network.Services, m.Network.Domain, s.Settings().Digests, n.Known.Name, n.Known.IP}
+	built := []any{m.Kubernetes, m.Endpoint, m.Network.Pods, m.Network.Services, m.Network.Domain, s.SettingsOf(n), n.Known.Name, n.Known.IP}
 	if m.Encryption != nil && m.Encryption.Disabled {
 		built = append(built, m.Encryption)
 	}
@@ -73,10 +69,10 @@ func Blueprint(s *facts.State, n *facts.Node) string {
 }
 
 // Aim is what an operation is to bring, as the host's mark records it.
-func Aim(s *facts.State, operation events.Step) string {
+func Aim(s *facts.State, n *facts.Node, operation events.Step) string {
 	switch {
 	case operation == events.Configure:
-		return s.Settings().All
+		return events.Digest(s.SettingsOf(n))
 	case events.UpgradeParts[operation] != nil:
 		return s.Hop().String()
 	}
@@ -111,7 +107,7 @@ func Unrecorded(s *facts.State) []*facts.Node {
 		stale := h.StaleKeys || edited && n.IsPlane() || LacksManifestCopy(s, n)
 		complete := h.Cluster.Marked == s.Name && h.KeyTrust == events.KeyRecorded && !stale
 		// A node is tried once, so that a worker that cannot be written to holds nothing up.
-		return !complete && !n.Did(events.RecordIdentity) && n.Member() && n.Answers()
+		return !complete && !n.Did(events.RecordIdentity) && n.Member() && n.Answers() && !s.Spares(n)
 	})
 }
 

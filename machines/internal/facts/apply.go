@@ -162,7 +162,9 @@ func (s *State) takeOver(last *Run, unasked bool) {
 	switch {
 	case !unasked:
 		s.Unasked, s.Refused = 0, nil
-		s.Narrowed = len(r.Options.Only) > 0 || r.Options.StopAfter > 0 || s.Narrowed && r.Asked != events.GoalApply
+		// The nodes of these goals are what they are for, and leave none of the manifest's work out.
+		onNodes := slices.Contains([]events.Goal{events.GoalPatch, events.GoalMaintain, events.GoalEndMaintenance}, r.Asked)
+		s.Narrowed = !onNodes && (len(r.Options.Only) > 0 || r.Options.StopAfter > 0) || s.Narrowed && r.Asked != events.GoalApply
 	case r.Started.Time.Sub(last.Progressed.Time) > 2*MaxRest:
 		s.Unasked = 1
 	default:

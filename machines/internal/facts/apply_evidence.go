@@ -38,6 +38,9 @@ func (s *State) applyEvidence(e events.Event, n *Node) {
 
 func (s *State) noteCluster(e events.Event, seen events.ClusterObserved) {
 	s.Cluster.answer(e, seen, seen.AsOf)
+	if seen.API.OK {
+		s.noteMaintenance(seen.Maintenance)
+	}
 	if seen.NodeCount > 0 && !s.AnyInFlight(events.Remove, events.UndoJoin, events.DeleteServer) {
 		if seen.NodeCount < s.nodeCount { // only the hosts' probes can say whose is gone
 			s.nodeLost, s.cache.roster = s.Cluster.AsOf.Sequence-1, nil

@@ -49,7 +49,7 @@ func (s *State) noteStart(e events.Event, st *Step) {
 	s.Run.rotated = s.Run.rotated || st.Step == events.PublishKeys && st.Rotation.Pass == events.PassDrop
 	s.void(st, e.Sequence)
 	if n := st.Node; n != nil {
-		changes := st.Step == st.Operation && !st.Effects.Has(events.RollsBack)
+		changes := st.Step == st.Operation && !st.Effects.Has(events.RollsBack, events.SetsApart, events.TakesBack)
 		n.tried, n.Turn.Operation, n.RolledOut = append(n.tried, st.Step), cmp.Or(st.Operation, n.Turn.Operation), n.RolledOut || changes
 		n.Changed = n.Changed || changes && !st.Effects.Has(FirstAid...)
 	}
@@ -142,6 +142,13 @@ func (s *State) noteSuccess(e events.Event, st *Step) {
 	case events.Uncordon:
 		if n.Last().Operation.Kind == "" {
 			n.Turn = Turn{}
+		}
+	case events.StartMaintenance:
+		s.mark(n, st.Maintenance)
+		s.endTurn(e, st)
+	case events.EndMaintenance:
+		if s.mark(n, nil); !n.FailingSince.IsZero() {
+			n.FailingSince = e.Time // the policy's grace begins only now
 		}
 	case events.AfterHealthy, events.Confirm, events.Remove:
 		s.endTurn(e, st)

@@ -86,7 +86,8 @@ func (s *State) Via(except *Node) *Node {
 	usable := Filter(s.Voters(), func(n *Node) bool {
 		return n != except && n.ServesAPI() && !n.disturbed() && (n.Locked || !n.Unlockable())
 	})
-	return First(usable, func(n *Node) bool { return !n.InTurn() && n.Consent == "" }, func(*Node) bool { return true })
+	inService := func(n *Node) bool { return !s.Spares(n) }
+	return First(usable, func(n *Node) bool { return !n.InTurn() && n.Consent == "" && inService(n) }, inService, func(*Node) bool { return true })
 }
 
 // NoAPI says why no control plane is a way to the API.

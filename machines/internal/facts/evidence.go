@@ -23,6 +23,8 @@ type Evidence struct {
 	Alone bool
 	// RestartPods is set if the operator has let a rotation evict pods.
 	RestartPods bool
+	// Goal is the run's.
+	Goal events.Goal
 	// Endpoint is the API's address, and Prune what the operator has consented to prune.
 	Endpoint string
 	Prune    []string
@@ -36,7 +38,8 @@ type Evidence struct {
 func (s *State) Evidence(now time.Time, st *Step) *Evidence {
 	e := &Evidence{
 		Managed: s.Managed, Resetting: s.Resetting(), Restoring: s.Restoring(), FromArchive: s.RestoringArchive(), Alone: s.Alone(),
-		Endpoint: s.Manifest.Endpoint.Address(), Prune: s.Run.Options.Prune, RestartPods: s.Run.Options.RestartPods, s: s, now: now, turnEnded: s.Run.turnEnded,
+		Endpoint: s.Manifest.Endpoint.Address(), Prune: s.Run.Options.Prune, RestartPods: s.Run.Options.RestartPods, Goal: s.Run.Goal,
+		s: s, now: now, turnEnded: s.Run.turnEnded,
 	}
 	if st != nil {
 		e.turnEnded = st.turnEnded
@@ -162,28 +165,6 @@ func (s *State) OldestKubelet() events.Sighting {
 	return cmp.Or(s.Cluster.Last.Oldest, cmp.Or(s.Cloud.Last.Managed, &events.Managed{}).Oldest())
 }
 
-// Workers returns how many workers may be unavailable at once, and a blocker for each that is,
-// or may be. Those that pawl has taken are [Host.Taken], and are not among them.
-func (e *Evidence) Workers(except Host) (budget int, out Blockers) {
-	s := e.s
-	for _, n := range s.Active() {
-		leavesInService := n.Consent != "" && !s.Unavailable(n) && !s.Cluster.Last.IsNotReady(n.Name())
-		if n == except.n || n.IsPlane() || e.Host(n).Taken() || leavesInService {
-			continue
-		}
-		if ills := s.Unwaived(s.Doubts(n)); ills != nil {
-			out = append(out, ills[0])
-		}
-	}
-	return s.Budget(), append(out, s.Shortages()...)
-}
-
-// Budget is how many workers may be unavailable at once.
-func (s *State) Budget() int {
-	others := Filter(s.Active(), func(n *Node) bool { return n.IsPlane() || s.Managed && n.Replaced || !s.Managed && !n.Member() })
-	return s.Manifest.Rollout.MaxUnavailable.Of(len(s.InScope()) - len(others))
-}
-
 // Harmed lists what is wrong with the nodes that a rollout has changed, before it goes on to next.
 func (e *Evidence) Harmed(next Host) Blockers {
 	missing := e.Nodes()
@@ -205,7 +186,7 @@ func (e *Evidence) harmed(next Host) Blockers {
 	upgrading := next.n.Last().Node != nil && !upgraded(next.n)
 	return Each(slices.Concat(s.Active(), s.Run.recentTurns), func(n *Node) Blockers {
 		switch {
-		case n == next.n || n.Consent != "" || !n.Member() && !e.Managed:
+		case n == next.n || n.Consent != "" || !n.Member() && !e.Managed || s.Spares(n):
 		case e.Managed:
 			if !n.IsPlane() && n.AtRest() && !s.Outdated(n) && (n.State == events.Unhealthy || e.now.Sub(n.ChangedAt) >= s.Run.Timeout) {
 				return s.Health(n)

@@ -23,6 +23,8 @@ type Host struct {
 	// IsSurvivor is set if the operator has named it as the member to rebuild etcd from.
 	// Leaving is set once its removal has begun.
 	IsPlane, IsSurvivor, Leaving bool
+	// BudgetGroup is as by [State.BudgetGroup].
+	BudgetGroup string
 
 	e *Evidence
 	n *Node
@@ -41,7 +43,11 @@ func (e *Evidence) Host(n *Node) Host {
 	if n == nil {
 		return Host{}
 	}
-	return Host{n, n.State, n.Pool != "", e.s.IsEndpoint(n), n.Locked, n.Consent, n.Turn, n.IsPlane(), e.Restoring && n == e.s.Survivor(), n.Turn.Operation == events.Remove, e, n}
+	return Host{
+		logged: n, State: n.State, Pooled: n.Pool != "", IsEndpoint: e.s.IsEndpoint(n), Locked: n.Locked, Consent: n.Consent, Turn: n.Turn,
+		IsPlane: n.IsPlane(), IsSurvivor: e.Restoring && n == e.s.Survivor(), Leaving: n.Turn.Operation == events.Remove,
+		BudgetGroup: e.s.BudgetGroup(n), e: e, n: n,
+	}
 }
 
 func (h Host) Block(kind Kind, check, format string, args ...any) Blockers {
@@ -77,6 +83,14 @@ func (h Host) NoLock() Blockers {
 	default:
 		return n.CannotLock()
 	}
+}
+
+// Spared is nil unless the node is in maintenance, and the run must leave it alone. Each look at its host or at the cluster renews that.
+func (h Host) Spared() Blockers {
+	if h.n == nil || !h.e.s.Spares(h.n) {
+		return nil
+	}
+	return h.n.InMaintenance()
 }
 
 // Silent reports whether a probe has failed to reach it since it last changed.

@@ -102,7 +102,7 @@ func (s *State) contradicted(n *Node) bool {
 // AccountedFor reports whether a node is known to be in the cluster, whatever its host says.
 func (s *State) AccountedFor(n *Node) bool {
 	// A cloud controller deletes the Node of a server that is gone, and leaves its etcd member.
-	return n.Member() || slices.Contains(s.Census, n.Name()) || n.Pool != "" && s.HasMemberNamed(n)
+	return n.Member() || n.marked != nil || slices.Contains(s.Census, n.Name()) || n.Pool != "" && s.HasMemberNamed(n)
 }
 
 // NotReady reports whether the API has no Ready Node for a node.

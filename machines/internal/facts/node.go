@@ -27,6 +27,8 @@ type Node struct {
 	Data  EtcdData
 	// keysHeldCA is the CA that the host last held while it had these SSH keys.
 	keysHeldCA string
+	// marked is its Node's mark of maintenance.
+	marked *events.Maintenance
 
 	Step *Step
 	Turn Turn
@@ -153,6 +155,8 @@ func First(nodes []*Node, tests ...func(*Node) bool) *Node {
 type Turn struct {
 	Operation events.Step
 	Stage     Stage
+	// Hooked is set if the afterDrain hook has run since the last drain.
+	Hooked bool
 }
 
 // A Stage is how far a run has taken a node out of service.
@@ -173,6 +177,7 @@ var stages = map[events.Step]Stage{
 }
 
 func (t *Turn) follow(step events.Step) {
+	t.Hooked = step == events.AfterDrain || t.Hooked && step != events.Drain
 	if to, moves := stages[step]; moves && (to == InService || to > t.Stage) {
 		t.Stage = to
 	}
@@ -213,8 +218,10 @@ const maxLockFailures = 2
 // Lockable reports whether a lock step is worth trying on the host.
 func (n *Node) Lockable() bool { return n.Answers() && !n.Unlockable() }
 
-// ToLock reports whether the run has yet to lock the host, and can.
-func (n *Node) ToLock() bool { return !n.Locked && n.Lockable() }
+// ToLock reports whether the run has yet to lock a host, and can. A control plane in maintenance may be needed for the majority.
+func (s *State) ToLock(n *Node) bool {
+	return !n.Locked && n.Lockable() && (n.IsPlane() || !s.Spares(n))
+}
 
 // Unlockable reports whether the host answers, and yet no step can run on it.
 func (n *Node) Unlockable() bool {

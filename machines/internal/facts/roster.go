@@ -16,6 +16,8 @@ type roster struct {
 	// notes has an entry for each node in scope, and index says which.
 	notes []note
 	index map[*Node]int
+	// sharing counts them by [State.BudgetGroup].
+	sharing map[string]int
 	// active is out of date unless sorted is set.
 	active []*Node
 	sorted bool
@@ -47,8 +49,10 @@ func (s *State) roster() *roster {
 		r.inScope = r.planes
 	}
 	r.notes, r.index = make([]note, len(r.inScope)), make(map[*Node]int, len(r.inScope))
+	r.sharing = map[string]int{}
 	for i, n := range r.inScope {
 		r.index[n] = i
+		r.sharing[s.BudgetGroup(n)]++
 	}
 	s.cache.roster = r
 	return r
@@ -138,7 +142,7 @@ func (s *State) Select(key int, test func(n *Node, idle bool) bool) (selected []
 // idle judges a node by its own evidence, the manifest and the API's list of Nodes that are not Ready.
 func (s *State) idle(n *Node) bool {
 	h := n.Last()
-	if n.IsPlane() || n.State != events.Healthy || n.Step != nil || n.InTurn() || n.Consent != "" || !n.Locked || !n.Fresh() || s.Resetting() {
+	if n.IsPlane() || n.State != events.Healthy || n.Step != nil || n.InTurn() || n.Consent != "" || !n.Locked || !n.Fresh() || s.Resetting() || n.Maintenance() != nil {
 		return false
 	}
 	well := h.Running == "" && h.Unwritable == "" && s.Health(n) == nil && !s.Cluster.Last.IsNotReady(n.Name()) && n.Seen.After(s.nodeLost)

@@ -179,7 +179,7 @@ func (s *State) AppliesAll() bool {
 }
 
 // Selected reports whether the run may do more than repair on a node.
-func (s *State) Selected(n *Node) bool { return n.SelectedBy(s.Run.Options.Only) }
+func (s *State) Selected(n *Node) bool { return n.SelectedBy(s.Run.Options.Only) && !s.Spares(n) }
 
 // SelectedBy reports whether a run's --only takes the node in.
 func (n *Node) SelectedBy(only []string) bool {
@@ -188,12 +188,12 @@ func (n *Node) SelectedBy(only []string) bool {
 
 // Concerns reports whether the run repairs a node, and waits for it to be healthy.
 func (s *State) Concerns(n *Node) bool {
-	return s.Selected(n) || s.repairsAll() && (n.Member() || s.ToJoin(n) || n.State == events.Partial)
+	return s.Selected(n) || s.repairsAll() && !s.Spares(n) && (n.Member() || s.ToJoin(n) || n.State == events.Partial)
 }
 
 // ToJoin reports whether the run is to join a blank host. For one that was in the cluster before, that is repair.
 func (s *State) ToJoin(n *Node) bool {
-	return s.Applying() && (s.Selected(n) || s.repairsAll() && s.Returning(n))
+	return s.Applying() && (s.Selected(n) || s.repairsAll() && s.Returning(n) && !s.Spares(n))
 }
 
 func (s *State) repairsAll() bool { return slices.Contains(s.Run.Options.Only, events.OnlyRepair) }

@@ -7,14 +7,16 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-// Settings is what follows from the manifest and the nodes' addresses. All is the digest of the Digests,
-// and Applied that of the control planes' copy of the manifest.
+// Settings is what follows from the manifest and the nodes' addresses. Digests are those that all nodes share,
+// and Applied is that of the control planes' copy of the manifest.
 type Settings struct {
 	Digests      events.Settings
-	All, Applied string
+	Applied      string
 	NoProxy      []string
 	Secrets      events.NamedSecrets
 	preparations map[preparation]string
+	// nodes has the digests of each kind of node, once they were asked for.
+	nodes map[kindOfNode]events.Settings
 }
 
 func (s *State) Settings() *Settings {
@@ -25,21 +27,45 @@ func (s *State) Settings() *Settings {
 		}
 		noProxy := events.NoProxyOf(&s.Manifest, addresses)
 		digests := events.SettingsOf(&s.Manifest, noProxy)
-		s.cache.settings = &Settings{digests, events.Digest(digests), events.Digest(s.Manifest.Applied()), noProxy, events.SecretsOf(&s.Manifest), map[preparation]string{}}
+		s.cache.settings = &Settings{
+			digests, events.Digest(s.Manifest.Applied()), noProxy, events.SecretsOf(&s.Manifest), map[preparation]string{}, map[kindOfNode]events.Settings{},
+		}
 	}
 	return s.cache.settings
 }
 
+type kindOfNode struct {
+	role       events.Role
+	group, own string
+}
+
+func kindOf(n *Node) kindOfNode {
+	kind := kindOfNode{role: n.Role, group: n.Host.Group}
+	if len(n.Host.Kubelet)+len(n.Host.Sysctl) > 0 {
+		kind.own = n.ID
+	}
+	return kind
+}
+
+// SettingsOf returns the digests that all nodes share, with those of a node's own setup.
+func (s *State) SettingsOf(n *Node) events.Settings {
+	known, kind := s.Settings(), kindOf(n)
+	if known.nodes[kind] == nil {
+		known.nodes[kind] = known.Digests.With(events.FilesOf(&s.Manifest, n.Host, n.Role))
+	}
+	return known.nodes[kind]
+}
+
 type preparation struct {
 	version desired.Version
-	role    events.Role
+	kindOfNode
 }
 
 // Preparation stands for everything that the prepare step puts on a node for a version.
 func (s *State) Preparation(n *Node, version desired.Version) string {
-	m, known, key := &s.Manifest, s.Settings(), preparation{version, n.Role}
+	m, known, key := &s.Manifest, s.Settings(), preparation{version, kindOf(n)}
 	if known.preparations[key] == "" {
-		known.preparations[key] = events.Digest(version, n.Role, m.Network.CNI, m.Kubelet["failSwapOn"], known.Digests[events.PartRuntime])
+		known.preparations[key] = events.Digest(version, n.Role, m.Network.CNI, m.KubeletOf(n.Host)["failSwapOn"], known.Digests[events.PartRuntime])
 	}
 	return known.preparations[key]
 }

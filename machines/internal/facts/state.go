@@ -64,6 +64,8 @@ type State struct {
 	// allStaleAfter is the event before which nothing seen of the cluster counts, and nodeLost no host's word that it has a Node.
 	allStaleAfter, nodeLost uint64
 	nodeCount               int
+	// anyMarked is set if some node may have a mark of maintenance.
+	anyMarked bool
 
 	// requests and claims are the inputs already answered, by id. Reports of
 	// progress count as claims, which are forgotten after the next run.
@@ -96,6 +98,7 @@ func (s *State) CopyIdle() *State {
 		c.Run = &Run{Goal: last.Goal, Options: last.Options, Timeout: s.Run.Timeout, Result: last.Result, Finished: true}
 	}
 	c.Manifest, c.Displaced, c.Digest, c.Generation = s.Manifest, s.Displaced, s.Digest, s.Generation
+	c.anyMarked = s.anyMarked
 	c.Provider, c.Managed, c.EndpointFromCloud, c.Deleted = s.Provider, s.Managed, s.EndpointFromCloud, maps.Clone(s.Deleted)
 	for _, n := range s.Nodes {
 		twin := new(*n)

@@ -4,7 +4,7 @@ import "github.com/pawl/pawl/events"
 
 // Target describes a node to a probe, which settles what the manifest leaves out.
 func (s *State) Target(n *Node) events.Target {
-	t := events.Target{ID: n.ID, Role: n.Role, Host: n.Host, Keys: n.Keys, NewKey: s.acceptsNewKey(n)}
+	t := events.Target{ID: n.ID, Role: n.Role, Host: s.Manifest.Grouped(n.Host), Keys: n.Keys, NewKey: s.acceptsNewKey(n)}
 	t.Host.SSH = s.Manifest.Login(n.Host)
 	named := n.Among(s.Run.Options.Replace) || n.Among(s.Run.Options.Lost)
 	switch {
@@ -22,7 +22,7 @@ func (s *State) Target(n *Node) events.Target {
 // Contact is a target with only what it takes to log in.
 func (s *State) Contact(n *Node) events.Target {
 	t := s.Target(n)
-	t.Host.Labels, t.Host.Annotations, t.Host.Taints = nil, nil, nil
+	t.Host.Labels, t.Host.Annotations, t.Host.Taints, t.Host.Kubelet, t.Host.Sysctl = nil, nil, nil, nil, nil
 	return t
 }
 

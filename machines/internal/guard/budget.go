@@ -6,7 +6,7 @@ import (
 	"github.com/pawl/pawl/machines/internal/facts"
 )
 
-// budget: control planes take turns. Workers stay within rollout.maxUnavailable,
+// budget: control planes take turns. Workers stay within their maxUnavailable,
 // and within the group of the others that pawl has taken.
 func budget(c claim) facts.Blockers {
 	n := c.Node
@@ -28,7 +28,7 @@ func budget(c claim) facts.Blockers {
 	var taken, elsewhere facts.Blockers
 	for _, h := range c.others(c.Active()) {
 		if !h.IsPlane && h.Taken() {
-			taken = append(taken, h.TurnUnfinished("max-unavailable")...)
+			taken = append(taken, h.TurnUnfinished("max-unavailable").If(h.BudgetGroup == n.BudgetGroup)...)
 			elsewhere = append(elsewhere, h.TurnUnfinished("group").If(h.Group() != n.Group())...)
 		}
 	}
@@ -36,6 +36,10 @@ func budget(c claim) facts.Blockers {
 	if len(taken)+len(out) < allowed {
 		return elsewhere
 	}
-	return slices.Concat(taken, out, facts.Block(facts.Temporary, nil, "max-unavailable", "%d unavailable, and rollout.maxUnavailable allows %d", len(taken)+len(out), allowed).
-		Fix("repair or remove those workers, or raise rollout.maxUnavailable"))
+	field := "rollout.maxUnavailable"
+	if n.BudgetGroup != "" {
+		field = "the maxUnavailable of group " + n.BudgetGroup
+	}
+	return slices.Concat(taken, out, facts.Block(facts.Temporary, nil, "max-unavailable", "%d unavailable, and %s allows %d", len(taken)+len(out), field, allowed).
+		Fix("repair or remove those workers, or raise %s", field))
 }

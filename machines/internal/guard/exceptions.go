@@ -77,9 +77,9 @@ func noHosts(c claim) bool {
 	return c.does(events.CallsCloud) && (c.Resetting || c.Node.Pooled && c.Node.UnknownToCluster()) && majority(c, silent) != nil
 }
 
-// lostHost: a node can be removed without its host, once that has been tried.
+// lostHost: a node can be removed, or put in maintenance, without its host, once that has been tried.
 func lostHost(c claim) bool {
-	return c.does(events.Retires, events.DeletesServer) && !c.does(events.ChangesHost) && c.Node.Silent() && c.Node.Unseen() == nil
+	return c.leadsTo(events.Retires, events.DeletesServer, events.SetsApart) && !c.does(events.ChangesHost) && c.Node.Silent() && c.Node.Unseen() == nil
 }
 
 // plannedDowntime: one or two members have none to spare, and the plan says so.

@@ -51,6 +51,7 @@ var (
 	}
 	clusterRules = []rule{
 		{"idle-host", idleHost, false},
+		{"maintenance", maintenance, false},
 		{"consent", consent, false},
 		{"ownership", ownership, false},
 		{"one-cluster", oneCluster, false},

@@ -39,6 +39,8 @@ func peersReached(c claim, r events.Rotation, pass events.Pass) facts.Blockers {
 	return facts.Each(c.Peers(r.Keys), func(h facts.Host) facts.Blockers {
 		if ring, missing := h.Keyring(r.Keys); missing != nil || !ring.Reached(r.Key).Before(pass) {
 			return missing
+		} else if h.Spared() != nil {
+			return h.Block(facts.Temporary, events.CheckKeys, "it is in maintenance, and so cannot go through the %s pass", pass).Fix("end that first")
 		}
 		return h.Block(facts.Temporary, events.CheckKeys, "it has yet to go through the %s pass", pass).Fix("let a run rekey it")
 	})

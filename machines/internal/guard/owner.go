@@ -43,7 +43,7 @@ func notLocked(h facts.Host) facts.Blockers {
 	return h.Block(facts.Temporary, "owner", "this run has not locked the host").Fix("wait for the lock")
 }
 
-// ownHosts leaves a host that is silent to the other rules. A removal does without one that cannot be locked.
+// ownHosts leaves a host that is silent to the other rules. A removal, or maintenance, does without one that cannot be locked.
 func ownHosts(c claim) facts.Blockers {
 	var hosts []facts.Host
 	switch {
@@ -56,7 +56,7 @@ func ownHosts(c claim) facts.Blockers {
 	}
 	return facts.Each(hosts, func(h facts.Host) facts.Blockers {
 		if shut := h.NoLock(); shut != nil {
-			return shut.If(!h.Silent() && !c.does(events.Retires, events.DeletesServer))
+			return shut.If(!h.Silent() && !c.leadsTo(events.Retires, events.DeletesServer, events.SetsApart))
 		}
 		return notLocked(h)
 	})

@@ -33,12 +33,13 @@ func quorum(c claim) facts.Blockers {
 		return shut
 	}
 	left, missing := without(c)
+	spared := facts.Each(c.others(c.Planes()), facts.Host.Spared)
 	switch needed := left.voters/2 + 1; {
 	case missing != nil:
 		return append(shut, missing...)
 	case left.members < needed && !left.unchanged:
-		return append(shut, facts.Block(facts.Unhealthy, nil, "quorum", "without %s, %d of %d etcd voters would serve, and a quorum is %d", n.Name(), left.members, left.voters, needed).
-			Fix("first bring back or replace the control planes that are down")...)
+		return slices.Concat(shut, spared, facts.Block(facts.Unhealthy, nil, "quorum", "without %s, %d of %d etcd voters would serve, and a quorum is %d", n.Name(), left.members, left.voters, needed).
+			Fix("first bring back or replace the control planes that are down"))
 	case left.apis == 0:
 		return append(shut, facts.Block(facts.Unhealthy, nil, "quorum", "no API server but that of %s is ready", n.Name()).Fix("first bring another back")...)
 	}
@@ -68,7 +69,7 @@ func without(c claim) (left tally, missing facts.Blockers) {
 	if c.leaves() && c.Node.Unavailable() { // a dead member may go on the vote of one whose join is to be undone next
 		others = append(others, slices.DeleteFunc(c.Planes(), func(h facts.Host) bool { view, _ := h.View(); return h.Consent != "" || !view.VotesHalfJoined })...)
 	}
-	for _, h := range others {
+	for _, h := range facts.Filter(others, func(h facts.Host) bool { return h.Spared() == nil }) { // it may be switched off at any moment
 		view, noView := h.View()
 		missing = append(missing, noView.Only(facts.Unseen)...)
 		if view.Etcd && h.MemberIn(etcd) {

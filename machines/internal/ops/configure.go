@@ -21,7 +21,7 @@ var configure = &rollout{
 
 func putInForce(t turn) *steps.Task {
 	parts := drift.Outdated(t.State, t.n)
-	if !slices.ContainsFunc(parts, func(part events.Part) bool { return t.Settings().Digests[part] != "" }) {
+	if !slices.ContainsFunc(parts, func(part events.Part) bool { return t.SettingsOf(t.n)[part] != "" }) {
 		return t.do(events.Configure, "take back an earlier manifest's settings for %s", facts.Commas(parts))
 	}
 	return t.do(events.Configure, "%s", reasonFor(parts, &t.n.Compared, "new settings for %s"))
@@ -65,7 +65,7 @@ func awaitSettings(p *plan) {
 	}
 	if p.AppliesAll() {
 		report(nil, &p.Run.Compared)
-		for _, n := range p.Listed() {
+		for _, n := range facts.Filter(p.Listed(), p.Selected) {
 			report(n, &n.Compared)
 		}
 	}

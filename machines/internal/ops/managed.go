@@ -24,7 +24,7 @@ func updateManaged(p *plan) {
 	}
 	var starts []steps.Task
 	// turns has a blocker for each worker that is being changed or has yet to arrive. The first goes alone.
-	turns, width, budget := p.Shortages(), 1, p.Budget()
+	turns, width, budget := p.Shortages(), 1, p.Budget("")
 	for _, n := range p.Listed() {
 		t, troubles := p.managedStep(n), p.Unwaived(p.Health(n))
 		if p.Health(n) == nil && !n.Replaced && (n.InTurn() || n.Step != nil) {

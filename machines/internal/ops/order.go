@@ -13,7 +13,7 @@ var order = []operation{
 	whole(awaitHosts),
 	// A node gets the step of the first of these that speaks for it.
 	eachNode{
-		awaitProbe, leave, skipUnselected, reset, createServer, awaitSSH, restore, join,
+		awaitProbe, leave, skipUnselected, reset, createServer, setApart, awaitSSH, takeBack, restore, join,
 		reportHealth, catchUp, repair, continueTurn, approveCertificate, label, restoreFiles, noteSettings,
 	},
 	whole(balance),
@@ -28,7 +28,7 @@ var order = []operation{
 	whole(awaitJoins), remove, renew, configure, identify,
 	// An upgrade goes through these once for each hop.
 	fetch, snapshot, upgradeEtcd, upgradePlane, upgradeKubelet, whole(awaitRoute),
-	reboot, onCluster(restartPods), rekey,
+	reboot, checkUpdates, patch, startMaintenance, endMaintenance, onCluster(restartPods), rekey,
 
 	// Once the nodes are quiet, these go one at a time.
 	whole(awaitQuiet), onCluster(revokeTokens), onCluster(keepAddons), onCluster(rewriteSecrets), onCluster(configureKubeProxy), onCluster(publishKeys),

@@ -74,7 +74,8 @@ func (ops eachNode) plan(p *plan) {
 		t := ops.next(p, n)
 		hasStep := t != nil && t != hold
 		// A host that cannot be locked is passed over, and keeps the run from being done while it has work.
-		if passedOver := n.Unlockable() && n.Consent == "" && n.Step == nil && (!p.Resetting() || n.Pool == ""); passedOver && (hasStep || Remaining(p.State, n) != nil) {
+		passedOver := n.Unlockable() && n.Consent == "" && n.Step == nil && (!p.Resetting() || n.Pool == "") && p.Run.Goal != events.GoalMaintain
+		if passedOver && (hasStep || Remaining(p.State, n) != nil) {
 			p.wait(n.CannotLock())
 		} else if hasStep {
 			p.tasks = append(p.tasks, *t)
@@ -121,7 +122,7 @@ func Opens(t steps.Task) bool {
 	if t.Operation != "" {
 		return !t.Node.InTurn()
 	}
-	return slices.Contains([]events.Step{events.Prepare, events.Join, events.CheckFetch, events.Fetch, events.Snapshot, events.ConfigureKubeProxy, events.CreateServer, events.UpdateMaster, events.RestartPods}, t.Step)
+	return slices.Contains([]events.Step{events.Prepare, events.Join, events.CheckFetch, events.Fetch, events.Snapshot, events.ConfigureKubeProxy, events.CreateServer, events.UpdateMaster, events.RestartPods, events.CheckUpdates}, t.Step)
 }
 
 // Left is what the manifest still asks of a node, or of the cluster if n is nil, whether or not its turn has come.
@@ -151,6 +152,8 @@ func Left(s *facts.State, n *facts.Node) (tasks []steps.Task) {
 	case s.Managed:
 		add(s.Outdated(n) && s.Selected(n) && n.IsPlane(), events.UpdateMaster)
 		add(s.Outdated(n) && s.Selected(n) && !n.IsPlane(), events.ReplaceWorker)
+	case toTakeBack(s, n):
+		add(true, events.EndMaintenance)
 	case !n.Member() && s.ToJoin(n):
 		add(true, events.Join)
 	default:

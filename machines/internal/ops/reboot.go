@@ -11,6 +11,6 @@ var reboot = &rollout{
 	needed: func(s *facts.State, n *facts.Node) bool {
 		return s.Run.Goal == events.GoalReboot && s.Selected(n) && !n.Rebooted
 	},
-	stages: []stage{beforeDrain, drain, func(t turn) *steps.Task { return t.do(events.Reboot, "reboot the host") }},
+	stages: []stage{beforeDrain, drain, afterDrain, func(t turn) *steps.Task { return t.do(events.Reboot, "reboot the host") }},
 	windUp: returnToService,
 }

@@ -13,7 +13,7 @@ import (
 // remove is for the nodes that the run has consent to remove. Any other in such a turn goes back to service.
 var remove = &rollout{
 	name: events.Remove, needed: func(*facts.State, *facts.Node) bool { return false }, pace: planesThenCanary,
-	stages: []stage{deleteUnusedServer, beforeDrain, drain, moveSnapshots, leaveBalancer, leaveEtcd, wipe, deleteNode},
+	stages: []stage{deleteUnusedServer, beforeDrain, drain, afterDrain, moveSnapshots, leaveBalancer, leaveEtcd, wipe, deleteNode},
 	windUp: returnToService,
 }
 

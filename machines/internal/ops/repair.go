@@ -48,7 +48,7 @@ const harmed = "it has been unhealthy since it took settings that the manifest n
 // recovery finishes or undoes a change that was cut short or has done harm.
 func (p *plan) recovery(n *facts.Node) *steps.Task {
 	mark := n.Last().Operation
-	t, current := turn{p, n, mark.Kind}, mark.Aim == drift.Aim(p.State, mark.Kind)
+	t, current := turn{p, n, mark.Kind}, mark.Aim == drift.Aim(p.State, n, mark.Kind)
 	switch mark.Kind {
 	case events.Identify:
 		current = p.Unidentified(n)
@@ -96,6 +96,6 @@ func (t turn) again(reason string) *steps.Task {
 func NeedsRepair(s *facts.State) bool {
 	return OutOfSpace(s) || slices.ContainsFunc(s.Listed(), func(n *facts.Node) bool {
 		ailing := n.State == events.Unhealthy || n.State == events.Partial || n.InTurn() || !n.Member() && s.Returning(n)
-		return ailing || approveCertificate(nil, n) != nil || renewalDue(s, n) || s.Astray(n)
+		return !s.Spares(n) && (ailing || approveCertificate(nil, n) != nil || renewalDue(s, n) || s.Astray(n))
 	})
 }

@@ -76,7 +76,7 @@ func (r *rollout) needs(s *facts.State, n *facts.Node) bool {
 	if n.Consent != "" {
 		return r.name == events.Remove
 	}
-	return n.Member() && n.Answers() && r.needed(s, n)
+	return n.Member() && n.Answers() && !s.Spares(n) && r.needed(s, n)
 }
 
 func (r *rollout) needsNow(s *facts.State, n *facts.Node) bool {
@@ -124,17 +124,17 @@ func (r *rollout) plan(p *plan) {
 // planesThenCanary takes control planes one at a time, then one worker, then as many as the budget allows.
 func planesThenCanary(r *rollout, p *plan, waiting, busy []*facts.Node) []*facts.Node {
 	if p.Run.Proven[r.name] {
-		return r.window(waiting, busy, p.Budget())
+		return r.window(p, waiting, busy, len(p.InScope()))
 	}
-	return r.window(waiting, busy, 1)
+	return r.window(p, waiting, busy, 1)
 }
 
-func oneAtATime(r *rollout, _ *plan, waiting, busy []*facts.Node) []*facts.Node {
-	return r.window(waiting, busy, 1)
+func oneAtATime(r *rollout, p *plan, waiting, busy []*facts.Node) []*facts.Node {
+	return r.window(p, waiting, busy, 1)
 }
 
-// window keeps to one control plane, or to some workers of one group.
-func (r *rollout) window(waiting, busy []*facts.Node, width int) []*facts.Node {
+// window keeps to one control plane, or to some workers who share a budget and a value of rollout.groupBy.
+func (r *rollout) window(p *plan, waiting, busy []*facts.Node, width int) []*facts.Node {
 	if len(waiting) == 0 || slices.ContainsFunc(busy, (*facts.Node).IsPlane) {
 		return nil
 	}
@@ -145,12 +145,14 @@ func (r *rollout) window(waiting, busy []*facts.Node, width int) []*facts.Node {
 		return 0
 	}
 	slices.SortStableFunc(waiting, func(a, b *facts.Node) int {
-		return cmp.Or(cmp.Compare(a.Role, b.Role), rank(a)-rank(b), strings.Compare(a.Group(), b.Group()))
+		return cmp.Or(cmp.Compare(a.Role, b.Role), rank(a)-rank(b), strings.Compare(a.Group(), b.Group()), strings.Compare(p.BudgetGroup(a), p.BudgetGroup(b)))
 	})
 	if waiting[0].IsPlane() {
 		return waiting[:1-min(len(busy), 1)]
 	}
-	group := append(slices.Clip(busy), waiting[0])[0].Group()
-	waiting = slices.DeleteFunc(waiting, func(n *facts.Node) bool { return n.Group() != group })
-	return waiting[:min(len(waiting), max(width-len(busy), 0))]
+	first := append(slices.Clip(busy), waiting[0])[0]
+	waiting = slices.DeleteFunc(waiting, func(n *facts.Node) bool {
+		return n.Group() != first.Group() || p.BudgetGroup(n) != p.BudgetGroup(first)
+	})
+	return waiting[:min(len(waiting), max(min(width, p.Budget(p.BudgetGroup(first)))-len(busy), 0))]
 }

@@ -57,7 +57,7 @@ func restartPods(p *plan) *steps.Task {
 	case !p.Cluster.Fresh() || p.Cluster.Last.Holders == nil:
 		return p.wait(facts.Awaiting(nil))
 	}
-	return do(events.RestartPods, nil, "evict, one by one, the pods on %s that may need the old %s", facts.Commas(holders.Nodes[:min(len(holders.Nodes), p.Budget())]), keyNames[r.Keys]).
+	return do(events.RestartPods, nil, "evict, one by one, the pods on %s that may need the old %s", facts.Commas(holders.Nodes[:min(len(holders.Nodes), p.LeastBudget())]), keyNames[r.Keys]).
 		If(len(holders.Nodes) > 0)
 }
 

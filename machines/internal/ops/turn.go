@@ -40,6 +40,11 @@ func drain(t turn) *steps.Task {
 	return t.do(events.Drain, "cordon it and evict its pods").If(!t.emptied())
 }
 
+func afterDrain(t turn) *steps.Task {
+	hasHook := t.Manifest.Rollout.AfterDrain != nil && t.StillThere(t.n)
+	return t.do(events.AfterDrain, "run the manifest's hook").If(hasHook && t.n.Turn.Stage == facts.Drained && !t.n.Turn.Hooked)
+}
+
 func uncordon(t turn) *steps.Task {
 	h := t.n.Last()
 	cordoned := h.Node != nil && h.Node.Cordoned != "" && (h.Operation.Unchanged() || t.Verified(t.n))

@@ -25,7 +25,7 @@ var (
 	upgradeKubelet = &rollout{
 		name: events.UpgradeKubelet, pace: canaryBesidePlanes, notOnSick: true, due: drift.KubeletDue,
 		needed: func(s *facts.State, n *facts.Node) bool { return upgrades(s, n) && drift.KubeletBehind(s, n) },
-		stages: []stage{beforeDrain, drain, awaitFirstPlane, installKubelet}, windUp: returnToService,
+		stages: []stage{beforeDrain, drain, afterDrain, awaitFirstPlane, installKubelet}, windUp: returnToService,
 	}
 )
 
@@ -34,15 +34,15 @@ var (
 func canaryBesidePlanes(r *rollout, p *plan, waiting, busy []*facts.Node) []*facts.Node {
 	isWorker := func(n *facts.Node) bool { return !n.IsPlane() }
 	planes, busyWorkers := facts.Filter(waiting, (*facts.Node).IsPlane), facts.Filter(busy, isWorker)
-	if len(planes) == 0 || len(busyWorkers) > 1 || p.Budget() < 2 || p.Manifest.Rollout.GroupBy != "" {
+	if len(planes) == 0 || len(busyWorkers) > 1 || p.LeastBudget() < 2 || p.Manifest.Rollout.GroupBy != "" {
 		return planesThenCanary(r, p, waiting, busy)
 	}
-	next := r.window(planes, facts.Filter(busy, (*facts.Node).IsPlane), 1)
+	next := r.window(p, planes, facts.Filter(busy, (*facts.Node).IsPlane), 1)
 	if p.Run.Proven[r.name] {
 		return next
 	}
 	// The worker comes first, since the guard takes none out while a control plane is unverified.
-	return append(r.window(facts.Filter(waiting, isWorker), busyWorkers, 1), next...)
+	return append(r.window(p, facts.Filter(waiting, isWorker), busyWorkers, 1), next...)
 }
 
 // awaitFirstPlane keeps a worker from getting the new kubelet while the first control plane is trying it.

@@ -76,7 +76,7 @@ func Check(s *facts.State, now time.Time) facts.Blockers {
 	}
 	return slices.Concat(facts.Each(s.Listed(), c.host), c.duplicates(), c.foundation(), c.undoneDefaults(), c.networkConflicts(), c.secondNetwork(s.Listed()),
 		c.flannelWithoutProxy(), c.unknownNames(), c.addonConflicts(), c.emptyDirLosses(s.Cluster.Last.EmptyDirs), s.Unwaived(c.upgradePath()),
-		c.refusedFlags(), c.hazards(), c.rotation(), c.upgradeInRotation())
+		c.refusedFlags(), c.hazards(), c.rotation(), c.upgradeInRotation(), c.virtualAddress(), c.maintenance())
 }
 
 // Late refuses what [Check] could not see, because a host or the API was down at the time.
@@ -86,7 +86,7 @@ func Late(s *facts.State) facts.Blockers {
 	}
 	c := check{s}
 	seen := func(n *facts.Node) bool {
-		return n.Step == nil && n.Consent == "" && n.Fresh() && n.Answers() && n.Last().Running == ""
+		return n.Step == nil && n.Consent == "" && n.Fresh() && n.Answers() && n.Last().Running == "" && !s.Spares(n)
 	}
 	found := slices.Concat(s.Unwaived(c.upgradePath()), c.upgradeInRotation(), c.networkConflicts(), facts.Each(facts.Filter(s.Active(), seen), c.contents))
 	if c.lacksFlannel() && !s.Founded() {
@@ -99,6 +99,8 @@ func (c check) host(n *facts.Node) facts.Blockers {
 	switch {
 	case n.Consent != "":
 		return c.Foreign(n)
+	case c.Spares(n): // whatever is being done to it is no reason to stop
+		return c.Foreign(n).If(n.IsPlane())
 	case c.awaitsServer(n), n.Last().Running != "":
 	case n.Answers():
 		return slices.Concat(c.contents(n), Fitness(c.State, n), c.secretConflicts(n))

@@ -27,7 +27,7 @@ func (c check) undoneDefaults() facts.Blockers {
 	m, planes := &c.Manifest, c.Planes()
 	founding := c.Run.Asked == events.GoalApply && c.CA == "" && !slices.ContainsFunc(planes, c.MayHoldCluster)
 	found := facts.Block(facts.Conflict, nil, "endpoint", "it would be %s, one of %d control planes, and can never be changed: the API would be lost with that host", m.Endpoint.Host, len(planes)).
-		Fix("set endpoint.host to a load balancer or a virtual address; or, to accept that, set endpoint.singleHost: true (with a KubeOne manifest, --endpoint-single-host=true)").
+		Fix("set endpoint.host to a load balancer, or to a free address with endpoint.virtual: true; or, to accept that, set endpoint.singleHost: true (with a KubeOne manifest, --endpoint-single-host=true)").
 		If(founding && len(planes) > 1 && !m.Endpoint.SingleHost && slices.ContainsFunc(planes, c.IsEndpoint))
 	return append(found, facts.Each(planes, func(n *facts.Node) facts.Blockers {
 		return facts.About(facts.Conflict, n, fitness.KeyFile(n.Last().Plane, m)...).If(n.HoldsCluster())

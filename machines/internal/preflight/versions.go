@@ -73,5 +73,5 @@ func Downgrade(s *facts.State, goal events.Goal, wanted desired.Version) facts.B
 		}
 	}
 	return facts.Block(facts.Conflict, nil, "kubernetes", "an upgrade to %s has begun, and the manifest asks for the older %s", upgrade, wanted).
-		Fix("an upgrade cannot be undone: set kubernetes to %s", upgrade).If((goal == events.GoalApply || goal == events.GoalReboot) && facts.Older(wanted, upgrade))
+		Fix("an upgrade cannot be undone: set kubernetes to %s", upgrade).If(slices.Contains([]events.Goal{events.GoalApply, events.GoalReboot, events.GoalPatch}, goal) && facts.Older(wanted, upgrade))
 }

@@ -143,7 +143,7 @@ func (d *decision) remediate() facts.Blockers {
 		return nil
 	}
 	ill := facts.Filter(d.Active(), func(n *facts.Node) bool {
-		return !n.Unlisted && (!n.FailingSince.IsZero() || !n.Answers() && n.Fresh() && d.AccountedFor(n))
+		return !n.Unlisted && !d.Spares(n) && (!n.FailingSince.IsZero() || !n.Answers() && n.Fresh() && d.AccountedFor(n))
 	})
 	if len(ill) > policy.MaxNodes {
 		return facts.Block(facts.Temporary, nil, "remediation", "%d nodes are unhealthy, more than remediation.maxNodes, so none is replaced", len(ill)).

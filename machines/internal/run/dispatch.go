@@ -102,7 +102,7 @@ func (d *decision) withinTime(tasks []steps.Task) []steps.Task {
 // lockFirst puts a lock in the place of the tasks that need one, and says already what they will wait for.
 // Whether a contested host's step is a live run's shows only on trying for the lock.
 func (d *decision) lockFirst(tasks []steps.Task, contested bool) (free []steps.Task, foreseen facts.Blockers) {
-	if !slices.ContainsFunc(d.Active(), (*facts.Node).ToLock) {
+	if !slices.ContainsFunc(d.Active(), d.ToLock) {
 		return tasks, nil
 	}
 	known, lock := d.Evidence(d.now, nil), steps.Task{Step: events.Lock, Reason: "become the only run that changes these hosts"}

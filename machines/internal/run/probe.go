@@ -102,6 +102,7 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 	if !d.Run.Changed && len(options.Replace) == 0 && options.Origin == nil { // otherwise a node may have to join afresh
 		r.Kubernetes = d.Manifest.Kubernetes
 	}
+	r.Virtual = d.Manifest.Endpoint.Virtual && !d.Run.Changed
 	if d.ChangesCluster() {
 		d.askToCompare(&r)
 	}
@@ -110,7 +111,8 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 	}
 	// Where pawl did not set a host up, the probe can tell whether it has the manifest's settings all the same.
 	adopts := slices.ContainsFunc(targets, func(t events.Target) bool { return d.Node(t.ID).Last().Prepared == "" })
-	if whole := cluster && r.Compare && !d.Run.Changed || r.Addons != nil; whole || len(settings.Digests) > 0 && (r.Compare || adopts) {
+	hasSettings := len(settings.Digests) > 0 || slices.ContainsFunc(targets, func(t events.Target) bool { return len(d.SettingsOf(d.Node(t.ID))) > 0 })
+	if whole := cluster && r.Compare && !d.Run.Changed || r.Addons != nil; whole || hasSettings && (r.Compare || adopts) {
 		r.Wanted = &events.Wanted{Manifest: d.Manifest, Settings: settings.Digests, NoProxy: settings.NoProxy}
 		if r.Wanted.Manifest.ControlPlane = nil; !whole {
 			r.Wanted.Manifest.Pools, r.Wanted.Manifest.Addons = nil, nil

@@ -41,6 +41,7 @@ func row(s *facts.State, n *facts.Node) events.NodeStatus {
 	row := events.NodeStatus{
 		ID: n.ID, Name: n.Name(), Address: s.Address(n), Server: n.Server.ID, Role: n.Role, State: n.State, Dropped: n.Unlisted,
 		Operation: n.Turn.Operation, Version: n.Worker.Version, Outdated: outdated(s, n), Certificates: h.Certificates,
+		Maintenance: n.Maintenance(), Group: n.Host.Group, OS: h.System.OS, Kernel: h.System.Kernel, RebootRequired: h.RebootRequired,
 	}
 	if n.Step != nil && n.Step.Running {
 		row.Step = n.Step.Step
@@ -48,7 +49,13 @@ func row(s *facts.State, n *facts.Node) events.NodeStatus {
 		row.Step = h.Running
 	}
 	if n.Member() && h.Node != nil {
-		row.Version, row.UID = h.Node.Version, h.Node.UID
+		row.Version, row.UID, row.Runtime = h.Node.Version, h.Node.UID, h.Node.Runtime
+		if !h.Node.Schedulable {
+			row.Cordoned = cmp.Or(string(h.Node.Cordoned), "other")
+		}
+		if !h.Node.Schedulable && row.Maintenance != nil {
+			row.Cordoned = events.CheckMaintenance
+		}
 	}
 	// The API knows it even while the host does not answer.
 	for _, found := range s.Cluster.Last.Found {
@@ -102,7 +109,7 @@ func phase(s *facts.State) events.Phase {
 		blank, pending = blank+unmade, pending-unmade
 	}
 	switch {
-	case count[events.Unhealthy] > 0:
+	case count[events.Unhealthy] > 0, slices.ContainsFunc(nodes, func(n *facts.Node) bool { return n.Maintenance() != nil && !n.Member() }):
 		return events.PhaseDegraded
 	case len(nodes) == 0, pending > 0 && pending+blank == len(nodes):
 		return events.PhaseUnknown

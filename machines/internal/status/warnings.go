@@ -80,6 +80,7 @@ func warnings(s *facts.State) []string {
 		with("pawl cannot renew such certificates; a kubelet that has not renewed its own needs --replace",
 			func(n *facts.Node) []string { return []string{n.Expiring(false, facts.RenewWithin)} }),
 		endOfCA(s),
+		of(listed, "in maintenance, and left alone until pawl maintenance end", s.Spares),
 		of(listed, "its CA is not as the control planes have it, which apply repairs", s.Astray),
 		note(s.NoServerShown(), "the cloud shows no server of this cluster: if it has any, the credentials are for another project or region"),
 		fitness.UnkeptAddons(&s.Cluster.Last, s.Inherited, &s.Manifest, s.Run.Options.Prune))

@@ -51,7 +51,7 @@ var buildSteps = table{
 }
 
 func requestNode(r request) {
-	r.bring(r.s.Manifest.Kubernetes, events.AllParts...)
+	r.bring(r.s.Manifest.Kubernetes, slices.Concat(events.AllParts, events.SetupParts(r.s.SettingsOf(r.n)))...)
 	r.Digest = drift.Blueprint(r.s, r.n)
 	if r.n.IsPlane() {
 		r.Lineage.Epoch = r.s.Epoch
@@ -81,11 +81,11 @@ func (o outcome) enter() {
 	if !h.Enrolled { // an init that has begun keeps its kubelet's flags, and its version
 		h.KubeletCloud = events.KubeletCloud{External: s.Manifest.Cloud.External() && !n.Host.OutsideCloud, ProviderID: s.ProviderID(n)}
 	}
-	h.Traces, h.Enrolled, h.CA, h.Settings = []string{"/etc/kubernetes/kubelet.conf"}, true, cmp.Or(s.ClusterCA(), cmp.Or(s.Via(nil), n).Last().CA, "planned"), s.Settings().Digests
+	h.Traces, h.Enrolled, h.CA, h.Settings = []string{"/etc/kubernetes/kubelet.conf"}, true, cmp.Or(s.ClusterCA(), cmp.Or(s.Via(nil), n).Last().CA, "planned"), s.SettingsOf(n)
 	h.Keyrings = nil // it has those of the others, whatever they are by then
 	version := cmp.Or(h.Plane, &events.PlaneFacts{Version: s.JoinVersion(n, s.RunningVersion())}).Version
 	h.Node = register(h, version)
-	h.Node.Drift = firstDrift(n)
+	h.Node.Drift = firstDrift(s, n)
 	if string(s.Manifest.Kubelet["serverTLSBootstrap"]) == "true" {
 		h.Node.Requests = 1
 	}
@@ -96,9 +96,10 @@ func (o outcome) enter() {
 }
 
 // firstDrift is how a Node that has just registered differs from the manifest.
-func firstDrift(n *facts.Node) []string {
-	ownTaint := slices.ContainsFunc(n.Host.Taints, func(t desired.Taint) bool { return t != desired.ControlPlaneTaint() })
-	if ownTaint || len(n.Host.Labels)+len(n.Host.Annotations) > 0 {
+func firstDrift(s *facts.State, n *facts.Node) []string {
+	h := s.Manifest.Grouped(n.Host)
+	ownTaint := slices.ContainsFunc(h.Taints, func(t desired.Taint) bool { return t != desired.ControlPlaneTaint() })
+	if ownTaint || len(h.Labels)+len(h.Annotations)+len(h.Group)+len(h.Kubelet)+len(h.Sysctl) > 0 {
 		return []string{"set its labels and taints"}
 	}
 	return nil

@@ -85,7 +85,7 @@ var lockSteps = table{
 
 // requestLock names the control planes that can be locked, on which the lock is decided, and as many unlocked workers as one event holds.
 func requestLock(r request) {
-	hosts := r.s.Contacts(facts.Filter(r.s.InScope(), func(n *facts.Node) bool { return n.ToLock() || n.IsPlane() && n.Lockable() }))
+	hosts := r.s.Contacts(facts.Filter(r.s.InScope(), func(n *facts.Node) bool { return r.s.ToLock(n) || n.IsPlane() && n.Lockable() }))
 	slices.SortStableFunc(hosts, func(a, b events.Target) int { return cmp.Compare(a.Role, b.Role) })
 	voters := r.s.LockVoters()
 	r.Hosts, r.Held = events.Head(hosts), 2*len(facts.Filter(voters, func(n *facts.Node) bool { return n.Locked })) > len(voters)

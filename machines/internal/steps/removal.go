@@ -55,6 +55,7 @@ func (o outcome) wipe() {
 }
 
 func (o outcome) deleteNode() {
+	o.dropMaintenance()
 	o.host.Node = nil
 	o.cluster.NotReady = slices.DeleteFunc(slices.Clone(o.cluster.NotReady), o.n.Is)
 }

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/pawl/pawl/events"
@@ -51,7 +52,7 @@ func Request(s *facts.State, t Task, id string) events.StepRequested {
 
 // settled fills in the name and address that the probe found.
 func settled(n *facts.Node, t events.Target) events.Target {
-	t.Host.Name, t.Host.PrivateAddress = n.Known.Name, n.Known.IP
+	t.Host.Name, t.Host.PrivateAddress = cmp.Or(n.Known.Name, t.Host.Name), n.Known.IP
 	return t
 }
 
@@ -90,7 +91,7 @@ const unlikeAny = "stored"
 func (r request) bring(version desired.Version, parts ...events.Part) {
 	s := r.s
 	r.Version, r.Parts, r.NoProxy, r.Encryption = version, parts, s.Settings().NoProxy, drift.Encryption(s)
-	settings := maps.Clone(s.Settings().Digests)
+	settings := maps.Clone(s.SettingsOf(r.n))
 	// Joins and upgrades read the stored settings, which a narrowed run leaves behind the manifest's.
 	if (r.Step == events.Join || events.UpgradeParts[r.Step] != nil) && s.Cluster.Last.API.OK {
 		for _, part := range drift.Unstored(s) {

@@ -27,7 +27,7 @@ var rotationSteps = table{
 		request: func(r request) {
 			nodes := cmp.Or(r.s.Cluster.Last.Holders, &events.Holders{}).Nodes
 			r.Rotation, _ = r.s.Rotation(r.s.Run.Options.Keys)
-			r.Rotation.Pass, r.Nodes = events.PassDrop, nodes[:min(len(nodes), r.s.Budget())]
+			r.Rotation.Pass, r.Nodes = events.PassDrop, nodes[:min(len(nodes), r.s.LeastBudget())]
 		},
 		forecast: func(o outcome) {
 			left := *o.cluster.Holders

@@ -81,7 +81,7 @@ type table = map[events.Step]declaration
 var own = table{}
 
 func init() {
-	for _, group := range []table{lockSteps, buildSteps, turnSteps, clusterSteps, removalSteps, recoverySteps, rotationSteps, cloudSteps} {
+	for _, group := range []table{lockSteps, buildSteps, turnSteps, clusterSteps, removalSteps, recoverySteps, rotationSteps, maintenanceSteps, cloudSteps} {
 		maps.Copy(own, group)
 	}
 }

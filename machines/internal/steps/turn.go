@@ -27,6 +27,7 @@ var turnSteps = table{
 			}
 		},
 	},
+	events.AfterDrain: {event: facts.Visit, part: leadUp, effects: does(events.ChangesHost, events.CallsAPI, events.TakesOut, events.StopsPods)},
 	events.Uncordon: {
 		event: facts.Tend, part: windUp, effects: does(events.CallsAPI, events.Uncordons), unlisted: true,
 		forecast: func(o outcome) {
@@ -52,6 +53,12 @@ var turnSteps = table{
 	},
 	events.RollBack: {event: facts.Change, part: change, effects: restarts(events.RollsBack), onPlane: stopsPlane, unlisted: true, forecast: outcome.change},
 	events.Reboot:   {event: facts.Change, part: change, effects: restarts(events.StopsPods), onPlane: stopsPlane, forecast: outcome.change},
+
+	events.CheckUpdates: {event: facts.Tend, effects: does(events.ChangesHost), unlisted: true, forecast: func(o outcome) { o.host.Updates = "its packages, if any has an update" }},
+	events.Patch: {
+		event: facts.Change, part: change, effects: restarts(events.StopsPods), onPlane: stopsPlane,
+		forecast: func(o outcome) { o.change(); o.host.Updates, o.host.RebootRequired = "", false },
+	},
 
 	events.CheckFetch: {event: facts.Tend, effects: does(events.ChangesHost), unlisted: true, request: requestFetch, forecast: func(outcome) {}},
 	events.Fetch:      {event: facts.Tend, effects: does(events.ChangesHost), unlisted: true, request: requestFetch, forecast: func(o outcome) { o.host.Fetched = o.r.Version }},
@@ -119,15 +126,17 @@ func requestUpgrade(r request) { r.bring(r.s.Hop(), events.UpgradeParts[r.Step].
 
 func requestConfigure(r request) {
 	r.bring(r.n.Version(), drift.Outdated(r.s, r.n)...)
-	r.Digest, r.Edited = drift.Aim(r.s, r.Step), drift.Edited(r.Parts, &r.n.Compared)
+	r.Digest, r.Edited = drift.Aim(r.s, r.n, r.Step), drift.Edited(r.Parts, &r.n.Compared)
 	if slices.Contains(r.Parts, events.PartEncryption) {
 		r.Hosts = r.s.Contacts(r.s.Voters()) // any of them may have the key already
 	}
 }
 
 func configureEffects(r *events.StepRequested) (effects events.Effects) {
-	has := func(part events.Part) bool { return slices.Contains(r.Parts, part) }
-	if len(r.Parts) == 1 && has(events.PartCertificate) {
+	has := func(part events.Part) bool {
+		return slices.Contains(r.Parts, part) || slices.Contains(r.Parts, events.PartOfFiles(string(part)))
+	}
+	if slices.Equal(r.Parts, []events.Part{events.PartCertificate}) {
 		return nil // it restarts nothing, and the endpoint may be failing for want of just this
 	}
 	effects = does(events.Restarts, events.TakesOut)
@@ -146,7 +155,7 @@ func (o outcome) unmark() { o.host.Operation = events.Operation{} }
 
 func (o outcome) change() {
 	h := o.host
-	h.Operation = events.Operation{Kind: o.r.Step, Progress: events.Changed, Aim: drift.Aim(o.s, o.r.Step)}
+	h.Operation = events.Operation{Kind: o.r.Step, Progress: events.Changed, Aim: drift.Aim(o.s, o.n, o.r.Step)}
 	h.Settings = o.inForce(h.Settings)
 	o.mend(h)
 	if slices.Contains(o.r.Parts, events.PartEncryption) && h.Plane != nil {
@@ -169,7 +178,7 @@ func (o outcome) restart() {
 	registers := o.host.Lookup.OK && o.host.Node == nil
 	o.mend(o.host)
 	if registers {
-		o.node().Drift = firstDrift(o.n)
+		o.node().Drift = firstDrift(o.s, o.n)
 	}
 	if registers && o.host.Uncertified {
 		o.node().Requests = 1

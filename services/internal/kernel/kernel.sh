@@ -32,3 +32,12 @@ altered_files() {
 	altered_pair "$1" "$modules_file" "$network_file"
 	altered_pair "$1" "$kubelet_file" "$inotify_file"
 }
+
+# reboot_required succeeds if a package has asked for one, or a kernel was installed since the host booted.
+reboot_required() {
+	local key booted
+	[[ ! -e /run/reboot-required ]] || return 0
+	compgen -G '/boot/vmlinuz-*' >/dev/null || return 1
+	while read -r key booted && [[ $key != btime ]]; do :; done </proc/stat
+	[[ -n $(find /boot -maxdepth 1 -name 'vmlinuz-*' -newerct "@$booted") ]]
+}

@@ -21,3 +21,6 @@ var (
 func FlagOf(field string) string {
 	return cmp.Or(irregularFlags[field], strings.ToLower(capital.ReplaceAllString(field, "$1-$2")))
 }
+
+// DropInsFlag names the folder of files that a kubelet lays over its configuration.
+const DropInsFlag = "config-dir"

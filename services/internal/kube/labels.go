@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -18,12 +20,31 @@ const (
 	managedTaints      = "pawl/taints"
 )
 
+// hostSetup has what the manifest's host says of its own setup, so that an import can say it again.
+const hostSetup = "pawl/host"
+
+func noteSetup(node *corev1.Node, host desired.Host) []string {
+	text, _ := json.Marshal(struct { // plain data
+		Group   string            `json:"group,omitempty"`
+		Kubelet desired.Fields    `json:"kubelet,omitempty"`
+		Sysctl  map[string]string `json:"sysctl,omitempty"`
+	}{host.Group, host.Kubelet, host.Sysctl})
+	if cmp.Or(node.Annotations[hostSetup], "{}") == string(text) {
+		return nil
+	}
+	if node.Annotations = with(node.Annotations, hostSetup, string(text)); string(text) == "{}" {
+		delete(node.Annotations, hostSetup)
+	}
+	return []string{"note its group and its own settings"}
+}
+
 // Relabel gives a Node the manifest's labels, annotations and taints, and says what it changed.
 func Relabel(node *corev1.Node, host desired.Host) []string {
 	changes := slices.Concat(
 		setKeys(&node.Labels, "label", listed(node, managedLabels), host.Labels),
 		setKeys(&node.Annotations, "annotation", listed(node, managedAnnotations), host.Annotations),
 		setTaints(node, host.Taints),
+		noteSetup(node, host),
 	)
 
 	var taints []string
@@ -54,6 +75,9 @@ func CopyManagedMetadata(node *corev1.Node, host *desired.Host) {
 		return set
 	}
 	host.Labels, host.Annotations = ours(node.Labels, managedLabels), ours(node.Annotations, managedAnnotations)
+	var noted desired.Host
+	_ = json.Unmarshal([]byte(node.Annotations[hostSetup]), &noted) // most Nodes have none
+	host.Group, host.Kubelet, host.Sysctl = noted.Group, noted.Kubelet, noted.Sysctl
 	usual, managed := desired.ControlPlaneTaint(), listed(node, managedTaints)
 	for _, live := range node.Spec.Taints {
 		t := desired.Taint{Key: live.Key, Value: live.Value, Effect: string(live.Effect)}

@@ -40,6 +40,11 @@ func OwnFlags(m *desired.Cluster, part events.Part) Args {
 	}[part])
 }
 
+// OwnVolumes returns those that it gives as extraVolumes.
+func OwnVolumes(m *desired.Cluster, part events.Part) []desired.Volume {
+	return map[events.Part]desired.Component{events.PartAPIServer: m.APIServer, events.PartControllerManager: m.ControllerManager, events.PartScheduler: m.Scheduler}[part].ExtraVolumes
+}
+
 // GatesIn returns the feature gates of a component's configuration as a flag, if it has any.
 func GatesIn(fields desired.Fields) Args {
 	var gates map[string]bool
@@ -50,6 +55,9 @@ func GatesIn(fields desired.Fields) Args {
 // Want returns what a manifest says of a static pod.
 func Want(m *desired.Cluster, part events.Part) Wanted {
 	w := Wanted{Program{Args: OwnFlags(m, part)}, map[string][]byte{}}
+	for _, v := range OwnVolumes(m, part) {
+		w.Volumes = append(w.Volumes, Volume{VolumePrefix + "x-" + v.Name, v.HostPath, v.MountPath, v.ReadOnly, corev1.HostPathType(v.PathType)})
+	}
 	switch part {
 	case events.PartEtcd:
 		return w

@@ -79,6 +79,16 @@ func Value(text string) string {
 	return strings.TrimRight(text, " ")
 }
 
+// Text makes a host's log fit to show: printable, and without secrets.
+func Text(log string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, secrets.ReplaceAllString(log, "[redacted]"))
+}
+
 // Tail returns the last lines of a host's output, each as [Line] leaves it.
 func Tail(output string) string {
 	output = secrets.ReplaceAllString(output, "[redacted]")

@@ -69,6 +69,12 @@ func List(m *desired.Cluster, architectures ...string) Listing {
 		l.add(kindImage, image)
 	}
 	l.add(kindImage, podImages(m.StaticPods)...)
+	if m.Endpoint.Virtual {
+		l.add(kindImage, desired.VirtualImage)
+	}
+	if len(m.Packages) > 0 || slices.ContainsFunc(m.Groups, func(g desired.Group) bool { return len(g.Packages) > 0 }) {
+		l.note("the manifest's own packages are not listed")
+	}
 	if image := m.Cloud.ControllerImage; image != "" {
 		l.add(kindImage, image)
 	} else if m.Cloud.Controller == desired.InstallController {

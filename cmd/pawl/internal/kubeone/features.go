@@ -61,15 +61,11 @@ type admissionPlugin struct {
 
 func (c *converter) features() {
 	f := c.in.Features
-	const byHand = "pawl writes no admission configuration: put it in /etc/kubernetes/pki on each control plane, " +
-		"set enable-admission-plugins and admission-control-config-file in controlPlaneComponents.apiServer.flags, and remove this"
 	for _, refused := range []struct {
 		key    string
 		on     bool
 		advice string
 	}{
-		{"podNodeSelector", f.PodNodeSelector.Enable, byHand},
-		{"eventRateLimit", f.EventRateLimit.Enable, byHand},
 		{"podSecurityPolicy", f.PodSecurityPolicy.Enable, "left Kubernetes in 1.25: remove it, and label namespaces for Pod Security admission"},
 		{"podPresets", f.PodPresets.Enable, "left Kubernetes in 1.20: remove it"},
 		{"dynamicAuditLog", f.DynamicAuditLog.Enable, "left Kubernetes in 1.19: use staticAuditLog"},
@@ -81,6 +77,7 @@ func (c *converter) features() {
 	if f.AlwaysPullImages.Enable {
 		c.admit("AlwaysPullImages")
 	}
+	c.admission()
 	if f.StaticAuditLog.Enable {
 		c.audit()
 	}
@@ -152,7 +149,7 @@ func (c *converter) encryption() {
 		c.out.Encryption = &desired.Encryption{}
 		if custom := string(in.CustomEncryptionConfiguration); strings.TrimSpace(custom) != "" {
 			c.out.Encryption.Configuration = c.extractServiceSecret("encryption configuration", custom, section+".customEncryptionConfiguration")
-			c.warn(section+".customEncryptionConfiguration", "is used only if the cluster has no keys yet: to rotate them, see docs/production.md")
+			c.warn(section+".customEncryptionConfiguration", "is used only if the cluster has no keys yet: to rotate them, see docs/rotate-keys.md")
 		}
 	case c.given(section + ".enable"):
 		c.out.Encryption = &desired.Encryption{Disabled: true}

@@ -54,6 +54,15 @@ func (c *converter) inline(name, path string) desired.Text {
 	return ""
 }
 
+// Open is the [desired.Opener] of the manifest. A relative name starts at its folder.
+func (in Input) Open(name string) (string, error) {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(in.Dir, name)
+	}
+	text, err := readFile(name)
+	return string(text), err
+}
+
 func readFile(name string) ([]byte, error) {
 	file, err := os.Open(name)
 	if errors.Is(err, os.ErrNotExist) {

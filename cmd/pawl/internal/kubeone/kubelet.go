@@ -1,9 +1,12 @@
 package kubeone
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/pawl/pawl/events/desired"
 )
@@ -33,27 +36,33 @@ func (c *converter) kubelet() {
 	}{logging.ContainerLogMaxSize, logging.ContainerLogMaxFiles, c.in.TLSCipherSuites.Kubelet}))
 }
 
-// sharedLimits returns the limits that every host ends up with, since pawl has one set for all.
+// sharedLimits returns the limits of the whole cluster, and gives each converted host those that are its own.
+// Limits that all hosts agree on are the cluster's.
 func (c *converter) sharedLimits() desired.Fields {
-	common := fieldsOf(c.in.KubeletConfig)
-	var shared desired.Fields
-	var special *host
-	agree := true
-	for _, h := range c.allHosts() {
+	common, hosts := fieldsOf(c.in.KubeletConfig), c.allHosts()
+	limitsOf := func(h host) desired.Fields {
 		own := maps.Clone(common)
 		maps.Copy(own, fieldsOf(h.Kubelet))
-		if special == nil && !reflect.DeepEqual(own, common) {
-			special = &h
-		}
-		agree = agree && (shared == nil || reflect.DeepEqual(own, shared))
-		shared = own
+		return own
 	}
-	switch {
-	case special == nil:
-		return common
-	case !agree:
-		c.fail(special.field("kubelet"), "differs between hosts, and pawl has one kubelet configuration for all: put what they share in kubeletConfig, and a host's own flags in KUBELET_EXTRA_ARGS in its /etc/default/kubelet")
-		return common
+	if len(hosts) > 0 && !slices.ContainsFunc(hosts, func(h host) bool { return !reflect.DeepEqual(limitsOf(h), limitsOf(hosts[0])) }) {
+		return limitsOf(hosts[0])
+	}
+	// A host's mapping takes the place of the cluster's in KubeOne, where a kubelet would merge the two.
+	shared := maps.Clone(common)
+	for _, h := range hosts {
+		maps.DeleteFunc(shared, func(key string, value json.RawMessage) bool {
+			return value[0] == '{' && fieldsOf(h.Kubelet)[key] != nil
+		})
+	}
+	for i, h := range hosts {
+		own := limitsOf(h)
+		maps.DeleteFunc(own, func(key string, value json.RawMessage) bool { return bytes.Equal(value, shared[key]) })
+		if planes := len(c.out.ControlPlane); len(own) > 0 && i < planes {
+			c.out.ControlPlane[i].Kubelet = own
+		} else if len(own) > 0 {
+			c.out.Workers[i-planes].Kubelet = own
+		}
 	}
 	return shared
 }

@@ -24,6 +24,7 @@ func AddTerraform(in Input) (*Result, error) {
 	}
 	c.mergeTerraform(in.Terraform)
 	c.hosts()
+	limits := c.sharedLimits()
 
 	if planes, _ := written["controlPlane"].([]any); len(planes) > 0 && len(c.out.ControlPlane) > 0 {
 		c.fail("controlPlane", "Terraform's kubeone_hosts also lists control planes: remove one of the two")
@@ -49,12 +50,11 @@ func AddTerraform(in Input) (*Result, error) {
 	if names := c.in.APIEndpoint.AlternativeNames; len(names) > 0 {
 		c.put(root, names, "endpoint", "alternativeNames")
 	}
-	limits := c.sharedLimits()
 	for _, key := range slices.Sorted(maps.Keys(limits)) {
 		c.put(root, limits[key], "kubelet", key)
 	}
 
-	cluster, err := desired.Decode(root)
+	cluster, err := desired.Decode(root, in.Open)
 	if problems, invalid := errors.AsType[desired.Problems](err); invalid {
 		return nil, asError(c.problems, c.traceAll(problems))
 	}

@@ -117,7 +117,7 @@ func decode(text []byte, in kubeone.Input) (*kubeone.Result, error) {
 	case in.Terraform != nil:
 		return kubeone.AddTerraform(in)
 	}
-	cluster, err := desired.Decode(root)
+	cluster, err := desired.Decode(root, in.Open)
 	if err != nil {
 		return nil, err
 	}

@@ -28,6 +28,7 @@ const SchemaFile = "pawl.schema.json"
 type Starter struct {
 	Name, Kubernetes, Endpoint, User, Schema string
 	Planes, Workers                          []string
+	Virtual                                  bool
 }
 
 // Render returns the manifest. It refuses one that would not be valid once it has a control plane.
@@ -37,6 +38,9 @@ func (s Starter) Render() ([]byte, error) {
 		return nil, exit.BadInput("--kubernetes: %w", err)
 	}
 	s.Kubernetes = version.String()
+	if s.Virtual && s.Endpoint == "" {
+		return nil, exit.BadInput("--virtual needs a free address on the control planes' network, as --endpoint ADDRESS")
+	}
 	if len(s.Planes) == 0 {
 		whole := s
 		whole.Planes = []string{"control-plane.invalid"}
@@ -94,7 +98,8 @@ func (s Starter) NextStep() string {
 	case len(s.Planes) == 0:
 		return "Put your hosts in it. Then"
 	case len(s.Planes) > 1 && (s.Endpoint == "" || slices.Contains(s.Planes, s.Endpoint)):
-		return "Several control planes need a load balancer: put its address in endpoint.host, or set endpoint.singleHost: true. Then"
+		return "Several control planes need a load balancer: put its address in endpoint.host. With none, put a free address of their network there " +
+			"and set endpoint.virtual: true, or set endpoint.singleHost: true. Then"
 	}
 	return "Next"
 }

@@ -7,9 +7,11 @@ name: {{quote .Name}}
 kubernetes: {{.Kubernetes}}
 
 # Where nodes and clients reach the API. It cannot be changed later. With several
-# control planes, it must be a TCP load balancer in front of their port 6443; or
-# accept that the API is lost with the first one, by endpoint: {singleHost: true}.
-{{if .Endpoint}}endpoint: {host: {{quote .Endpoint}}}{{else}}# endpoint: {host: api.example.com}   # by default, the first control plane{{end}}
+# control planes, it must be a TCP load balancer in front of their port 6443, or a
+# free address on their network, which one of them then keeps:
+#   endpoint: {host: 203.0.113.10, virtual: true}
+# Or accept that the API is lost with the first one, by endpoint: {singleHost: true}.
+{{if .Endpoint}}endpoint: {host: {{quote .Endpoint}}{{if .Virtual}}, virtual: true{{end}}}{{else}}# endpoint: {host: api.example.com}   # by default, the first control plane{{end}}
 
 # The login, which needs passwordless sudo. By default pawl logs in as ssh would.
 {{if .User}}ssh: {user: {{quote .User}}}{{else}}# ssh: {user: ops, keyFile: ~/.ssh/id_ed25519}{{end}}

@@ -13,6 +13,9 @@ import (
 
 // Flags are the consents and limits of one run, as typed.
 type Flags struct {
+	// OwnReason is set if the run has a use for a reason with no waiver.
+	OwnReason bool
+
 	prune, replace, only, waive []string
 	reason                      string
 	stopAfter                   time.Duration
@@ -66,7 +69,7 @@ func (f *Flags) Options(args []string) (events.Options, error) {
 		}
 		o.Waivers = append(o.Waivers, w)
 	}
-	if (len(o.Waivers) > 0) != (o.Reason != "") {
+	if (len(o.Waivers) > 0) != (o.Reason != "") && !f.OwnReason {
 		return o, exit.BadInput("--waive and --reason go together")
 	}
 	return o, nil

@@ -56,6 +56,9 @@ func notes(s events.Status) (notes []string) {
 	if s.Paused != nil {
 		notes = append(notes, "paused")
 	}
+	if away := slices.DeleteFunc(slices.Clone(s.Nodes), func(n events.NodeStatus) bool { return n.Maintenance == nil }); len(away) > 0 {
+		notes = append(notes, plural(len(away), "node")+" in maintenance")
+	}
 	if u := s.Unfinished; u != nil && u.ID != s.Run.ID {
 		notes = append(notes, fmt.Sprintf("last %s %s", u.Goal, u.Result.Outcome))
 	}

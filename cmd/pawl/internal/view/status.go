@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +14,12 @@ import (
 )
 
 // Status writes a table of the nodes, and what blocks or deserves a warning.
-func Status(w io.Writer, s events.Status) {
+func Status(w io.Writer, s events.Status) { status(w, s, false) }
+
+// WideStatus also has what each host runs.
+func WideStatus(w io.Writer, s events.Status) { status(w, s, true) }
+
+func status(w io.Writer, s events.Status, wide bool) {
 	fmt.Fprint(w, headline(s))
 	if voters, learners := countMembers(s.Etcd); voters > 0 {
 		fmt.Fprintf(w, "; etcd has %s", plural(voters, "voter"))
@@ -37,6 +43,8 @@ func Status(w io.Writer, s events.Status) {
 		switch {
 		case n.Dropped:
 			note = "not in the manifest; as last seen"
+		case n.Maintenance != nil:
+			note = printable(n.Maintenance.String())
 		case n.Unchecked:
 			n.State, note = "-", "not checked"
 		case n.Step != "":
@@ -46,7 +54,10 @@ func Status(w io.Writer, s events.Status) {
 		}
 		rows = append(rows, []string{n.Name, cmp.Or(n.Address, "-"), string(n.Role), string(n.State), version, note})
 	}
-	table(w, "", withExpiries(rows, s.Nodes))
+	if rows = withExpiries(rows, s.Nodes); wide {
+		rows = withHosts(rows, s.Nodes)
+	}
+	table(w, "", rows)
 	addons(w, s.Addons)
 	etcdAndBackup(w, s, time.Now())
 	rotations(w, s.Rotations)
@@ -63,6 +74,20 @@ func Status(w io.Writer, s events.Status) {
 		fmt.Fprintf(w, "\nBlockers:\n%s", blockers(s.Blockers))
 	}
 	warnings(w, s.Warnings)
+}
+
+func withHosts(rows [][]string, nodes []events.NodeStatus) [][]string {
+	rows[0] = slices.Insert(rows[0], len(rows[0])-1, "GROUP", "OS", "KERNEL", "RUNTIME", "CORDON", "REBOOT")
+	for i, n := range nodes {
+		reboot := ""
+		if n.RebootRequired {
+			reboot = "pending"
+		}
+		for _, cell := range []string{n.Group, n.OS, n.Kernel, strings.Replace(n.Runtime, "://", " ", 1), n.Cordoned, reboot} {
+			rows[i+1] = slices.Insert(rows[i+1], len(rows[i+1])-1, printable(cmp.Or(cell, "-")))
+		}
+	}
+	return rows
 }
 
 func addons(w io.Writer, applied []events.AddonFacts) {

@@ -5,13 +5,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubelet/config/v1beta1"
@@ -23,6 +26,7 @@ import (
 type options struct {
 	printVersion        bool
 	configFile          string
+	configDir           string
 	kubeconfig          string
 	bootstrapKubeconfig string
 	runtimeEndpoint     string
@@ -42,6 +46,7 @@ func parseFlags(minor uint, args []string) (*options, error) {
 	flags := pflag.NewFlagSet("kubelet", pflag.ContinueOnError)
 	flags.BoolVar(&o.printVersion, "version", false, "print the version and exit")
 	flags.StringVar(&o.configFile, "config", "", "the KubeletConfiguration file")
+	flags.StringVar(&o.configDir, "config-dir", "", "a folder of files to merge into that")
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "how to reach the API server")
 	flags.StringVar(&o.bootstrapKubeconfig, "bootstrap-kubeconfig", "", "how to ask for a client certificate")
 	flags.StringVar(&o.runtimeEndpoint, "container-runtime-endpoint", "", "the CRI socket")
@@ -107,6 +112,9 @@ func isReserved(label string) bool {
 
 func (o *options) loadConfig(version string) error {
 	text, err := os.ReadFile(o.configFile)
+	if err == nil && o.configDir != "" {
+		text, err = mergeDropIns(text, o.configDir)
+	}
 	if err != nil {
 		return err
 	}
@@ -114,6 +122,31 @@ func (o *options) loadConfig(version string) error {
 		return err
 	}
 	return o.decodeConfig(text)
+}
+
+// mergeDropIns applies each .conf file as a JSON merge patch, in order of name. The folder must exist.
+func mergeDropIns(config []byte, dir string) ([]byte, error) {
+	config, err := yaml.YAMLToJSON(config)
+	if err != nil {
+		return nil, err
+	}
+	err = filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || filepath.Ext(file) != ".conf" {
+			return err
+		}
+		text, err := os.ReadFile(file)
+		if err == nil {
+			err = new(options).decodeConfig(text)
+		}
+		if err == nil {
+			text, err = yaml.YAMLToJSON(text)
+		}
+		if err == nil {
+			config, err = jsonpatch.MergePatch(config, text)
+		}
+		return err
+	})
+	return config, err
 }
 
 // validate has a release's own packages check the configuration of one of its programs.

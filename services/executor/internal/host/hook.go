@@ -38,7 +38,7 @@ func runHook(ctx context.Context, w *step.Work, name string, hook *desired.Hook,
 		job.Script += then
 		return w.Run(ctx, job)
 	}
-	if err := w.RunOnVia(ctx, job); err != nil {
+	if err := w.RunOnVia(ctx, job); err != nil || then == "" {
 		return err
 	}
 	for variable := range secrets {

@@ -3,7 +3,7 @@
 # so they do not inherit the job's locks; they have locks of their own.
 : "${files?}"
 
-readonly lock_patience=900
+lock_patience=900
 
 # apt_get waits for whoever holds apt's or dpkg's lock, and says who that is.
 apt_get() {
@@ -77,4 +77,42 @@ rhel_packages() {
 
 install_packages() {
 	if command -v apt-get >/dev/null; then debian_packages; else rhel_packages; fi
+}
+
+has_package() {
+	if command -v apt-get >/dev/null; then
+		[[ $(dpkg-query -W -f '${Status}' "$1" 2>/dev/null) == *'ok installed' ]]
+	else
+		rpm -q "$1" >/dev/null
+	fi
+}
+
+# add_packages NAME... removes none to make room for them.
+add_packages() {
+	local package
+	say "installing $*"
+	if command -v apt-get >/dev/null; then
+		apt_get update || true
+		apt_get install -y --no-install-recommends --no-remove "$@" || apt_failed "apt-get could not install $*"
+	else
+		dnf -y install "$@" 8>&- 9>&- || fail "dnf could not install $*" "check the names, and the host's repositories and free space"
+	fi
+	for package; do
+		has_package "$package" || fail "$package is no package's own name" "list the package that provides it"
+	done
+}
+
+# remove_packages NAME... leaves them all if another package would have to go too.
+remove_packages() {
+	local package present=()
+	for package; do ! has_package "$package" || present+=("$package"); done
+	((${#present[@]})) || return 0
+	say "removing ${present[*]}"
+	if ! command -v apt-get >/dev/null; then
+		rpm -e "${present[@]}" 8>&- 9>&- || say "leaving ${present[*]}, on which other packages depend"
+	elif (($(apt-get -s remove "${present[@]}" | grep -c '^Remv') > ${#present[@]})); then
+		say "leaving ${present[*]}, on which other packages depend"
+	else
+		apt_get remove -y "${present[@]}" || apt_failed "apt-get could not remove ${present[*]}"
+	fi
 }

@@ -28,7 +28,7 @@ func Prepare(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	job.Vars["digest"], job.Vars["swap"] = w.Digest, "off"
-	if string(m.Kubelet["failSwapOn"]) == "false" {
+	if string(m.KubeletOf(w.Target.Host)["failSwapOn"]) == "false" {
 		job.Vars["swap"] = "keep"
 	}
 	job.Vars["flannel"], job.Vars["flannel_config"] = "false", events.FlannelConfig
@@ -37,6 +37,9 @@ func Prepare(ctx context.Context, w *step.Work) error {
 	if m.Network.CNI == desired.Flannel || m.Network.CNI == desired.Auto && newCluster {
 		job.Vars["flannel"] = "true"
 		job.Vars["images"] = strings.Join(addons.NetworkImages(w.PodNetwork), " ")
+	}
+	if m.Endpoint.Virtual && w.Target.Role == events.ControlPlane {
+		job.Vars["images"] += " " + desired.VirtualImage
 	}
 	return w.Run(ctx, job)
 }

@@ -23,9 +23,14 @@ const shutdownTimeout = 10 * time.Minute
 
 // Reboot reboots a host, and waits until it is back.
 func Reboot(ctx context.Context, w *step.Work) error {
+	return runAndReboot(ctx, w, step.Job{Script: rebootScript})
+}
+
+// runAndReboot runs a job that ends with its operation changed, and may then reboot the host.
+func runAndReboot(ctx context.Context, w *step.Work, job step.Job) error {
 	// The reboot may well cut its own job short.
 	var fault *events.Fault
-	if err := w.Run(ctx, step.Job{Script: rebootScript}); err != nil && (!errors.As(err, &fault) || fault.Kind != events.Uncertain) {
+	if err := w.Run(ctx, job); err != nil && (!errors.As(err, &fault) || fault.Kind != events.Uncertain) {
 		return err
 	}
 	for deadline := time.Now().Add(shutdownTimeout); time.Now().Before(deadline); {

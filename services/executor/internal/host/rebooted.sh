@@ -4,7 +4,7 @@
 
 if [[ -e /run/pawl/reboot-pending ]]; then
 	timeout 5 tail -f /dev/null || echo pending
-elif grep -qs '^reboot changed' /var/lib/pawl/operation; then
+elif grep -qsE '^(reboot|patch) changed' /var/lib/pawl/operation; then
 	echo yes
 else
 	echo never

@@ -6,7 +6,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
@@ -63,7 +65,7 @@ etcd:
 
 func TestOverridingFlags(t *testing.T) {
 	m := &desired.Cluster{Kubelet: desired.Fields{"maxPods": nil, "imageGCLowThresholdPercent": nil, "providerID": nil, "a/b": nil}}
-	if got, want := overridingFlags(m), "image-gc-low-threshold max-pods"; got != want {
+	if got, want := overridingFlags(&step.Work{Manifest: m, StepRequested: events.StepRequested{Target: &events.Target{}}}), "image-gc-low-threshold max-pods"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

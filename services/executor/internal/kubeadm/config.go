@@ -11,12 +11,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/executor/internal/host"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/kube"
 )
 
 //go:embed kubeadm.sh
-var library string
+var kubeadmLibrary string
+
+var library = host.SetupLibrary() + kubeadmLibrary
 
 // These are the parts of kubeadm's v1beta4 configuration that pawl sets.
 type (
@@ -87,8 +90,11 @@ func kind(name string) metav1.TypeMeta {
 }
 
 func registration(w *step.Work) nodeRegistration {
-	host := w.Target.Host
-	args := kube.Args{{Name: "node-ip", Value: strings.TrimSuffix(host.PrivateAddress+","+host.SecondAddress, ",")}}
+	h := w.Target.Host
+	args := kube.Args{{Name: "node-ip", Value: strings.TrimSuffix(h.PrivateAddress+","+h.SecondAddress, ",")}}
+	if slices.Contains(w.Parts, events.PartOwnKubelet) {
+		args = append(args, kube.Arg{Name: kube.DropInsFlag, Value: events.KubeletDropIns})
+	}
 	if provider := cloudProvider(w); provider != "" {
 		args = append(args, kube.Arg{Name: "cloud-provider", Value: provider})
 	}
@@ -96,9 +102,9 @@ func registration(w *step.Work) nodeRegistration {
 		args = append(args, kube.Arg{Name: "provider-id", Value: w.ProviderID})
 	}
 	return nodeRegistration{
-		Name:                  host.Name,
+		Name:                  h.Name,
 		CRISocket:             "unix:///run/containerd/containerd.sock",
-		Taints:                kube.Taints(host.Taints),
+		Taints:                kube.Taints(h.Taints),
 		KubeletExtraArgs:      args,
 		IgnorePreflightErrors: ignoredChecks(w),
 	}
@@ -156,8 +162,12 @@ func initConfig(w *step.Work, encrypted bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.kubeProxy == nil {
-		return documents(initDocument(w), c.cluster, c.kubelet)
+	node := initDocument(w)
+	if len(m.Kubeadm.Patches) > 0 {
+		node.Patches = jobPatches
 	}
-	return documents(initDocument(w), c.cluster, c.kubelet, c.kubeProxy)
+	if c.kubeProxy == nil {
+		return documents(node, c.cluster, c.kubelet)
+	}
+	return documents(node, c.cluster, c.kubelet, c.kubeProxy)
 }

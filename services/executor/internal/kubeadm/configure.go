@@ -36,8 +36,9 @@ func Configure(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	maps.Copy(job.Vars, swapVars(w))
-	job.Vars["digest"], job.Vars["overriding"] = w.Digest, overridingFlags(w.Manifest)
+	job.Vars["digest"], job.Vars["overriding"] = w.Digest, overridingFlags(w)
 	job.Vars["edited"] = fmt.Sprint(w.Edited)
+	host.AddSetup(w, job.Files)
 	plane, err := w.OpenPlane(ctx, w.Via)
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func Configure(ctx context.Context, w *step.Work) error {
 	defer plane.API.Close()
 	o := overwrite{w: w, api: plane.API, parts: w.Parts}
 	if w.Target.Role == events.ControlPlane {
-		pods, err := staticPods(w)
+		pods, err := staticPods(ctx, w)
 		if err == nil && slices.Contains(w.Edited, events.PartStaticPods) {
 			err = layOverLive(ctx, w, pods)
 		}
@@ -74,9 +75,9 @@ func Configure(ctx context.Context, w *step.Work) error {
 var plainFlag = regexp.MustCompile(`^[a-z-]+$`)
 
 // overridingFlags lists the kubelet's flags that would win over the manifest's fields.
-func overridingFlags(m *desired.Cluster) string {
+func overridingFlags(w *step.Work) string {
 	var flags []string
-	for _, field := range slices.Sorted(maps.Keys(m.Kubelet)) {
+	for _, field := range slices.Sorted(maps.Keys(w.Manifest.KubeletOf(w.Target.Host))) {
 		// provider-id stays, since each host has its own.
 		if flag := kube.FlagOf(field); plainFlag.MatchString(flag) && flag != "provider-id" {
 			flags = append(flags, flag)

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Puts the step's parts of the settings in force, and restarts only what they belong to.
-: "${home?}" "${files?}" "${kubernetes?}" "${config?}" "${digest?}" "${plane?}" "${overriding?}" "${edited?}"
+: "${home?}" "${files?}" "${kubernetes?}" "${config?}" "${digest?}" "${plane?}" "${overriding?}" "${edited?}" "${ports[*]?}"
 
 # keep_unchanged_pods leaves a static pod as it is, with any edits, while its text in the manifest is as before.
 keep_unchanged_pods() {
@@ -23,6 +23,10 @@ keep_proxy
 mkdir -p "$files/patches"
 operate configure begun "$digest"
 
+mapfile -t readers < <(readers)
+printf '%s\n' "${readers[@]}" | put "$home/undo/readers"
+set_up_host
+
 if sets containerd; then
 	trust_cas
 	list_images kubeadm "$(kubeadm version -o short)"
@@ -31,6 +35,10 @@ fi
 if [[ $plane == true ]]; then
 	prune_files
 	place_files missing
+fi
+if sets own-kubelet; then
+	drop_kubelet_flags "$overriding"
+	read_drop_ins
 fi
 if sets kubelet; then
 	run_kubeadm upgrade node phase kubelet-config --patches "$files/patches"
@@ -56,10 +64,15 @@ done
 
 # An API server reads its files only as it starts, so it is restarted even if its manifest was not edited.
 if [[ $edited == *kube-apiserver* ]]; then restart_unchanged kube-apiserver; fi
+services=()
+for program in "${readers[@]}"; do
+	if [[ -n ${ports[$program]:-} ]]; then restart_unchanged "$program"; elif ! sets "$program"; then services+=("$program"); fi
+done
+restart_services "${services[@]}"
 
 # A kubelet that cannot start with its new settings stops no pod, so there is nothing to wait
 # for. The probe reports the failure.
-if ! sets kubelet || wait_for 30 kubelet_ready; then
+if ! sets kubelet && [[ " ${readers[*]} " != *" kubelet "* ]] || wait_for 30 kubelet_ready; then
 	swap_static_pods
 fi
 record_settings

@@ -59,17 +59,17 @@ type drainer struct {
 	node  string
 }
 
-// canSkip reports whether a node that is being removed needs no drain: its Node is gone or is
-// another host's, or it has no kubelet to stop its pods. Deleting the Node frees those pods.
+// canSkip reports whether a node that is leaving service needs no drain: its Node is gone or is
+// another host's, or it has no kubelet to stop its pods. Kubernetes moves those by itself.
 func (d drainer) canSkip(ctx context.Context) bool {
-	if d.Operation != events.Remove {
+	if d.Operation != events.Remove && d.Operation != events.StartMaintenance {
 		return false
 	}
 	node, err := d.api.CoreV1().Nodes().Get(ctx, d.node, metav1.GetOptions{})
 	if err != nil {
 		return apierrors.IsNotFound(err)
 	}
-	return !hasAddress(node, d.Target.Host.PrivateAddress) || kube.ReadyCondition(node).Status == corev1.ConditionUnknown
+	return d.Operation == events.Remove && !hasAddress(node, d.Target.Host.PrivateAddress) || kube.ReadyCondition(node).Status == corev1.ConditionUnknown
 }
 
 func (d drainer) evict(ctx context.Context) error {

@@ -6,7 +6,10 @@ import (
 	_ "embed"
 	"maps"
 	"net"
+	"path"
+	"slices"
 
+	"github.com/pawl/pawl/services/executor/internal/host"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
@@ -41,17 +44,19 @@ func runInit(ctx context.Context, w *step.Work, script string, named remote.File
 	if err != nil {
 		return err
 	}
-	files, err := staticPods(w)
+	files, err := staticPods(ctx, w)
 	if err != nil {
 		return err
 	}
-	for name := range w.Manifest.StaticPods {
+	for _, file := range slices.Collect(maps.Keys(files)) {
 		// admin.conf has no rights until the endpoint works, which such a pod may be there to bring about.
-		files["init-pods/"+name+".yaml"] = bytes.ReplaceAll(files["static-pods/"+name+".yaml"],
+		files["init-pods/"+path.Base(file)] = bytes.ReplaceAll(files[file],
 			[]byte(`"path":"`+kube.AdminConf+`"`), []byte(`"path":"/etc/kubernetes/super-admin.conf"`))
 	}
 	files[configFile] = config
 	addHostFiles(files, named)
+	host.AddSetup(w, files)
+	addPatches(w, files)
 	return w.Run(ctx, step.Job{Script: library + script, Files: files, Vars: map[string]string{"digest": w.Digest, "api": localAPI(w)}})
 }
 

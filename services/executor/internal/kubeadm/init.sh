@@ -7,12 +7,14 @@ skip=wait-control-plane,upload-config,upload-certs,mark-control-plane,bootstrap-
 validate_config
 if ! holds_cluster; then
 	mark init-begun "$digest"
+	set_up_new_node
 	place_files
 	place_static_pods init-pods
 	systemctl enable kubelet
 	run_kubeadm init --config "$config" --skip-phases "$skip"
 elif marked init-begun init-waiting; then
 	# kubeadm reuses the certificates that are whole. Its preflight would refuse them.
+	set_up_new_node
 	place_files missing
 	place_static_pods init-pods
 	systemctl enable kubelet

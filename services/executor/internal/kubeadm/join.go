@@ -12,6 +12,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/executor/internal/host"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/kube"
 	"github.com/pawl/pawl/services/internal/remote"
@@ -48,7 +49,7 @@ func Join(ctx context.Context, w *step.Work) error {
 	}
 	defer plane.API.Close()
 
-	files, err := staticPods(w)
+	files, err := staticPods(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -70,6 +71,7 @@ func Join(ctx context.Context, w *step.Work) error {
 			return err
 		}
 	}
+	host.AddSetup(w, files)
 	files[configFile], err = documents(config)
 	if err != nil {
 		return err
@@ -102,6 +104,9 @@ func planeFiles(ctx context.Context, w *step.Work, via *step.Plane) (remote.File
 	files, err := filesToInherit(ctx, w, via)
 	if err == nil {
 		maps.Copy(files, wantedFiles(w.Manifest))
+	}
+	for _, own := range events.FilesOf(w.Manifest, w.Target.Host, w.Target.Role) {
+		delete(files, own.Path)
 	}
 	return files, err
 }

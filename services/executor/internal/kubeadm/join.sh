@@ -6,6 +6,7 @@
 validate_config
 mark join-begun "$digest"
 record_lineage "$lineage"
+set_up_new_node
 place_keys
 place_files
 systemctl enable kubelet

@@ -114,6 +114,13 @@ drop_kubelet_flags() {
 	done
 }
 
+# read_drop_ins has the kubelet read the folder of its node's own fields, as it does after a join. The folder must be there.
+read_drop_ins() {
+	local folder=$kubernetes/kubelet.conf.d file=/var/lib/kubelet/kubeadm-flags.env
+	mkdir -p "$folder"
+	[[ $(<"$file") == *"--config-dir=$folder"* ]] || sed "s|^KUBELET_KUBEADM_ARGS=\"|&--config-dir=$folder |" "$file" | put "$file"
+}
+
 listener() { [[ ! $(ss -Hltnp "sport = :$1") =~ pid=([0-9]+) ]] || echo "${BASH_REMATCH[1]}"; }
 
 # settle ends an init or join. It syncs the files to disk before it removes the mark.
@@ -177,8 +184,9 @@ wipe() {
 	done
 	wipe_moved_etcd
 	rm -f "$kubernetes"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf
+	release_all_files
 	[[ ! -f $home/copied ]] || xargs -d '\n' rm -f -- <"$home/copied"
-	rm -rf "$kubernetes/pawl" "$home"/{settings,static-pods,operation,undo,fetched,versions,copied,pushed}
+	rm -rf "$kubernetes/pawl" "$home"/{settings,static-pods,operation,undo,fetched,versions,copied,pushed,maintenance,updates}
 	[[ ! -d /etc/cni/net.d ]] || find /etc/cni/net.d/ -maxdepth 1 -type f ! -name '*podman*' -delete
 	for dir in cni0 flannel.1 flannel-v6.1 flannel-wg flannel-wg-v6 kube-ipvs0; do
 		ip link delete "$dir" 2>/dev/null || true

@@ -47,6 +47,7 @@ type overwrite struct {
 
 // preserveEdits adds the patches to a job's files.
 func (o *overwrite) preserveEdits(ctx context.Context, files map[string][]byte) (err error) {
+	addPatches(o.w, files)
 	o.parts = slices.DeleteFunc(slices.Clone(o.parts), func(part events.Part) bool {
 		return part != events.PartKubelet && !slices.Contains(podParts, part)
 	})
@@ -161,6 +162,9 @@ func (o *overwrite) preserveFileEdits(part events.Part, unedited []int, files ma
 			versions.Unedited = append(versions.Unedited, text)
 		}
 	}
+	if err := o.applyPatches(part, &versions); err != nil {
+		return err
+	}
 	if part == events.PartEtcd && o.w.Version.Has(desired.NoExperimentalEtcd) {
 		versions.Live = retireInPod(versions.Live)
 		for i, text := range versions.Unedited {
@@ -184,6 +188,33 @@ func (o *overwrite) preserveFileEdits(part events.Part, unedited []int, files ma
 	if patch.JSON != nil {
 		o.w.Say(fmt.Sprintf("keeping what was edited by hand in %s: %s", file, strings.Join(patch.Kept, ", ")))
 		files[patchFile(target, patch)] = patch.JSON
+	}
+	return nil
+}
+
+// applyPatches has each version as kubeadm's patches leave it. What the manifest's set is no edit to keep.
+func (o *overwrite) applyPatches(part events.Part, v *edits.Versions) (err error) {
+	wanted := o.w.Manifest.Kubeadm.PatchesOf(string(part))
+	sets := [][]desired.Patch{wanted}
+	for _, settings := range o.inForce(part) {
+		sets = append(sets, patchesIn(settings.Record.Keys[part]))
+	}
+	plain := v.Unedited
+	for _, patches := range slices.DeleteFunc(sets, func(set []desired.Patch) bool { return set == nil }) {
+		for _, text := range plain {
+			if patched, err := kube.Patched(text, patches); err == nil { // kubeadm wrote nothing with one that fails
+				v.Unedited = append(v.Unedited, patched)
+			}
+		}
+	}
+	if wanted == nil {
+		return nil
+	}
+	if live, err := kube.Patched(v.Live, wanted); err == nil && kube.Repeatable(wanted) {
+		v.Live = live
+	}
+	if v.Next, err = kube.Patched(v.Next, wanted); err != nil {
+		return &events.Fault{Kind: events.Permanent, Message: fmt.Sprintf("the patches for %s do not apply, and the node was not changed: %v", part, err), Fix: "correct kubeadm.patches"}
 	}
 	return nil
 }

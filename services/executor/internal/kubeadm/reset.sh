@@ -33,7 +33,7 @@ discard_notes() {
 	local entry
 	for entry in "$home"/* "$home"/.[!.]*; do
 		case ${entry##*/} in
-		owner* | *.lock | running | jobs | prepared | containerd.sum | *-containerd | cluster | unfinished | lost+found) ;;
+		owner* | *.lock | running | jobs | prepared | containerd.sum | *-containerd | cluster | unfinished | setup | lost+found) ;;
 		*) rm -rf --one-file-system "$entry" ;;
 		esac
 	done

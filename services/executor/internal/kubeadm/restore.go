@@ -79,7 +79,7 @@ func restoredSettings(archived, wanted events.Settings) events.Settings {
 
 // restoredFiles leaves out the old host's own certificates. kubeadm signs new ones, for this host and from today.
 func restoredFiles(ctx context.Context, w *step.Work, c *archive.Contents) (map[string][]byte, error) {
-	files, err := staticPods(w)
+	files, err := staticPods(ctx, w)
 	if err != nil {
 		return nil, err
 	}

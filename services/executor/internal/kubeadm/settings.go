@@ -25,9 +25,10 @@ type configuration struct{ cluster, kubelet, kubeProxy desired.Fields }
 
 // Among a part's keys, these stand for settings that are no flag or field.
 const (
-	imageTag   = "imageTag"
-	gatePrefix = "gate:"
-	noProgram  = "mode:none"
+	imageTag    = "imageTag"
+	gatePrefix  = "gate:"
+	patchPrefix = "patch:"
+	noProgram   = "mode:none"
 )
 
 // sections say where a ClusterConfiguration has each static pod's settings.
@@ -48,6 +49,9 @@ func keysOf(m *desired.Cluster) map[events.Part][]string {
 	for part := range sections {
 		for _, arg := range kube.Want(m, part).Args {
 			keys[part] = append(keys[part], arg.Name)
+		}
+		for i, p := range m.Kubeadm.PatchesOf(string(part)) {
+			keys[part] = append(keys[part], patchKey(i, p))
 		}
 	}
 	for _, part := range append([]events.Part{events.PartKubelet, events.PartKubeProxy}, kube.Programs...) {

@@ -16,12 +16,16 @@ import (
 )
 
 // staticPods returns the files of the manifest's static pods, which only control planes run.
-func staticPods(w *step.Work) (map[string][]byte, error) {
+func staticPods(ctx context.Context, w *step.Work) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	if w.Target.Role != events.ControlPlane {
 		return files, nil
 	}
-	for name, raw := range w.Manifest.StaticPods {
+	own, err := virtualPod(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	for name, raw := range w.Manifest.StaticPods.With(own) {
 		var pod desired.Fields
 		err := json.Unmarshal(raw, &pod)
 		if err == nil {

@@ -23,7 +23,7 @@ note_pods_to_restore() {
 	for pod in "${!ports[@]}"; do
 		file=$kubernetes/manifests/$pod.yaml
 		# A job that was cut short may have put the file back, and left the pod.
-		[[ ! -e $home/undo/swapping-$pod ]] || old_manifest[$pod]=unknown
+		[[ ! -e $home/undo/swapping-$pod ]] || old_manifest[$pod]=unknown api_was_ready=false
 		cmp -s "$file" "$home/undo$file" || : >"$home/undo/swapping-$pod"
 		# One that never stopped, as under a broken kubelet, already runs from the saved manifest.
 		[[ -z ${old_process[$pod]} ]] || ! grep -qsx "${old_process[$pod]}" "$home/undo/processes" || unset "old_manifest[$pod]"

@@ -13,7 +13,8 @@ configuration() {
 		"$kubernetes"/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml
 	find {,"$home/undo"}/etc/containerd/certs.d -name hosts.toml -printf '/etc/containerd/certs.d/%P\n' 2>/dev/null || true
 	cat "$home/static-pods" "$home/undo$home/static-pods" 2>/dev/null | sed "s|^|$kubernetes/manifests/|" || true
-	printf '%s\n' "$home"/{static-pods,settings,containerd.sum}
+	placed_paths {,"$home/undo"}"$home/setup/files"
+	printf '%s\n' "$home"/{static-pods,settings,containerd.sum,setup/files}
 }
 
 copy() {
@@ -38,7 +39,9 @@ save_configuration() {
 }
 
 restore_configuration() {
-	local file
+	local file saved
+	saved=$(placed_paths "$home/undo$home/setup/files")
+	for file in $(placed_paths "$home/setup/files"); do grep -qxF "$file" <<<"$saved" || release_file "$file"; done
 	for file in $(configuration); do
 		if [[ ! -f $home/undo$file ]]; then
 			rm -f "$file"

@@ -47,7 +47,7 @@ func upgradeJob(ctx context.Context, w *step.Work, api *kube.Client, script stri
 	}
 	// An upgrade does not inherit these from the init or join.
 	job.Vars["ignore"] = strings.ToLower(strings.Join(w.Manifest.Kubeadm.IgnorePreflightErrors, ","))
-	job.Vars["api"], job.Vars["overriding"] = localAPI(w), overridingFlags(w.Manifest)
+	job.Vars["api"], job.Vars["overriding"] = localAPI(w), overridingFlags(w)
 	addHostFiles(job.Files, wantedFiles(w.Manifest))
 	return job, nil
 }

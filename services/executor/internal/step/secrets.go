@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -30,8 +31,11 @@ func (w *Work) UseSecrets(store secrets.Store) error {
 		return err
 	}
 	w.Manifest, w.Settings = &m, maps.Clone(w.Settings)
-	for part, names := range named.Parts {
-		digest := w.Settings[part]
+	for part, digest := range w.Settings {
+		names := named.Of(part, cmp.Or(w.Target, &events.Target{}).Host.Group)
+		if len(names) == 0 {
+			continue
+		}
 		if stamp, known := secrets.Stamp(digest, names, store.Fingerprints(stream.FingerprintRequest{Key: digest, Names: names})); known && digest != "" {
 			w.Settings[part] = stamp
 		}
