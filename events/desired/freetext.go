@@ -176,7 +176,7 @@ var (
 // take out of what a host has printed.
 func (c Cluster) Sensitive() (words []string) {
 	for _, p := range c.freeTexts() {
-		if !slices.Contains(settingSections, p.section()) {
+		if !slices.Contains(settingSections, p.section()) && p.section() != "kubeadm" {
 			continue
 		}
 		texts := []string{p.text}

@@ -49,9 +49,11 @@ var (
 
 	reservedPaths = regexp.MustCompile(`^/(dev|proc|run|sys|var/run|var/lib/(pawl|etcd|kubelet/(pki|pods))|etc/kubernetes/(manifests|pawl|pki|tmp))(/|$)|` +
 		`^/etc/kubernetes/[a-z-]+\.conf$|^/etc/containerd/config\.toml$|^/var/lib/kubelet/((instance-)?config\.yaml|kubeadm-flags\.env)$|` +
-		`^/usr/local/s?bin/(kube(adm|let|ctl)|containerd.*|runc)$|^/etc/.*\.d/([^/]*-)?pawl[^/]*\.conf$`)
+		`^/usr/local/s?bin/(kube(adm|let|ctl)|containerd.*|runc)$|^/etc/.*\.d/([^/]*-)?pawl[^/]*\.conf$|` +
+		`^/etc/systemd/system/(containerd\.service|kubelet\.service(\.d/10-kubeadm\.conf)?)$|^/etc/containerd/certs\.d/.*/hosts\.toml$|/pawl\.crt$`)
 	reservedSysctls = []string{
-		"net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables", "vm.overcommit_memory", "vm.panic_on_oom",
+		"net.ipv4.ip_forward", "net.ipv4.conf.all.forwarding", "net.ipv6.conf.all.forwarding",
+		"net.bridge.bridge-nf-call-ip6tables", "net.bridge.bridge-nf-call-iptables", "vm.overcommit_memory", "vm.panic_on_oom",
 		"kernel.panic", "kernel.panic_on_oops", "kernel.keys.root_maxkeys", "kernel.keys.root_maxbytes",
 	}
 )
@@ -109,7 +111,7 @@ func (f File) validate(r *report, at string) {
 	case len(f.Path) > maxFilePath || !filePathPattern.MatchString(f.Path) || path.Clean(f.Path) != f.Path:
 		r.add(at+".path", "must be the absolute path of a file in a folder, in at most %d letters, digits and . _ - @ + : = ,", maxFilePath)
 	case reservedPaths.MatchString(f.Path):
-		r.add(at+".path", "is pawl's, kubeadm's or the kernel's: choose another, such as one under /etc/kubernetes/admission; a static pod goes in staticPods")
+		r.add(at+".path", "is pawl's, kubeadm's or the kernel's: choose another, such as one under /etc/kubernetes/admission; a static pod goes in staticPods, and a mirror in containerd.registries")
 	}
 	if f.Mode != "" && !modePattern.MatchString(f.Mode) {
 		r.add(at+".mode", "must be three octal digits, such as 0600")

@@ -63,6 +63,15 @@ func TestAdmissionFile(t *testing.T) {
 	s.until(lab.Operator, "(($("+kubectl+"get pods -A -l patched=yes -o name | wc -l) == 2))")
 	s.pawl(0, "plan --check --state empty")
 
+	// A restore gives its blank host the setup, and keeps no copy of it as the host's own.
+	s.edit("files:\n", "files:\n  - {path: /etc/motd.d/site, content: ours}\n")
+	restore := s.restoreCommand(s.pawl(0, "backup --to backups --recipient "+s.ageKey("key.txt")))
+	s.pawl(0, restore+" -y")
+	s.equal("steps", s.among("cp1 configure"), "")
+	s.on("cp1", "test -s /etc/motd.d/site")
+	s.enforcesPodSecurity("cp1", "cp2")
+	s.edit("  - {path: /etc/motd.d/site, content: ours}\n", "")
+
 	s.edit(admissionSections, "")
 	s.edit(schedulerPatch, "kubeadm: {")
 	s.pawl(0, "apply -y")
@@ -89,7 +98,7 @@ func TestGroups(t *testing.T) {
   - name: db
     kubelet: {maxPods: 40}
     labels: {tier: data}
-    sysctl: {vm.swappiness: "7"}
+    sysctl: {vm.swappiness: "7", fs.inotify.max_user_watches: "524288"}
     modules: [ip_vs]
     packages: [agent]
     files: [{path: /etc/agent/token, content: "${secret:agent-token}"}, {path: /etc/issue, content: "ours\n"}]`
@@ -148,8 +157,10 @@ func TestGroups(t *testing.T) {
 	s.sh("! grep -r %s .pawl *.log", mark)
 
 	s.edit(", group: db, kubelet: {maxPods: 30}", "")
+	s.add("kubelet: {podsPerCore: 100}")
 	s.pawl(0, "apply -y")
 	s.equal("w2 after it has left the group", s.on("w2", setup), blank)
+	s.equal("a limit that pawl would raise", s.on("w1", "sysctl -n fs.inotify.max_user_watches"), "524288")
 	maxPods("110 50 110 110")
 	s.pawl(0, "plan --check")
 }

@@ -49,7 +49,11 @@ func startMaintenance(j *Job) []phase {
 	if j.Lost {
 		return phases
 	}
-	return append(phases, j.launch(), phase{"marked", func() { j.host.maintenance, j.host.operation = &mark, events.Operation{} }})
+	return append(phases, j.launch(), phase{"marked", func() {
+		if j.host.maintenance = &mark; j.host.operation.Kind == j.Step {
+			j.host.operation = events.Operation{}
+		}
+	}})
 }
 
 func endMaintenance(j *Job) []phase {

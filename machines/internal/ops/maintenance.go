@@ -14,9 +14,11 @@ var startMaintenance = &rollout{
 	}},
 }
 
-// setApart does that through the API alone, for a host that can take no step. It may be just why it needs the work.
+// setApart is for a node that may be in just the trouble that needs the work: one that can take no step,
+// and is marked through the API alone, or one in the middle of another change, which is left as it is.
 func setApart(p *plan, n *facts.Node) *steps.Task {
-	if n.Lockable() || !p.AccountedFor(n) || !startMaintenance.needed(p.State, n) {
+	midway := n.InTurn() && n.Turn.Operation != events.StartMaintenance && p.Via(nil) != nil
+	if n.Lockable() && !midway || !p.AccountedFor(n) || !startMaintenance.needed(p.State, n) {
 		return nil
 	}
 	return startMaintenance.begin(p, n)

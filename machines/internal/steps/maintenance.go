@@ -18,7 +18,9 @@ var maintenanceSteps = table{
 		},
 		forecast: func(o outcome) {
 			o.cluster.Maintenance = append(slices.Clip(o.cluster.Maintenance), *o.r.Maintenance)
-			o.host.Operation, o.node().Cordoned = events.Operation{}, ""
+			if o.node().Cordoned = ""; o.host.Operation.Kind == o.r.Step {
+				o.unmark()
+			}
 		},
 	},
 	events.EndMaintenance: {

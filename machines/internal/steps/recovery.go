@@ -36,7 +36,7 @@ var recoverySteps = table{
 		event: facts.Join, fits: onPlanes, effects: does(events.ChangesHost, events.HandsKeys, events.Restores), work: foundingWork,
 		request: func(r request) {
 			requestOrigin(r)
-			r.bring(r.s.Manifest.Kubernetes)
+			r.bring(r.s.Manifest.Kubernetes, events.SetupParts(r.s.SettingsOf(r.n))...)
 			r.Digest = r.s.Origin()
 		},
 		forecast: func(o outcome) {

@@ -2,11 +2,12 @@
 # Says which interface's network has an address, and what answers there.
 : "${address?}" "${pod?}" "${knock?}"
 
-family=-4 device=
+family=-4 device='' best=-1
 [[ $address != *:* ]] || family=-6
-# The routes come from the widest to the narrowest. One with a gateway leads off the network.
+# The narrowest route counts, and of those the first, which has the lowest metric. One with a gateway leads off the network.
 while read -r route; do
-	[[ $route == default* || $route == *' via '* || ! $route =~ \ dev\ ([^ ]+) ]] || device=${BASH_REMATCH[1]}
+	[[ $route != *' via '* && $route =~ ^[0-9a-f.:]+/([0-9]+)\ .*dev\ ([^ ]+) ]] || continue
+	((BASH_REMATCH[1] <= best)) || best=${BASH_REMATCH[1]} device=${BASH_REMATCH[2]}
 done < <(ip "$family" -o route show match "$address")
 echo "interface $device"
 

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Puts pawl's kernel settings in their files, and in force.
-: "${ipv6?}" "${modules_file?}" "${network_file?}" "${kubelet_file?}" "${inotify_file?}" "${kernel_lines[*]?}"
+: "${home?}" "${ipv6?}" "${modules_file?}" "${network_file?}" "${kubelet_file?}" "${inotify_file?}" "${kernel_lines[*]?}"
 
 # put_lines FILE [MORE] gives a file pawl's lines, and keeps those of the operator's that set something else.
 put_lines() {
@@ -41,6 +41,7 @@ tune_kernel() {
 	sysctl -p "$kubelet_file" || true
 	put_lines "$inotify_file"
 	for limit in ${kernel_lines[$inotify_file]}; do
+		[[ ! -f $home/setup/sysctl/${limit%=*} ]] || continue # the manifest has its own value
 		(($(sysctl -n "${limit%=*}") >= ${limit#*=})) || sysctl -w "$limit" || true
 	done
 }

@@ -54,6 +54,7 @@ apt_failed() {
 	*'Unable to locate'* | *'no installation candidate'* | *'Failed to fetch'*)
 		fail "$1: $cause" "make apt-get update succeed on the host, with sources that have the package; behind a proxy, set proxy.http and proxy.https"
 		;;
+	*'remove is disabled'*) fail "$1: it conflicts with a package of the host's, and pawl removes none to make room" "remove that one first: apt-get -s install names it" ;;
 	*) fail "$1${cause:+: $cause}" "run apt-get install -f on the host, and correct what it reports" ;;
 	esac
 }

@@ -20,14 +20,14 @@ note_file() {
 	printf %s "$kept${2:+$2$'\n'}" | put "$setup/files" 600
 }
 
-# take_file PART PATH MODE SOURCE first keeps what someone else has written there.
+# take_file PART PATH MODE SOURCE first keeps what is there, unless pawl has copied that from another host.
 take_file() {
 	local sum original=$setup/originals$2
 	[[ ! -d $2 ]] || fail "$2 is a folder" "give the file another path"
 	if ! grep -qxF "$2" <<<"$(placed_paths "$setup/files")"; then
 		(umask 077 && mkdir -p "${original%/*}")
 		rm -f "$original"
-		[[ ! -e $2 && ! -L $2 ]] || { cp -a "$2" "$original" && sync -f "${original%/*}"; }
+		[[ ! -e $2 && ! -L $2 ]] || grep -qsxF "$2" "$home/copied" || { cp -a "$2" "$original" && sync -f "${original%/*}"; }
 	fi
 	read -r sum _ < <(sha256sum <"$4")
 	note_file "$2" "$1 $sum $2"
@@ -36,7 +36,11 @@ take_file() {
 
 # release_file PATH puts back what was there before, if anything was.
 release_file() {
-	local original=$setup/originals$1
+	local original
+	# A package that was installed after the file has left its own beside it.
+	for original in "$setup/originals$1" "$1".{dpkg-dist,ucf-dist,rpmnew}; do
+		[[ ! -e $original && ! -L $original ]] || break
+	done
 	if [[ -e $original || -L $original ]]; then
 		rm -f "$1.pawl-old"
 		cp -a "$original" "$1.pawl-old"
@@ -50,6 +54,7 @@ release_file() {
 release_all_files() {
 	local path
 	for path in $(placed_paths "$setup/files"); do release_file "$path"; done
+	rm -rf "$setup/originals"
 }
 
 # place_setup writes the files of the step's parts, and releases those that these no longer have.
@@ -129,13 +134,17 @@ check_readers() {
 	done <<<"$settings"
 }
 
-# restart_services PROGRAM... passes over the control plane's, and starts none that is not running.
+# restart_services PROGRAM... passes over the control plane's, starts none that is not running, and stops one whose unit has gone.
 restart_services() {
 	local program
 	(($# == 0)) || systemctl daemon-reload
 	for program; do
-		[[ $program == etcd || $program == kube-* || $(systemctl is-active "$program") == inactive ]] || systemctl restart "$program" ||
+		[[ $program != etcd && $program != kube-* && $(systemctl is-active "$program") != inactive ]] || continue
+		if ! systemctl cat "$program" >/dev/null 2>&1; then
+			systemctl stop "$program" || true
+		elif ! systemctl restart "$program"; then
 			fail "$program does not start with its new files" "see journalctl -u $program on the host; to go back, revert the manifest and apply"
+		fi
 	done
 }
 

@@ -121,6 +121,15 @@ read_drop_ins() {
 	[[ $(<"$file") == *"--config-dir=$folder"* ]] || sed "s|^KUBELET_KUBEADM_ARGS=\"|&--config-dir=$folder |" "$file" | put "$file"
 }
 
+# restart_virtual has the kubelet start kube-vip again, which reads admin.conf only then.
+restart_virtual() {
+	local name process
+	[[ -f $kubernetes/manifests/kube-vip.yaml ]] || return 0
+	for process in /proc/[0-9]*; do
+		! read -r name 2>/dev/null <"$process/comm" || [[ $name != kube-vip ]] || kill "${process#/proc/}" || true
+	done
+}
+
 listener() { [[ ! $(ss -Hltnp "sport = :$1") =~ pid=([0-9]+) ]] || echo "${BASH_REMATCH[1]}"; }
 
 # settle ends an init or join. It syncs the files to disk before it removes the mark.

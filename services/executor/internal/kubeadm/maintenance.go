@@ -13,7 +13,7 @@ import (
 
 // The Node is changed first in both. Its mark is the one that shows while the host is off.
 const (
-	startMaintenanceScript = `put "$home/maintenance" <"$files/mark"; rm -f "$home/operation"; sync "$home"`
+	startMaintenanceScript = `put "$home/maintenance" <"$files/mark"; ! grep -qs ^start-maintenance "$home/operation" || rm "$home/operation"; sync "$home"`
 	endMaintenanceScript   = `rm -f "$home/maintenance"; sync "$home"`
 	// The mark of a change that was cut short before the maintenance is still needed.
 	beginTurnScript = `[[ -s $home/operation ]] || operate end-maintenance changed; `

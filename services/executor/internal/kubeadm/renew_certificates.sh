@@ -63,4 +63,5 @@ for pod in etcd kube-apiserver kube-controller-manager kube-scheduler; do
 	[[ ! -f $files/$pod.yaml ]] || put "$kubernetes/manifests/$pod.yaml" 600 <"$files/$pod.yaml"
 done
 swap_static_pods
+restart_virtual
 progress changed

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/services/executor/internal/host"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/archive"
 	"github.com/pawl/pawl/services/internal/etcddata"
@@ -64,14 +65,14 @@ func Restore(ctx context.Context, w *step.Work) error {
 	}})
 }
 
-// restoredSettings returns the settings that will be in force. The runtime and pawl's static
+// restoredSettings returns the settings that will be in force. The runtime, the setup and pawl's static
 // pods come from the manifest, and all that kubeadm writes from the archive.
 func restoredSettings(archived, wanted events.Settings) events.Settings {
 	settings := events.Settings{}
 	for _, part := range append([]events.Part{events.PartCertificate, events.PartKubelet, events.PartEtcd}, kube.Programs...) {
 		settings[part] = archived[part]
 	}
-	for _, part := range []events.Part{events.PartRuntime, events.PartStaticPods} {
+	for _, part := range append(events.SetupParts(wanted), events.PartRuntime, events.PartStaticPods) {
 		settings[part] = wanted[part]
 	}
 	return settings
@@ -97,6 +98,7 @@ func restoredFiles(ctx context.Context, w *step.Work, c *archive.Contents) (map[
 		return !wanted && !isUnmanagedStaticPod(file, data)
 	})
 	addHostFiles(files, named)
+	host.AddSetup(w, files)
 
 	node := initDocument(w)
 	node.Patches, err = planePatches(ctx, w, files, c.Files)

@@ -16,6 +16,8 @@ place_keys
 		number=$((number + 1))
 	done <"$files/host/paths"
 }
+# Where both have a file, the archive's goes with its flags. The next comparison shows the difference.
+set_up_new_node
 place_files
 place_static_pods
 systemctl enable kubelet

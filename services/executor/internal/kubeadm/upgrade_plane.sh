@@ -74,5 +74,6 @@ install_program "$release" kubectl
 [[ $(stat -c %i "$kubernetes/manifests/etcd.yaml") != "$etcd_before" ]] || settings=$(grep -v '^etcd ' <<<"$settings")
 spare_etcd_version
 prune_backups
+restart_virtual
 record_settings
 operate upgrade-plane changed "${version#v}"
