@@ -56,7 +56,7 @@ func (st *story) cureKeys(c complaint) bool {
 func (st *story) cureByApply(complaint) bool {
 	sound := !slices.ContainsFunc(st.listed(), func(want desired.Host) bool {
 		h := st.hostOf(want)
-		return h == nil || !h.works() || h.key > 0 || h.cluster.outOfSpace() || st.expelled(h) || st.inUpkeep() && h.operation.Kind != "" ||
+		return h == nil || !h.works() || h.key > 0 || h.cluster.outOfSpace() || st.expelled(h) || st.inUpkeep() && (st.taken(h) || h.operation.Kind != "") ||
 			st.goal == events.GoalRotate && h.plane != nil && h.plane.encryption != events.Encrypting
 	})
 	if st.goal != events.GoalRotate && !st.inUpkeep() || sound {

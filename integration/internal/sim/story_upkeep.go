@@ -108,6 +108,10 @@ func (st *story) cureMaintenance(c complaint) bool {
 	switch {
 	case h == nil:
 		return false
+	case h.stopped != "" && !h.down && !st.apiListed(): // whoever works on it can start it
+		st.say("start the kubelet of %s", h.name)
+		h.restart()
+		h.struck = st.now
 	case h.key > 0 && st.inUpkeep():
 		st.aside(events.GoalApply, events.Options{Replace: []string{h.name}})
 	case h.key > 0 && !slices.Contains(st.options.Replace, h.name):
