@@ -2,6 +2,7 @@ package host
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 
 // AddTrials gives a job the static pods with which trial.sh has a release's programs read the flags that they will get.
 func AddTrials(job step.Job, m *desired.Cluster, stored *kube.Configuration) {
+	maps.Copy(job.Vars, imageSources(m, *stored)) // whichever step the job is for, the images are the cluster's own
 	add := func(name string, program events.Part, args kube.Args) {
 		if len(args) == 0 {
 			return
