@@ -3,7 +3,10 @@ package events
 import "github.com/pawl/pawl/events/desired"
 
 // The limits of a [LogsRequest].
-const MaxLogLines, MaxLogNodes = 5000, 10
+const (
+	MaxLogLines = 5000
+	MaxLogNodes = 10
+)
 
 // LogsRequest asks a controller for the end of some nodes' logs.
 type LogsRequest struct {

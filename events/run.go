@@ -44,8 +44,9 @@ const (
 	GoalRotate Goal = "rotate"
 	// GoalPatch updates the packages of the nodes in turn: all, or those in [Options.Only].
 	GoalPatch Goal = "patch"
-	// GoalMaintain puts the nodes in [Options.Only] in maintenance, for [Options.Reason], and GoalEndMaintenance takes them out.
-	GoalMaintain       Goal = "start-maintenance"
+	// GoalMaintain puts the nodes in [Options.Only] in maintenance, for [Options.Reason].
+	GoalMaintain Goal = "start-maintenance"
+	// GoalEndMaintenance takes them out.
 	GoalEndMaintenance Goal = "end-maintenance"
 )
 

@@ -30,8 +30,9 @@ type User struct {
 // The bounds of a personal credential.
 const (
 	// MinTTL is the least that Kubernetes signs for, and LongestTTL the most by default.
-	MinTTL, LongestTTL = 10 * time.Minute, 365 * 24 * time.Hour
-	defaultMaxTTL      = 24 * time.Hour
+	MinTTL        = 10 * time.Minute
+	LongestTTL    = 365 * 24 * time.Hour
+	defaultMaxTTL = 24 * time.Hour
 
 	maxUsers, maxGroups = 1000, 64
 	// maxSubjectName is X.509's limit on a common name, and on an organization.

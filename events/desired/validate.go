@@ -45,7 +45,7 @@ func (c *Cluster) validate(r *report) {
 	c.checkHosts(r)
 	c.checkPools(r)
 	c.checkGroups(r)
-	c.Setup.check(r, "")
+	c.check(r, "")
 	c.checkEndpoint(r)
 	c.checkVirtual(r)
 	c.checkNetwork(r)

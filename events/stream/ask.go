@@ -25,9 +25,10 @@ type Question[In, Out any] struct{ name string }
 var (
 	// Plan asks a controller what a run would do.
 	Plan = Question[events.Desired, events.Plan]{"plan"}
-	// Kubeconfig asks the active controller for the administrator's kubeconfig, and Access for a personal credential. It logs each.
+	// Kubeconfig asks the active controller for the administrator's kubeconfig, which it logs.
 	Kubeconfig = Question[events.Desired, string]{"kubeconfig"}
-	Access     = Question[events.AccessRequest, events.Access]{"access"}
+	// Access asks it for a personal credential, which it logs too.
+	Access = Question[events.AccessRequest, events.Access]{"access"}
 	// Sign asks a probe for a certificate from the cluster.
 	Sign = Question[events.SignRequest, events.Access]{"sign"}
 	// Logs asks a controller for some nodes' logs, and HostLogs an executor.

@@ -34,14 +34,15 @@ func (st *story) drawDisaster() {
 		st.pass(forever)
 	}
 	st.do("backup")
-	if st.outcome.Seed%3 == 2 {
+	switch {
+	case st.outcome.Seed%3 == 2:
 		st.rotateOthers()
 		st.wish(events.Interrupted{})
 		st.pass(forever)
-	} else if st.oneIn(12) { // the archive is then another cluster's
+	case st.oneIn(12): // the archive is then another cluster's
 		st.do("reset")
 		st.do("apply")
-	} else if st.oneIn(3) {
+	case st.oneIn(3):
 		version := st.manifest.Kubernetes
 		st.act([]act{{3, set(`{"kubernetes": "1.35.1"}`)}, {1, (*story).grow}})
 		st.ask(events.GoalApply)

@@ -15,7 +15,7 @@ func keys(c claim) facts.Blockers {
 	case !c.does(events.Rekeys, events.PublishesKeys, events.EvictsPods):
 		return nil
 	}
-	r, shut := c.Evidence.Rotation(c.Pass.Keys)
+	r, shut := c.Rotation(c.Pass.Keys)
 	switch {
 	case shut != nil:
 		return shut

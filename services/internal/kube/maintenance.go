@@ -9,8 +9,12 @@ import (
 	"github.com/pawl/pawl/events"
 )
 
-// maintenanceMark is the annotation of a Node that is in it, and MaintenanceFile its host's copy.
-const maintenanceMark, MaintenanceFile = "pawl/maintenance", "/var/lib/pawl/maintenance"
+const (
+	// maintenanceMark is the annotation of a Node that is in it.
+	maintenanceMark = "pawl/maintenance"
+	// MaintenanceFile is its host's copy.
+	MaintenanceFile = "/var/lib/pawl/maintenance"
+)
 
 // StartMaintenance marks and cordons a Node, and returns the mark as it has written it.
 func StartMaintenance(node *corev1.Node, mark events.Maintenance) events.Maintenance {

@@ -44,8 +44,9 @@ func adminConf(t *testing.T, name, server, ca string) []byte {
 	return text
 }
 
-func save(t *testing.T, path string, admin []byte, take bool) (saved *api.Config, context string) {
+func save(t *testing.T, admin []byte, take bool) (saved *api.Config, context string) {
 	t.Helper()
+	const path = "config"
 	f, err := Open(path)
 	check(t, err)
 	context, err = f.Save(admin, take)
@@ -78,7 +79,7 @@ func TestAnotherClustersContextsAreKept(t *testing.T) {
 			check(t, os.Symlink("real", "config"))
 			for range 2 {
 				ours := adminConf(t, "kubernetes", "https://prod:6443", "prod CA")
-				saved, context := save(t, "config", ours, take)
+				saved, context := save(t, ours, take)
 				wantLogin(t, saved, context, ours)
 				wantLogin(t, saved, "kubernetes-admin@kubernetes", other)
 				if len(saved.Contexts) != 2 || (context == "") != take {
@@ -94,14 +95,14 @@ func TestAnotherClustersContextsAreKept(t *testing.T) {
 
 func TestTheClustersOwnFileIsRenewedInPlace(t *testing.T) {
 	t.Chdir(t.TempDir())
-	saved, _ := save(t, "config", adminConf(t, "prod", "https://prod:6443", "first CA"), false)
+	saved, _ := save(t, adminConf(t, "prod", "https://prod:6443", "first CA"), false)
 	saved.Contexts[saved.CurrentContext].Namespace = "shop"
 	saved.AuthInfos["ada"], saved.Contexts["ada"] = &api.AuthInfo{Token: "hers"}, &api.Context{Cluster: "prod", AuthInfo: "ada"}
 	check(t, clientcmd.WriteToFile(*saved, "config"))
 
 	for _, ca := range []string{"first CA", "the CA after a reset"} {
 		renewed := adminConf(t, "prod", "https://prod:6443", ca)
-		saved, context := save(t, "config", renewed, false)
+		saved, context := save(t, renewed, false)
 		wantLogin(t, saved, "", renewed)
 		if context != "" || len(saved.Contexts) != 2 || saved.Contexts[saved.CurrentContext].Namespace != "shop" || saved.AuthInfos["ada"].Token != "hers" {
 			t.Errorf("under %s, the operator's edits are lost: %v", ca, saved.Contexts)
@@ -118,11 +119,11 @@ func TestAClusterKeepsItsEntryWhenItsCAIsRotated(t *testing.T) {
 	chain, err := cert.ParseCertsPEM(first)
 	check(t, err)
 	next := certificate(t, pkix.Name{Organization: []string{events.CAMaker}, SerialNumber: events.ClusterOf(chain[0])})
-	save(t, "config", adminConf(t, "other", "https://other:6443", "other CA"), false)
+	save(t, adminConf(t, "other", "https://other:6443", "other CA"), false)
 
 	for _, cas := range [][]byte{first, slices.Concat(first, next), next} {
 		admin := adminConf(t, "prod", "https://prod:6443", string(cas))
-		saved, context := save(t, "config", admin, false)
+		saved, context := save(t, admin, false)
 		wantLogin(t, saved, context, admin)
 		if len(saved.Clusters) != 2 || len(saved.Contexts) != 2 {
 			t.Errorf("the file has %d clusters and %d contexts", len(saved.Clusters), len(saved.Contexts))
