@@ -109,7 +109,7 @@ addons: [{name: key, path: key.yaml}]`)
 	s.sh("sed -i s/baseline/basic/ admission.yaml")
 	s.pawl(3, "apply -y --timeout 10s")
 	s.must(s.Off(t.Context(), "w2"))
-	const cause = `defaults.enforce: Invalid value: .*basic`
+	const cause = `configuration error: enforce: must be one of`
 	s.says(s.pawl(0, "logs cp1 kube-apiserver"), cause)
 	s.says(s.pawl(0, "logs w1 --state empty -n 50"), `== kubelet ==`, `== containerd ==`, `== pawl ==`)
 	s.says(s.pawl(2, "logs w1 etcd"), `w1 has no log of etcd`)
