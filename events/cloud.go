@@ -161,6 +161,8 @@ type Master struct {
 	Health   Check `json:"health"`
 	// Offered are the versions that the provider can bring: its newest of each minor.
 	Offered []desired.Version `json:"offered,omitempty"`
+	// MaxSkew is by how many minor versions the provider lets a worker trail it, if that is fewer than Kubernetes does.
+	MaxSkew int `json:"maxSkew,omitempty"`
 }
 
 // ManagedWorker is a worker that the provider runs.

@@ -6,6 +6,9 @@ type IBM struct {
 	Cluster string `json:"cluster"`
 	// ResourceGroup is the id of its resource group.
 	ResourceGroup string `json:"resourceGroup,omitempty"`
+	// EndpointType is how pawl reaches the cluster's API: private for its private service
+	// endpoint, or vpe for its virtual private endpoint. By default IBM Cloud chooses.
+	EndpointType string `json:"endpointType,omitempty"`
 }
 
 func (*IBM) managed() bool    { return true }
@@ -14,5 +17,8 @@ func (*IBM) balancer() string { return "" }
 func (i *IBM) validate(r *report, path string, _ *Cluster) {
 	if i.Cluster == "" {
 		r.add(path+".cluster", "is required: give the cluster's name or id")
+	}
+	if t := i.EndpointType; t != "" && t != "private" && t != "vpe" {
+		r.add(path+".endpointType", "must be private or vpe: leave it out for the cluster's default endpoint")
 	}
 }

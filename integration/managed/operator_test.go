@@ -24,7 +24,7 @@ const (
 	// These are values of --timeout: one that no story reaches, and one for a run that is to halt.
 	ample, brief = "1h", "1s"
 
-	exitDone, exitFailed, exitHalted = 0, 1, 3
+	exitDone, exitFailed, exitRefused, exitHalted = 0, 1, 2, 3
 )
 
 var binary string
@@ -65,14 +65,18 @@ func newOperator(t *testing.T, spec ibm.Spec, kubernetes string, maxUnavailable 
 	cloud := ibm.Start(t, spec)
 	o := &operator{t: t, ctx: ctx, cloud: cloud, dir: t.TempDir(), env: cloud.Env(), first: cloud.Workers()}
 	o.env["HOME"] = t.TempDir()
+	endpoint := ""
+	if spec.Endpoint != "" {
+		endpoint = ", endpointType: " + spec.Endpoint
+	}
 	o.check(os.WriteFile(filepath.Join(o.dir, "pawl.yaml"), fmt.Appendf(nil, `apiVersion: pawl/v1
 kind: Cluster
 name: prod
 kubernetes: %s
 cloud:
-  ibm: {cluster: %s, resourceGroup: %s}
+  ibm: {cluster: %s, resourceGroup: %s%s}
 rollout: {maxUnavailable: %d}
-`, kubernetes, ibm.ClusterName, ibm.ResourceGroup, maxUnavailable), 0o600))
+`, kubernetes, ibm.ClusterName, ibm.ResourceGroup, endpoint, maxUnavailable), 0o600))
 	return o, cloud
 }
 

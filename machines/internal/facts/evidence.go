@@ -160,6 +160,11 @@ func (e *Evidence) OldestKubelet() (events.Sighting, desired.Version, Blockers) 
 	return e.s.OldestKubelet(), e.s.Cluster.Last.OldestPlane, nil
 }
 
+// MaxSkew is the provider's limit on how far a worker may trail the master, or zero.
+func (e *Evidence) MaxSkew() int {
+	return cmp.Or(e.s.Cloud.Last.Managed, &events.Managed{}).Master.MaxSkew
+}
+
 // OldestKubelet is the last seen of all the cluster's Nodes, listed or not.
 func (s *State) OldestKubelet() events.Sighting {
 	return cmp.Or(s.Cluster.Last.Oldest, cmp.Or(s.Cloud.Last.Managed, &events.Managed{}).Oldest())

@@ -22,7 +22,7 @@ func skew(c claim) facts.Blockers {
 			}
 			// Once its own etcd may have moved, the only way is on.
 			unready := h.EtcdTooOld(c.Version).If(!c.Managed && contentsOf(c.Node).Operation.Unchanged())
-			return slices.Concat(missing, UpgradePath(running, c.Version, oldest), unready)
+			return slices.Concat(missing, UpgradePath(running, c.Version, oldest), ProviderSkew(running, c.Version, oldest, c.MaxSkew()), unready)
 		})...)
 	case c.does(events.InstallsEtcd):
 		running, missing := c.Node.EtcdVersion()
@@ -76,4 +76,14 @@ func UpgradePath(running, target desired.Version, oldest events.Sighting) facts.
 			Fix("first bring that node to 1.%d or later, or remove it", target.Minor-facts.MaxKubeletLag)
 	}
 	return nil
+}
+
+// ProviderSkew refuses a master's update that would leave a worker further behind than its provider allows.
+// A limit of zero means that the provider has none. Preflight asks it too.
+func ProviderSkew(running, target desired.Version, oldest events.Sighting, limit int) facts.Blockers {
+	if limit == 0 || !facts.Older(running, target) || running.Minor == target.Minor || oldest.Version.IsZero() || target.Minor-oldest.Version.Minor <= limit {
+		return nil
+	}
+	return facts.Block(facts.Conflict, nil, "skew", "worker %s runs %s, more than %d minor versions behind %s, which the provider does not allow", oldest.Name, oldest.Version, limit, target).
+		Fix("update the workers first, by an apply with kubernetes: %s", running)
 }

@@ -50,6 +50,9 @@ func (c check) managed() facts.Blockers {
 	if found := guard.UpgradePath(m.Master.Version, target, c.OldestKubelet()); found != nil {
 		return found
 	}
+	if found := guard.ProviderSkew(m.Master.Version, target, c.OldestKubelet(), m.Master.MaxSkew); found != nil {
+		return found
+	}
 	offered := func(v desired.Version) bool { return v.Minor == target.Minor && !facts.Older(v, target) }
 	if facts.Older(m.Master.Version, target) && !slices.ContainsFunc(m.Master.Offered, offered) {
 		return facts.Block(facts.Conflict, nil, "kubernetes", "the provider does not offer %s: it offers %v", target, m.Master.Offered).Fix("choose one that it does")

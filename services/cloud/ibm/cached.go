@@ -24,3 +24,6 @@ func (c *cached[T]) use(ctx context.Context, fetch func(context.Context) (T, err
 	c.held.Store(&fresh)
 	return f(fresh)
 }
+
+// forget makes the next use fetch a new credential.
+func (c *cached[T]) forget() { c.held.Store(nil) }

@@ -13,6 +13,9 @@ import (
 	"github.com/pawl/pawl/services/internal/remote"
 )
 
+// maxSkew is by how many minor versions IBM lets a worker trail the master.
+const maxSkew = 2
+
 // A cluster is the container service's description of one cluster. Later calls use its id,
 // since its name can be reused by another cluster.
 type cluster struct {
@@ -67,8 +70,12 @@ func (c cluster) v2(question string) string {
 
 func (c cluster) updating() bool {
 	inProgress := c.Version.pending() || c.State == "updating" || c.State == "deploying"
-	return inProgress && !failed(c.State)
+	return inProgress && !failed(c.State) && !c.cancelled()
 }
+
+// cancelled reports whether IBM gave up an update because the cluster was unhealthy. The master
+// stays in that state until the update is asked for again, so it does not count against its health.
+func (c cluster) cancelled() bool { return c.State == "update_cancelled" }
 
 func (c cluster) health() events.Check {
 	state, health := c.State, c.Health

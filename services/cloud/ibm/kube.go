@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/url"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,6 +39,9 @@ func (c cluster) withAPI(ctx context.Context, f func(*kube.Client) error) error 
 		return err
 	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
 		return &events.Fault{Kind: events.Permanent, Message: err.Error(), Fix: "remove what makes the cluster's API refuse it"}
+	case errors.As(err, new(*url.Error)), errors.Is(err, context.DeadlineExceeded):
+		// Nothing answered. An update of the master can move the API, and only a new kubeconfig says where to.
+		c.kubeconfig.forget()
 	}
 	return transient("the cluster's API: %v", err)
 }

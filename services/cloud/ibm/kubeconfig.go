@@ -25,10 +25,11 @@ type kubeconfig struct {
 
 func (c cluster) fetchKubeconfig(ctx context.Context) (kubeconfig, error) {
 	archive, err := c.call(ctx, http.MethodPost, "/v2/applyRBACAndGetKubeconfig", struct {
-		Cluster string `json:"cluster"`
-		Format  string `json:"format"`
-		Admin   bool   `json:"admin"`
-	}{c.ID, "zip", true})
+		Cluster  string `json:"cluster"`
+		Format   string `json:"format"`
+		Admin    bool   `json:"admin"`
+		Endpoint string `json:"endpointType,omitempty"`
+	}{c.ID, "zip", true, c.section.EndpointType})
 	if err != nil {
 		return kubeconfig{}, err
 	}

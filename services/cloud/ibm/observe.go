@@ -23,7 +23,7 @@ func (c *client) observe(ctx context.Context, ask events.CloudRequested) (*event
 	seen := &events.Managed{
 		ID:      cluster.ID,
 		InPlace: cluster.classic(),
-		Master:  events.Master{Version: cluster.Version.version(), Updating: cluster.updating(), Health: cluster.health()},
+		Master:  events.Master{Version: cluster.Version.version(), Updating: cluster.updating(), Health: cluster.health(), MaxSkew: maxSkew},
 	}
 	seen.Master.Offered, err = c.offered(ctx)
 	if err != nil {

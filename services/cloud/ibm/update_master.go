@@ -21,18 +21,31 @@ func (w work) updateMaster(ctx context.Context) error {
 		if begun, err := begun(); begun || err != nil {
 			return err
 		}
-		// The provider takes a minor version, and brings its newest patch.
+		// The provider takes a minor version, and brings its newest patch. Force would turn off its own checks.
 		_, err := c.call(ctx, http.MethodPut, c.v1(), struct {
 			Action  string `json:"action"`
 			Force   bool   `json:"force"`
 			Version string `json:"version"`
-		}{"update", true, fmt.Sprintf("%d.%d", w.Version.Major, w.Version.Minor)})
+		}{"update", false, fmt.Sprintf("%d.%d", w.Version.Major, w.Version.Minor)})
 		return err
 	})
 	if err != nil || c.updating() {
 		return err
 	}
-	if visible, err := w.await(ctx, time.Now().Add(visibilityTimeout), "the master's update", begun); visible || err != nil {
+	// An earlier update's cancellation shows until this one does, and says nothing about it.
+	cancelledBefore := c.cancelled()
+	visible, err := w.await(ctx, time.Now().Add(visibilityTimeout), "the master's update", func() (bool, error) {
+		visible, err := begun()
+		if err == nil && !visible && c.cancelled() && !cancelledBefore {
+			return false, &events.Fault{
+				Kind:    events.Permanent,
+				Message: fmt.Sprintf("the update to %v was cancelled: %s", w.Version, describeState(c.State, c.Health, c.Status)),
+				Fix:     "make the cluster healthy, and apply again",
+			}
+		}
+		return visible, err
+	})
+	if visible || err != nil {
 		return err
 	}
 	return &events.Fault{

@@ -27,6 +27,7 @@ const (
 
 // Releases, oldest first. The last two are the newest of their minor versions.
 const (
+	OldMinor  = "1.31.9_1562"
 	OldPatch  = "1.33.2_1531"
 	NewPatch  = "1.33.4_1540"
 	NextMinor = "1.34.3_1550"
@@ -39,6 +40,10 @@ type Spec struct {
 	PerZone, Zones int
 	// Master and Workers are the releases that they run. A worker's target is the master's release.
 	Master, Workers string
+	// Endpoint, if set, is the only type of endpoint that a client can reach: private or vpe.
+	Endpoint string
+	// UpdateMovesAPI has the cluster's API leave its port when the master is updated, as IBM's does at 1.36.
+	UpdateMovesAPI bool
 }
 
 // Cloud is the emulator. It is safe for concurrent use.

@@ -35,15 +35,17 @@ const (
 
 // A request has the parameters of any call, wherever they were given.
 type request struct {
-	Cluster string `json:"cluster"`
-	Worker  string `json:"workerID"`
-	Action  string `json:"action"`
-	Version string `json:"version"`
-	Update  bool   `json:"update"`
-	Format  string `json:"format"`
-	Admin   bool   `json:"admin"`
+	Cluster  string `json:"cluster"`
+	Worker   string `json:"workerID"`
+	Action   string `json:"action"`
+	Version  string `json:"version"`
+	Update   bool   `json:"update"`
+	Format   string `json:"format"`
+	Admin    bool   `json:"admin"`
+	Force    bool   `json:"force"`
+	Endpoint string `json:"endpointType"`
 
-	showDeleted bool
+	showDeleted, v1Compatible bool
 }
 
 type problem struct {
@@ -111,7 +113,7 @@ func readRequest(r *http.Request) (in request, err error) {
 	query := r.URL.Query()
 	in.Cluster = cmp.Or(r.PathValue("cluster"), query.Get("cluster"), in.Cluster)
 	in.Worker = cmp.Or(r.PathValue("worker"), query.Get("worker"), in.Worker)
-	in.showDeleted = query.Get("showDeleted") == "true"
+	in.showDeleted, in.v1Compatible = query.Get("showDeleted") == "true", query.Has("v1-compatible")
 	return in, err
 }
 

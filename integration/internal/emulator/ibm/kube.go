@@ -3,8 +3,6 @@ package ibm
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"io"
-	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -31,11 +29,14 @@ const (
 )
 
 type kubeAPI struct {
-	url       string
-	ca, admin identity
-	revision  int
-	nodes     map[string]*corev1.Node
-	pods      map[string]corev1.Pod
+	server *httptest.Server
+	port   *retirable
+	// unreachable is the URL of every endpoint but the cluster's own.
+	unreachable string
+	ca, admin   identity
+	revision    int
+	nodes       map[string]*corev1.Node
+	pods        map[string]corev1.Pod
 	// budgets are by the name of the one pod that each protects.
 	budgets map[string]policyv1.PodDisruptionBudget
 }
@@ -65,16 +66,9 @@ func (c *Cloud) startKubeAPI() {
 		})
 	}
 
-	server := httptest.NewUnstartedServer(mux)
-	server.EnableHTTP2 = true
-	server.Config.ErrorLog = log.New(io.Discard, "", 0) // a killed client leaves handshakes half done
-	server.TLS = &tls.Config{
-		ClientAuth:   tls.RequestClientCert,
-		Certificates: []tls.Certificate{{Certificate: [][]byte{serving.cert.Raw}, PrivateKey: serving.key}},
-	}
-	server.StartTLS()
-	c.closeAtEnd(server)
-	k.url = server.URL
+	c.serveAPI(mux, tls.Certificate{Certificate: [][]byte{serving.cert.Raw}, PrivateKey: serving.key})
+	k.unreachable = k.server.URL
+	c.moveAPI()
 }
 
 func status(err *apierrors.StatusError) reply {

@@ -29,10 +29,14 @@ func (c *Cloud) getKubeconfig(in request) reply {
 	if in.Format != "zip" || !in.Admin {
 		return malformed
 	}
+	url := c.kube.server.URL
+	if in.Endpoint != c.spec.Endpoint {
+		url = c.kube.unreachable
+	}
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
 	c.must(w.AddFS(fstest.MapFS{
-		"kubeConfig/kube-config.yaml": {Data: fmt.Appendf(nil, kubeconfig, c.kube.url)},
+		"kubeConfig/kube-config.yaml": {Data: fmt.Appendf(nil, kubeconfig, url)},
 		"kubeConfig/ca-prod.pem":      {Data: c.kube.ca.certPEM},
 		"kubeConfig/admin.pem":        {Data: c.kube.admin.certPEM},
 		"kubeConfig/admin-key.pem":    {Data: c.kube.admin.keyPEM},

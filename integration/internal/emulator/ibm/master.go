@@ -8,10 +8,13 @@ import (
 
 var offered = []string{NewPatch, NextMinor}
 
+// maxSkew is by how many minor versions a worker may trail the master, unless an update is forced.
+const maxSkew = 2
+
 type master struct {
-	runs, pending string
-	state, health string
-	failing       bool
+	runs, pending       string
+	state, health       string
+	failing, cancelling bool
 }
 
 // Master returns the release that it runs.
@@ -29,38 +32,8 @@ func (c *Cloud) SetMaster(state, health string) {
 // FailMasterUpdates has each update end as the master was: deployed, normal, and on the old release.
 func (c *Cloud) FailMasterUpdates(fail bool) { c.change(func() { c.master.failing = fail }) }
 
-func (c *Cloud) getCluster(request) reply {
-	type masterLifecycle struct {
-		State  string `json:"masterState,omitempty"`
-		Health string `json:"masterHealth,omitempty"`
-	}
-	type cluster struct {
-		ID        string          `json:"id"`
-		Name      string          `json:"name"`
-		Type      string          `json:"type"`
-		Provider  string          `json:"provider,omitempty"`
-		Group     string          `json:"resourceGroup"`
-		Version   string          `json:"masterKubeVersion"`
-		Lifecycle masterLifecycle `json:"lifecycle,omitzero"`
-		masterLifecycle
-	}
-	defer c.advance(func(j *job) bool { return j.worker == nil })
-	m := c.master
-	view := cluster{ID: ClusterID, Name: ClusterName, Type: "kubernetes", Group: ResourceGroup, Version: pendingRelease(m.runs, m.pending)}
-	if c.spec.Classic { // with v1-compatible, it is described as the older API does
-		view.masterLifecycle = masterLifecycle{m.state, m.health}
-	} else {
-		view.Provider, view.Lifecycle = c.provider(), masterLifecycle{m.state, m.health}
-	}
-	return ok(view)
-}
-
-func pendingRelease(runs, pending string) string {
-	if pending == "" {
-		return runs
-	}
-	return runs + " --> " + pending + " (pending)"
-}
+// CancelMasterUpdates has each update end in update_cancelled, with its release still shown as pending.
+func (c *Cloud) CancelMasterUpdates(cancel bool) { c.change(func() { c.master.cancelling = cancel }) }
 
 func getVersions(request) reply {
 	type version struct {
@@ -90,12 +63,33 @@ func (c *Cloud) updateMaster(in request) reply {
 	if find(c.jobs, func(j *job) bool { return j.worker == nil && len(j.phases) > 0 }) != nil {
 		return refusal(http.StatusConflict, "E0002", "The master is already being updated.")
 	}
+	leftBehind := func(w *worker) bool {
+		return w.state != "deleted" && w.runs != "" && minorOf(to)-minorOf(w.runs) > maxSkew
+	}
+	if !in.Force && find(c.workers, leftBehind) != nil {
+		return refusal(http.StatusBadRequest, "E0001", "A worker node would be too far behind the master.")
+	}
 	c.begin(nil,
 		phase{MasterUpdating, func() { m.state, m.pending = "updating", to }},
-		phase{done, func() {
-			if m.state, m.pending = "deployed", ""; !m.failing {
-				m.runs = to
-			}
-		}})
+		phase{done, c.endMasterUpdate})
 	return reply{status: http.StatusNoContent}
+}
+
+func (c *Cloud) endMasterUpdate() {
+	switch m := &c.master; {
+	case m.cancelling:
+		m.state = "update_cancelled"
+	case m.failing:
+		m.state, m.pending = "deployed", ""
+	default:
+		m.state, m.runs, m.pending = "deployed", m.pending, ""
+		if c.spec.UpdateMovesAPI {
+			c.moveAPI()
+		}
+	}
+}
+
+func minorOf(release string) (minor int) {
+	_, _ = fmt.Sscanf(release, "1.%d", &minor) // the constants have that form
+	return minor
 }

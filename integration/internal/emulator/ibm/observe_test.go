@@ -25,7 +25,7 @@ func TestALookShowsTheWholeCluster(t *testing.T) {
 		pass := events.Check{OK: true}
 		want := events.Managed{
 			ID: ibm.ClusterID, API: pass, Pools: map[string]int{ibm.Pool: 4},
-			Master: events.Master{Version: newPatch, Health: pass, Offered: []desired.Version{newPatch, nextMinor}},
+			Master: events.Master{Version: newPatch, Health: pass, MaxSkew: 2, Offered: []desired.Version{newPatch, nextMinor}},
 		}
 		want.InPlace = strings.HasSuffix(t.Name(), "classic")
 		for _, w := range c.Workers() {
@@ -123,10 +123,25 @@ func TestTheMastersHealth(t *testing.T) {
 	for _, test := range []struct {
 		state, health string
 		ok            bool
-	}{{"deployed", "unsupported", true}, {"deployed", "error", false}, {"update_failed", "normal", false}, {"deleting", "normal", false}} {
+	}{{"deployed", "unsupported", true}, {"update_cancelled", "normal", true}, {"deployed", "error", false}, {"update_failed", "normal", false}, {"deleting", "normal", false}} {
 		c.SetMaster(test.state, test.health)
 		if got := p.see().Master; got.Health.OK != test.ok || got.Updating {
 			t.Errorf("%+v shows as %+v", test, got)
 		}
 	}
+}
+
+func TestAKubeconfigIsDroppedOnceItsEndpointStopsAnswering(t *testing.T) {
+	c, p := setUp(t, vpc)
+	c.Inject(ibm.Fault{Route: ibm.ListNodes, Reply: ibm.Status(503), Times: 1})
+	p.see()
+	p.see()
+	wantCalls(t, c, ibm.GetKubeconfig, 1)
+
+	c.MoveAPI()
+	p.see()
+	if api := p.see().API; !api.OK {
+		t.Errorf("the API has moved, and is still looked for where it was: %s", api.Saw)
+	}
+	wantCalls(t, c, ibm.GetKubeconfig, 2)
 }

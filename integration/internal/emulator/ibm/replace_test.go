@@ -221,3 +221,20 @@ func TestAWorkerIsNotDeletedWhileItsPoolWouldGiveNoSuccessor(t *testing.T) {
 	step.Succeeds()
 	wantReplaced(t, c, w[0], 1)
 }
+
+func TestAnUpdateThatLeavesAWorkerTooFarBehindIsNotForced(t *testing.T) {
+	c, p := setUp(t, ibm.Spec{PerZone: 1, Zones: 1, Master: ibm.NewPatch, Workers: ibm.OldMinor})
+	p.Request(events.StepRequested{Step: events.UpdateMaster, Version: nextMinor, Order: &events.Order{}}).Fails(events.Permanent, "too far behind")
+	if c.Master() != ibm.NewPatch {
+		t.Errorf("the master runs %s", c.Master())
+	}
+}
+
+func TestAnUpdateThatIsCancelledBeforeItShowsFailsAtOnce(t *testing.T) {
+	c, p := setUp(t, vpc)
+	taken := c.Inject(ibm.Fault{Route: ibm.UpdateMaster, Reply: ibm.Status(http.StatusNoContent), Times: 1})
+	step := p.Request(events.StepRequested{Step: events.UpdateMaster, Version: nextMinor, Order: &events.Order{}})
+	<-taken
+	c.SetMaster("update_cancelled", "normal")
+	step.Fails(events.Permanent, "cancelled")
+}

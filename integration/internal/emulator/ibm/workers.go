@@ -88,6 +88,8 @@ type lifecycle struct {
 	Actual  string `json:"actualState"`
 	Desired string `json:"desiredState"`
 	Pending string `json:"pendingOperation"`
+	Message string `json:"message"`
+	Reason  string `json:"reasonForDelete"`
 }
 
 type networkInterface struct {
@@ -97,17 +99,20 @@ type networkInterface struct {
 
 type workerView struct {
 	ID       string `json:"id"`
+	Flavor   string `json:"flavor"`
 	PoolID   string `json:"poolID"`
 	PoolName string `json:"poolName"`
 	Location string `json:"location"`
 	Version  struct {
-		Actual  string `json:"actual"`
-		Desired string `json:"desired"`
-		Target  string `json:"target"`
+		Actual       string `json:"actual"`
+		Desired      string `json:"desired"`
+		Target       string `json:"target"`
+		EndOfSupport string `json:"eos"`
 	} `json:"kubeVersion"`
 	Lifecycle lifecycle `json:"lifecycle"`
 	Health    struct {
-		State string `json:"state"`
+		State   string `json:"state"`
+		Message string `json:"message"`
 	} `json:"health"`
 	Interfaces []networkInterface `json:"networkInterfaces,omitempty"`
 	Network    struct {
@@ -116,9 +121,9 @@ type workerView struct {
 }
 
 func (c *Cloud) view(w *worker) workerView {
-	v := workerView{ID: w.id, PoolID: poolID, PoolName: Pool, Location: zoneName(w.slot % c.spec.Zones)}
+	v := workerView{ID: w.id, Flavor: "bx2.4x16", PoolID: poolID, PoolName: Pool, Location: zoneName(w.slot % c.spec.Zones)}
 	v.Version.Actual, v.Version.Desired, v.Version.Target = w.runs, cmp.Or(w.coming, w.runs), c.master.runs
-	v.Lifecycle, v.Health.State = lifecycle{w.state, "deployed", w.pending}, w.health
+	v.Lifecycle, v.Health.State = lifecycle{Actual: w.state, Desired: "deployed", Pending: w.pending}, w.health
 	if w.leaving {
 		v.Lifecycle.Desired = "deleted"
 	}
