@@ -7,7 +7,7 @@ type IBM struct {
 	// ResourceGroup is the id of its resource group.
 	ResourceGroup string `json:"resourceGroup,omitempty"`
 	// EndpointType is how pawl reaches the cluster's API: private for its private service
-	// endpoint, or vpe for its virtual private endpoint. By default IBM Cloud chooses.
+	// endpoint, or vpe for its virtual private endpoint. Without it, pawl uses the cluster's default endpoint.
 	EndpointType string `json:"endpointType,omitempty"`
 }
 
