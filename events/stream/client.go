@@ -88,6 +88,9 @@ func Confidential() []string { return []string{inboxStream, filesStream, textsSt
 func create(ctx context.Context, conn *nats.Conn, replicas int, confidential jetstream.StorageType) (*Client, error) {
 	c := Visit(conn)
 	_, err := c.bucket(ctx, headsBucket)
+	if err := checkServer(conn); err != nil {
+		return nil, err
+	}
 	if replicas == 0 && conn.ConnectedClusterName() != "" {
 		replicas = 3
 	}
@@ -136,6 +139,9 @@ func create(ctx context.Context, conn *nats.Conn, replicas int, confidential jet
 			return nil, fmt.Errorf("making stream %s: %w", cfg.Name, err)
 		}
 	}
+	if err := c.checkAtomic(ctx); err != nil {
+		return nil, err
+	}
 	return Open(ctx, conn)
 }
 
@@ -143,6 +149,9 @@ func create(ctx context.Context, conn *nats.Conn, replicas int, confidential jet
 func Open(ctx context.Context, conn *nats.Conn) (*Client, error) {
 	c := Visit(conn)
 	log, err := c.stream(ctx, logStream)
+	if err := checkServer(conn); err != nil {
+		return nil, err
+	}
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		return nil, ErrNoLog
