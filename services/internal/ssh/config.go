@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -123,6 +124,10 @@ func words(s string) []string {
 // An entry is what the config says about one host.
 type entry struct {
 	alias, namedUser, localUser string
+	// settled is the host's name once the first pass is over, and is set only if there is a second.
+	settled string
+	// wantsFinal is true if the config has a Match final, which asks for a second pass.
+	wantsFinal bool
 
 	values       map[string][]string
 	proxy        *directive // ProxyJump or ProxyCommand, whichever came first
@@ -151,13 +156,20 @@ func (c sshConfig) lookup(alias, namedUser, localUser string) *entry {
 	return e
 }
 
+// reread makes the second pass, in which Host lines match the settled name and HostName has no
+// effect. Values from the first pass still win.
+func (e *entry) reread(c sshConfig, settled string) {
+	e.settled = settled
+	e.read(c, yes)
+}
+
 // read applies a file, included from a block whose verdict is outer.
 func (e *entry) read(c sshConfig, outer verdict) {
 	applies := outer
 	for i, d := range c {
 		switch d.keyword {
 		case "host":
-			applies = min(outer, verdictOf(matchList(d.args, e.alias)))
+			applies = min(outer, verdictOf(matchList(d.args, cmp.Or(e.settled, e.alias))))
 		case "match":
 			applies = min(outer, e.match(d.args))
 		case "include":
@@ -171,7 +183,7 @@ func (e *entry) read(c sshConfig, outer verdict) {
 				e.skippedProxy = d.where
 			}
 		case "identityfile", "certificatefile":
-			if applies == yes {
+			if applies == yes && !slices.Contains(e.values[d.keyword], d.args[0]) {
 				e.values[d.keyword] = append(e.values[d.keyword], d.args[0])
 			}
 		default:
@@ -198,10 +210,11 @@ func (e *entry) match(args []string) verdict {
 		args = args[1:]
 		one := undecided
 		switch criterion {
-		case "all", "final":
+		case "all":
 			one = yes
-		case "canonical":
-			one = no
+		case "final", "canonical":
+			one = verdictOf(e.settled != "")
+			e.wantsFinal = e.wantsFinal || criterion == "final" && !negated
 		default:
 			if !joined && len(args) > 0 {
 				patterns, args = args[0], args[1:]
@@ -232,5 +245,8 @@ func (e *entry) yes(keyword string) bool {
 func (e *entry) user() string { return cmp.Or(e.namedUser, e.get("user")) }
 
 func (e *entry) hostname() string {
+	if e.settled != "" {
+		return e.settled
+	}
 	return strings.NewReplacer("%%", "%", "%h", e.alias).Replace(cmp.Or(e.get("hostname"), "%h"))
 }

@@ -160,7 +160,10 @@ func (c *keyCheck) verify(presented ssh.PublicKey) (trusted bool, err error) {
 	if revoked {
 		return false, h.fail(HostKey, "Give the host a new key.", "the host key %s is revoked by %s", describe(key), source)
 	}
-	if _, ok := find(c.listing.keys, key); !ok && cert != nil {
+	// A certificate with no principals would be good for every host, and OpenSSH no longer accepts
+	// one. As there, the host is then judged by its plain key.
+	nameless := cert != nil && len(cert.ValidPrincipals) == 0
+	if _, ok := find(c.listing.keys, key); !ok && cert != nil && !nameless {
 		if source, ok := find(c.listing.authorities, cert.SignatureKey); ok {
 			return true, h.verifyCertificate(cert, source)
 		}
@@ -168,6 +171,10 @@ func (c *keyCheck) verify(presented ssh.PublicKey) (trusted bool, err error) {
 	switch {
 	case len(c.expected) > 0:
 		return c.trusted, h.expect(c.expected, key)
+	case h.strict && nameless:
+		_, principal := h.keyName()
+		return false, h.fail(HostKey, "Sign the host's key again with ssh-keygen -h -n "+principal+", or pin it in "+h.field+".hostKey.",
+			"the host key %s is unknown, its certificate has no principals, and strict checking is on", describe(key))
 	case h.strict:
 		return false, h.fail(HostKey, "Verify the key, then add it to known_hosts or pin it in "+h.field+".hostKey.",
 			"the host key %s is unknown, and strict checking is on", describe(key))
@@ -180,7 +187,12 @@ func (c *keyCheck) verify(presented ssh.PublicKey) (trusted bool, err error) {
 func (h *hop) verifyCertificate(cert *ssh.Certificate, source string) error {
 	_, principal := h.keyName()
 	checker := ssh.CertChecker{IsHostAuthority: func(ssh.PublicKey, string) bool { return true }}
-	if err := checker.CheckHostKey(net.JoinHostPort(principal, "22"), nil, cert); err != nil {
+	// A host's principals may be patterns, which the checker compares as plain names.
+	listed := principal
+	if i := slices.IndexFunc(cert.ValidPrincipals, func(pattern string) bool { return matchPattern(pattern, principal) }); i >= 0 {
+		listed = cert.ValidPrincipals[i]
+	}
+	if err := checker.CheckHostKey(net.JoinHostPort(listed, "22"), nil, cert); err != nil {
 		return h.fail(HostKey, "Renew the host's certificate, for the name "+principal+".",
 			"the certificate from the authority at %s is not valid: %w", source, err)
 	}

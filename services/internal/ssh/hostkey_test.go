@@ -73,6 +73,8 @@ func TestHostCertificates(t *testing.T) {
 		problem   string
 	}{
 		"valid":             {authority, "127.0.0.1", ""},
+		"a pattern":         {authority, "127.0.*.?", ""},
+		"another pattern":   {authority, "10.*", "not valid"},
 		"for another host":  {authority, "cp9", "not valid"},
 		"another authority": {newSigner(t), "127.0.0.1", "unknown"},
 	} {
@@ -90,6 +92,30 @@ func TestHostCertificates(t *testing.T) {
 			equal(t, "key", connect(t, p, to).Keys()[s.Addr], s.HostKey)
 		})
 	}
+}
+
+func TestACertificateWithNoPrincipalsVouchesForNothing(t *testing.T) {
+	authority, key := newSigner(t), newSigner(t)
+	// SignCert refuses to make such a certificate.
+	cert := certify(t, authority, ssh.Certificate{Key: key.PublicKey(), CertType: ssh.HostCert})
+	cert.ValidPrincipals, cert.Signature = nil, nil
+	unsigned := cert.Marshal()
+	cert.Signature = must(authority.Sign(rand.Reader, unsigned[:len(unsigned)-4]))
+	s := sshtest.Start(t, sshtest.Config{HostKeys: []ssh.Signer{key, must(ssh.NewCertSigner(cert, key))}})
+	pool := func() *Pool {
+		p := newPool(t)
+		save(t, p, "known_hosts", "@cert-authority * "+authorized(authority.PublicKey()))
+		return p
+	}
+
+	to := target(s)
+	if _, trusted := connect(t, pool(), to).Key(); trusted {
+		t.Error("the authority vouches for it")
+	}
+	to.Login.StrictHostKeys = true
+	refused(t, pool(), to, HostKey, "no principals")
+	to.Known = map[string]string{s.Addr: authorized(newSigner(t).PublicKey())}
+	refused(t, pool(), to, HostKey, "earlier run")
 }
 
 func TestPoolRemembersFirstUse(t *testing.T) {

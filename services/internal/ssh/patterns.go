@@ -14,7 +14,7 @@ func matchList(patterns []string, name string) bool {
 	found := false
 	for _, pattern := range patterns {
 		pattern, negated := strings.CutPrefix(strings.ToLower(pattern), "!")
-		if ok, _ := path.Match(literalBrackets.Replace(pattern), name); ok {
+		if matchPattern(pattern, name) {
 			if negated {
 				return false
 			}
@@ -22,4 +22,9 @@ func matchList(patterns []string, name string) bool {
 		}
 	}
 	return found
+}
+
+func matchPattern(pattern, name string) bool {
+	ok, _ := path.Match(literalBrackets.Replace(pattern), name) // with those escaped, no pattern is malformed
+	return ok
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net"
 	"sync"
 	"time"
 
@@ -56,9 +57,10 @@ type timeouts struct {
 
 // Pool shares connections among its callers. It is safe for concurrent use.
 type Pool struct {
-	options  Options
-	timeouts timeouts
-	config   configCache
+	options    Options
+	timeouts   timeouts
+	config     configCache
+	lookupHost func(ctx context.Context, name string) ([]string, error)
 
 	ctx        context.Context
 	cancel     context.CancelCauseFunc
@@ -91,7 +93,8 @@ func (s *server) forget() {
 func NewPool(o Options) *Pool {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	return &Pool{
-		options: o,
+		options:    o,
+		lookupHost: net.DefaultResolver.LookupHost,
 		timeouts: timeouts{
 			connect:   15 * time.Second,
 			start:     time.Minute,
@@ -127,7 +130,7 @@ func (h *Host) Keys() map[string]string { return maps.Clone(h.keys) }
 
 // Connect logs in to t, or finds the live connection that already did.
 func (p *Pool) Connect(ctx context.Context, t Target) (*Host, error) {
-	last, err := p.route(t)
+	last, err := p.route(ctx, t)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +141,7 @@ func (p *Pool) Connect(ctx context.Context, t Target) (*Host, error) {
 	defer l.release()
 	keys, own := map[string]string{}, l.key
 	for ; l != nil; l = l.via {
-		keys[l.hop.addr] = authorized(l.key.key)
+		keys[l.hop.recordedAs] = authorized(l.key.key)
 	}
 	for h := last; h != nil; h = h.via {
 		if h.known != "" {

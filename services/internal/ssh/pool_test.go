@@ -177,7 +177,7 @@ func TestQuietCommandOutlivesSilenceAndIdleLimits(t *testing.T) {
 	<-started
 
 	// A node and then its bastion go idle, which takes longer than either limit.
-	l := must(p.link(t.Context(), must(p.route(behind(bastion, node)))))
+	l := must(p.link(t.Context(), must(p.route(t.Context(), behind(bastion, node)))))
 	l.release()
 	<-l.via.ctx.Done()
 	equal(t, "the node's end", context.Cause(l.ctx), errIdle)

@@ -2,6 +2,7 @@ package ssh
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net"
 	"net/url"
@@ -32,6 +33,9 @@ type settings struct {
 	name string // for messages
 	addr string
 	user string
+	// recordedAs is addr from before canonicalization. The host's key is recorded under it, so
+	// that another answer from DNS shows as a changed key, and not as a new host.
+	recordedAs string
 
 	keyFile, certFile   string   // named in the manifest
 	keyFiles, certFiles []string // tried when none is named
@@ -54,24 +58,25 @@ func (h *hop) fail(kind Kind, fix, format string, args ...any) *Error {
 // A router merges the manifest with the ssh config.
 type router struct {
 	Options
-	config sshConfig
-	target Target
-	hops   int
+	config  sshConfig
+	target  Target
+	hops    int
+	resolve func(ctx context.Context, name string) error
 }
 
 // route returns the last hop to t.
-func (p *Pool) route(t Target) (*hop, error) {
+func (p *Pool) route(ctx context.Context, t Target) (*hop, error) {
 	config, err := p.config.read(p.options.Home)
 	if err != nil {
 		return nil, &Error{Kind: Config, Hop: t.Address, Fix: "Correct the ssh config.", Err: err}
 	}
-	r := router{Options: p.options, config: config, target: t}
+	r := router{Options: p.options, config: config, target: t, resolve: p.resolve}
 	in := t.Login
 	var jumps []desired.Bastion
 	if in.Bastion != nil {
 		jumps = []desired.Bastion{*in.Bastion}
 	}
-	return r.hop(desired.Bastion{
+	return r.hop(ctx, desired.Bastion{
 		Address: t.Address, User: in.User, Port: in.Port,
 		KeyFile: in.KeyFile, CertificateFile: in.CertificateFile, HostKey: in.HostKey,
 	}, jumps, nil)
@@ -79,9 +84,12 @@ func (p *Pool) route(t Target) (*hop, error) {
 
 // hop resolves in, which is reached through jumps or else as its ssh config
 // says. host is the target's own hop, or nil when in is the target.
-func (r *router) hop(in desired.Bastion, jumps []desired.Bastion, host *hop) (*hop, error) {
-	entry := r.config.lookup(in.Address, in.User, r.User)
-	h, err := r.merge(in, entry, host)
+func (r *router) hop(ctx context.Context, in desired.Bastion, jumps []desired.Bastion, host *hop) (*hop, error) {
+	entry, plain, err := r.lookup(ctx, in, jumps)
+	if err != nil {
+		return nil, err
+	}
+	h, err := r.merge(in, entry, plain, host)
 	if err != nil {
 		return nil, err
 	}
@@ -96,9 +104,9 @@ func (r *router) hop(in desired.Bastion, jumps []desired.Bastion, host *hop) (*h
 			return nil, h.fail(Config, "Use ProxyJump [user@]host[:port], or set ssh.bastion (its address may be none).", "%w", err)
 		}
 	}
-	h.path, h.id, h.known = h.addr+h.instance, fmt.Sprintf("%#v", h.settings), r.target.Known[h.addr]
+	h.path, h.id, h.known = h.addr+h.instance, fmt.Sprintf("%#v", h.settings), r.target.Known[h.recordedAs]
 	if last := len(jumps) - 1; last >= 0 && jumps[last].Address != "none" {
-		h.via, err = r.hop(jumps[last], jumps[:last], cmp.Or(host, h))
+		h.via, err = r.hop(ctx, jumps[last], jumps[:last], cmp.Or(host, h))
 		if err != nil {
 			return nil, err
 		}
@@ -108,13 +116,13 @@ func (r *router) hop(in desired.Bastion, jumps []desired.Bastion, host *hop) (*h
 }
 
 // merge decides a hop's own settings. The manifest wins.
-func (r *router) merge(in desired.Bastion, e *entry, host *hop) (*hop, error) {
+func (r *router) merge(in desired.Bastion, e *entry, plain string, host *hop) (*hop, error) {
 	h := &hop{field: "ssh"}
 	hostname, port := e.hostname(), cmp.Or(e.get("port"), "22")
 	if in.Port != 0 {
 		port = strconv.Itoa(in.Port)
 	}
-	h.addr = net.JoinHostPort(hostname, port)
+	h.addr, h.recordedAs = net.JoinHostPort(hostname, port), net.JoinHostPort(plain, port)
 	h.name, h.user = h.addr, e.user()
 	if host != nil {
 		h.name, h.field, h.user = "bastion "+h.addr, "ssh.bastion", cmp.Or(h.user, host.user)

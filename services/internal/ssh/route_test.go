@@ -25,16 +25,21 @@ func TestRoute(t *testing.T) {
 		login  desired.SSH
 		want   string
 	}{
-		"no config":         {want: "root@cp1:22"},
-		"first value wins":  {config: "Host cp?\nHostName %h.test\nPort 2\nHost *\nPort 3\nUser ops", want: "ops@cp1.test:2"},
-		"the manifest wins": {config: "User ops\nPort 2", login: desired.SSH{User: "me", Port: 4}, want: "me@cp1:4"},
-		"negation":          {config: "Host * !cp1\nUser ops", want: "root@cp1:22"},
-		"as typed":          {config: "\ufeffHOST\tcp0\tcp1 # lab\r\n\tuser = \"o p\"\r\n port=2", want: "o p@cp1:2"},
-		"Include":           {config: "Include gone conf.d/*\nPort 2", want: "included@cp1:2"},
-		"Include elsewhere": {config: "Host cp2\nInclude ~/.ssh/conf.d/*", want: "root@cp1:22"},
-		"Match":             {config: "HostName a.test\nMatch host b.test,a.test !user x\nPort 2\nMatch originalhost cp2\nUser x", want: "root@a.test:2"},
-		"Match exec":        {config: "Match exec \"test -f x\"\nProxyCommand x\nMatch !exec y\nPort 3\nMatch all\nPort 2", want: "root@cp1:2"},
-		"others' proxy":     {config: "Host cp2\nProxyCommand x", want: "root@cp1:22"},
+		"no config":                 {want: "root@cp1:22"},
+		"first value wins":          {config: "Host cp?\nHostName %h.test\nPort 2\nHost *\nPort 3\nUser ops", want: "ops@cp1.test:2"},
+		"the manifest wins":         {config: "User ops\nPort 2", login: desired.SSH{User: "me", Port: 4}, want: "me@cp1:4"},
+		"negation":                  {config: "Host * !cp1\nUser ops", want: "root@cp1:22"},
+		"as typed":                  {config: "\ufeffHOST\tcp0\tcp1 # lab\r\n\tuser = \"o p\"\r\n port=2", want: "o p@cp1:2"},
+		"Include":                   {config: "Include gone conf.d/*\nPort 2", want: "included@cp1:2"},
+		"Include elsewhere":         {config: "Host cp2\nInclude ~/.ssh/conf.d/*", want: "root@cp1:22"},
+		"Match":                     {config: "HostName a.test\nMatch host b.test,a.test !user x\nPort 2\nMatch originalhost cp2\nUser x", want: "root@a.test:2"},
+		"Match exec":                {config: "Match exec \"test -f x\"\nProxyCommand x\nMatch !exec y\nPort 3\nMatch all\nPort 2", want: "root@cp1:2"},
+		"Match final comes last":    {config: "Match final\nUser last\nPort 2\nHost cp1\nUser ops", want: "ops@cp1:2"},
+		"Match final sees HostName": {config: "Match final host *.test\nUser ops\nHost cp1\nHostName a.test", want: "ops@a.test:22"},
+		"Host in the second pass":   {config: "Host a.test\nPort 2\nHost cp1\nHostName a.test\nMatch final", want: "root@a.test:2"},
+		"no second pass":            {config: "Host a.test\nPort 2\nHost cp1\nHostName a.test\nMatch canonical\nUser x\nMatch !final\nUser ops", want: "ops@a.test:22"},
+		"HostName is settled":       {config: "Match final\nHostName late.test", want: "root@cp1:22"},
+		"others' proxy":             {config: "Host cp2\nProxyCommand x", want: "root@cp1:22"},
 		"ProxyJump chain": {
 			config: "Host cp1\nUser ops\nProxyJump a,me@b:2,ssh://[fd00::1]:3\nHost a\nUser x\nProxyJump first\nHost b\nProxyJump ignored",
 			want:   "ops@first:22 x@a:22 me@b:2 ops@[fd00::1]:3 ops@cp1:22",
@@ -47,7 +52,7 @@ func TestRoute(t *testing.T) {
 			p := newPool(t)
 			save(t, p, "config", c.config)
 			save(t, p, "conf.d/a", "User included\nHost nothing")
-			equal(t, "route", logins(must(p.route(Target{Address: "cp1", Login: c.login}))), c.want)
+			equal(t, "route", logins(must(p.route(t.Context(), Target{Address: "cp1", Login: c.login}))), c.want)
 		})
 	}
 }
@@ -62,7 +67,7 @@ func TestBadConfig(t *testing.T) {
 	} {
 		p := newPool(t)
 		save(t, p, "config", config)
-		_, err := p.route(Target{Address: "cp1"})
+		_, err := p.route(t.Context(), Target{Address: "cp1"})
 		wantError(t, err, Config, problem)
 	}
 }
@@ -70,7 +75,7 @@ func TestBadConfig(t *testing.T) {
 func TestSkippedProxyIsNamedWhenUnreachable(t *testing.T) {
 	p := newPool(t)
 	save(t, p, "config", "Match exec away\nProxyJump b")
-	h := must(p.route(Target{Address: "cp1"}))
+	h := must(p.route(t.Context(), Target{Address: "cp1"}))
 	wantError(t, h.unreachable(errIdle), Unreachable, "config:2", "ssh.bastion")
 }
 
