@@ -319,9 +319,12 @@ type NodeFacts struct {
 	// Drift lists how its labels and taints differ from the manifest's.
 	Drift []string `json:"drift,omitempty"`
 	// Requests counts its kubelet's pending requests for a serving certificate that
-	// name only the node's own name and addresses. Misfit says what is wrong with another.
+	// name only the node's own name and addresses. Misfit says what is wrong with the newest of the others.
 	Requests int    `json:"requests,omitempty"`
 	Misfit   string `json:"misfit,omitempty"`
+	// Unproven are the names and addresses in that request which the host does not show, if nothing
+	// else is wrong with it. They are the kubelet's word, until the cloud reports them too.
+	Unproven []string `json:"unproven,omitempty"`
 	// ProviderID is its spec's, and Placed reports whether it has a region or zone label.
 	ProviderID string `json:"providerId,omitempty"`
 	Placed     bool   `json:"placed,omitempty"`

@@ -137,6 +137,9 @@ type StepRequested struct {
 	Endpoint string `json:"endpoint,omitempty"`
 	// ProviderID is the target's, under an external cloud controller.
 	ProviderID string `json:"providerId,omitempty"`
+	// ServerNames are the name and addresses that the cloud reports for the target's server.
+	// Its kubelet's serving certificate may have them.
+	ServerNames []string `json:"serverNames,omitempty"`
 	// ProviderIDs are for the Nodes that lack one when the cloud controller is installed,
 	// by name. An empty one is for a Node that the run is to remove.
 	ProviderIDs map[string]string `json:"providerIds,omitempty"`

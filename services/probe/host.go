@@ -116,8 +116,8 @@ func (r *round) host(ctx context.Context, t events.Target) (events.HostObserved,
 
 func (r *round) countCertificateRequests(node *events.NodeFacts, host desired.Host, shown []string) error {
 	pending, err := r.requests()
-	valid, problem := kube.FilterRequests(pending, host, shown)
-	node.Requests, node.Misfit = len(valid), remote.Line(problem)
+	found := kube.FilterRequests(pending, host, shown)
+	node.Requests, node.Misfit, node.Unproven = len(found.Valid), remote.Line(found.Problem), found.Unproven
 	return err
 }
 

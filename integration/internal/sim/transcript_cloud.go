@@ -27,6 +27,11 @@ var cloudCommands = map[string]func(tr *Transcript, args []string){
 	"servers": (*Transcript).printServers,
 	// rename HOST NAME changes what the cloud calls a server.
 	"rename": func(tr *Transcript, args []string) { tr.named(args[0]).called = args[1] },
+	// ask-as HOST NAME has a kubelet ask for a serving certificate with a name that its host does not show.
+	"ask-as": func(tr *Transcript, args []string) {
+		h := tr.named(args[0])
+		h.asking, h.alias = true, args[1]
+	},
 	// project wrong|right is where the credentials lead, and rotate changes them.
 	"project": func(tr *Transcript, args []string) { tr.astray = args[0] == "wrong" },
 	"rotate":  func(tr *Transcript, _ []string) { tr.key++ },

@@ -128,6 +128,8 @@ type holdings struct {
 	rings map[events.Keys]ring
 	// bloated tells that its member is over etcd's quota, and asking that its kubelet wants a serving certificate.
 	bloated, asking bool
+	// alias is a name in that request which the host does not show.
+	alias string
 	// lostFile tells that a file of kernel settings is gone, and overridden that a flag in its kubelet's unit beats the manifest.
 	lostFile, overridden bool
 	// updates are those that pawl last found for it.

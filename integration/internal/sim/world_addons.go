@@ -35,5 +35,17 @@ func rewriteSecrets(j *Job) []phase {
 }
 
 func approveCertificate(j *Job) []phase {
-	return []phase{j.call("approved", func(*cluster) { j.host.asking = false })}
+	return []phase{j.call("approved", func(*cluster) {
+		if h := j.host; h.alias == "" || slices.Contains(j.ServerNames, h.alias) {
+			h.asking, h.alias = false, ""
+		}
+	})}
+}
+
+func (h *host) showRequest(node *events.NodeFacts) {
+	if h.alias == "" {
+		node.Requests = 1
+		return
+	}
+	node.Misfit, node.Unproven = "its request names "+h.alias, []string{h.alias}
 }

@@ -121,7 +121,7 @@ func (r round) observeHost(t events.Target) events.HostObserved {
 	if seen.Lookup.OK {
 		r.observePaths(h, &seen)
 		if seen.Node = r.observeNode(h.name, t.Host); seen.Node != nil && h.asking {
-			seen.Node.Requests = 1
+			h.showRequest(seen.Node)
 		}
 		if seen.Node != nil && h.enrolled && r.restoreUnfinished() {
 			seen.Node.Version = h.binary // the Node's may be from the archive

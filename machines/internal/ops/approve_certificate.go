@@ -7,7 +7,6 @@ import (
 )
 
 // approveCertificate answers a kubelet that has asked for a serving certificate which it may have.
-func approveCertificate(_ *plan, n *facts.Node) *steps.Task {
-	node := n.Last().Node
-	return do(events.ApproveCertificate, n, "its kubelet asks for a serving certificate for its own name and addresses").If(node != nil && node.Requests > 0)
+func approveCertificate(p *plan, n *facts.Node) *steps.Task {
+	return do(events.ApproveCertificate, n, "its kubelet asks for a serving certificate for its own name and addresses").If(p.MayHaveCertificate(n))
 }

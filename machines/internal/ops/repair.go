@@ -96,6 +96,6 @@ func (t turn) again(reason string) *steps.Task {
 func NeedsRepair(s *facts.State) bool {
 	return OutOfSpace(s) || slices.ContainsFunc(s.Listed(), func(n *facts.Node) bool {
 		ailing := n.State == events.Unhealthy || n.State == events.Partial || n.InTurn() || !n.Member() && s.Returning(n)
-		return !s.Spares(n) && (ailing || approveCertificate(nil, n) != nil || renewalDue(s, n) || s.Astray(n))
+		return !s.Spares(n) && (ailing || s.MayHaveCertificate(n) || renewalDue(s, n) || s.Astray(n))
 	})
 }

@@ -49,13 +49,19 @@ func warnings(s *facts.State) []string {
 		}
 		return warning(found, text)
 	}
+	misfit := func(n *facts.Node) []string {
+		if s.CloudVouches(n) {
+			return nil
+		}
+		return []string{node(n).Misfit}
+	}
 	firstNetwork := func(n *facts.Node) string { return cmp.Or(n.Last().System.Networks...) }
 	return slices.Concat(
 		warning(unlisted(s), "in the cluster but not in the manifest, and left alone unless named with --prune"),
 		of(s.Nodes, "lost, and left out: apply joins a host that comes back, or else drop it from the manifest and --prune it", func(n *facts.Node) bool { return n.Lost }),
 		of(listed, "outdated", func(n *facts.Node) bool { return !n.IsPlane() && outdated(s, n) }),
-		of(listed, "a request for a serving certificate is pending, which apply approves", func(n *facts.Node) bool { return node(n).Requests > 0 }),
-		with("a request for a serving certificate is pending, and pawl will not approve it", func(n *facts.Node) []string { return []string{node(n).Misfit} }),
+		of(listed, "a request for a serving certificate is pending, which apply approves", s.MayHaveCertificate),
+		with("a request for a serving certificate is pending, and pawl will not approve it", misfit),
 		of(listed, "not Ready until you install a network plugin", func(n *facts.Node) bool { return external && node(n).LacksNetwork }),
 		of(listed, "a host firewall is on, and pawl opens it neither for Kubernetes' ports nor for the pod and service ranges",
 			func(n *facts.Node) bool { return n.Last().System.Firewall != "" && !n.Member() }),

@@ -103,7 +103,11 @@ var turnSteps = table{
 		event: facts.Tend, effects: does(events.ChangesHost, events.CallsAPI), unlisted: true, forecast: func(o outcome) { o.host.Unrecorded = nil },
 		request: func(r request) { r.Parts, r.Settings = r.n.Last().Unrecorded, r.n.Last().Settings },
 	},
-	events.ApproveCertificate: {event: facts.Tend, effects: does(events.CallsAPI), unlisted: true, forecast: func(o outcome) { o.node().Requests, o.host.Uncertified = 0, false }},
+	events.ApproveCertificate: {
+		event: facts.Tend, effects: does(events.CallsAPI), unlisted: true,
+		request:  func(r request) { r.ServerNames = r.s.ServerNames(r.n) },
+		forecast: func(o outcome) { o.node().Requests, o.node().Unproven, o.host.Uncertified = 0, nil, false },
+	},
 }
 
 func requestDrain(r request) {

@@ -7,8 +7,10 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"net"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 
@@ -52,10 +54,51 @@ func TestOnlyANodesRequestsForItselfFit(t *testing.T) {
 				t.Fatal(err)
 			}
 			s.Request = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})
-			valid, problem := FilterRequests([]Request{{Spec: s}}, desired.Host{Name: "w1", Address: "203.0.113.21"}, []string{"10.0.0.21"})
+			found := FilterRequests([]Request{{Spec: s}}, desired.Host{Name: "w1", Address: "203.0.113.21"}, []string{"10.0.0.21"})
+			valid, problem := found.Valid, found.Problem
 			if len(valid) != tt.fit || !strings.Contains(problem, tt.misfit) || tt.misfit == "" && problem != "" {
 				t.Errorf("%d fit, and the misfit is %q; want %d and %q", len(valid), problem, tt.fit, tt.misfit)
 			}
 		})
+	}
+}
+
+func TestTheNewestRequestSaysWhichNamesAreUnproven(t *testing.T) {
+	_, key, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	request := func(second int64, usage certificatesv1.KeyUsage, names ...string) (r Request) {
+		der, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{
+			Subject:  pkix.Name{CommonName: "system:node:w1", Organization: []string{nodesGroup}},
+			DNSNames: names, IPAddresses: []net.IP{net.ParseIP("10.0.0.21"), net.ParseIP("198.51.100.7")},
+		}, key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.CreationTimestamp.Time = time.Unix(second, 0)
+		r.Spec = certificatesv1.CertificateSigningRequestSpec{
+			Username: "system:node:w1", Groups: []string{nodesGroup}, Usages: []certificatesv1.KeyUsage{usage},
+			Request: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der}),
+		}
+		return r
+	}
+	const serving = certificatesv1.UsageServerAuth
+	host, onHost, inCloud := desired.Host{Name: "w1"}, []string{"10.0.0.21"}, []string{"w1.example.com", "198.51.100.7"}
+	pending := []Request{request(2, serving, "W1.example.com"), request(1, serving, "kubernetes")}
+	if found := FilterRequests(pending, host, onHost); len(found.Valid) > 0 || !slices.Equal(found.Unproven, inCloud) {
+		t.Errorf("on the host's word alone, %d are valid and %q unproven", len(found.Valid), found.Unproven)
+	}
+	if found := FilterRequests(pending, host, slices.Concat(onHost, inCloud)); len(found.Valid) != 1 || !slices.Equal(found.Unproven, []string{"kubernetes"}) {
+		t.Errorf("with the cloud's, %d are valid and %q unproven", len(found.Valid), found.Unproven)
+	}
+	for what, r := range map[string]Request{
+		"a client's":     request(3, certificatesv1.UsageClientAuth, "w1.example.com"),
+		"a long name":    request(3, serving, strings.Repeat("a", maxName+1)),
+		"too many names": request(3, serving, slices.Repeat([]string{"a"}, maxUnproven)...),
+	} {
+		if found := FilterRequests(append(pending, r), host, onHost); found.Unproven != nil || found.Problem == "" {
+			t.Errorf("%s: %q are unproven, and the problem is %q", what, found.Unproven, found.Problem)
+		}
 	}
 }

@@ -126,6 +126,7 @@ func (c *Cluster) apiServer() http.Handler {
 		route("GET "+list, func(*http.Request) (any, bool) { return metav1.PartialObjectMetadataList{}, true })
 	}
 	c.routeWorkloads(route)
+	c.routeCertificates(route)
 	route("GET /apis/apps/v1/namespaces/kube-system/{resource}/{name}", func(r *http.Request) (any, bool) {
 		return metav1.PartialObjectMetadata{}, slices.Contains(c.applied, r.URL.Path)
 	})

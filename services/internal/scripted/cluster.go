@@ -25,6 +25,7 @@ import (
 	"testing"
 	"time"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/tools/clientcmd"
@@ -55,6 +56,7 @@ type Cluster struct {
 	configMaps  map[string]corev1.ConfigMap
 	pods        map[string]corev1.Pod
 	budgets     map[string]policyv1.PodDisruptionBudget
+	requests    []certificatesv1.CertificateSigningRequest
 	// applied has the paths of all other objects, and refused is a kind that cannot be applied.
 	applied []string
 	refused string

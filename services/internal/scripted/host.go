@@ -137,6 +137,10 @@ func (h *Host) answer(ctx context.Context, r sshtest.Request) sshtest.Reply {
 		return sshtest.Reply{Stdout: h.obstacles()}
 	case "crash":
 		return sshtest.Reply{} // a scripted program keeps no log
+	case "addresses":
+		return sshtest.Reply{Stdout: "2: eth0 inet " + h.IP + "/24 scope global eth0\n"}
+	case "await-certificate":
+		return sshtest.Reply{}
 	case "read":
 		return sshtest.Reply{Stdout: h.read(r.Vars["paths"])}
 	case "owner":

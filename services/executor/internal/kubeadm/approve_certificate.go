@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"context"
+	"slices"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,13 +17,13 @@ import (
 const awaitCertificateScript = `until [[ -e /var/lib/kubelet/pki/kubelet-server-current.pem ]] || ((SECONDS >= 10)); do sleep 0.2; done`
 
 // ApproveCertificate approves a kubelet's requests for a serving certificate, if
-// they are for no more than its own name and addresses. Others stay pending.
+// they are for no more than the names and addresses that its host or its cloud shows. Others stay pending.
 func ApproveCertificate(ctx context.Context, w *step.Work) error {
 	addresses, err := hostAddresses(ctx, w)
 	if err != nil {
 		return err
 	}
-	var shown []string
+	shown := slices.Clone(w.ServerNames)
 	for _, a := range addresses {
 		shown = append(shown, a.ip.String())
 	}
@@ -36,8 +37,7 @@ func ApproveCertificate(ctx context.Context, w *step.Work) error {
 		if err != nil {
 			return err
 		}
-		fit, _ := kube.FilterRequests(pending, w.Target.Host, shown)
-		for _, request := range fit {
+		for _, request := range kube.FilterRequests(pending, w.Target.Host, shown).Valid {
 			request.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{
 				Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue,
 				Reason: "PawlApproved", Message: "It names only the node's own name and addresses.",
