@@ -16,8 +16,8 @@ import (
 
 const redrawEvery = 200 * time.Millisecond
 
-// Live shows a run on a terminal, as a row for each node. Faults, rejections and
-// what steps print are also written above the rows, where they stay.
+// Live shows a run on a terminal, as a row for each node. Faults, what steps print, and
+// rejections that need the operator are also written above the rows, where they stay.
 type Live struct {
 	screen *Screen
 	stop   chan struct{}

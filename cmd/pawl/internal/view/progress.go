@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/pawl/pawl/events"
@@ -58,6 +59,9 @@ func (p *Progress) show(e events.Event) {
 	case events.RunBlocked:
 		p.wait(e, data.Blockers)
 		return
+	case events.StepRejected:
+		p.reject(e, data)
+		return
 	case events.RunFinished, events.RunCompared:
 		return // the report follows, and the plan came before
 	}
@@ -70,6 +74,19 @@ func (p *Progress) show(e events.Event) {
 			p.line(e, e.NodeName, line)
 		}
 	}
+}
+
+// reject shows a rejection that needs the operator: to cure a node, approve a plan or resume. After any
+// other the run looks again and goes on, and says what it waits for if a gate stays shut.
+func (p *Progress) reject(e events.Event, rejected events.StepRejected) {
+	if !p.all && !slices.Contains([]events.Code{events.ContinueAfterUnhealthy, events.NotApproved, events.ClusterPaused}, rejected.Code) {
+		return
+	}
+	summary, causes := describe(e)
+	if len(causes) > 0 {
+		summary += " (" + causes[0] + ")"
+	}
+	p.line(e, e.NodeName, summary)
 }
 
 // wait shows the blockers that are new.
