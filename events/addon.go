@@ -54,6 +54,8 @@ type Inherited struct {
 	// From is that tool, and Helm reports whether it is a release.
 	From string `json:"from"`
 	Helm bool   `json:"helm,omitempty"`
+	// Images are those of its containers, each as NAME:TAG. A release has none.
+	Images []string `json:"images,omitempty"`
 }
 
 // NamesAddon reports whether a list of a run's options has an add-on.

@@ -2,6 +2,7 @@ package fitness
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -19,11 +20,15 @@ func UnkeptAddons(seen *events.ClusterObserved, inherited []events.Inherited, m 
 		}
 	}
 	for _, in := range inherited {
+		what := in.Name
+		if len(in.Images) > 0 {
+			what += " (" + strings.Join(in.Images, ", ") + ")"
+		}
 		_, applied := seen.Addon(in.Name)
 		if _, wanted := m.Addon(in.Name); !wanted {
-			warnings = append(warnings, fmt.Sprintf("%s installed %s: it runs on, and is yours to upgrade unless you list it under addons", in.From, in.Name))
+			warnings = append(warnings, fmt.Sprintf("%s installed %s: it runs on, and is yours to upgrade unless you list it under addons", in.From, what))
 		} else if !applied {
-			warnings = append(warnings, fmt.Sprintf("%s installed %s: pawl upgrades it from now on", in.From, in.Name))
+			warnings = append(warnings, fmt.Sprintf("%s installed %s: pawl upgrades it from now on", in.From, what))
 		}
 	}
 	return warnings

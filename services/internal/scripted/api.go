@@ -120,7 +120,7 @@ func (c *Cluster) apiServer() http.Handler {
 	// No other tool has installed anything.
 	for _, list := range []string{
 		"/apis/apps/v1/daemonsets", "/apis/apps/v1/deployments", "/apis/apps/v1/statefulsets", "/api/v1/secrets", "/api/v1/persistentvolumes",
-		"/apis/policy/v1/poddisruptionbudgets",
+		"/apis/batch/v1/cronjobs", "/apis/policy/v1/poddisruptionbudgets",
 		"/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
 	} {
 		route("GET "+list, func(*http.Request) (any, bool) { return metav1.PartialObjectMetadataList{}, true })
