@@ -141,6 +141,8 @@ func (h *Host) answer(ctx context.Context, r sshtest.Request) sshtest.Reply {
 		return sshtest.Reply{Stdout: "2: eth0 inet " + h.IP + "/24 scope global eth0\n"}
 	case "await-certificate":
 		return sshtest.Reply{}
+	case "modes":
+		return sshtest.Reply{} // its files have none
 	case "read":
 		return sshtest.Reply{Stdout: h.read(r.Vars["paths"])}
 	case "owner":

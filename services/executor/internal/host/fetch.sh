@@ -83,6 +83,7 @@ fetch_images() {
 
 fetch_rest() {
 	fetch_programs "$release" kubelet kubectl
+	fetch_companions "$release"
 	fetch_runtime "$release"
 	rm -rf "$home/pushed"
 	check_runtime "$release"

@@ -56,11 +56,11 @@ install_program() {
 	[[ ! -e /var/lib/pawl/prepared ]] || rm /var/lib/pawl/prepared # which was for another version
 	if [[ -f $1/$2.deb ]]; then
 		apt_get install -y --no-install-recommends --allow-change-held-packages --allow-downgrades "$1/$2.deb" ||
-			fail "apt-get could not install $2 ${version#v}" "correct what its output shows"
+			fail "apt-get could not install $2 for Kubernetes ${version#v}" "correct what its output shows"
 		apt-mark hold "$2" 8>&- 9>&-
 	elif [[ -f $1/$2.rpm ]]; then
 		dnf -y --disableexcludes=all --disableplugin=versionlock --setopt=localpkg_gpgcheck=1 install "$1/$2.rpm" 8>&- 9>&- ||
-			fail "dnf could not install $2 ${version#v}" "correct what its output shows"
+			fail "dnf could not install $2 for Kubernetes ${version#v}" "correct what its output shows"
 		# With no such plugin, it is the repository's exclude line that holds the package.
 		{ dnf -q versionlock delete "$2" || true; dnf -q versionlock add "$2" || true; } 2>/dev/null 8>&- 9>&-
 	else

@@ -34,6 +34,8 @@ var (
 	packagesLibrary string
 	//go:embed installed.sh
 	installedLibrary string
+	//go:embed companions.sh
+	companionsLibrary string
 	//go:embed needs.sh
 	needsLibrary string
 	//go:embed download.sh
@@ -58,7 +60,7 @@ var (
 // Job returns a job whose script can call the functions of the libraries above.
 func Job(ctx context.Context, w *step.Work, script string) (step.Job, error) {
 	job := step.Job{
-		Script: RuntimeLibrary + kernel.Library + kernelLibrary + packagesLibrary + stockLibrary() + downloadLibrary + containerdLibrary + releaseLibrary + trialLibrary + script,
+		Script: RuntimeLibrary + kernel.Library + kernelLibrary + packagesLibrary + stockLibrary() + downloadLibrary + containerdLibrary + releaseLibrary + companionsLibrary + trialLibrary + script,
 		Files: map[string][]byte{
 			"kubelet.service": kubeletUnit, "10-kubeadm.conf": kubeletDropIn, "containerd.service": containerdUnit, "10-pawl-limits.conf": limitsDropIn,
 		},

@@ -19,7 +19,7 @@ import (
 //go:embed kubeadm.sh
 var kubeadmLibrary string
 
-var library = host.SetupLibrary() + kubeadmLibrary
+var library = host.SetupLibrary() + modesLibrary + keepModesLibrary + kubeadmLibrary
 
 // These are the parts of kubeadm's v1beta4 configuration that pawl sets.
 type (

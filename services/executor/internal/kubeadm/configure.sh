@@ -17,6 +17,7 @@ if sets containerd && ! sha256sum --check --status "$home/containerd.sum"; then
 	retry "containerd's configuration has just been edited, and would be replaced" "run pawl plan"
 fi
 if sets etcd; then pull_release kubeadm; fi
+keep_modes
 save_configuration
 note_static_pods
 keep_proxy

@@ -77,6 +77,11 @@ func Join(ctx context.Context, w *step.Work) error {
 		return err
 	}
 
+	modes, err := modesToInherit(ctx, plane.Host)
+	if err != nil {
+		return err
+	}
+
 	if err := storeHostKeys(ctx, w, plane.API, *w.Target); err != nil {
 		return err
 	}
@@ -92,7 +97,7 @@ func Join(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	return w.Run(ctx, step.Job{Script: library + joinScript, Files: files, Vars: map[string]string{
-		"digest": w.Digest, "lineage": lineage(w), "cluster": w.ClusterMark(kube.CAHash(plane.Files[kube.CACert])),
+		"digest": w.Digest, "lineage": lineage(w), "modes": modes, "cluster": w.ClusterMark(kube.CAHash(plane.Files[kube.CACert])),
 	}})
 }
 

@@ -195,7 +195,7 @@ wipe() {
 	rm -f "$kubernetes"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf
 	release_all_files
 	[[ ! -f $home/copied ]] || xargs -d '\n' rm -f -- <"$home/copied"
-	rm -rf "$kubernetes/pawl" "$home"/{settings,static-pods,operation,undo,fetched,versions,copied,pushed,maintenance,updates}
+	rm -rf "$kubernetes/pawl" "$home"/{settings,static-pods,operation,undo,fetched,versions,copied,pushed,maintenance,updates,modes}
 	[[ ! -d /etc/cni/net.d ]] || find /etc/cni/net.d/ -maxdepth 1 -type f ! -name '*podman*' -delete
 	for dir in cni0 flannel.1 flannel-v6.1 flannel-wg flannel-wg-v6 kube-ipvs0; do
 		ip link delete "$dir" 2>/dev/null || true

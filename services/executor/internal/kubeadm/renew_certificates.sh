@@ -42,6 +42,7 @@ renew_kubelet() {
 	sync -d "${current%/*}"
 }
 
+keep_modes
 keep_certificates
 note_static_pods
 progress begun

@@ -8,7 +8,10 @@ if [[ ! -x $release/kubelet ]] || ! has_runtime "$release"; then
 	retry "the host has not fetched all that $version needs" "run pawl plan"
 fi
 operate upgrade-kubelet begun "${version#v}"
+keep_modes
 
+install_companion "$release" cri-tools
+install_companion "$release" kubernetes-cni
 install_program "$release" kubeadm
 mkdir -p "$files/patches"
 if [[ $plane == true ]]; then

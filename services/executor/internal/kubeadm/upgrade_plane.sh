@@ -41,6 +41,7 @@ wait_for 60 ask configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguratio
 	fail "kubeadm's stored configuration cannot be read" "see pawl status"
 stored=$(sed -n 's/^kubernetesVersion: //p' <<<"$answer")
 
+keep_modes
 keep_proxy
 place_files missing
 save_addon_edits
@@ -68,6 +69,7 @@ else
 fi
 upgrade_addons
 PATH=$system_path
+install_companion "$release" cri-tools
 install_program "$release" kubeadm
 install_program "$release" kubectl
 # kubeadm leaves alone an etcd that is newer than its own. Its settings are then still to do.
