@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/source"
@@ -26,12 +25,6 @@ type addon struct {
 	DisableTemplating bool                `key:"disableTemplating"`
 	Delete            bool                `key:"delete"`
 }
-
-// KubeOne does not apply a folder of such a name as it finds it. It takes it in
-// place of its own, and only if the manifest has that plugin or provider.
-var overridePattern = regexp.MustCompile(`^(cni-(canal|cilium|weavenet)|nodelocaldns(-cilium)?|` +
-	`ccm-(aws|azure|digitalocean|equinixmetal|gcp|hetzner|openstack|packet|vsphere)|` +
-	`csi-(aws-ebs|azuredisk|azurefile|digitalocean|external-snapshotter|gcp-compute-persistent|hetzner|kubevirt|nutanix|openstack-cinder|vmware-cloud-director|vsphere))$`)
 
 // addons keeps KubeOne's order: each subfolder, and then the files beside them.
 func (c *converter) addons() {
@@ -62,7 +55,7 @@ func (c *converter) addons() {
 		case a.Delete:
 			c.warn(at+".delete", "%s is not applied, and pawl deletes only with consent: pass --prune addon/%s if pawl applied it, and otherwise use kubectl", a.Name, c.addonName(a.Name))
 		case !slices.Contains(folders, a.Name):
-			c.warn(at, "%s has no folder under addons.path, and pawl has none of KubeOne's built-in add-ons. It keeps running where it is installed: to manage it, put its manifests in such a folder", a.Name)
+			c.warn(at, "%s has no folder under addons.path, and pawl has none of KubeOne's built-in add-ons. It keeps running where it is installed: %s", a.Name, copyAdvice)
 		}
 	}
 	for _, folder := range folders {
@@ -120,8 +113,11 @@ func (c *converter) addonFolder(folder string) {
 	metrics := c.in.Features.MetricsServer
 	switch {
 	case declared.Delete:
+	case overridePattern.MatchString(folder) && !c.pinned(folder):
+		c.warnUnpinned(folder)
 	case overridePattern.MatchString(folder):
-		c.warn("addons.path", "%s stands in for a part of KubeOne, which pawl leaves as it is: rename the folder to have pawl apply it", folder)
+		c.addAddon(folder, folder, declared)
+		c.checkBuiltin(folder, c.out.Addons[len(c.out.Addons)-1].Params)
 	case folder == "metrics-server" && metrics != nil && !metrics.Enable:
 		c.warn("addons.path", "%s is not applied, since features.metricsServer is off", folder)
 	default:
@@ -154,7 +150,7 @@ func (c *converter) addAddon(name, folder string, in addon) {
 }
 
 func (c *converter) params(in addon) map[string]string {
-	params := map[string]string{}
+	params := c.configParams(in.Name)
 	for _, layer := range []map[string]verbatim{c.in.Addons.GlobalParams, in.Params} {
 		for key, value := range layer {
 			params[key] = string(value)

@@ -29,13 +29,14 @@ func (c *converter) extras() {
 	if m := c.in.OperatingSystemManager; m != nil {
 		systems = m.Deploy
 	}
-	const asAddon, asWorkers = "to manage it, supply it as an add-on", "to have pawl manage workers, list them under staticWorkers"
-	extra("features.metricsServer", "metrics-server", f.MetricsServer == nil || f.MetricsServer.Enable, "deploy/examples has it as an add-on")
+	const asAddon, asWorkers = copyAdvice, "to have pawl manage workers, list them under staticWorkers"
+	extra("features.metricsServer", "metrics-server", (f.MetricsServer == nil || f.MetricsServer.Enable) && !c.keeps("metrics-server"), "deploy/examples has it as an add-on")
 	localDNS := f.NodeLocalDNS == nil && current || f.NodeLocalDNS != nil && f.NodeLocalDNS.Deploy
-	extra("features.nodeLocalDNS", "node-local DNS", localDNS, asAddon)
+	extra("features.nodeLocalDNS", "node-local DNS", localDNS && !c.keeps("nodelocaldns"), asAddon)
 	budget := cmp.Or(f.CoreDNS.DeployPodDisruptionBudget, &current)
-	extra("features.coreDNS.deployPodDisruptionBudget", "CoreDNS's disruption budget", *budget, asAddon)
-	extra("cloudProvider.disableBundledCSIDrivers", "the CSI driver", provider != "none" && !c.in.CloudProvider.DisableBundledCSIDrivers, asAddon)
+	extra("features.coreDNS.deployPodDisruptionBudget", "CoreDNS's disruption budget", *budget && c.folderText("coredns-pdb") == "", "to manage it, copy KubeOne's coredns-pdb under addons.path")
+	driverKept := c.keeps("csi-hetzner") || c.keeps("csi-openstack-cinder")
+	extra("cloudProvider.disableBundledCSIDrivers", "the CSI driver", provider != "none" && !c.in.CloudProvider.DisableBundledCSIDrivers && !driverKept, asAddon)
 	extra("machineController", "machine-controller", machines, asWorkers)
 	extra("operatingSystemManager", "operating-system-manager", systems, asWorkers)
 	if len(defaults) > 0 {

@@ -20,12 +20,13 @@ const publicKey = "AAAAC3NzaC1lZDI1NTE5AAAAIOPMwlW5SRyF0FVKP07mbUMqelM/hVplXMbAr
 //	gives TEXT   the manifest's JSON, with its secrets, gains TEXT
 //	warns        a new warning names the field or a section around it
 //	fails        an error does
+//	unmet        the result cannot be applied until something is added to it
 //	same         pawl does that anyway
 //
 // A line "with YAML" says what else the lines below it need.
 type fate struct{ with, path, value, verdict, text string }
 
-var fatePattern = regexp.MustCompile(`^(\S+) +(.+?) +(gives|warns|fails|same)(?: (.+))?$`)
+var fatePattern = regexp.MustCompile(`^(\S+) +(.+?) +(gives|warns|fails|unmet|same)(?: (.+))?$`)
 
 func fates(t *testing.T) (list []fate) {
 	data, err := os.ReadFile("testdata/fields.txt")
@@ -101,9 +102,12 @@ func TestEachFieldIsHonouredOrNamed(t *testing.T) {
 			result, after := f.outcome(t, true)
 			path := strings.ReplaceAll(f.path, "[]", "[0]")
 			messages, old := result.Warnings, without.Warnings
-			if f.verdict == "fails" {
+			switch f.verdict {
+			case "fails":
 				messages, old = result.Lost, without.Lost
-			} else {
+			case "unmet":
+				messages, old = result.Unmet, without.Unmet
+			default:
 				check(t, result.Err())
 			}
 			switch f.verdict {

@@ -33,6 +33,8 @@ type host struct {
 	Annotations           map[string]string `key:"annotations"`
 	Kubelet               kubeletLimits     `key:"kubelet"`
 
+	// group is one of pawl's, which only Terraform's output can name.
+	group string
 	// path is where it was written: its entry in the manifest, or its group in Terraform's output.
 	path      string
 	generated bool
@@ -129,6 +131,7 @@ func (c *converter) host(h host, path string) desired.Host {
 	out := desired.Host{
 		Address:     h.address(),
 		Name:        h.Hostname,
+		Group:       h.group,
 		Labels:      c.withoutRemovals(h.Labels, h.field("labels"), "label"),
 		Annotations: c.withoutRemovals(h.Annotations, h.field("annotations"), "annotate"),
 		SSH:         c.login(h),

@@ -42,6 +42,8 @@ type Result struct {
 	Secrets []Secret
 	// Agent is the SSH agent's socket, or env:VARIABLE, if it is not the usual one.
 	Agent string
+	// DottedName is the cluster's name in the input, if pawl has another for it.
+	DottedName string
 }
 
 // Err returns the reasons not to apply the result, as [desired.Problems].
@@ -107,7 +109,7 @@ func Convert(in Input) (*Result, error) {
 }
 
 func (c *converter) result() *Result {
-	return &Result{Lost: byLine(c.problems), Warnings: byLine(c.warnings), Secrets: c.secrets, Agent: c.agent}
+	return &Result{Lost: byLine(c.problems), Warnings: byLine(c.warnings), Secrets: c.secrets, Agent: c.agent, DottedName: unless(c.in.Name, c.out.Name)}
 }
 
 func (c *converter) read(root *yaml.Node) error {
@@ -123,10 +125,8 @@ func (c *converter) read(root *yaml.Node) error {
 }
 
 func (c *converter) identity() {
-	c.out.APIVersion, c.out.Kind, c.out.Name = "pawl/v1", "Cluster", strings.ReplaceAll(c.in.Name, ".", "-")
-	if c.out.Name != c.in.Name {
-		c.warn("name", "is read with dashes for its dots, since pawl's names have none. A running cluster keeps kubeadm's own name")
-	}
+	c.out.APIVersion, c.out.Kind = "pawl/v1", "Cluster"
+	c.rename()
 	if text := c.in.Versions.Kubernetes; text != "" {
 		if err := c.out.Kubernetes.UnmarshalText([]byte(text)); err != nil {
 			c.fail("versions.kubernetes", "%v", err)

@@ -106,6 +106,9 @@ func (c *converter) plugin() desired.CNI {
 	if len(named) > 1 {
 		c.fail(section, "names %s: a cluster has one network plugin", strings.Join(named, " and "))
 	}
+	if folder := c.pluginFolder(); folder != "" && c.keeps(folder) {
+		return desired.External // its add-on is the plugin, and reads these options
+	}
 	c.warnGiven(section, "stays as KubeOne set it: change it in the plugin's own configuration", "canal.mtu", "weaveNet.encrypted",
 		"cilium.kubeProxyReplacement", "cilium.enableHubble", "cilium.enableL2Announcements", "cilium.enableGatewayAPI", "cilium.enableLocalRedirectPolicy")
 	switch in := c.in.ClusterNetwork.CNI; {

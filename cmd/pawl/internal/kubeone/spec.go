@@ -38,13 +38,9 @@ type spec struct {
 		ContainerLogMaxSize  string `key:"containerLogMaxSize"`
 		ContainerLogMaxFiles int    `key:"containerLogMaxFiles"`
 	} `key:"loggingConfig"`
-	CloudProvider  cloudProvider  `key:"cloudProvider"`
-	ClusterNetwork clusterNetwork `key:"clusterNetwork"`
-	Proxy          struct {
-		HTTP    string `key:"http"`
-		HTTPS   string `key:"https"`
-		NoProxy string `key:"noProxy"`
-	} `key:"proxy"`
+	CloudProvider         cloudProvider    `key:"cloudProvider"`
+	ClusterNetwork        clusterNetwork   `key:"clusterNetwork"`
+	Proxy                 proxy            `key:"proxy"`
 	ContainerRuntime      containerRuntime `key:"containerRuntime"`
 	RegistryConfiguration struct {
 		OverwriteRegistry string `key:"overwriteRegistry"`

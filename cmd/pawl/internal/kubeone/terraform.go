@@ -16,6 +16,7 @@ const (
 	planesOutput  = "kubeone_hosts.value.control_plane"
 	workersOutput = "kubeone_static_workers.value"
 	poolsOutput   = "kubeone_workers.value"
+	proxyOutput   = "proxy.value"
 )
 
 // Terraform is what terraform output -json prints, or OpenTofu does.
@@ -38,6 +39,7 @@ type Terraform struct {
 	}
 	workers map[string]hostGroup
 	pools   map[string]object
+	proxy   proxy
 	report  *report
 }
 
@@ -69,6 +71,7 @@ func ReadTerraform(r io.Reader) (*Terraform, error) {
 	if !found {
 		return nil, errors.New("it has none of kubeone_api, kubeone_hosts, kubeone_static_workers and kubeone_workers: check the folder and workspace, and that they were applied")
 	}
+	t.readProxy(outputs["proxy"])
 	return t, asError(t.report.problems)
 }
 

@@ -10,6 +10,7 @@ import (
 )
 
 // A hostGroup is like hosts in Terraform's output. Its lists go together by index.
+// Taints and Group are pawl's own, and are for all of its hosts.
 type hostGroup struct {
 	PublicAddress         []string          `key:"public_address"`
 	PrivateAddress        []string          `key:"private_address"`
@@ -29,6 +30,8 @@ type hostGroup struct {
 	BastionPrivateKeyFile string            `key:"bastion_private_key_file"`
 	Labels                map[string]string `key:"labels"`
 	Annotations           map[string]string `key:"annotations"`
+	Taints                []taint           `key:"taints"`
+	Group                 string            `key:"group"`
 	Kubelet               struct {
 		SystemReserved              string           `key:"system_reserved"`
 		KubeReserved                string           `key:"kube_reserved"`
@@ -65,6 +68,8 @@ func (c *converter) mergeTerraform(t *Terraform) {
 		c.prefer(apiOutput+".apiserver_alternative_names", strings.Join(names, ", "), "apiEndpoint.alternativeNames", strings.Join(in.APIEndpoint.AlternativeNames, ", "))
 		in.APIEndpoint.AlternativeNames = names
 	}
+
+	c.mergeProxy(t.proxy)
 
 	if name := planes.CloudProvider; name != "" && !slices.Contains(providers, name) {
 		c.fail(planesOutput+".cloud_provider", "must be one of %s", strings.Join(providers, ", "))
@@ -109,7 +114,7 @@ func (c *converter) terraformPlanes(t *Terraform) []host {
 		if !led && (in.LeaderIP == h.PublicAddress || in.LeaderIP == h.PrivateAddress) {
 			h.IsLeader, led = true, true
 		}
-		if in.Untaint {
+		if in.Untaint && h.Taints == nil {
 			h.Taints = []taint{}
 		}
 	}
@@ -180,7 +185,9 @@ func (c *converter) expand(g hostGroup, path string) []host {
 			BastionPrivateKeyFile: g.BastionPrivateKeyFile,
 			Labels:                g.Labels,
 			Annotations:           g.Annotations,
+			Taints:                g.Taints,
 			Kubelet:               limits,
+			group:                 g.Group,
 			path:                  path,
 			generated:             true,
 		}

@@ -1,6 +1,7 @@
 package kubeone
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -22,9 +23,13 @@ func AddTerraform(in Input) (*Result, error) {
 		pods, _ := network["pods"].(string)
 		c.in.ClusterNetwork.IPFamily = familyOf(pods)
 	}
+	c.in.Proxy = writtenProxy(root)
 	c.mergeTerraform(in.Terraform)
 	c.hosts()
 	limits := c.sharedLimits()
+	if in.Terraform.proxy != (proxy{}) {
+		c.proxy()
+	}
 
 	if planes, _ := written["controlPlane"].([]any); len(planes) > 0 && len(c.out.ControlPlane) > 0 {
 		c.fail("controlPlane", "Terraform's kubeone_hosts also lists control planes: remove one of the two")
@@ -41,8 +46,8 @@ func AddTerraform(in Input) (*Result, error) {
 	if len(c.out.Workers) > 0 {
 		c.put(root, c.out.Workers, "workers")
 	}
-	if name := c.in.Name; name != "" {
-		c.put(root, name, "name")
+	if c.rename(); c.out.Name != "" {
+		c.put(root, c.out.Name, "name")
 	}
 	if host := c.in.APIEndpoint.Host; host != "" {
 		c.put(root, host, "endpoint", "host")
@@ -50,6 +55,7 @@ func AddTerraform(in Input) (*Result, error) {
 	if names := c.in.APIEndpoint.AlternativeNames; len(names) > 0 {
 		c.put(root, names, "endpoint", "alternativeNames")
 	}
+	c.putProxy(root)
 	for _, key := range slices.Sorted(maps.Keys(limits)) {
 		c.put(root, limits[key], "kubelet", key)
 	}
@@ -69,6 +75,37 @@ func AddTerraform(in Input) (*Result, error) {
 	result := c.result()
 	result.Cluster, result.Plain = cluster, cluster
 	return result, nil
+}
+
+// writtenProxy returns a pawl/v1 manifest's proxy in KubeOne's form. Decode says what is wrong with it.
+func writtenProxy(root *yaml.Node) proxy {
+	section := cmp.Or(lookup(root, "proxy"), new(yaml.Node))
+	text := func(key string) string {
+		n := lookup(section, key)
+		if n == nil || isNull(n) {
+			return ""
+		}
+		var entries []string
+		for _, entry := range n.Content {
+			entries = append(entries, entry.Value)
+		}
+		return cmp.Or(strings.Join(entries, ","), n.Value)
+	}
+	return proxy{text("http"), text("https"), text("noProxy")}
+}
+
+// putProxy sets those of the proxy's fields that came from Terraform.
+func (c *converter) putProxy(root *yaml.Node) {
+	p := c.out.Proxy
+	if c.moved["proxy.http"] != "" {
+		c.put(root, p.HTTP, "proxy", "http")
+	}
+	if c.moved["proxy.https"] != "" {
+		c.put(root, p.HTTPS, "proxy", "https")
+	}
+	if c.moved["proxy.noProxy"] != "" && len(p.NoProxy) > 0 {
+		c.put(root, p.NoProxy, "proxy", "noProxy")
+	}
 }
 
 // familyOf returns the ipFamily that a pawl/v1 range amounts to.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pawl/pawl/events/desired"
 )
@@ -49,6 +50,8 @@ func (c *converter) validate() (*desired.Cluster, desired.Problems) {
 			p.Message = "is missing: set it, or pass -t with Terraform output that has cluster_name"
 		case p.Path == "kubernetes" && c.out.Kubernetes.IsZero():
 			p.Message = "is missing: name an exact release, such as " + desired.NewestRelease().Version.String()
+		case strings.HasSuffix(p.Path, "].group"):
+			p.Message = "names a group, and a KubeOne manifest has none: run pawl convert without -t, and add groups to what it prints"
 		case p.Path == "controlPlane" && len(c.out.ControlPlane) == 0:
 			p.Message = "is missing: list the hosts, or pass -t with Terraform output that has kubeone_hosts"
 		}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,6 +19,8 @@ type Manifest struct {
 	// Text is what is sent. It is JSON, since the file may be in an encoding that an
 	// event cannot carry. It names add-ons by digest alone, since their values may be secret.
 	Text string
+	// KubeconfigFile is where scripts expect the administrator's kubeconfig.
+	KubeconfigFile string
 
 	packOptions pack.Options
 	// bundles are the files that the digests name, once the add-ons are packed.
@@ -36,9 +39,10 @@ func (l *Loader) Load(ctx context.Context, served bool) (*Manifest, error) {
 		return nil, l.invalid(err)
 	}
 	m := &Manifest{
-		Cluster:     result.Cluster,
-		Warnings:    append(result.Warnings.Lines(), result.Cluster.Warnings()...),
-		packOptions: pack.Options{Dir: filepath.Dir(l.Name()), Getenv: l.Getenv},
+		Cluster:        result.Cluster,
+		KubeconfigFile: cmp.Or(result.DottedName, result.Cluster.Name) + "-kubeconfig",
+		Warnings:       append(result.Warnings.Lines(), result.Cluster.Warnings()...),
+		packOptions:    pack.Options{Dir: filepath.Dir(l.Name()), Getenv: l.Getenv},
 	}
 	if cache, err := os.UserCacheDir(); err == nil {
 		m.packOptions.CacheDir = filepath.Join(cache, "pawl", "charts")

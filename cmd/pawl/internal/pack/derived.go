@@ -18,6 +18,7 @@ func (r *renderer) derivedIn(objects []*unstructured.Unstructured, source []byte
 	}
 	other := renderer{data: r.data, functions: r.functions}
 	other.data.Params, other.data.Credentials = r.withStandIns(r.data.Params), r.withStandIns(r.data.Credentials)
+	other.data.InternalImages = &pinnedImages{params: other.data.Params}
 	// If the template takes no stand-in, only what it has word for word is known to be harmless.
 	text, _ := other.render("", source)
 	others, _ := bundle.Objects(text)

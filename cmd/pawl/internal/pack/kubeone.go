@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -18,11 +19,12 @@ var credentials = strings.Fields(`
 	VCD_URL VCD_ORG VCD_VDC VCD_USER VCD_PASSWORD VCD_API_TOKEN
 	VSPHERE_SERVER VSPHERE_USER VSPHERE_PASSWORD`)
 
-// config is the part of KubeOne's .Config that a pawl manifest can answer for.
+// config is the part of KubeOne's .Config that a pawl manifest and an add-on's params can answer for.
 type config struct {
 	Name           string
 	Versions       struct{ Kubernetes string }
 	APIEndpoint    apiEndpoint
+	CloudProvider  cloudProvider
 	ClusterNetwork clusterNetwork
 	Proxy          struct{ HTTP, HTTPS, NoProxy string }
 }
@@ -46,15 +48,20 @@ type clusterNetwork struct {
 	ServiceSubnet, ServiceSubnetIPv6 string
 	ServiceDomainName                string
 	HasIPv4, HasIPv6                 bool
+	NodeCIDRMaskSizeIPv4             int
+	NodeCIDRMaskSizeIPv6             int
+	CNI                              networkPlugin
 }
 
-func configOf(c *desired.Cluster) config {
-	network := clusterNetwork{ServiceDomainName: c.Network.DNSDomain()}
+func configOf(c *desired.Cluster, params map[string]string) config {
+	network := clusterNetwork{ServiceDomainName: c.Network.DNSDomain(), CNI: networkPlugin{params}}
+	network.NodeCIDRMaskSizeIPv4, network.NodeCIDRMaskSizeIPv6 = nodeMask(c, "ipv4", 24), nodeMask(c, "ipv6", 64)
 	network.PodSubnet, network.PodSubnetIPv6 = byFamily(c.Network.Pods)
 	network.ServiceSubnet, network.ServiceSubnetIPv6 = byFamily(c.Network.Services)
 	network.HasIPv4, network.HasIPv6 = network.PodSubnet != "", network.PodSubnetIPv6 != ""
 
-	cfg := config{Name: c.Name, APIEndpoint: apiEndpoint{c.Endpoint.Port, c.Endpoint.AlternativeNames, c.Endpoint.Host}, ClusterNetwork: network}
+	cfg := config{Name: cmp.Or(params[NameParam], c.Name), APIEndpoint: apiEndpoint{c.Endpoint.Port, c.Endpoint.AlternativeNames, c.Endpoint.Host}, ClusterNetwork: network}
+	cfg.CloudProvider.CloudProviderName = cmp.Or(params[ProviderParam], c.Cloud.Provider(), "none")
 	cfg.Versions.Kubernetes = c.Kubernetes.String()
 	if c.Proxy.HTTP+c.Proxy.HTTPS != "" {
 		direct := []string{"127.0.0.1/8", "localhost", network.ServiceDomainName, c.Network.Pods, c.Network.Services}

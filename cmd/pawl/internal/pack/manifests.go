@@ -54,7 +54,7 @@ func (p packer) manifests(a desired.Addon) (b bundle.Bundle, _ error) {
 		b.Objects, b.Hidden = append(b.Objects, objects...), append(b.Hidden, secrets...)
 	}
 	b.Hidden = bundle.WorthHiding(b.Hidden)
-	return b, nil
+	return b, r.data.InternalImages.err()
 }
 
 // manifestFiles returns the file at path, or a folder's manifests by name. Like

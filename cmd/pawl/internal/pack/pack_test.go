@@ -136,7 +136,7 @@ func TestMistakesInTemplatesAreLocated(t *testing.T) {
 	for line, want := range map[string]string{
 		`{{ env "HOME" }}`:                            `f.yaml:5: function "env" not defined`,
 		`{{ genCA "a" 1 }}`:                           `f.yaml:5: function "genCA" not defined`,
-		`{{ .InternalImages.Get "x" }}`:               "f.yaml:5:18: at <.InternalImages.Get>: pawl gives templates no InternalImages: write the value in",
+		`{{ .CustomCredentials.X }}`:                  "at <.CustomCredentials.X>: pawl gives templates no CustomCredentials: write the value in",
 		`{{ required "give x" .Params.x }}`:           "give x",
 		`{{ fail .Params.secret }}`:                   "[redacted]",
 		`x: {{ .Params.x }}`:                          "f.yaml, as rendered: line 5 uses a param or credential that is not set",

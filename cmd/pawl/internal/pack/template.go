@@ -29,13 +29,17 @@ type renderer struct {
 }
 
 type templateData struct {
-	Params, Credentials map[string]string
-	Config              config
+	Params, Credentials   map[string]string
+	Config                config
+	InternalImages        *pinnedImages
+	Resources             resources
+	DeployCSIAddon        bool
+	CalicoIptablesBackend string
 }
 
 func (p packer) renderer(params map[string]string) (*renderer, error) {
 	r := &renderer{
-		data:      templateData{Params: map[string]string{}, Credentials: map[string]string{}, Config: configOf(p.cluster)},
+		data:      templateData{Params: map[string]string{}, Credentials: map[string]string{}, Resources: resourcesOf(p.cluster), CalicoIptablesBackend: "Auto"},
 		functions: functions(p.cluster),
 	}
 	for _, key := range slices.Sorted(maps.Keys(params)) {
@@ -49,6 +53,10 @@ func (p packer) renderer(params map[string]string) (*renderer, error) {
 		}
 		r.data.Params[key] = value
 	}
+	all := maps.Clone(r.data.Params)
+	maps.DeleteFunc(r.data.Params, func(key, _ string) bool { return strings.HasPrefix(key, ConfigParam) })
+	r.data.Config, r.data.InternalImages = configOf(p.cluster, all), &pinnedImages{params: all}
+	r.data.DeployCSIAddon = r.data.Config.CloudProvider.hasCSIDriver()
 	for _, name := range credentials {
 		if value := p.secret(name); value != "" {
 			r.data.Credentials[name], r.secrets = value, append(r.secrets, value)
@@ -72,6 +80,7 @@ func (p packer) secret(name string) string {
 const noValue = "<no value>"
 
 var (
+	certificates    = regexp.MustCompile(`can't evaluate field Certificates in type .*`)
 	unknownField    = regexp.MustCompile(`can't evaluate field (\w+) in type .*`)
 	unknownFunction = regexp.MustCompile(`function "\w+" not defined`)
 )
@@ -83,8 +92,9 @@ func (r *renderer) render(path string, source []byte) ([]byte, error) {
 		err = tmpl.Execute(&text, r.data)
 	}
 	if err != nil {
-		const advice = ": write the value in, as an image's whole name for InternalImages; or, if the file is no template, set verbatim (in a KubeOne manifest, disableTemplating)"
+		const advice = ": write the value in; or, if the file is no template, set verbatim (in a KubeOne manifest, disableTemplating)"
 		message := strings.Replace(strings.TrimPrefix(err.Error(), "template: "), fmt.Sprintf("executing %q ", path), "", 1)
+		message = certificates.ReplaceAllString(message, "pawl signs no certificates for add-ons: take this file out of the folder, and the cluster keeps what KubeOne made of it")
 		message = unknownField.ReplaceAllString(message, "pawl gives templates no $1"+advice)
 		message = unknownFunction.ReplaceAllString(message, "$0"+advice)
 		return nil, errors.New(bundle.Hider(bundle.WorthHiding(slices.Clone(r.secrets))).Replace(message))

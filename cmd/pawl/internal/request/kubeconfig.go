@@ -28,7 +28,7 @@ func KubeconfigFlag(flags *pflag.FlagSet) *KubeconfigFile {
 }
 
 func (k *KubeconfigFile) path(m *manifest.Manifest) string {
-	return cmp.Or(k.file, m.Name+"-kubeconfig")
+	return cmp.Or(k.file, m.KubeconfigFile)
 }
 
 // wanted reports whether there is one to write. A provider hands out the credentials itself.
