@@ -19,8 +19,9 @@ type certsReport struct {
 
 func (a *app) certsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "certs",
-		Short: "Show when each node's certificates expire, or renew them",
+		Use:     "certs",
+		Aliases: []string{"certificates"},
+		Short:   "Show when each node's certificates expire, or renew them",
 		Long: `Certs probes the hosts and shows when each certificate expires: in its file, or
 as its program serves it if that is sooner. It needs SSH, and no API.`,
 		Example: "  pawl certs -m prod.yaml\n  pawl certs renew -m prod.yaml",

@@ -96,6 +96,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
 	}
 	root.AddCommand(a.versionCommand())
 	kubeone.AcceptFlags(root, &a.Verbose)
+	kubeone.AcceptCommands(root)
 	a.addCompletion(root)
 	return root
 }
@@ -115,7 +116,7 @@ func (a *app) checkFlags(cmd *cobra.Command, _ []string) error {
 	if given("timeout") {
 		a.runner.GateTimeout = a.runner.Timeout
 	}
-	a.cluster = strings.ToLower(strings.TrimSpace(a.cluster))
+	a.cluster = kubeone.ClusterName(strings.ToLower(strings.TrimSpace(a.cluster)))
 	switch {
 	case given("nats") && a.store.Server.URL == "":
 		return exit.BadInput("--nats must be a URL, such as tls://nats.example.com:4222")

@@ -10,7 +10,7 @@ import (
 func TestEveryCommandHasAnExample(t *testing.T) {
 	var walk func(*cobra.Command)
 	walk = func(cmd *cobra.Command) {
-		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
+		if !cmd.Hidden && !strings.Contains(cmd.Example, cmd.CommandPath()) {
 			t.Errorf("%s has no example of itself: %q", cmd.CommandPath(), cmd.Example)
 		}
 		for _, sub := range cmd.Commands() {
