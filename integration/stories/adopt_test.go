@@ -62,7 +62,7 @@ spec:
 )
 
 // buildByHand makes a cluster of cp1, from binaries, and w1, from packages that are held.
-func (s story) buildByHand() {
+func (s story) buildByHand(name string) {
 	s.Helper()
 	const ignore = " --ignore-preflight-errors=" + lab.IgnoredPreflightErrors
 	for _, host := range []string{"cp1", "w1"} {
@@ -75,7 +75,7 @@ func (s story) buildByHand() {
 		echo 'deb [trusted=yes] %s/core:/stable:/v1.33/deb/ /' >/etc/apt/sources.list.d/kubernetes.list
 		apt-get update; apt-get install -y kubeadm kubelet; apt-mark hold kubeadm kubelet`, lab.Mirror)
 
-	s.put("cp1", "kubeadm.yaml", handMadeConfig)
+	s.put("cp1", "kubeadm.yaml", strings.Replace(handMadeConfig, "clusterName: lab", "clusterName: "+name, 1))
 	s.put("cp1", "/etc/kubernetes/keys/config.yaml", handMadeKeys)
 	s.put("cp1", "network.yaml", handMadeNetwork)
 	s.on("cp1", "kubeadm init --config kubeadm.yaml"+ignore+" && "+admin+"apply -f network.yaml")
@@ -99,7 +99,7 @@ func (s story) revise(change func(*desired.Cluster)) {
 
 func TestAdopt(t *testing.T) {
 	s := begin(t, lab.Options{Planes: 2, Workers: 1, Versions: []string{handMadeVersion, adoptedVersion}})
-	s.buildByHand()
+	s.buildByHand(lab.ClusterName)
 	running := func() string { return s.on("cp1", processes) + s.on("w1", processes) }
 	before := running()
 
