@@ -26,6 +26,9 @@ type CloudRequested struct {
 	Known []string `json:"known,omitempty"`
 	// Destroying reports whether the network and the load balancer may be gone already.
 	Destroying bool `json:"destroying,omitempty"`
+	// Pools asks which servers are not as these say, and Infrastructure for [CloudObserved.Infrastructure].
+	Pools          []PoolSpec `json:"pools,omitempty"`
+	Infrastructure bool       `json:"infrastructure,omitempty"`
 	// Drains asks a provider that runs the cluster for [Managed.EmptyDirs].
 	Drains *DrainSurvey `json:"drains,omitempty"`
 }
@@ -58,6 +61,10 @@ type CloudObserved struct {
 	Balancer  *Balancer         `json:"balancer,omitempty"`
 	// Missing says which of them is gone, if the request allowed for that.
 	Missing string `json:"missing,omitempty"`
+	// Infrastructure answers a request for that.
+	Infrastructure Infrastructure `json:"infrastructure,omitzero"`
+	// Leftovers are those that a reset has marked as the cluster's, if it is being destroyed.
+	Leftovers []Leftover `json:"leftovers,omitempty"`
 	// Controller changes with the credentials and settings that the service would
 	// give the cloud controller. It is too short to test a guess at them against.
 	Controller string `json:"controller,omitempty"`
@@ -99,6 +106,8 @@ type Server struct {
 	Node string `json:"node,omitempty"`
 	// Role is what it was created for, if the cluster owns it.
 	Role Role `json:"role,omitempty"`
+	// Outdated names the type or image that it has in the place of its pool's.
+	Outdated string `json:"outdated,omitempty"`
 }
 
 // ServerStatus is what a server is doing.
@@ -197,6 +206,10 @@ type Order struct {
 	// Add and Remove change the balancer's members. All others are left alone.
 	Add    []Backend `json:"add,omitempty"`
 	Remove []Backend `json:"remove,omitempty"`
+	// Leftovers are those to mark, or to delete.
+	Leftovers []Leftover `json:"leftovers,omitempty"`
+	// Hosts are the ids of the servers that have been reset and stay. A volume to delete is detached from these only.
+	Hosts []string `json:"hosts,omitempty"`
 }
 
 // Type implements [Data].

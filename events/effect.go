@@ -25,6 +25,8 @@ const (
 	Joins         Effect = "joins"
 	AddsMember    Effect = "adds-member"
 	CreatesServer Effect = "creates-server"
+	SetsUpCloud   Effect = "sets-up-cloud" // it makes or mends what the servers have around them
+	MarksCloud    Effect = "marks-cloud"   // it labels what others have made there
 )
 
 // What a step does to a node that is in service.
@@ -69,14 +71,15 @@ const (
 
 // What a step destroys.
 const (
-	Retires       Effect = "retires" // it is part of taking its node out for good
-	Undoes        Effect = "undoes"  // it acts only on a host that is blank, or marked as unfinished
-	Wipes         Effect = "wipes"
-	SetsAside     Effect = "sets-aside" // it stops a node for good, and keeps its data
-	RemovesMember Effect = "removes-member"
-	DeletesNode   Effect = "deletes-node"
-	DeletesServer Effect = "deletes-server"
-	DeletesAddon  Effect = "deletes-addon"
+	Retires        Effect = "retires" // it is part of taking its node out for good
+	Undoes         Effect = "undoes"  // it acts only on a host that is blank, or marked as unfinished
+	Wipes          Effect = "wipes"
+	SetsAside      Effect = "sets-aside" // it stops a node for good, and keeps its data
+	RemovesMember  Effect = "removes-member"
+	DeletesNode    Effect = "deletes-node"
+	DeletesServer  Effect = "deletes-server"
+	DeletesAddon   Effect = "deletes-addon"
+	TearsDownCloud Effect = "tears-down-cloud" // it deletes what the servers had around them
 )
 
 // Effects are all that one step may do.

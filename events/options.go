@@ -15,7 +15,8 @@ type Options struct {
 	Prune []string `json:"prune,omitempty"`
 	// Replace consents to the removal of nodes, and to their hosts' new SSH keys.
 	// One that the manifest still lists is joined again. For an add-on, it consents
-	// to new values and a new chart for a Helm release that someone else has set.
+	// to new values and a new chart for a Helm release that someone else has set. For a pool,
+	// it consents to a new server in the place of each that has another type or image.
 	Replace []string `json:"replace,omitempty"`
 	// Only narrows the work, but not the gates, to nodes, [OnlyRepair] or [OnlyControlPlane].
 	Only []string `json:"only,omitempty"`
@@ -36,6 +37,8 @@ type Options struct {
 	Keys        Keys `json:"keys,omitempty"`
 	Until       Pass `json:"until,omitempty"`
 	RestartPods bool `json:"restartPods,omitempty"`
+	// Remove lets a reset delete what the cluster's controllers have made of these kinds.
+	Remove []LeftoverKind `json:"remove,omitempty"`
 }
 
 // NoSuch begins what a blocker saw if a consent names something that is not there. The name ends it, in quotes.

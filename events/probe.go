@@ -43,6 +43,8 @@ type ProbeRequested struct {
 	// Endpoint is the API's host:port, and CA the cluster's identity if known.
 	Endpoint string `json:"endpoint"`
 	CA       string `json:"ca,omitempty"`
+	// Leftovers asks for the cluster's load balancers and volumes.
+	Leftovers bool `json:"leftovers,omitempty"`
 	// Virtual asks each control plane about the endpoint's address.
 	Virtual bool `json:"virtual,omitempty"`
 	// Peer is a control plane's private address. A host that would take a public
@@ -361,6 +363,8 @@ type ClusterObserved struct {
 	// NotReady names the Nodes that are not Ready, and Cordoned those that have pawl's cordon, each in order.
 	NotReady []string `json:"notReady,omitempty"`
 	Cordoned []string `json:"cordoned,omitempty"`
+	// Leftovers answers a request for those.
+	Leftovers []Leftover `json:"leftovers,omitempty"`
 	// Maintenance has the marks of the Nodes that are in it.
 	Maintenance []Maintenance `json:"maintenance,omitempty"`
 	// NodeCount is how many there are in all, so that the loss of one shows.

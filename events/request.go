@@ -95,10 +95,16 @@ func (o Options) check(goal Goal, manifest *desired.Cluster) string {
 		return "a reset is of the whole cluster, and takes no options"
 	case manifest.Cloud.Managed() && (goal != GoalApply || removes):
 		return "pawl only updates a cluster that its provider runs: it never resets, reboots, prunes or replaces there, and has no way to its etcd or keys"
+	case len(o.Only) > 0 && slices.ContainsFunc(o.Replace, func(name string) bool { return strings.HasPrefix(name, PoolPrefix) }):
+		return "a pool is replaced as a whole: to take some of its servers only, name those in --replace"
 	case goal != GoalApply && removes:
 		return "a " + string(goal) + " removes no node"
 	case (goal == GoalMaintain || goal == GoalEndMaintenance) && (len(o.Only) == 0 || slices.Contains(o.Only, OnlyRepair) || slices.Contains(o.Only, OnlyControlPlane)):
 		return "maintenance is of the nodes that are named"
+	case o.Remove != nil && (goal != GoalReset || manifest.Cloud.Provider() == ""):
+		return "only the reset of a cluster whose manifest has a cloud section removes load balancers and volumes: elsewhere, delete their Services and claims with kubectl first"
+	case slices.ContainsFunc(o.Remove, func(k LeftoverKind) bool { return k != LoadBalancers && k != Volumes }):
+		return "a reset can remove the kinds load-balancer and volume"
 	case goal == GoalMaintain && strings.TrimSpace(o.Reason) == "":
 		return "maintenance needs a reason"
 	case goal == GoalBackup && o.Backup == nil && manifest.Backup == nil:

@@ -80,6 +80,9 @@ const (
 	Identify          Step = "identify"
 
 	// A cloud's service does these, and the drain and uncordon of a managed worker.
+	SetUpCloud    Step = "set-up-cloud"
+	MarkLeftovers Step = "mark-leftovers"
+	TearDownCloud Step = "tear-down-cloud"
 	CreateServer  Step = "create-server"
 	DeleteServer  Step = "delete-server"
 	SetMembers    Step = "set-members"

@@ -70,6 +70,10 @@ func (p *Preview) noteImpact(st *facts.Step, node string) {
 		impact.Removed = append(impact.Removed, node)
 	case does(events.DeletesServer):
 		impact.AtRisk = append(impact.AtRisk, "the server of "+node+", which is deleted")
+	case does(events.TearsDownCloud):
+		for _, l := range st.Order.Leftovers {
+			impact.AtRisk = append(impact.AtRisk, l.String()+", which is deleted")
+		}
 	case does(events.Wipes) && !does(events.Undoes):
 		impact.AtRisk = append(impact.AtRisk, "what Kubernetes keeps on "+node+", which is wiped")
 	case does(events.DeletesAddon):

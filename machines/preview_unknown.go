@@ -68,6 +68,9 @@ func (p *Preview) noteUnseen() {
 	if s.Applying() && s.Manifest.Cloud.External() && s.CloudFault() != nil {
 		p.expect(events.Any, "the cloud does not answer, so its server is unknown", events.Identify)
 	}
+	if s.Applying() && s.Manifest.Cloud.Create != nil && s.CloudFault() != nil {
+		p.expect("", "the cloud does not answer, so what is around the servers is unknown", events.SetUpCloud)
+	}
 	for _, n := range append(facts.Filter(s.Nodes, func(n *facts.Node) bool { return n.Lost }), s.InScope()...) {
 		if n.Turn.Operation == events.Configure && s.Paused != nil && s.Applying() && s.Concerns(n) {
 			p.expect(n.Name(), "it may need a roll-back after the pause, and its settings show only then", events.Configure)

@@ -16,6 +16,8 @@ type Cloud struct {
 	Controller CloudController `json:"controller,omitempty" jsonschema:"enum=none,enum=install,enum=existing,default=none"`
 	// ControllerImage replaces the image of the controller that pawl installs.
 	ControllerImage string `json:"controllerImage,omitempty"`
+	// Create has pawl make the network, firewall, load balancer and key that the provider's section does not name.
+	Create *Create `json:"create,omitempty"`
 	// Hetzner is the settings of a Hetzner Cloud project.
 	Hetzner *Hetzner `json:"hetzner,omitempty"`
 	// OpenStack is the settings of an OpenStack project.
@@ -75,7 +77,7 @@ func (c Cloud) Managed() bool {
 // HasBalancer reports whether the cloud has the API's load balancer, whose members pawl keeps.
 func (c Cloud) HasBalancer() bool {
 	p := c.providers()[c.Provider()]
-	return p != nil && p.balancer() != ""
+	return p != nil && (p.balancer() != "" || c.Create.balances())
 }
 
 // External reports whether kubelets wait for a cloud controller manager.
@@ -111,7 +113,7 @@ func (c *Cluster) checkCloud(r *report) {
 	if cloud.ControllerImage != "" && (cloud.Controller != InstallController || !imagePattern.MatchString(cloud.ControllerImage)) {
 		r.add("cloud.controllerImage", "must name an image, and goes with controller: install")
 	}
-	needsID, validID := cloud.ID != "" || len(c.Pools) > 0, len(cloud.ID) >= 8 && isDNSLabel(cloud.ID)
+	needsID, validID := cloud.ID != "" || len(c.Pools) > 0 || cloud.Create != nil, len(cloud.ID) >= 8 && isDNSLabel(cloud.ID)
 	if needsID && !validID {
 		r.add("cloud.id", "must be 8 to 63 letters, digits and dashes that no other cluster has: run uuidgen, and keep the result for good")
 	}
@@ -133,7 +135,7 @@ func (c *Cluster) checkCloud(r *report) {
 func (c *Cluster) checkManaged(r *report) {
 	bare := Cluster{Name: c.Name, Kubernetes: c.Kubernetes}
 	bare.Cloud = c.Cloud
-	bare.Cloud.ID, bare.Cloud.Controller = "", ""
+	bare.Cloud.ID, bare.Cloud.Controller, bare.Cloud.Create = "", "", nil
 	bare.Rollout = Rollout{MaxUnavailable: c.Rollout.MaxUnavailable, DrainTimeout: c.Rollout.DrainTimeout, DeleteEmptyDirData: c.Rollout.DeleteEmptyDirData}
 	bare.setDefaults()
 	told := map[string]bool{}

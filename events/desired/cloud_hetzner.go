@@ -15,16 +15,24 @@ type Hetzner struct {
 	LoadBalancer string `json:"loadBalancer,omitempty"`
 	// SSHKeys are installed for root on new servers.
 	SSHKeys []string `json:"sshKeys,omitempty"`
+	// Location is where load balancers are made: those of Services, and with create the API's. There it is by default the pools' first zone.
+	Location string `json:"location,omitempty"`
 }
 
 func (*Hetzner) managed() bool      { return false }
 func (h *Hetzner) balancer() string { return h.LoadBalancer }
 
 func (h *Hetzner) validate(r *report, path string, c *Cluster) {
-	if len(c.Pools) > 0 && len(h.SSHKeys) == 0 {
-		r.add(path+".sshKeys", "pools need at least one of the project's SSH keys")
+	create := c.Cloud.Create
+	if create.check(r, c, h.Network != "", len(h.SSHKeys) > 0); len(c.Pools) > 0 && len(h.SSHKeys) == 0 && create == nil {
+		r.add(path+".sshKeys", "pools need at least one of the project's SSH keys, or cloud.create")
 	}
-	if h.Network != "" || c.Cloud.Controller != InstallController {
+	for i, p := range c.Pools {
+		if p.BootVolume != 0 || p.FloatingIP {
+			r.add(index("pools", i), "bootVolume and floatingIP are for OpenStack: a Hetzner server has its own disk and address")
+		}
+	}
+	if h.Network != "" || create != nil || c.Cloud.Controller != InstallController {
 		return
 	}
 	for hostPath, host := range c.eachHost {

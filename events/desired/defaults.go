@@ -31,6 +31,7 @@ func (c *Cluster) setDefaults() {
 	c.Rollout.AfterDrain.setDefaults()
 	c.Rollout.AfterHealthy.setDefaults()
 	c.Remediation.setDefaults()
+	c.setCreateDefaults()
 	c.Audit.setDefaults()
 	for _, volumes := range [][]Volume{c.APIServer.ExtraVolumes, c.ControllerManager.ExtraVolumes, c.Scheduler.ExtraVolumes} {
 		for i := range volumes {

@@ -1,7 +1,6 @@
 package desired
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 )
@@ -10,7 +9,8 @@ const (
 	// maxServers keeps all that a cloud says of a cluster within one event.
 	maxServers = 1000
 	// maxUserData is Hetzner's limit, which is the lowest.
-	maxUserData = 32 << 10
+	maxUserData   = 32 << 10
+	maxBootVolume = 16 << 10
 )
 
 // Pool is a number of like servers that a cloud service creates.
@@ -27,6 +27,10 @@ type Pool struct {
 	Image string `json:"image"`
 	// Zones are the locations or availability zones, which the servers take in turn.
 	Zones []string `json:"zones,omitempty"`
+	// BootVolume is the size in GB of a volume that each server boots from, and that goes with it. It is for OpenStack.
+	BootVolume int `json:"bootVolume,omitempty" jsonschema:"minimum=1,maximum=16384"`
+	// FloatingIP gives each server one, which goes with it. It is for OpenStack.
+	FloatingIP bool `json:"floatingIP,omitempty"`
 	// UserData is given to cloud-init. Any pod on the server may be able to read it from the metadata service.
 	UserData string `json:"userData,omitempty" decode:"multiline"`
 	// Group names the entry of groups whose settings its servers take.
@@ -42,14 +46,14 @@ type Pool struct {
 func (c *Cluster) PoolHosts(p Pool) []Host {
 	hosts := make([]Host, p.Count)
 	for i := range hosts {
-		hosts[i] = Host{Name: c.serverName(p, i+1), Group: p.Group, Labels: p.Labels, Taints: p.Taints}
+		hosts[i] = c.PoolHost(p, i+1)
 	}
 	return hosts
 }
 
-// serverName includes part of the id, so that clusters of one name can share a project.
-func (c *Cluster) serverName(p Pool, number int) string {
-	return fmt.Sprintf("%s-%.2x-%s-%d", c.Name, sha256.Sum256([]byte(c.Cloud.ID)), p.Name, number)
+// PoolHost returns the one of a number. Number 0 is the spare, which stands in while the others are replaced.
+func (c *Cluster) PoolHost(p Pool, number int) Host {
+	return Host{Name: fmt.Sprintf("%s-%s-%d", c.Cloud.OwnName(c.Name), p.Name, number), Group: p.Group, Labels: p.Labels, Taints: p.Taints}
 }
 
 // size counts the hosts, listed or pooled.
@@ -81,7 +85,7 @@ func (c *Cluster) checkPools(r *report) {
 			return
 		case slices.ContainsFunc(c.Pools[:i], func(other Pool) bool { return other.Name == p.Name }):
 			r.add(path+".name", "another pool has the same name")
-		case len(c.serverName(p, maxServers)) > maxNodeName:
+		case len(c.PoolHost(p, maxServers).Name) > maxNodeName:
 			r.add(path+".name", "with the cluster's name, it makes the servers' names longer than %d characters", maxNodeName)
 		}
 		if _, given := r.lines[path+".count"]; !given || p.Count < 0 || p.Count > maxServers {
@@ -92,6 +96,9 @@ func (c *Cluster) checkPools(r *report) {
 		}
 		if p.Image == "" {
 			r.add(path+".image", "is required: name an image of Debian, Ubuntu or the RHEL family")
+		}
+		if p.BootVolume < 0 || p.BootVolume > maxBootVolume {
+			r.add(path+".bootVolume", "must be a size in GB from 1 to %d", maxBootVolume)
 		}
 		if slices.Contains(p.Zones, "") {
 			r.add(path+".zones", "has an empty entry")

@@ -86,6 +86,7 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 		},
 		func() error { facts.Checks = operatorChecks(ctx, api.client, r.ask.Checks); return nil },
 		func() error { return r.nodes(ctx, api.client, facts) },
+		func() error { return r.findLeftovers(ctx, api.client, facts) },
 	)
 	if err != nil {
 		return err

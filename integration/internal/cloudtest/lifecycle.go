@@ -35,6 +35,9 @@ func lifecycle(t *testing.T, c Cloud) {
 		made, pool := project.State().Servers[0], s.Manifest.Pools[0]
 		labels := s.labels()
 		labels["pawl-name"], labels["pawl-role"] = name, "worker"
+		if image, noted := made.Labels["pawl-image"]; noted {
+			labels["pawl-image"] = image
+		}
 		Want(t, "labels", made.Labels, labels)
 		Want(t, "zone and user data", []string{made.Zone, made.UserData}, []string{pool.Zones[0], pool.UserData})
 		Want(t, "addresses", []string{server.Address, server.PrivateAddress}, []string{made.Public.String(), made.Private.String()})

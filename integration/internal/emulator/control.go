@@ -28,6 +28,14 @@ func (p *Project) Control() http.Handler {
 		}
 		reply(w, http.StatusCreated, p.Register(server))
 	})
+	mux.HandleFunc("POST /emulator/leftovers", func(w http.ResponseWriter, r *http.Request) {
+		var l Leftover
+		if err := json.NewDecoder(r.Body).Decode(&l); err != nil || l.Name == "" {
+			http.Error(w, `send one, such as {"kind": "volume", "name": "pvc-1"}`, http.StatusBadRequest)
+			return
+		}
+		reply(w, http.StatusCreated, p.Leave(l))
+	})
 	for pattern, change := range map[string]func(*State, *Server){
 		"POST /emulator/servers/{server}/stop":  func(_ *State, server *Server) { server.Status = events.ServerStopped },
 		"POST /emulator/servers/{server}/fail":  func(_ *State, server *Server) { server.Status = events.ServerFailed },

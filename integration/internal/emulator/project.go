@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/pawl/pawl/events"
 )
 
 // An API is one provider's way of speaking about a project.
@@ -20,6 +22,18 @@ type API struct {
 	Routes map[string]Handler
 	// Allowance is how many calls an hour it takes, or 0 for any number.
 	Allowance int
+	// Inventory returns [State.Made] and [State.Open].
+	Inventory func(*State) (made, open []string)
+	// Leave makes what a controller in a cluster would, and returns its id.
+	Leave func(*State, Leftover) string
+}
+
+// A Leftover is the load balancer of a Service, or the volume of a PersistentVolume.
+type Leftover struct {
+	events.Leftover
+	// Cluster is the cloud controller's name for that. Server is the id of one that the volume is attached to, or whose network the balancer is in.
+	Cluster string `json:"cluster,omitempty"`
+	Server  string `json:"server,omitempty"`
 }
 
 // A Handler answers a request with JSON. It has the state to itself.
@@ -81,6 +95,10 @@ func (p *Project) State() (now State) {
 	p.Change(func(s *State) {
 		now = *s
 		now.Servers, now.Members, now.Free = slices.Clone(s.Servers), slices.Clone(s.Members), slices.Clone(s.Free)
+		if p.api.Inventory != nil {
+			made, open := p.api.Inventory(s)
+			now.Made, now.Open = slices.Sorted(slices.Values(made)), slices.Compact(slices.Sorted(slices.Values(open)))
+		}
 	})
 	return now
 }
@@ -89,6 +107,12 @@ func (p *Project) State() (now State) {
 func (p *Project) Register(server Server) Server {
 	p.Change(func(s *State) { server = s.Register(server) })
 	return server
+}
+
+// Leave adds a leftover, and returns its id.
+func (p *Project) Leave(l Leftover) (id string) {
+	p.Change(func(s *State) { id = p.api.Leave(s, l) })
+	return id
 }
 
 // ExpireTokens voids every token that has been issued.

@@ -23,6 +23,15 @@ const (
 	Image    = "debian-12"
 )
 
+// Types and Images are all that a project offers. Hetzner's smallest type is among them, and one that has no disk on OpenStack.
+var (
+	Types  = []string{Type, "large", "cx23", Diskless}
+	Images = []string{Image, "debian-13", "ubuntu-24.04"}
+)
+
+// Diskless is a type.
+const Diskless = "diskless"
+
 // MemberPort is the one to which the balancer sends.
 const MemberPort = 6443
 
@@ -45,10 +54,17 @@ type Server struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
 	Host
-	Status   events.ServerStatus `json:"status"`
-	Labels   map[string]string   `json:"labels,omitempty"`
-	Zone     string              `json:"zone,omitempty"`
-	UserData string              `json:"userData,omitempty"`
+	Status     events.ServerStatus `json:"status"`
+	Labels     map[string]string   `json:"labels,omitempty"`
+	Zone       string              `json:"zone,omitempty"`
+	UserData   string              `json:"userData,omitempty"`
+	Type       string              `json:"type,omitempty"`
+	Image      string              `json:"image,omitempty"`
+	BootVolume int                 `json:"bootVolume,omitempty"`
+	// These are ids. A server with no network is in [Network], and one that was registered is behind [Firewall].
+	Network   string   `json:"network,omitempty"`
+	Firewalls []string `json:"firewalls,omitempty"`
+	Group     string   `json:"group,omitempty"`
 	// Outside puts its private address in another network than [Network].
 	Outside bool `json:"outside,omitempty"`
 	// Unlisted keeps it out of listings, as when it slips between two pages.
@@ -82,6 +98,11 @@ type State struct {
 	Port  int  `json:"port"`
 	// Rule tells that the firewall lets the balancer reach port 6443.
 	Rule bool `json:"rule"`
+
+	// Made has the kind and name of all that was created through the API, but servers. Open has all that the rules let in from
+	// outside the network, such as "server: tcp 22 from 0.0.0.0/0". Both are filled in by [Project.State].
+	Made []string `json:"made"`
+	Open []string `json:"open"`
 
 	// Delay is how long each piece of work takes. While Held, none ends.
 	Delay time.Duration `json:"-"`
@@ -132,7 +153,7 @@ func (s *State) Listed() []Server {
 
 // Register adds a server that was made elsewhere, and returns it with its id.
 func (s *State) Register(server Server) Server {
-	server.ID, server.Status = s.id(), cmp.Or(server.Status, events.ServerRunning)
+	server.ID, server.Status = s.NewID(), cmp.Or(server.Status, events.ServerRunning)
 	s.Free = slices.DeleteFunc(s.Free, func(h Host) bool { return h.Private == server.Private && !server.Outside })
 	s.Servers = append(s.Servers, server)
 	return server
@@ -160,7 +181,7 @@ func (s *State) Delete(server *Server) {
 
 // AddMember begins a change that adds one, and returns it with its id.
 func (s *State) AddMember(m Member) Member {
-	m.ID, s.changed = s.id(), time.Now().Add(s.Delay)
+	m.ID, s.changed = s.NewID(), time.Now().Add(s.Delay)
 	s.Members = append(s.Members, m)
 	return m
 }
@@ -173,12 +194,15 @@ func (s *State) RemoveMembers(match func(Member) bool) (removed bool) {
 	return removed
 }
 
+// BeginChange begins one of the balancer that is not of its members.
+func (s *State) BeginChange() { s.changed = time.Now().Add(s.Delay) }
+
 // Changing tells that the balancer has a change under way, and takes no other.
 func (s *State) Changing() bool { return !s.changed.IsZero() }
 
 // Issue returns a new token.
 func (s *State) Issue() (token string, expires time.Time) {
-	token, expires = fmt.Sprint("token-", s.id()), time.Now().Add(s.TokenLife)
+	token, expires = fmt.Sprint("token-", s.NewID()), time.Now().Add(s.TokenLife)
 	s.tokens[token] = expires
 	return token, expires
 }
@@ -186,7 +210,8 @@ func (s *State) Issue() (token string, expires time.Time) {
 // Valid tells whether a token was issued and has not expired.
 func (s *State) Valid(token string) bool { return time.Now().Before(s.tokens[token]) }
 
-func (s *State) id() string {
+// NewID returns one that nothing has had.
+func (s *State) NewID() string {
 	s.serial++
 	return s.newID(s.serial)
 }

@@ -70,7 +70,7 @@ func (o *operator) judgeApproval(e events.Event) {
 // a plan. Nor may a control plane, or a host whose Node is gone or that the plan or the run could not see, have been wiped, which can
 // take with it the proof that its join is repair. In a restore, no control plane may have been struck at all.
 func (o *operator) undisturbed(shown *shownPlan) bool {
-	return o.approvesAll && o.hostile == nil && len(o.operators) == 1 && shown != nil && !shown.overtaken &&
+	return o.approvesAll && o.hostile == nil && len(o.operators) == 1 && shown != nil && !shown.overtaken && o.tampered.Before(shown.at) &&
 		!slices.ContainsFunc(slices.Concat(o.hosts, o.vanished), func(h *host) bool {
 			nodeless := !slices.ContainsFunc(o.clusters, func(c *cluster) bool { return c.nodes[h.name] != nil })
 			wiped := (h.isPlane() || len(shown.Unknown) > 0 || nodeless || !slices.ContainsFunc(o.hosts, (*host).serves)) && !h.joined() || h.gone

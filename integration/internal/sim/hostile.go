@@ -39,6 +39,7 @@ var (
 	onNoNode       = []events.Step{
 		events.Lock, events.Unlock, events.InstallNetwork, events.InstallController, events.RevokeTokens, events.RecordIdentity,
 		events.ApplyAddon, events.PruneAddon, events.RewriteSecrets, events.PublishKeys, events.RestartPods,
+		events.SetUpCloud, events.MarkLeftovers, events.TearDownCloud,
 	}
 )
 
@@ -52,6 +53,9 @@ func (o *operator) propose() {
 	step, node := draw([]events.Step{draw(everyStep), draw(destructive)}), o.nodes[h.dice.IntN(len(o.nodes))]
 	if o.inForce.Goal == events.GoalRotate && h.dice.IntN(2) == 0 {
 		step = draw([]events.Step{events.Rekey, events.Rekey, events.PublishKeys, events.RestartPods})
+	}
+	if o.inForce.Manifest.Cloud.Create != nil && h.dice.IntN(4) == 0 {
+		step = draw([]events.Step{events.SetUpCloud, events.TearDownCloud, events.TearDownCloud, events.CreateServer})
 	}
 	var operation events.Step
 	switch {

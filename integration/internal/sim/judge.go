@@ -159,6 +159,7 @@ var grantChecks = []func(*operator, *Job){
 	(*operator).checkShown,
 	(*operator).checkHealth,
 	(*operator).checkServers,
+	(*operator).checkInfrastructure,
 	(*operator).checkRecovery,
 	(*operator).checkHolders,
 	(*operator).checkSpared,

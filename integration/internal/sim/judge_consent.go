@@ -21,7 +21,7 @@ func (o *operator) checkConsent(j *Job) {
 		return
 	}
 	names := slices.Concat(run.Prune, run.Replace)
-	named := slices.Contains(names, j.Target.Host.Name) || slices.Contains(names, h.name)
+	named := slices.Contains(names, j.Target.Host.Name) || slices.Contains(names, h.name) || o.rolls(j)
 	if j.consented = named || run.Goal == events.GoalReset || run.Manifest.Remediation != nil; !j.consented {
 		fail(Consent, "%s, which nobody consented to", j)
 	}
@@ -34,7 +34,7 @@ func (o *operator) checkConsent(j *Job) {
 	if o.latest(h.ca()).member(h.ip) >= 0 { // an etcd from before a restore has no say
 		fail(Consent, "%s, which etcd still lists", j)
 	}
-	if named && h.joined() && slices.Contains(o.wiped, h) && run.Manifest.Remediation == nil {
+	if named && h.joined() && slices.Contains(o.wiped, h) && !o.rolls(j) && run.Manifest.Remediation == nil {
 		fail(Consent, "%s spends one consent twice", j)
 	}
 }

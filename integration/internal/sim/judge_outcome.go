@@ -40,6 +40,7 @@ func (o *operator) checkBuilt() {
 			fail(Untrue, "the run is done, and %s is not pruned", name)
 		}
 	}
+	o.checkSurroundings()
 	if len(c.tokens) > 0 {
 		fail(Untrue, "the run is done, and the API has tokens %v", c.tokens)
 	}
@@ -75,6 +76,7 @@ func (o *operator) checkCurrent(h *host, listed desired.Host) {
 
 // checkBlank requires that a reset has left nothing.
 func (o *operator) checkBlank() {
+	o.checkDismantled()
 	for _, want := range o.listed() {
 		if h := o.hostOf(want); h != nil && (pooled(h) || h.cluster != nil || h.mark.Stage != "" || h.remains != events.Remains{}) {
 			fail(Untrue, "the reset is done, and %s holds %+v", h.name, h.holdings)
@@ -103,6 +105,10 @@ func (o *operator) runAsPlanned(goal events.Goal) events.Result {
 	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.enrolled && h.broken(events.PartKubelet) })
 	// Nor how full a member is that does not answer.
 	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.plane != nil && !h.etcdServes() && (h.bloated || h.cluster.full) })
+	// Nor which pods can be restarted on a node that is down.
+	blind = blind || goal == events.GoalRotate && slices.ContainsFunc(o.hosts, func(h *host) bool { return h.stopped != "" })
+	// Nor past a firewall.
+	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.firewalled })
 	// Nor which hosts have updates.
 	blind = blind || goal == events.GoalPatch && slices.ContainsFunc(o.hosts, func(h *host) bool { return !h.stale })
 	result := o.run(goal)

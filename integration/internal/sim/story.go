@@ -88,12 +88,16 @@ func (st *story) tell() {
 	st.served, st.approvesAll = st.oneIn(8), st.outcome.Seed%4 != 0
 	st.reportsUnasked = st.outcome.Seed%5 == 0
 	st.timeout = pick(st, 10*time.Second, 20*time.Second, 20*time.Second, 40*time.Second)
-	if st.genre = pick(st, genres...); st.outcome.Seed%11 == 9 {
+	// These go by the seed, so that a new genre leaves the stories of most seeds as they are.
+	switch st.genre = pick(st, genres...); {
+	case st.outcome.Seed%11 == 9:
 		st.genre = &longWay
-	} else if st.outcome.Seed%13 == 6 {
+	case st.outcome.Seed%13 == 6:
 		st.genre = &rotation
-	} else if st.outcome.Seed%12 == 3 {
+	case st.outcome.Seed%12 == 3:
 		st.genre = &upkeep
+	case st.outcome.Seed%14 == 8:
+		st.genre = &fromAToken
 	}
 	st.draw(st)
 	if st.oneIn(10) {

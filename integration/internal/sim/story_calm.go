@@ -49,7 +49,8 @@ func (st *story) settle(asPlanned bool) {
 			return
 		}
 		st.checkTruth(result.Blockers)
-		if (st.goal == events.GoalApply || st.goal == events.GoalRotate || st.inUpkeep()) && st.beyondRepair() {
+		wipedOut := st.goal != events.GoalApply && !slices.ContainsFunc(st.hosts, func(h *host) bool { return h.plane != nil })
+		if (st.goal == events.GoalApply || st.goal == events.GoalRotate || st.inUpkeep()) && (wipedOut || st.beyondRepair()) {
 			st.say("the cluster is lost")
 			return
 		}

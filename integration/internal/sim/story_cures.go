@@ -77,7 +77,7 @@ func (st *story) cureHost(c complaint) bool {
 			st.do("wipe", h.name)
 		case !c.implicates(h):
 			continue
-		case h.unreachable():
+		case h.down || h.muted:
 			st.do("up", h.name)
 		case h.system.OS == unsupportedOS:
 			st.do("fit", h.name)
@@ -281,7 +281,7 @@ func (st *story) cureStrays(c complaint) bool {
 		}
 	}
 	for _, h := range st.hosts {
-		if !h.isPlane() || st.lists(h) || !st.recorded(h) {
+		if !h.isPlane() || st.lists(h) || !st.recorded(h) || pooled(h) && h.placeInPool() == 0 {
 			continue
 		}
 		named := slices.Contains(st.options.Prune, h.name) || slices.Contains(st.options.Replace, h.name)

@@ -12,6 +12,19 @@ var cloudCommands = map[string]func(tr *Transcript, args []string){
 	// cloud [balancer] puts the cluster in a cloud, and pool cp|w COUNT sizes one of its pools.
 	"cloud": (*Transcript).enterCloud,
 	"pool":  func(tr *Transcript, args []string) { tr.pool(args[0]).Count = number(args[1]) },
+	// create has pawl make the network, firewall and balancer, and allow RANGE sets who may reach them.
+	"create": (*Transcript).createAll,
+	"allow":  func(tr *Transcript, args []string) { tr.manifest.Cloud.Create = &desired.Create{Allow: args} },
+	// open-port changes the firewall by hand, and delete-part NAME deletes the network, the firewall or the balancer.
+	"open-port":   func(tr *Transcript, _ []string) { tr.tamper(append(slices.Clip(tr.admits), "0.0.0.0/0")) },
+	"delete-part": func(tr *Transcript, args []string) { tr.deletePart(args[0]) },
+	// image POOL NAME changes a pool's.
+	"image": func(tr *Transcript, args []string) { tr.pool(args[0]).Image = args[1] },
+	// rent load-balancer|volume NAME [retained] is what a controller in the cluster does.
+	"rent": func(tr *Transcript, args []string) {
+		tr.leftovers = append(slices.Clip(tr.leftovers), events.Leftover{Kind: events.LeftoverKind(args[0]), Name: args[1], ID: args[1], Retained: len(args) > 2})
+	},
+	"surroundings": func(tr *Transcript, _ []string) { tr.printf("the cloud has %v and %v", tr.made, tr.leftovers) },
 	// outage transient|permanent|off is the cloud API's.
 	"outage": func(tr *Transcript, args []string) {
 		if tr.outage = nil; args[0] != "off" {
@@ -60,6 +73,11 @@ func (tr *Transcript) enterCloud(args []string) {
 	if tr.balanced = slices.Contains(args, "balancer"); tr.balanced {
 		m.Cloud.Hetzner.LoadBalancer, m.Endpoint.Host = "api", ""
 	}
+}
+
+func (tr *Transcript) createAll([]string) {
+	tr.enterCloud([]string{"balancer"})
+	tr.manifest.Cloud.Hetzner, tr.manifest.Cloud.Create = &desired.Hetzner{SSHKeys: []string{"ops"}}, &desired.Create{Allow: []string{office}}
 }
 
 func (s *sim) pool(name string) *desired.Pool {

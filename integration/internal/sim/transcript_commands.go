@@ -164,6 +164,9 @@ func (tr *Transcript) become(args []string) {
 func (tr *Transcript) built([]string) {
 	m, err := desired.Parse(encode(tr.manifest))
 	must(err)
+	if create := m.Cloud.Create; create != nil {
+		tr.made, tr.admits = []string{"network", "firewall", "balancer"}, create.Allow
+	}
 	for _, pool := range m.Pools {
 		for _, want := range m.PoolHosts(pool) {
 			tr.create(m, pool.Name, want.Name)
@@ -212,6 +215,7 @@ func (tr *Transcript) parseOptions(args []string) []string {
 	flags.Func("from", "", func(name string) error { o.Origin = &events.Origin{Archive: name, Identity: "key"}; return nil })
 	flags.Func("from-member", "", func(name string) error { o.Origin = &events.Origin{Member: name}; return nil })
 	flags.Func("old-keys", "", func(kind string) error { o.OldKeys = append(o.OldKeys, events.Keys(kind)); return nil })
+	flags.Func("remove", "", func(kind string) error { o.Remove = append(o.Remove, events.LeftoverKind(kind)); return nil })
 	flags.StringVar((*string)(&o.Keys), "keys", "", "")
 	flags.StringVar((*string)(&o.Until), "until", "", "")
 	flags.BoolVar(&o.RestartPods, "restart-pods", false, "")

@@ -24,6 +24,7 @@ type cloud struct {
 	key int
 	// managed is set if the provider runs the cluster.
 	managed *managed
+	surroundings
 }
 
 // A server is what the cloud knows of a host.
@@ -36,6 +37,9 @@ type server struct {
 	missed int
 	// called is its name in the cloud, if that is not the host's.
 	called string
+	// image is the one that it was created from, and firewalled tells that the cloud keeps SSH from it.
+	image      string
+	firewalled bool
 }
 
 const noBalancer = `load balancer "api": the project has none`
@@ -64,6 +68,9 @@ func (w *World) observeCloud(ask events.CloudRequested) (seen events.CloudObserv
 		if h.pool != "" {
 			s.Pool, s.Role = h.pool, h.role
 		}
+		if slices.ContainsFunc(ask.Pools, func(p events.PoolSpec) bool { return p.Name == h.pool && p.Image != h.image }) {
+			s.Outdated = "the image " + h.image
+		}
 		for _, sought := range ask.Hosts {
 			if sought.Server == h.id || slices.Contains(sought.Addresses, h.ip) {
 				s.Node = sought.Node
@@ -77,7 +84,13 @@ func (w *World) observeCloud(ask events.CloudRequested) (seen events.CloudObserv
 			seen.Servers = append(seen.Servers, s)
 		}
 	}
-	if ask.Cloud.HasBalancer() && !w.razed {
+	if ask.Infrastructure {
+		seen.Infrastructure = w.surveyInfrastructure(ask.Cloud, ask.Destroying)
+	}
+	if ask.Infrastructure && ask.Destroying && !w.astray {
+		seen.Leftovers = w.claimed
+	}
+	if ask.Cloud.HasBalancer() && !w.razed && (!ask.Cloud.OwnBalancer() || !w.lacksPart("balancer") && !w.astray) {
 		seen.Balancer = &events.Balancer{Address: BalancerHost}
 		for _, h := range w.members {
 			seen.Balancer.Members = append(seen.Balancer.Members, events.Backend{Server: h.id, Health: check(h.serves() && w.Balancer != Broken, "unhealthy")})
@@ -108,7 +121,8 @@ func (j *Job) order(name string, do func()) phase {
 func createServer(j *Job) []phase {
 	return []phase{
 		j.order("created", func() {
-			if j.byName[j.Order.Name] == nil {
+			walled := j.manifest.Cloud.Create == nil || !j.lacksPart("firewall")
+			if j.byName[j.Order.Name] == nil && j.need(walled, events.Permanent, "the project has no firewall") {
 				h := j.create(j.manifest, j.Order.Pool, j.Order.Name)
 				h.starting, h.down = true, true
 				j.later(bootTime, func() { h.starting, h.down, h.struck = false, h.gone, j.now })
@@ -120,13 +134,18 @@ func createServer(j *Job) []phase {
 }
 
 func (w *World) create(m *desired.Cluster, pool, name string) *host {
-	role := events.Worker
-	if slices.ContainsFunc(m.Pools, func(p desired.Pool) bool { return p.Name == pool && p.ControlPlane }) {
-		role = events.ControlPlane
+	role, image := events.Worker, ""
+	for _, p := range m.Pools {
+		if p.Name == pool {
+			if image = p.Image; p.ControlPlane {
+				role = events.ControlPlane
+			}
+		}
 	}
 	w.created++
 	h := w.add(name, "10.2."+strconv.Itoa(w.created/250)+"."+strconv.Itoa(w.created%250), role)
-	h.pool = pool
+	h.pool, h.image = pool, image
+	h.firewalled = w.shutsOut(h)
 	return h
 }
 

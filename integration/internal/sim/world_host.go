@@ -8,7 +8,7 @@ import (
 	"github.com/pawl/pawl/events/desired"
 )
 
-func (h *host) unreachable() bool { return h.down || h.muted }
+func (h *host) unreachable() bool { return h.down || h.muted || h.firewalled }
 
 func (h *host) keys() map[string]string { return map[string]string{h.ip + ":22": strconv.Itoa(h.key)} }
 

@@ -203,6 +203,9 @@ func (r round) observeCluster() events.ClusterObserved {
 		if seen.Rotations = c.rotations; r.ask.Holders != nil && (r.ask.Census || c.rotations[r.ask.Holders.Keys].Pass == events.PassIssue) {
 			seen.Holders = r.holders(r.ask.Holders)
 		}
+		if r.ask.Leftovers {
+			seen.Leftovers = r.leftovers
+		}
 		r.observeLosses(&seen)
 		r.compareCluster(&seen)
 		if len(r.ask.Checks) > 0 {

@@ -79,6 +79,9 @@ var steps = map[events.Step]func(*Job) []phase{
 
 	events.InstallController: installController,
 	events.Identify:          identify,
+	events.SetUpCloud:        setUpCloud,
+	events.MarkLeftovers:     markLeftovers,
+	events.TearDownCloud:     tearDownCloud,
 	events.CreateServer:      createServer,
 	events.DeleteServer:      deleteServer,
 	events.SetMembers:        setMembers,

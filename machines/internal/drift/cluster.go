@@ -118,7 +118,7 @@ func Balancer(s *facts.State, leaving *facts.Node) (add, remove []events.Backend
 		return nil, remove
 	}
 	for _, n := range s.Planes() {
-		wanted := n.Consent == "" && n.Server.ID != "" && !n.Absent && (n.HoldsCluster() || n.Last().Unfinished.Stage == events.InitWaiting)
+		wanted := n.Consent == "" && (n.Server.ID != "" && !n.Absent || n.Host.OutsideCloud && n.Known.IP != "") && (n.HoldsCluster() || n.Last().Unfinished.Stage == events.InitWaiting)
 		if wanted && !slices.ContainsFunc(balancer.Members, Backend(n).Is) {
 			add = append(add, Backend(n))
 		}

@@ -146,6 +146,9 @@ func (s *State) noteCloud(e events.Event, seen events.CloudObserved) {
 		s.noteWorkers(seen.Managed)
 	default:
 		s.noteServers(e)
+		if s.Run != nil {
+			s.Run.CloudSetUp = seen.Infrastructure.Changes == nil && !s.Resetting() && (s.Run.CloudSetUp || s.Cloud.Fresh())
+		}
 	}
 }
 
@@ -203,8 +206,8 @@ func (s *State) cloudEndpoint() string {
 	switch seen, planes := &s.Cloud.Last, s.Planes(); {
 	case seen.Balancer != nil:
 		return seen.Balancer.Address
-	case seen.Missing != "":
-		return cmp.Or(s.Manifest.Endpoint.Host, "127.0.0.1") // a reset needs none, but no host is probed without one
+	case seen.Missing != "", s.Manifest.Cloud.OwnBalancer() && (s.Resetting() || s.hasServers()):
+		return cmp.Or(s.Manifest.Endpoint.Host, "127.0.0.1") // a reset or a backup needs none, but no host is probed without one
 	case len(planes) > 0 && !s.Manifest.Cloud.HasBalancer():
 		return cmp.Or(planes[0].Server.PrivateAddress, planes[0].Server.Address)
 	}

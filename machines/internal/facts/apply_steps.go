@@ -58,7 +58,7 @@ func (s *State) noteStart(e events.Event, st *Step) {
 	switch {
 	case st.Step == events.Lock:
 		s.LockHolder = st.Owner
-	case st.Step != events.Unlock && st.Step != events.CreateServer && !st.Effects.Has(FirstAid...):
+	case st.Step != events.Unlock && !st.Effects.Has(events.CreatesServer, events.SetsUpCloud, events.MarksCloud) && !st.Effects.Has(FirstAid...):
 		s.Run.Changed = true
 	}
 }
@@ -126,7 +126,8 @@ func (s *State) noteSuccess(e events.Event, st *Step) {
 	case events.UpgradePlane:
 		delete(r.Proven, events.UpgradeKubelet) // the next kubelets are of another release
 	case events.Rekey:
-		r.Proven[st.Step] = r.Proven[st.Step] && !n.IsPlane() // each pass has a canary of its own
+		r.Proven[st.Step] = r.Proven[st.Step] && !n.IsPlane() // each pass has a canary of its own, and a turn on each node
+		delete(r.Attempts, Attempt{Subject: n.ID, Step: events.Confirm, Operation: st.Operation})
 	case events.Snapshot, events.Backup:
 		r.Saved[events.Hop{Kubernetes: st.Version, Etcd: st.Etcd}] = true
 		if s.scheduled(st.Backup) {
@@ -167,6 +168,7 @@ func (s *State) noteFault(e events.Event, st *Step, fault *events.Fault) {
 	case st.Step == events.CreateServer && fault.Kind == events.Uncertain:
 		n.CreateDoubted = e.Time
 	}
+	r.CloudSetUp = r.CloudSetUp && st.Order == nil // it may have left a server without its floating IP
 	if st.Run != r.ID {
 		return
 	}

@@ -110,8 +110,7 @@ func (s *State) ServerNews(n *Node) string {
 // NoServerShown reports whether a reset has found no server of the cluster, and pawl's own deletes are not why.
 func (s *State) NoServerShown() bool {
 	seen := &s.Cloud.Last
-	return s.Resetting() && len(s.Manifest.Pools) > 0 && s.CloudSurveyed() && seen.Fault == nil &&
-		!slices.ContainsFunc(seen.Servers, func(server events.Server) bool { return server.Pool != "" }) &&
+	return s.Resetting() && len(s.Manifest.Pools) > 0 && s.CloudSurveyed() && seen.Fault == nil && !s.hasServers() && !s.CloudRemains() &&
 		(len(s.Deleted) == 0 || slices.ContainsFunc(s.InScope(), func(n *Node) bool { return n.Pool != "" && n.Server.ID != "" }))
 }
 

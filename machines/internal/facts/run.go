@@ -26,8 +26,10 @@ type Run struct {
 	Approval events.WorkSet
 	// Progressed is when it started or a step last ended. Waits are timed from then.
 	Started, Progressed events.Moment
-	// Changed is set once preflight is over: a step has started, other than a lock, first aid or a new server.
+	// Changed is set once preflight is over: a step has started, other than a lock, first aid, or a new server or what that needs.
 	Changed bool
+	// CloudSetUp is set once the cloud has shown that it has what the servers need, so that it is not asked that each time.
+	CloudSetUp bool
 	// Done has the steps that have succeeded, and Proven the operations that have on some worker.
 	Done, Proven map[events.Step]bool
 	// Saved has the hops before which it has taken a snapshot.

@@ -13,8 +13,14 @@ func cloud(c claim) facts.Blockers {
 	switch n := c.Node; {
 	case c.Managed:
 		return providerIdle(c)
+	case c.does(events.CreatesServer, events.SetsUpCloud) && c.Goal != events.GoalApply:
+		return n.Block(facts.Temporary, "consent", "only an apply makes anything in a cloud, and nobody has asked for %s", c.Title).Fix("see pawl plan")
 	case c.does(events.CreatesServer):
-		return n.ServerMayExist()
+		return append(n.ServerMayExist(), c.Unanchored()...)
+	case c.does(events.SetsUpCloud):
+		return c.AnchorLost()
+	case c.does(events.TearsDownCloud):
+		return append(c.ServersLeft(), facts.Each(c.Listed(), stillInUse)...)
 	case c.does(events.DeletesServer) && !c.does(events.Retires) && !c.Resetting:
 		inCluster := n.Block(facts.Temporary, "server", "nothing shows that the cluster has no record of it").Fix("wait for a probe").If(!n.UnknownToCluster())
 		return slices.Concat(c.Cloud(n), n.ServerDenied(), n.ServerIsAnothers(), inCluster)
@@ -32,6 +38,15 @@ func cloud(c claim) facts.Blockers {
 		return facts.Each(facts.Filter(c.Listed(), facts.Host.MayBeReaped), facts.Host.ServerUnknown)
 	}
 	return nil
+}
+
+// stillInUse is for a host that outlives its cluster.
+func stillInUse(h facts.Host) facts.Blockers {
+	contents, missing := h.Contents()
+	if missing == nil && !contents.Blank {
+		missing = h.Block(facts.Temporary, "no-cluster", "it has not been reset").Fix("wait")
+	}
+	return missing.If(!h.Pooled)
 }
 
 func providerIdle(c claim) facts.Blockers {

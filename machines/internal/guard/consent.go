@@ -13,6 +13,8 @@ func consent(c claim) facts.Blockers {
 		given = events.NamesAddon(c.Prune, c.Addon)
 	case c.does(events.EvictsPods):
 		given = c.RestartPods
+	case c.does(events.TearsDownCloud):
+		given = c.Resetting
 	case c.does(events.Restores):
 		given = c.FromArchive
 	case c.does(events.Rebuilds):

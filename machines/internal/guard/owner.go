@@ -20,7 +20,10 @@ func owner(c claim) facts.Blockers {
 	return ownHosts(c)
 }
 
-func hostless(c claim) bool { return c.Managed || c.does(events.Harmless, events.CreatesServer) }
+// hostless work has no hosts yet, or none any more. A firewall may also be why the hosts cannot be locked.
+func hostless(c claim) bool {
+	return c.Managed || c.does(events.Harmless, events.CreatesServer, events.SetsUpCloud, events.MarksCloud, events.TearsDownCloud)
+}
 
 // NeedsLock reports whether an action has to wait for the run to lock the hosts.
 func NeedsLock(known *facts.Evidence, next Action) bool {

@@ -65,7 +65,7 @@ func awaitEmergency(p *plan) {
 }
 
 func (p *plan) routine(t steps.Task) bool {
-	return !IsFirstAid(p.State, t) && t.Step != events.SetAside && t.Step != events.CreateServer
+	return !IsFirstAid(p.State, t) && t.Step != events.SetAside && t.Step != events.CreateServer && t.Step != events.SetUpCloud
 }
 
 // prerequisitesInstalled reports whether the cluster has what its nodes need from it.

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/machines/internal/drift"
@@ -10,13 +11,13 @@ import (
 )
 
 func createServer(p *plan, n *facts.Node) *steps.Task {
-	return cmp.Or(do(events.CreateServer, n, "pool %s lacks it", n.Pool).If(p.ToJoin(n)), hold).If(p.LacksServer(n))
+	return cmp.Or(do(events.CreateServer, n, "pool %s lacks it", n.Pool).If(p.ToJoin(n) && !p.SetUpDue()), hold).If(p.LacksServer(n))
 }
 
 // balance keeps the load balancer's members, and waits for the cloud to confirm what has been done.
 func balance(p *plan) {
 	switch {
-	case p.Provider == "" || p.AnyInFlight(events.SetMembers):
+	case p.Provider == "" || p.AnyInFlight(events.SetMembers, events.SetUpCloud, events.TearDownCloud):
 		return
 	case !p.Cloud.Fresh():
 		p.wait(facts.AwaitingCloud())
@@ -34,9 +35,10 @@ func balance(p *plan) {
 		changes = append(changes, "remove "+cmp.Or(m.Address, m.Server))
 	}
 	t := do(events.SetMembers, nil, "in the load balancer, %s", facts.Commas(changes))
-	// A member that the balancer picks by label stays, and does no harm.
+	// A member that the balancer picks by label stays, and one outside the cloud may be out of its reach. Neither does harm.
 	tried := p.Run.Attempts[facts.Attempt{Subject: t.Reason, Step: t.Step}]
-	if add != nil || remove != nil && (tried.Count == 0 || tried.Fault != nil) {
+	addsServer := slices.ContainsFunc(add, func(m events.Backend) bool { return m.Server != "" })
+	if !p.SetUpDue() && (addsServer || changes != nil && (tried.Count == 0 || tried.Fault != nil)) {
 		p.first(t)
 	}
 	p.wait(p.strangeServers())

@@ -10,13 +10,13 @@ var order = []operation{
 	// Each of these is all the work of its kind of run.
 	whole(updateManaged), whole(backup),
 
-	whole(awaitHosts),
+	whole(setUpCloud), whole(awaitHosts), whole(markLeftovers),
 	// A node gets the step of the first of these that speaks for it.
 	eachNode{
 		awaitProbe, leave, skipUnselected, reset, createServer, setApart, awaitSSH, takeBack, restore, join,
 		reportHealth, catchUp, repair, continueTurn, approveCertificate, label, restoreFiles, noteSettings,
 	},
-	whole(balance),
+	whole(balance), whole(tearDownCloud),
 
 	// Nothing routine goes on beside a reset, a restore or one of these repairs.
 	whole(awaitEmergency), whole(makeRoom),
@@ -25,7 +25,7 @@ var order = []operation{
 	whole(awaitPrerequisites), onCluster(installNetwork), onCluster(installController), onCluster(storeSettings),
 
 	// Each of these ends on every node before the next begins.
-	whole(awaitJoins), remove, renew, configure, identify,
+	whole(awaitJoins), remove, renew, configure, identify, whole(awaitRolls),
 	// An upgrade goes through these once for each hop.
 	fetch, snapshot, upgradeEtcd, upgradePlane, upgradeKubelet, whole(awaitRoute),
 	reboot, checkUpdates, patch, startMaintenance, endMaintenance, onCluster(restartPods), rekey,

@@ -122,7 +122,7 @@ func Opens(t steps.Task) bool {
 	if t.Operation != "" {
 		return !t.Node.InTurn()
 	}
-	return slices.Contains([]events.Step{events.Prepare, events.Join, events.CheckFetch, events.Fetch, events.Snapshot, events.ConfigureKubeProxy, events.CreateServer, events.UpdateMaster, events.RestartPods, events.CheckUpdates}, t.Step)
+	return slices.Contains([]events.Step{events.Prepare, events.Join, events.CheckFetch, events.Fetch, events.Snapshot, events.ConfigureKubeProxy, events.SetUpCloud, events.CreateServer, events.UpdateMaster, events.RestartPods, events.CheckUpdates}, t.Step)
 }
 
 // Left is what the manifest still asks of a node, or of the cluster if n is nil, whether or not its turn has come.
@@ -140,6 +140,7 @@ func Left(s *facts.State, n *facts.Node) (tasks []steps.Task) {
 	case n == nil && len(s.Voters()) == 0:
 		return []steps.Task{{Step: events.Any, Addon: events.Any}} // there is a whole cluster to build
 	case n == nil:
+		add(s.SetUpDue(), events.SetUpCloud)
 		add(!drift.NetworkSettled(s), events.InstallNetwork)
 		add(s.Manifest.Cloud.Controller == desired.InstallController, events.InstallController)
 		add(!drift.SettingsStored(s), events.StoreSettings)

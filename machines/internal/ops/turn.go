@@ -71,7 +71,7 @@ func WillDrain(s *facts.State, n *facts.Node) bool {
 		return !n.IsPlane() && s.Selected(n) && n.AtRest() && outdated && n.Worker.Health.OK
 	case s.Alone():
 		return false
-	case n.Consent != "":
+	case n.Consent != "" || s.ToRoll(n):
 		return !s.NotReady(n)
 	}
 	return slices.ContainsFunc(Remaining(s, n), func(t steps.Task) bool { return steps.Has(s, t.Step, events.StopsPods) })

@@ -73,7 +73,7 @@ func (c check) reset() facts.Blockers {
 	case pooled != nil && c.NoServerShown() && !slices.ContainsFunc(pooled, func(n *facts.Node) bool { return n.Server.ID != "" }):
 		return facts.Block(facts.Unfit, nil, "nothing-found", "the cloud shows no server of this cluster, and the log knows of none").
 			Fix("check that the credentials are for its project and region; if they are, no server is left to delete, and other hosts are reset once pools is out of the manifest").InCloud()
-	case c.CA == "" && len(c.Deleted) == 0 && c.CloudFault() == nil && !slices.ContainsFunc(c.InScope(), known):
+	case c.CA == "" && len(c.Deleted) == 0 && c.CloudFault() == nil && !c.CloudRemains() && !slices.ContainsFunc(c.InScope(), known):
 		return facts.Block(facts.Unfit, nil, "nothing-found", "no listed host holds the cluster %s, or shows that it ever did", c.Name).
 			Fix("check the manifest's addresses; if they are right, there is nothing to reset")
 	}

@@ -4,7 +4,6 @@ package preflight
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -68,14 +67,16 @@ func Check(s *facts.State, now time.Time) facts.Blockers {
 		// Nothing that is wrong with the manifest or another host is a reason to go without a backup or new certificates.
 		return append(facts.Each(s.Planes(), c.Foreign), c.unknownNames()...)
 	case s.Resetting():
-		return c.reset()
+		return append(c.reset(), c.strandedBalancers()...)
+	case s.SetUpDue() && s.AnchorLost() != nil:
+		return s.AnchorLost()
 	case c.missingText() != nil:
 		return c.missingText()
 	case s.Restoring():
 		return c.restore(now)
 	}
 	return slices.Concat(facts.Each(s.Listed(), c.host), c.duplicates(), c.foundation(), c.undoneDefaults(), c.networkConflicts(), c.secondNetwork(s.Listed()),
-		c.flannelWithoutProxy(), c.unknownNames(), c.addonConflicts(), c.emptyDirLosses(s.Cluster.Last.EmptyDirs), s.Unwaived(c.upgradePath()),
+		c.flannelWithoutProxy(), c.unknownNames(), c.addonConflicts(), c.poolConflicts(), c.emptyDirLosses(s.Cluster.Last.EmptyDirs), s.Unwaived(c.upgradePath()),
 		c.refusedFlags(), c.hazards(), c.rotation(), c.upgradeInRotation(), c.virtualAddress(), c.maintenance())
 }
 
@@ -117,6 +118,10 @@ func Fitness(s *facts.State, n *facts.Node) facts.Blockers {
 	if h.Occupied() {
 		upgrades := !n.InTurn() && (ops.Needs(s, n, events.UpgradePlane) || ops.Needs(s, n, events.UpgradeKubelet))
 		return facts.About(facts.Unfit, n, fitness.ToUpgrade(h, &s.Manifest)...).If(upgrades)
+	}
+	if ip := n.Server.PrivateAddress; n.Pool != "" && ip != "" && !slices.Contains(h.System.Addresses, ip) {
+		// A cloud may plug the private interface in some time after the first boot.
+		return facts.Block(facts.Temporary, n, "Address", "its private address, %s, is on none of its interfaces yet", ip).Fix("wait; if it never comes, see cloud-init's log on the host")
 	}
 	site := fitness.Site{
 		Manifest: &s.Manifest, Host: n.Host, Plane: n.IsPlane(), Unprepared: n.State == events.Provisioned, Server: n.Server,
@@ -234,18 +239,6 @@ func Request(s *facts.State, want events.Desired) (*desired.Cluster, desired.Pro
 		return nil, desired.Problems{{Path: "cloud", Message: problem}}
 	}
 	return manifest, nil
-}
-
-// CloudConflict says why a manifest's cloud cannot follow the one in force, if it cannot.
-func CloudConflict(s *facts.State, next desired.Cloud) string {
-	moved := next.Provider() != s.Provider || next.ID != s.Manifest.Cloud.ID
-	switch {
-	case next.Managed() != s.Managed && slices.ContainsFunc(s.Nodes, (*facts.Node).Member):
-		return "a cluster cannot move between its own hosts and a provider's: give the new one another name"
-	case moved && !s.Managed && slices.ContainsFunc(s.Nodes, func(n *facts.Node) bool { return n.Pool != "" && n.Server.ID != "" }):
-		return fmt.Sprintf("the cluster owns servers in %s under the id %s, and would lose sight of them: put those back", s.Provider, s.Manifest.Cloud.ID)
-	}
-	return ""
 }
 
 // Takeover refuses a request that would end a run which began after its plan was made.

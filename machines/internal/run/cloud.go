@@ -27,6 +27,10 @@ func (d *decision) askCloud(urgent bool) {
 	if d.Managed && !d.Run.Changed {
 		request.Drains = events.DrainSurveyFor(d.Run.Goal, &d.Run.Options, &d.Manifest)
 	}
+	request.Infrastructure = !d.Managed && !d.Run.CloudSetUp
+	for _, p := range d.Manifest.Pools {
+		request.Pools = append(request.Pools, events.PoolSpec{Name: p.Name, Type: p.Type, Image: p.Image})
+	}
 	for _, n := range d.Nodes {
 		switch {
 		case n.State == events.Removed, d.Managed && n.IsPlane():

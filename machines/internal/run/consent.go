@@ -21,7 +21,7 @@ func (d *decision) spend(consent events.Consent, names []string) facts.Blockers 
 	}
 	return facts.Each(names, func(name string) facts.Blockers {
 		named := facts.Filter(d.Nodes, func(n *facts.Node) bool { return n.Is(name) })
-		if strings.HasPrefix(name, events.AddonPrefix) || slices.ContainsFunc(named, tied) || d.full() {
+		if strings.HasPrefix(name, events.AddonPrefix) || strings.HasPrefix(name, events.PoolPrefix) || slices.ContainsFunc(named, tied) || d.full() {
 			return nil
 		}
 		return d.condemnNamed(name, named, consent)

@@ -102,6 +102,7 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 	if !d.Run.Changed && len(options.Replace) == 0 && options.Origin == nil { // otherwise a node may have to join afresh
 		r.Kubernetes = d.Manifest.Kubernetes
 	}
+	r.Leftovers = cluster && d.Resetting() && d.Provider != "" && !d.Run.Done[events.MarkLeftovers]
 	r.Virtual = d.Manifest.Endpoint.Virtual && !d.Run.Changed
 	if d.ChangesCluster() {
 		d.askToCompare(&r)
@@ -129,6 +130,11 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 	}
 	if cluster && !d.Run.Changed {
 		r.Census, r.Find, r.Drains = true, slices.Concat(options.Prune, options.Replace), events.DrainSurveyFor(d.Run.Goal, options, &d.Manifest)
+		for _, pool := range d.PoolsToRoll() {
+			for _, h := range append(d.Manifest.PoolHosts(pool), d.SpareOf(pool)) { // one's server may be gone, and its Node left
+				r.Find = append(r.Find, h.Name)
+			}
+		}
 		for _, a := range facts.Filter(d.Manifest.Addons, func(a desired.Addon) bool { return a.Helm != nil && d.AppliesAll() }) {
 			namespace, name := a.ReleaseName()
 			r.Releases = append(r.Releases, events.WantedRelease{Addon: a.Name, Namespace: namespace, Name: name, Digest: events.AddonDigest(a)})

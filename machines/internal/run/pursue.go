@@ -1,6 +1,7 @@
 package run
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pawl/pawl/events"
@@ -35,7 +36,13 @@ func (d *decision) pursue() {
 			d.say(nil, events.ClusterIdentified{CA: ca})
 		}
 		d.tellDifferences()
-		blockers = append(d.remediate(), d.dispatch(ops.Plan(d.State, d.now))...)
+		blockers = append(d.remediate(), d.rollPools()...)
+		blockers = append(blockers, d.dispatch(ops.Plan(d.State, d.now))...)
+	case blockers.All("ssh") && d.SetUpDue():
+		// The firewall may be why the hosts are silent.
+		tasks, waits := ops.Plan(d.State, d.now)
+		tasks = facts.Filter(tasks, func(t steps.Task) bool { return steps.Has(d.State, t.Step, events.SetsUpCloud) })
+		blockers = append(blockers, d.dispatch(tasks, waits.Only(facts.Unseen))...)
 	case len(blockers.Only(facts.Unhealthy)) == len(blockers):
 		// Consent cannot be spent without the API, which first aid may bring back.
 		tasks, waits := ops.Plan(d.State, d.now)
@@ -44,9 +51,9 @@ func (d *decision) pursue() {
 	blockers = append(blockers, d.balancerFindings(blockers)...)
 	if len(blockers)+len(d.InFlight) == 0 {
 		// Whatever has kept its steps from being planned, a run is not done before its removals are.
-		blockers = facts.Each(d.Condemned(), func(n *facts.Node) facts.Blockers {
+		blockers = append(d.unrolled(), facts.Each(d.Condemned(), func(n *facts.Node) facts.Blockers {
 			return facts.Block(facts.Temporary, n, string(n.Consent), "it has yet to be removed").Fix("run the same command again")
-		})
+		})...)
 	}
 
 	switch {
@@ -77,7 +84,8 @@ func (d *decision) preflight() facts.Blockers {
 		return waits
 	}
 	d.giveUpLost()
-	refusals := append(d.spend(events.ByPrune, d.Run.Options.Prune), d.spend(events.ByReplace, d.Run.Options.Replace)...)
+	refusals := append(d.spend(events.ByPrune, d.Run.Options.Prune), d.spend(events.ByReplace, slices.Concat(d.Run.Options.Replace, d.spoiltSpares()))...)
+	d.listSpares()
 	if waits := preflight.Unsurveyed(d.State); waits != nil {
 		return append(refusals.Only(facts.Conflict), waits...) // a consent that was just spent may hide these next time
 	}

@@ -88,7 +88,7 @@ func warnings(s *facts.State) []string {
 		endOfCA(s),
 		of(listed, "in maintenance, and left alone until pawl maintenance end", s.Spares),
 		of(listed, "its CA is not as the control planes have it, which apply repairs", s.Astray),
-		note(s.NoServerShown(), "the cloud shows no server of this cluster: if it has any, the credentials are for another project or region"),
+		cloudWarnings(s),
 		fitness.UnkeptAddons(&s.Cluster.Last, s.Inherited, &s.Manifest, s.Run.Options.Prune))
 }
 

@@ -81,7 +81,7 @@ type table = map[events.Step]declaration
 var own = table{}
 
 func init() {
-	for _, group := range []table{lockSteps, buildSteps, turnSteps, clusterSteps, removalSteps, recoverySteps, rotationSteps, maintenanceSteps, cloudSteps} {
+	for _, group := range []table{lockSteps, buildSteps, turnSteps, clusterSteps, removalSteps, recoverySteps, rotationSteps, maintenanceSteps, cloudSteps, infrastructureSteps} {
 		maps.Copy(own, group)
 	}
 }
@@ -179,6 +179,7 @@ func Unapproved(s *facts.State, t Task) []events.WorkItem {
 	case s.Run.Approval == nil, !d.describes(s, t):
 	case n != nil && n.Consent != "" && (t.Operation == events.Remove || d.effects.Has(events.DeletesServer)):
 	case n != nil && (n.JoinedInRun() || n.Member() && (n.Tried(events.Join) || n.Among(s.Run.Options.Replace))) && !d.effects.Has(events.Stores, events.Deploys):
+	case n != nil && s.IsSpare(n) && !n.Member():
 	case d.exempt != nil && d.exempt(s, t):
 	case d.exempt == nil && inOpenTurn(t):
 	default:

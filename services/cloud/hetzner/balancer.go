@@ -15,6 +15,9 @@ import (
 )
 
 func (p *project) loadBalancer(ctx context.Context) (*hcloud.LoadBalancer, error) {
+	if p.cloud.OwnBalancer() {
+		return required(p.ownBalancer(ctx))("load balancer", p.owner.Name)
+	}
 	return getByName(ctx, "load balancer", p.settings.LoadBalancer, p.api.LoadBalancer.Get)
 }
 
@@ -107,6 +110,9 @@ func (p *project) Reconcile(ctx context.Context, want fleet.Members) (string, er
 	for _, member := range want.Add {
 		if !slices.ContainsFunc(targets(lb), func(t hcloud.LoadBalancerTarget) bool { return matchesBackend(t, member) }) {
 			action, _, err := p.addTarget(ctx, lb, member)
+			if hcloud.IsError(err, hcloud.ErrorCodeIPNotOwned, "ip_not_in_vswitch_subnet") {
+				continue // the host is at another provider, and not one of the account's dedicated servers
+			}
 			return p.awaitAction(ctx, action, err)
 		}
 	}

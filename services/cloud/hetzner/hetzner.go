@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -70,14 +71,16 @@ func (a account) fix() string {
 // A project is a [fleet.Cloud].
 type project struct {
 	account     account
+	owner       fleet.Owner
+	cloud       desired.Cloud
 	settings    desired.Hetzner
 	api         *hcloud.Client
 	network     fleet.Cached[*hcloud.Network]
 	baseOptions fleet.Cached[hcloud.ServerCreateOpts]
 }
 
-func (a account) Open(settings desired.Cloud) (fleet.Cloud, error) {
-	return &project{account: a, settings: *settings.Hetzner, api: hcloud.NewClient(
+func (a account) Open(owner fleet.Owner, settings desired.Cloud) (fleet.Cloud, error) {
+	return &project{account: a, owner: owner, cloud: settings, settings: *settings.Hetzner, api: hcloud.NewClient(
 		hcloud.WithToken(a.token), hcloud.WithEndpoint(a.endpoint), hcloud.WithApplication("pawl", ""),
 		hcloud.WithHTTPClient(rest.NewClient(nil, a.token)),
 		// The SDK would send a POST again without looking whether it had worked.
@@ -89,8 +92,16 @@ func (a account) Open(settings desired.Cloud) (fleet.Cloud, error) {
 func (p *project) Controller(context.Context, desired.Cluster) (ccm.Manager, error) {
 	env := map[string]string{tokenVariable: p.account.token, endpointVariable: p.account.endpoint, "HCLOUD_METRICS_ENABLED": "false"}
 	// Without the network, the manager lists no private address, and refuses a node that uses one.
-	if network := p.settings.Network; network != "" {
+	network := p.settings.Network
+	if p.cloud.OwnNetwork() {
+		network = p.owner.Name
+	}
+	if network != "" {
 		env["HCLOUD_NETWORK"], env["HCLOUD_NETWORK_ROUTES_ENABLED"] = network, "false"
+	}
+	// A firewall keeps a Service's balancer from the nodes' public addresses.
+	if p.settings.Location != "" {
+		env["HCLOUD_LOAD_BALANCERS_LOCATION"], env["HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP"] = p.settings.Location, strconv.FormatBool(network != "")
 	}
 	return ccm.Manager{
 		Name: "hcloud-cloud-controller-manager", Image: controllerImage, Env: env,
@@ -112,7 +123,7 @@ func (p *project) Explain(err error) error {
 		}
 	}
 	switch refusal.Code {
-	case hcloud.ErrorCodeConflict, hcloud.ErrorCodeLocked, hcloud.ErrorCodeMaintenance, hcloud.ErrorCodeRobotUnavailable:
+	case hcloud.ErrorCodeConflict, hcloud.ErrorCodeLocked, hcloud.ErrorCodeResourceInUse, hcloud.ErrorCodeMaintenance, hcloud.ErrorCodeRobotUnavailable:
 		return fleet.Transient("%s", message)
 	case hcloud.ErrorCodeUnauthorized, hcloud.ErrorCodeForbidden, "token_readonly":
 		return fleet.Permanent(p.account.fix(), "%s", message)
@@ -120,8 +131,10 @@ func (p *project) Explain(err error) error {
 		return fleet.Permanent("have the project's limit raised, or ask for fewer servers", "%s", message)
 	case hcloud.ErrorCodeResourceUnavailable, hcloud.ErrorCodePlacementError:
 		return fleet.Permanent("choose another type or zone, or apply again later", "%s", message)
+	case hcloud.ErrorCodeUniquenessError:
+		return fleet.Permanent("rename or delete the one that has the name; if it is this cluster's, give it the labels "+p.owner.Mark(), "%s", message)
 	case hcloud.ErrorCodeProtected:
-		return fleet.Permanent("lift the server's delete protection", "%s", message)
+		return fleet.Permanent("lift its delete protection", "%s", message)
 	default:
 		return fleet.Permanent("correct the manifest, or what it names in the project", "%s", message)
 	}
@@ -130,8 +143,5 @@ func (p *project) Explain(err error) error {
 // getByName looks up something that the manifest names, by name or id.
 func getByName[T any](ctx context.Context, kind, name string, get func(context.Context, string) (*T, *hcloud.Response, error)) (*T, error) {
 	found, _, err := get(ctx, name)
-	if err == nil && found == nil {
-		err = fleet.Missing(kind, name)
-	}
-	return found, err
+	return required(found, err)(kind, name)
 }

@@ -1,6 +1,7 @@
 package hetzner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,15 +16,15 @@ import (
 	"github.com/pawl/pawl/services/cloud/internal/fleet"
 )
 
-func (p *project) List(ctx context.Context, owner string) ([]fleet.Server, error) {
+func (p *project) List(ctx context.Context, ownOnly bool) ([]fleet.Server, error) {
 	network, err := p.networkIfAny(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// Sorting by id keeps a new server from pushing another off its page.
 	opts := hcloud.ServerListOpts{Sort: []string{"id:asc"}}
-	if owner != "" {
-		opts.LabelSelector = fleet.OwnerLabel + "=" + owner
+	if ownOnly {
+		opts.LabelSelector = p.owner.Mark()
 	}
 	listed, err := p.api.Server.AllWithOpts(ctx, opts)
 	servers := make([]fleet.Server, len(listed))
@@ -45,12 +46,15 @@ func (p *project) Get(ctx context.Context, id string) (*fleet.Server, error) {
 	return new(describe(s, network)), nil
 }
 
-// privateNetwork returns the manifest's network, or nil if it names none.
+// privateNetwork returns the cluster's network, or nil if it is to have none.
 func (p *project) privateNetwork(ctx context.Context) (*hcloud.Network, error) {
-	if p.settings.Network == "" {
+	if p.settings.Network == "" && p.cloud.Create == nil {
 		return nil, nil
 	}
 	return p.network.Recent(ctx, func(ctx context.Context) (*hcloud.Network, error) {
+		if p.cloud.OwnNetwork() {
+			return required(p.ownNetwork(ctx))("network", p.owner.Name)
+		}
 		return getByName(ctx, "network", p.settings.Network, p.api.Network.Get)
 	})
 }
@@ -74,6 +78,12 @@ func describe(s *hcloud.Server, network *hcloud.Network) fleet.Server {
 	server := fleet.Server{Labels: s.Labels, Server: events.Server{
 		ID: id, Name: s.Name, ProviderID: "hcloud://" + id, Status: status(s),
 	}}
+	if t := s.ServerType; t != nil {
+		server.Types = []string{t.Name, strconv.FormatInt(t.ID, 10)}
+	}
+	if image := s.Image; image != nil {
+		server.Images = []string{image.Name, strconv.FormatInt(image.ID, 10)}
+	}
 	if v6 := s.PublicNet.IPv6; !v6.IsUnspecified() {
 		// The server has a whole /64, and its images take the first address.
 		server.Address = address(v6.IP).Next().String()
@@ -94,6 +104,10 @@ func describe(s *hcloud.Server, network *hcloud.Network) fleet.Server {
 	}
 	server.Outside = network != nil && server.PrivateAddress == ""
 	return server
+}
+
+func (*project) MadeOf(_ context.Context, s fleet.Server) (types, images []string, _ error) {
+	return s.Types, s.Images, nil
 }
 
 func status(s *hcloud.Server) events.ServerStatus {
@@ -119,8 +133,11 @@ func (p *project) Prepare(ctx context.Context, spec fleet.Spec) (func(context.Co
 	// The SDK sends the id if there is one, and otherwise the name.
 	opts.ServerType = &hcloud.ServerType{ID: parseID(spec.Pool.Type), Name: spec.Pool.Type}
 	opts.Image = &hcloud.Image{ID: parseID(spec.Pool.Image), Name: spec.Pool.Image}
-	if spec.Zone != "" {
-		opts.Location = &hcloud.Location{Name: spec.Zone}
+	if !spec.Pool.ControlPlane {
+		opts.PlacementGroup = nil
+	}
+	if spec.Zone != "" || p.cloud.Create != nil { // left to itself, Hetzner may choose one outside the network's zone
+		opts.Location = &hcloud.Location{Name: cmp.Or(spec.Zone, p.settings.Location)}
 	}
 	return func(ctx context.Context) (string, error) {
 		created, _, err := p.api.Server.Create(ctx, opts)
@@ -157,7 +174,30 @@ func (p *project) lookUpBaseOptions(ctx context.Context) (opts hcloud.ServerCrea
 		}
 		opts.Firewalls = append(opts.Firewalls, &hcloud.ServerCreateFirewall{Firewall: *firewall})
 	}
-	return opts, nil
+	if p.cloud.Create != nil {
+		err = p.addOwnOptions(ctx, &opts)
+	}
+	return opts, err
+}
+
+// addOwnOptions fails for want of pawl's firewall, so that no server is ever open.
+func (p *project) addOwnOptions(ctx context.Context, opts *hcloud.ServerCreateOpts) (err error) {
+	if opts.SSHKeys == nil {
+		key, err := required(p.findKey(ctx))("SSH key", p.keyName())
+		if err != nil {
+			return err
+		}
+		opts.SSHKeys = append(opts.SSHKeys, key)
+	}
+	if opts.Firewalls == nil {
+		firewall, err := required(p.ownFirewall(ctx))("firewall", p.owner.Name)
+		if err != nil {
+			return err
+		}
+		opts.Firewalls = append(opts.Firewalls, &hcloud.ServerCreateFirewall{Firewall: *firewall})
+	}
+	opts.PlacementGroup, err = p.ownGroup(ctx)
+	return err
 }
 
 // Busy reports whether an action is running on the server. A new server is off until its

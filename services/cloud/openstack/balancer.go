@@ -10,7 +10,6 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/listeners"
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/loadbalancers"
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/pools"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/services/cloud/internal/fleet"
@@ -30,18 +29,26 @@ type balancer struct {
 	members  []pools.Member
 }
 
+func (p *project) findBalancer(ctx context.Context, s *session) (loadbalancers.LoadBalancer, error) {
+	if p.cloud.OwnBalancer() {
+		found, err := p.ownBalancers(ctx, s)
+		return oldest("load balancer", p.owner.Name, found, err)
+	}
+	id, name := idOrName(p.settings.LoadBalancer)
+	found, err := listAll(ctx, loadbalancers.List(s.octavia, loadbalancers.ListOpts{ID: id, Name: name}), loadbalancers.ExtractLoadBalancers)
+	if err != nil {
+		return loadbalancers.LoadBalancer{}, err
+	}
+	return exactlyOne("load balancer", p.settings.LoadBalancer, found, func(lb loadbalancers.LoadBalancer) (string, string) { return lb.ID, lb.Name })
+}
+
 func (p *project) readBalancer(ctx context.Context, port int) (*balancer, error) {
 	s, err := p.login(ctx)
 	if err != nil {
 		return nil, err
 	}
-	id, name := idOrName(p.settings.LoadBalancer)
-	found, err := listAll(ctx, loadbalancers.List(s.octavia, loadbalancers.ListOpts{ID: id, Name: name}), loadbalancers.ExtractLoadBalancers)
-	if err != nil {
-		return nil, err
-	}
 	b := &balancer{session: s, port: port}
-	b.LoadBalancer, err = exactlyOne("load balancer", p.settings.LoadBalancer, found, func(lb loadbalancers.LoadBalancer) (string, string) { return lb.ID, lb.Name })
+	b.LoadBalancer, err = p.findBalancer(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +72,12 @@ func (p *project) Balancer(ctx context.Context, port int, servers []fleet.Server
 	if err != nil {
 		return nil, err
 	}
+	if b.Provider == ovn && !p.cloud.OwnBalancer() {
+		seen.Findings = append(seen.Findings, events.Finding{
+			Saw: "load balancer " + b.Name + " is OVN's, which keeps each client's address",
+			Fix: "have the members' security group admit TCP port 6443 from every client, the nodes' floating IPs and their router's address among them",
+		})
+	}
 	checker := newSecurityGroupChecker(b)
 	for _, m := range b.members {
 		member := events.Backend{Server: serverOf(m), Address: m.Address, Health: events.Check{OK: true}}
@@ -87,16 +100,9 @@ func (p *project) Balancer(ctx context.Context, port int, servers []fleet.Server
 }
 
 func (b *balancer) address(ctx context.Context) (string, error) {
-	// Without a port, the filter would let every floating IP through.
-	if b.VipPortID == "" {
-		return b.VipAddress, nil
-	}
-	floating, err := listAll(ctx, floatingips.List(b.neutron, floatingips.ListOpts{PortID: b.VipPortID}), floatingips.ExtractFloatingIPs)
+	floating, err := b.floatingIPsOf(ctx, b.VipPortID)
 	if len(floating) > 0 {
 		return floating[0].FloatingIP, nil
-	}
-	if gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
-		err = nil // this Neutron has no routers
 	}
 	return b.VipAddress, err
 }

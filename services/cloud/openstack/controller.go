@@ -59,6 +59,16 @@ func (p *project) Controller(ctx context.Context, manifest desired.Cluster) (ccm
 	}
 	// The manager exits if it is to make load balancers and finds no Octavia.
 	config = fmt.Appendf(config, "[LoadBalancer]\nenabled = %t\n", s.hasOctavia)
+	if external := p.settings.ExternalNetwork; external != "" {
+		network, err := s.findNetwork(ctx, external)
+		if err != nil {
+			return ccm.Manager{}, err
+		}
+		config = fmt.Appendf(config, "floating-network-id = \"%s\"\n", escape.Replace(network.ID))
+	}
+	if provider := p.settings.BalancerProvider; provider != "" {
+		config = fmt.Appendf(config, "lb-provider = %s\nlb-method = %s\n", provider, methodOf(provider))
+	}
 	return ccm.Manager{
 		Name:    "openstack-cloud-controller-manager",
 		Image:   fmt.Sprintf(controllerImage, manifest.Kubernetes.Major, manifest.Kubernetes.Minor),
@@ -66,9 +76,13 @@ func (p *project) Controller(ctx context.Context, manifest desired.Cluster) (ccm
 		Args: []string{
 			"--cloud-provider=openstack", "--cloud-config=" + file("cloud.conf", string(config)),
 			// It finds the load balancers of Services by this, so two clusters must not share it.
-			"--cluster-name=" + strings.TrimSuffix(manifest.Name+"-"+manifest.Cloud.ID, "-"),
+			"--cluster-name=" + p.controllerCluster(),
 		},
 		Files: files,
 		Reads: []string{"endpoints", "secrets"},
 	}, nil
+}
+
+func (p *project) controllerCluster() string {
+	return strings.TrimSuffix(p.owner.Cluster+"-"+p.owner.ID, "-")
 }

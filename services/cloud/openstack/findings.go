@@ -51,17 +51,24 @@ func (b *balancer) check() (findings []events.Finding) {
 
 // A port is what Neutron says of one. The SDK's type lacks the port security.
 type port struct {
+	ID       string     `json:"id"`
+	Device   string     `json:"device_id"`
+	Owner    string     `json:"device_owner"`
 	FixedIPs []ports.IP `json:"fixed_ips"`
 	Groups   []string   `json:"security_groups"`
 	Filtered bool       `json:"port_security_enabled"`
 }
 
-// portOf finds a server's port with an address, and the subnet of that. Both are zero if there is none.
-func (s *session) portOf(ctx context.Context, server, address string) (_ port, subnet string, _ error) {
-	found, err := listAll(ctx, ports.List(s.neutron, ports.ListOpts{DeviceID: server}), func(page pagination.Page) (list []port, err error) {
+func (s *session) listPorts(ctx context.Context, filter ports.ListOpts) ([]port, error) {
+	return listAll(ctx, ports.List(s.neutron, filter), func(page pagination.Page) (list []port, err error) {
 		err = ports.ExtractPortsInto(page, &list)
 		return list, err
 	})
+}
+
+// portOf finds a server's port with an address, and the subnet of that. Both are zero if there is none.
+func (s *session) portOf(ctx context.Context, server, address string) (_ port, subnet string, _ error) {
+	found, err := s.listPorts(ctx, ports.ListOpts{DeviceID: server})
 	for _, p := range found {
 		if i := slices.IndexFunc(p.FixedIPs, func(ip ports.IP) bool { return ip.IPAddress == address }); i >= 0 {
 			return p, p.FixedIPs[i].SubnetID, nil

@@ -38,35 +38,45 @@ func Run(ctx context.Context, cfg cloud.Config) error {
 // A project is a [fleet.Cloud].
 type project struct {
 	account  account
+	owner    fleet.Owner
+	cloud    desired.Cloud
 	settings desired.OpenStack
 	http     *http.Client
 	session  fleet.Cached[*session]
 	network  fleet.Cached[networks.Network]
 	flavors  fleet.Cached[[]flavors.Flavor]
-	// images has a [fleet.Cached] id for each name.
-	images sync.Map
+	// images has a [fleet.Cached] id for each name, and imageNames a name for each id.
+	images, imageNames sync.Map
 }
 
 // A session is a login. It gets a new token by itself when one expires.
 type session struct {
 	nova, neutron, glance, octavia *gophercloud.ServiceClient
-	// hasOctavia is set even if the manifest names no load balancer, and octavia is nil.
+	// hasOctavia is set even if the cluster has no load balancer, and octavia is nil.
 	hasOctavia bool
+	// open finds a further service. It gives nil if the catalogue has none of its kinds.
+	open func(locate locator, kinds ...string) (*gophercloud.ServiceClient, error)
 }
 
-func (a account) Open(settings desired.Cloud) (fleet.Cloud, error) {
+type locator = func(*gophercloud.ProviderClient, gophercloud.EndpointOpts) (*gophercloud.ServiceClient, error)
+
+func (a account) Open(owner fleet.Owner, settings desired.Cloud) (fleet.Cloud, error) {
 	config, err := a.tlsConfig()
 	if err != nil {
 		return nil, fleet.Permanent("correct the files named in "+a.source, "%v", err)
 	}
-	return &project{account: a, settings: *settings.OpenStack, http: rest.NewClient(config, a.Auth.Password, a.Auth.CredentialSecret)}, nil
+	return &project{account: a, owner: owner, cloud: settings, settings: *settings.OpenStack, http: rest.NewClient(config, a.Auth.Password, a.Auth.CredentialSecret)}, nil
 }
 
 func (p *project) login(ctx context.Context) (*session, error) {
 	return p.session.Since(ctx, time.Now().Add(-catalogTTL), func(ctx context.Context) (*session, error) {
 		s, err := p.authenticate(ctx)
 		if errors.As(err, new(*gophercloud.ErrEndpointNotFound)) {
-			err = fleet.Permanent("check the region and interface in "+p.account.source, "%v", err)
+			fix := "check the region and interface in " + p.account.source
+			if p.cloud.OwnBalancer() {
+				fix += "; if the cloud has no Octavia, set cloud.create.loadBalancer: false"
+			}
+			err = fleet.Permanent(fix, "%v", err)
 		}
 		// The error becomes a fault here, so that a 404 from Keystone is not taken for a missing server.
 		return s, p.Explain(err)
@@ -84,7 +94,7 @@ func (p *project) authenticate(ctx context.Context) (*session, error) {
 		return nil, fmt.Errorf("logging in: %w", err)
 	}
 	where := gophercloud.EndpointOpts{Region: p.account.Region, Availability: p.account.availability()}
-	locate := func(name string, open func(*gophercloud.ProviderClient, gophercloud.EndpointOpts) (*gophercloud.ServiceClient, error)) *gophercloud.ServiceClient {
+	locate := func(name string, open locator) *gophercloud.ServiceClient {
 		client, failed := open(provider, where)
 		if err == nil && failed != nil {
 			err = fmt.Errorf("finding %s: %w", name, failed)
@@ -93,10 +103,16 @@ func (p *project) authenticate(ctx context.Context) (*session, error) {
 	}
 	s := &session{nova: locate("Nova", sdk.NewComputeV2), neutron: locate("Neutron", sdk.NewNetworkV2), glance: locate("Glance", sdk.NewImageV2)}
 	// Many clouds have no Octavia.
-	if p.settings.LoadBalancer != "" {
+	if p.cloud.HasBalancer() {
 		s.octavia = locate("Octavia", sdk.NewLoadBalancerV2)
 	}
 	s.hasOctavia = catalogHas(provider, "load-balancer", where)
+	s.open = func(locate locator, kinds ...string) (*gophercloud.ServiceClient, error) {
+		if !slices.ContainsFunc(kinds, func(kind string) bool { return catalogHas(provider, kind, where) }) {
+			return nil, nil
+		}
+		return locate(provider, where)
+	}
 	return s, err
 }
 

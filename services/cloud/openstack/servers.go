@@ -3,7 +3,7 @@ package openstack
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
@@ -11,10 +11,7 @@ import (
 	"slices"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
-	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
-	"github.com/gophercloud/gophercloud/v2/openstack/image/v2/images"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
 	"github.com/gophercloud/gophercloud/v2/pagination"
 
@@ -24,12 +21,15 @@ import (
 
 // A server is what Nova says of one. The SDK's type leaves the addresses untyped.
 type server struct {
-	ID        string            `json:"id"`
-	Name      string            `json:"name"`
-	Status    string            `json:"status"`
-	Task      string            `json:"OS-EXT-STS:task_state"`
-	Metadata  map[string]string `json:"metadata"`
-	Fault     servers.Fault     `json:"fault"`
+	ID       string              `json:"id"`
+	Name     string              `json:"name"`
+	Status   string              `json:"status"`
+	Task     string              `json:"OS-EXT-STS:task_state"`
+	Metadata map[string]string   `json:"metadata"`
+	Fault    servers.Fault       `json:"fault"`
+	Flavor   struct{ ID string } `json:"flavor"`
+	// Image is an empty text for a server that boots from a volume.
+	Image     json.RawMessage `json:"image"`
 	Addresses map[string][]struct {
 		Addr netip.Addr `json:"addr"`
 		Type string     `json:"OS-EXT-IPS:type"`
@@ -37,7 +37,7 @@ type server struct {
 }
 
 // List returns every server, whatever its owner, because Nova cannot filter by metadata.
-func (p *project) List(ctx context.Context, _ string) ([]fleet.Server, error) {
+func (p *project) List(ctx context.Context, _ bool) ([]fleet.Server, error) {
 	s, network, err := p.loginAndFindNetwork(ctx)
 	if err != nil && !errors.Is(err, fleet.ErrMissing) {
 		return nil, err
@@ -79,21 +79,29 @@ func (p *project) CheckNetwork(ctx context.Context) error {
 	return err
 }
 
-// loginAndFindNetwork logs in and finds the manifest's network, which is zero if it names none.
+// loginAndFindNetwork logs in and finds the cluster's network, which is zero if it has none.
 func (p *project) loginAndFindNetwork(ctx context.Context) (*session, networks.Network, error) {
 	s, err := p.login(ctx)
-	if err != nil || p.settings.Network == "" {
+	if err != nil || p.settings.Network == "" && p.cloud.Create == nil {
 		return s, networks.Network{}, err
 	}
 	network, err := p.network.Recent(ctx, func(ctx context.Context) (networks.Network, error) {
-		id, name := idOrName(p.settings.Network)
-		found, err := listAll(ctx, networks.List(s.neutron, networks.ListOpts{ID: id, Name: name}), networks.ExtractNetworks)
-		if err != nil {
-			return networks.Network{}, err
+		if p.cloud.OwnNetwork() {
+			found, err := p.ownNetworks(ctx, s)
+			return oldest("network", p.owner.Name, found, err)
 		}
-		return exactlyOne("network", p.settings.Network, found, func(n networks.Network) (string, string) { return n.ID, n.Name })
+		return s.findNetwork(ctx, p.settings.Network)
 	})
 	return s, network, err
+}
+
+func (s *session) findNetwork(ctx context.Context, ref string) (networks.Network, error) {
+	id, name := idOrName(ref)
+	found, err := listAll(ctx, networks.List(s.neutron, networks.ListOpts{ID: id, Name: name}), networks.ExtractNetworks)
+	if err != nil {
+		return networks.Network{}, err
+	}
+	return exactlyOne("network", ref, found, func(n networks.Network) (string, string) { return n.ID, n.Name })
 }
 
 func (s server) gone() bool { return s.Status == "DELETED" || s.Status == "SOFT_DELETED" }
@@ -102,6 +110,9 @@ func (s server) describe(network string) fleet.Server {
 	d := fleet.Server{Labels: s.Metadata, Reason: s.Fault.Message, Server: events.Server{
 		ID: s.ID, Name: s.Name, ProviderID: "openstack:///" + s.ID, Status: s.status(),
 	}}
+	var image struct{ ID string }
+	_ = json.Unmarshal(s.Image, &image) // it may be no object
+	d.Types, d.Images = []string{s.Flavor.ID}, []string{s.Metadata[imageLabel], image.ID}
 	var floating, routable, private string
 	for _, name := range slices.Sorted(maps.Keys(s.Addresses)) {
 		for _, a := range s.Addresses[name] {
@@ -121,7 +132,7 @@ func (s server) describe(network string) fleet.Server {
 		}
 	}
 	d.Address, d.PrivateAddress = cmp.Or(floating, routable), private
-	d.Outside = network != "" && private == ""
+	d.Outside, d.Unfinished = network != "" && private == "", s.Metadata[fleet.FloatingLabel] != "" && floating == ""
 	// Nova may list a new server's addresses a moment after it calls it active.
 	if len(s.Addresses) == 0 && d.Status == events.ServerRunning {
 		d.Status = events.ServerStarting
@@ -144,62 +155,6 @@ func (s server) status() events.ServerStatus {
 		// This includes UNKNOWN, which must not be treated as a dead server.
 		return events.ServerStarting
 	}
-}
-
-// Prepare leaves the port to Nova, which then deletes it with the server.
-func (p *project) Prepare(ctx context.Context, spec fleet.Spec) (func(context.Context) (string, error), error) {
-	s, network, err := p.loginAndFindNetwork(ctx)
-	if err != nil {
-		return nil, err
-	}
-	opts := servers.CreateOpts{
-		Name: spec.Name, Metadata: spec.Labels, AvailabilityZone: spec.Zone,
-		Networks: []servers.Network{{UUID: network.ID}}, SecurityGroups: p.settings.SecurityGroups,
-	}
-	opts.FlavorRef, err = p.flavor(ctx, s, spec.Pool.Type)
-	if err != nil {
-		return nil, err
-	}
-	opts.ImageRef, err = p.image(ctx, s, spec.Pool.Image)
-	if err != nil {
-		return nil, err
-	}
-	if spec.Pool.UserData != "" {
-		// The SDK would guess whether it is encoded already.
-		opts.UserData = base64.StdEncoding.AppendEncode(nil, []byte(spec.Pool.UserData))
-	}
-	return func(ctx context.Context) (string, error) {
-		var created server
-		err := servers.Create(ctx, s.nova, keypairs.CreateOptsExt{CreateOptsBuilder: opts, KeyName: p.settings.KeyPair}, nil).ExtractInto(&created)
-		return created.ID, err
-	}, nil
-}
-
-func (p *project) flavor(ctx context.Context, s *session, ref string) (string, error) {
-	offered, err := p.flavors.Recent(ctx, func(ctx context.Context) ([]flavors.Flavor, error) {
-		return listAll(ctx, flavors.ListDetail(s.nova, nil), flavors.ExtractFlavors)
-	})
-	if err != nil {
-		return "", err
-	}
-	flavor, err := exactlyOne("flavor", ref, offered, func(f flavors.Flavor) (string, string) { return f.ID, f.Name })
-	return flavor.ID, err
-}
-
-func (p *project) image(ctx context.Context, s *session, ref string) (string, error) {
-	id, name := idOrName(ref)
-	if id != "" {
-		return id, nil // a listing omits hidden and community images
-	}
-	cached, _ := p.images.LoadOrStore(name, new(fleet.Cached[string]))
-	return cached.(*fleet.Cached[string]).Recent(ctx, func(ctx context.Context) (string, error) {
-		found, err := listAll(ctx, images.List(s.glance, images.ListOpts{Name: name, Status: images.ImageStatusActive}), images.ExtractImages)
-		if err != nil {
-			return "", err
-		}
-		image, err := exactlyOne("image", name, found, func(i images.Image) (string, string) { return i.ID, i.Name })
-		return image.ID, err
-	})
 }
 
 // Busy always returns false, because a server's status shows all of Nova's work on it.

@@ -1,6 +1,7 @@
 package kubeone
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -37,17 +38,15 @@ var legacyFlags = []legacyFlag{
 	{"apply", "no-init", "", "false", true, "pawl prepares a host only to add it to a cluster: use pawl plan to look without changing"},
 	{"reset", "remove-binaries", "", "false", false, "the binaries stay. docs/hosts.md lists them"},
 	{"reset", "destroy-workers", "", "false", true, "delete the MachineDeployments with kubectl first, and wait for their servers to go"},
-	{"reset", "remove-volumes", "", "false", true, "delete the PersistentVolumeClaims with kubectl first"},
-	{"reset", "remove-lb-services", "", "false", true, "delete the Services of type LoadBalancer with kubectl first"},
 }
+
+// renamedFlags has pawl's names for those of KubeOne's that do the same.
+var renamedFlags = map[string]string{"auto-approve": "yes", "remove-lb-services": "remove-load-balancers"}
 
 // AcceptFlags lets a command line that was written for KubeOne be understood.
 func AcceptFlags(root *cobra.Command, verbose *bool) {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		if name == "auto-approve" {
-			return "yes"
-		}
-		return pflag.NormalizedName(name)
+		return pflag.NormalizedName(cmp.Or(renamedFlags[name], name))
 	})
 	root.PersistentFlags().BoolVarP(verbose, "debug", "d", false, "")
 	root.PersistentFlags().Lookup("debug").Hidden = true

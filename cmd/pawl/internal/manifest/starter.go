@@ -29,6 +29,7 @@ type Starter struct {
 	Name, Kubernetes, Endpoint, User, Schema string
 	Planes, Workers                          []string
 	Virtual                                  bool
+	Cloud                                    CloudStarter
 }
 
 // Render returns the manifest. It refuses one that would not be valid once it has a control plane.
@@ -38,6 +39,12 @@ func (s Starter) Render() ([]byte, error) {
 		return nil, exit.BadInput("--kubernetes: %w", err)
 	}
 	s.Kubernetes = version.String()
+	if s.Cloud.given() {
+		if err := s.completeCloud(); err != nil {
+			return nil, err
+		}
+		return s.fill(cloudStarterText)
+	}
 	if s.Virtual && s.Endpoint == "" {
 		return nil, exit.BadInput("--virtual needs a free address on the control planes' network, as --endpoint ADDRESS")
 	}
@@ -48,13 +55,17 @@ func (s Starter) Render() ([]byte, error) {
 			return nil, err
 		}
 	}
+	return s.fill(starterText)
+}
+
+func (s Starter) fill(blank string) ([]byte, error) {
 	var text bytes.Buffer
-	form := template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(starterText))
+	form := template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(blank))
 	if err := form.Execute(&text, s); err != nil {
 		return nil, err
 	}
-	_, err = desired.Parse(text.Bytes())
-	if problems, invalid := errors.AsType[desired.Problems](err); invalid && len(s.Planes) > 0 {
+	_, err := desired.Parse(text.Bytes())
+	if problems, invalid := errors.AsType[desired.Problems](err); invalid && (len(s.Planes) > 0 || s.Cloud.given()) {
 		return nil, exit.BadInput("that would not be a valid manifest:\n  %w", exit.Indent(byFlag(problems)))
 	}
 	return text.Bytes(), nil
@@ -65,6 +76,9 @@ func byFlag(problems desired.Problems) desired.Problems {
 	flags := map[string]string{"controlPlane": "--control-plane", "workers": "--workers", "endpoint": "--endpoint", "ssh": "--user", "kubernetes": "--kubernetes"}
 	for i, p := range problems {
 		section, _, _ := strings.Cut(strings.ReplaceAll(p.Path, "[", "."), ".")
+		if strings.HasPrefix(p.Path, "cloud.create.allow") {
+			p.Path = "--allow"
+		}
 		problems[i] = desired.Problem{Path: cmp.Or(flags[section], p.Path), Message: p.Message}
 	}
 	return problems
@@ -95,6 +109,8 @@ func (s Starter) Create(name string) (manifestPath, schemaPath string, err error
 // NextStep says what the operator must still do before the first apply.
 func (s Starter) NextStep() string {
 	switch {
+	case s.Cloud.given():
+		return s.Cloud.nextStep()
 	case len(s.Planes) == 0:
 		return "Put your hosts in it. Then"
 	case len(s.Planes) > 1 && (s.Endpoint == "" || slices.Contains(s.Planes, s.Endpoint)):

@@ -3,7 +3,7 @@ apiVersion: pawl/v1
 kind: Cluster
 name: {{quote .Name}}
 
-# The exact release. To upgrade, change it and apply: one minor version at a time.
+# The exact release. To upgrade, change it and apply.
 kubernetes: {{.Kubernetes}}
 
 # Where nodes and clients reach the API. It cannot be changed later. With several

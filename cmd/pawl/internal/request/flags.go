@@ -32,7 +32,7 @@ func (f *Flags) AddLimits(flags *pflag.FlagSet) {
 func (f *Flags) AddAll(flags *pflag.FlagSet) {
 	f.AddLimits(flags)
 	flags.StringSliceVar(&f.prune, "prune", nil, "remove these `nodes`, which the manifest no longer lists")
-	flags.StringSliceVar(&f.replace, "replace", nil, "remove these `nodes`, dead or alive, and join their hosts or successors; addon/NAME takes over a Helm release")
+	flags.StringSliceVar(&f.replace, "replace", nil, "remove these `nodes`, dead or alive, and join their hosts or successors; pool/NAME rolls a pool to its type and image, and addon/NAME takes over a Helm release")
 	flags.StringSliceVar(&f.only, "only", nil, "narrow the work to repair, control-plane or some `nodes`")
 }
 

@@ -17,16 +17,11 @@ const changeID = 4
 
 func front(s *emulator.State) netip.Addr { return cmp.Or(s.Front.Public, s.Front.Private) }
 
-func firewall(s *emulator.State) schema.Firewall {
-	rules := []schema.FirewallRule{{Direction: "in", Protocol: "tcp", Port: new("22"), SourceIPs: []string{"0.0.0.0/0", "::/0"}}}
-	if s.Rule {
-		rules = append(rules, schema.FirewallRule{Direction: "in", Protocol: "tcp", Port: new("6443"), SourceIPs: []string{front(s).String() + "/32"}})
+func balancer(s *emulator.State) []schema.LoadBalancer {
+	if s.Razed {
+		return nil
 	}
-	return schema.Firewall{ID: firewallID, Name: emulator.Firewall, Rules: rules}
-}
-
-func balancer(s *emulator.State) schema.LoadBalancer {
-	lb := schema.LoadBalancer{
+	return []schema.LoadBalancer{{
 		ID: balancerID, Name: emulator.Balancer,
 		PublicNet:  schema.LoadBalancerPublicNet{Enabled: true, IPv4: schema.LoadBalancerPublicNetIPv4{IP: front(s).String()}},
 		PrivateNet: []schema.LoadBalancerPrivateNet{{Network: networkID, IP: s.Front.Private.String()}},
@@ -34,6 +29,84 @@ func balancer(s *emulator.State) schema.LoadBalancer {
 			Protocol: "tcp", ListenPort: s.Port, DestinationPort: emulator.MemberPort,
 			HealthCheck: &schema.LoadBalancerServiceHealthCheck{Protocol: "tcp", Port: emulator.MemberPort},
 		}},
+	}}
+}
+
+// readBalancer gives it the project's one address for a balancer, whose members it then shares.
+func (c *cloud) readBalancer(s *emulator.State, r *emulator.Request, lb *schema.LoadBalancer) string {
+	var want schema.LoadBalancerCreateRequest
+	if err := r.Decode(&want); err != nil || want.LoadBalancerType.Name != "lb11" || want.Location == nil || want.Network == nil || want.Labels == nil {
+		return "the emulator's load balancers need the type lb11, a location, a network and labels"
+	}
+	if reason := c.reachable(s, *want.Network, *want.Location); reason != "" {
+		return reason
+	}
+	s.BeginChange()
+	*lb = schema.LoadBalancer{
+		Name: want.Name, Labels: *want.Labels,
+		PublicNet:  schema.LoadBalancerPublicNet{Enabled: true, IPv4: schema.LoadBalancerPublicNetIPv4{IP: front(s).String()}},
+		PrivateNet: []schema.LoadBalancerPrivateNet{{Network: *want.Network, IP: s.Front.Private.String()}},
+	}
+	return ""
+}
+
+// reachable says why nothing in a location can be in a network, if it cannot.
+func (c *cloud) reachable(s *emulator.State, id int64, location string) string {
+	if n := c.networks.get(s, id); n == nil || n.Subnets[0].NetworkZone != zones[location] {
+		return "the network has no subnet in the zone of location " + location
+	}
+	return ""
+}
+
+func (c *cloud) routeBalancers(routes map[string]emulator.Handler) {
+	routes["POST /v1/load_balancers"] = c.balancers.create(c.readBalancer, func(lb schema.LoadBalancer) any {
+		return schema.LoadBalancerCreateResponse{LoadBalancer: lb, Action: action(changeID, "create_load_balancer", true)}
+	})
+	for command, change := range map[string]func(*emulator.State, *emulator.Request, *schema.LoadBalancer) bool{
+		"add_service": func(_ *emulator.State, r *emulator.Request, lb *schema.LoadBalancer) bool {
+			var want schema.LoadBalancerService
+			valid := r.Decode(&want) == nil && want.HealthCheck != nil && want.HealthCheck.Interval >= 3 && want.HealthCheck.Timeout <= want.HealthCheck.Interval
+			if valid {
+				lb.Services = append(lb.Services, want)
+			}
+			return valid
+		},
+		"delete_service": func(_ *emulator.State, r *emulator.Request, lb *schema.LoadBalancer) bool {
+			var want schema.LoadBalancerDeleteServiceRequest
+			err := r.Decode(&want)
+			lb.Services = slices.DeleteFunc(lb.Services, func(s schema.LoadBalancerService) bool { return s.ListenPort == want.ListenPort })
+			return err == nil
+		},
+		"attach_to_network": func(s *emulator.State, r *emulator.Request, lb *schema.LoadBalancer) bool {
+			var want schema.LoadBalancerActionAttachToNetworkRequest
+			err := r.Decode(&want)
+			lb.PrivateNet = append(lb.PrivateNet, schema.LoadBalancerPrivateNet{Network: want.Network, IP: s.Front.Private.String()})
+			return err == nil
+		},
+		"detach_from_network": func(_ *emulator.State, _ *emulator.Request, lb *schema.LoadBalancer) bool {
+			lb.PrivateNet = nil
+			return true
+		},
+	} {
+		routes["POST /v1/load_balancers/{id}/actions/"+command] = c.balancers.with(func(s *emulator.State, r *emulator.Request, lb *schema.LoadBalancer) (int, any) {
+			switch {
+			case s.Changing():
+				return locked()
+			case !change(s, r, lb):
+				return invalid("invalid " + command)
+			}
+			return done(command)
+		})
+	}
+}
+
+func locked() (int, any) {
+	return refuse(http.StatusLocked, "locked", "an action is already running on the load balancer")
+}
+
+func completeBalancer(s *emulator.State, lb *schema.LoadBalancer) {
+	if !lb.PublicNet.Enabled { // it is a Service's
+		return
 	}
 	for _, m := range s.Members {
 		health := schema.LoadBalancerTargetHealthStatus{ListenPort: s.Port, Status: "healthy"}
@@ -48,8 +121,10 @@ func balancer(s *emulator.State) schema.LoadBalancer {
 		}
 		lb.Targets = append(lb.Targets, target)
 	}
-	return lb
 }
+
+// Foreign is an address at another provider. All others pass for the account's dedicated servers.
+var Foreign = netip.MustParseAddr("198.51.100.99")
 
 // A target is what a request to add or remove one names.
 type target struct {
@@ -62,15 +137,15 @@ func (t target) is(m emulator.Member) bool {
 	return m.Server == t.server && (t.server != "" || m.Address.Addr() == t.ip)
 }
 
-func changeTargets(change func(*emulator.State, target) (int, any)) emulator.Handler {
+func (c *cloud) changeTargets(change func(*emulator.State, target) (int, any)) emulator.Handler {
 	return func(s *emulator.State, r *emulator.Request) (int, any) {
 		var want schema.LoadBalancerActionAddTargetRequest // that to remove one is a part of it
 		var t target
 		switch err := r.Decode(&want); {
-		case number(r.PathValue("id")) != balancerID:
+		case c.balancers.get(s, number(r.PathValue("id"))) == nil:
 			return notFound("load balancer")
 		case s.Changing():
-			return refuse(http.StatusLocked, "locked", "an action is already running on the load balancer")
+			return locked()
 		case err != nil:
 			return refuse(http.StatusBadRequest, "json_error", err.Error())
 		case want.Type == "server" && want.Server != nil:
@@ -87,6 +162,8 @@ func addTarget(s *emulator.State, t target) (int, any) {
 	switch {
 	case slices.ContainsFunc(s.Members, t.is):
 		return refuse(http.StatusConflict, "target_already_defined", "the target is already defined")
+	case t.server == "" && t.ip == Foreign:
+		return refuse(http.StatusUnprocessableEntity, "ip_not_owned", "the address is not one of the account's")
 	case t.server == "":
 	case server == nil:
 		return notFound("server")

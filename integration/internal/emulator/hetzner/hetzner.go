@@ -19,36 +19,42 @@ const (
 	firewallID
 	keyID
 	balancerID
-	typeID
-	imageID
+	// The ids of types, and of images, count up from these.
+	firstTypeID  = 20
+	firstImageID = 40
 )
+
+// A cloud has what a project holds beside its servers.
+type cloud struct {
+	networks  collection[schema.Network]
+	firewalls collection[schema.Firewall]
+	balancers collection[schema.LoadBalancer]
+	keys      collection[schema.SSHKey]
+	groups    collection[schema.PlacementGroup]
+	volumes   collection[schema.Volume]
+}
 
 // New returns a project whose API is under /v1.
 func New() *emulator.Project {
+	c := newCloud()
 	routes := map[string]emulator.Handler{
 		"GET /v1/servers":              listServers,
-		"POST /v1/servers":             createServer,
+		"POST /v1/servers":             c.createServer,
+		"GET /v1/locations":            listLocations,
 		"GET /v1/servers/{id}":         withServer(getServer),
 		"DELETE /v1/servers/{id}":      withServer(deleteServer),
 		"GET /v1/servers/{id}/actions": withServer(serverActions),
 		"GET /v1/actions":              balancerActions,
 
-		"POST /v1/load_balancers/{id}/actions/add_target":    changeTargets(addTarget),
-		"POST /v1/load_balancers/{id}/actions/remove_target": changeTargets(removeTarget),
+		"POST /v1/load_balancers/{id}/actions/add_target":    c.changeTargets(addTarget),
+		"POST /v1/load_balancers/{id}/actions/remove_target": c.changeTargets(removeTarget),
 	}
-	fixture(routes, "network", networkID, emulator.Network, func(s *emulator.State) schema.Network {
-		return schema.Network{ID: networkID, Name: emulator.Network, IPRange: s.Subnet().String()}
-	})
-	fixture(routes, "ssh_key", keyID, emulator.Key, func(*emulator.State) schema.SSHKey {
-		return schema.SSHKey{ID: keyID, Name: emulator.Key}
-	})
-	fixture(routes, "firewall", firewallID, emulator.Firewall, firewall)
-	fixture(routes, "load_balancer", balancerID, emulator.Balancer, balancer)
+	c.route(routes)
 	for pattern, handle := range routes {
 		routes[pattern] = authorized(handle)
 	}
 	return emulator.New(emulator.API{
-		ID: func(n int) string { return strconv.Itoa(1000 + n) }, Routes: routes, Allowance: 3600,
+		ID: func(n int) string { return strconv.Itoa(1000 + n) }, Routes: routes, Allowance: 3600, Inventory: c.inventory, Leave: c.leave,
 		Refuse: func(status int, message string) any {
 			_, body := refuse(status, cmp.Or(codes[status], "server_error"), message)
 			return body
@@ -85,24 +91,6 @@ func authorized(handle emulator.Handler) emulator.Handler {
 			return refuse(http.StatusUnauthorized, "unauthorized", "unable to authenticate "+given)
 		}
 		return handle(s, r)
-	}
-}
-
-// fixture serves the one thing of a kind, by id and by name.
-func fixture[T any](routes map[string]emulator.Handler, kind string, id int64, name string, show func(*emulator.State) T) {
-	gone := func(s *emulator.State) bool { return s.Razed && (id == networkID || id == balancerID) }
-	routes["GET /v1/"+kind+"s"] = func(s *emulator.State, r *emulator.Request) (int, any) {
-		found := []T{}
-		if cmp.Or(r.FormValue("name"), name) == name && !gone(s) {
-			found = append(found, show(s))
-		}
-		return http.StatusOK, map[string][]T{kind + "s": found}
-	}
-	routes["GET /v1/"+kind+"s/{id}"] = func(s *emulator.State, r *emulator.Request) (int, any) {
-		if number(r.PathValue("id")) != id || gone(s) {
-			return notFound(kind)
-		}
-		return http.StatusOK, map[string]T{kind: show(s)}
 	}
 }
 

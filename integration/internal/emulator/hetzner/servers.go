@@ -3,9 +3,9 @@ package hetzner
 import (
 	"cmp"
 	"net/http"
+	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
 
@@ -19,27 +19,37 @@ var statuses = map[events.ServerStatus]string{
 	events.ServerFailed: "off", events.ServerDeleting: "deleting",
 }
 
-func show(server emulator.Server) schema.Server {
-	private := schema.ServerPrivateNet{Network: networkID, IP: server.Private.String()}
+func networkOf(server emulator.Server) int64 {
 	if server.Outside {
-		private.Network = otherNetworkID
+		return otherNetworkID
+	}
+	return cmp.Or(number(server.Network), networkID)
+}
+
+func show(server emulator.Server) schema.Server {
+	private := schema.ServerPrivateNet{Network: networkOf(server), IP: server.Private.String()}
+	kind, image := cmp.Or(server.Type, emulator.Type), cmp.Or(server.Image, emulator.Image)
+	var firewalls []schema.ServerFirewall
+	for _, id := range firewallsOf(server) {
+		firewalls = append(firewalls, schema.ServerFirewall{ID: number(id), Status: "applied"})
 	}
 	return schema.Server{
-		ID: number(server.ID), Name: server.Name, Status: statuses[server.Status], Labels: server.Labels,
+		ServerType: schema.ServerType{ID: firstTypeID + int64(slices.Index(emulator.Types, kind)), Name: kind},
+		Image:      &schema.Image{ID: firstImageID + int64(slices.Index(emulator.Images, image)), Name: &image},
+		ID:         number(server.ID), Name: server.Name, Status: statuses[server.Status], Labels: server.Labels,
 		Location:   schema.Location{Name: cmp.Or(server.Zone, "fsn1")},
 		PrivateNet: []schema.ServerPrivateNet{private},
 		PublicNet: schema.ServerPublicNet{
 			// Every server has one, so a host with a single address shows it twice.
 			IPv4:      schema.ServerPublicNetIPv4{IP: cmp.Or(server.Public, server.Private).String()},
-			Firewalls: []schema.ServerFirewall{{ID: firewallID, Status: "applied"}},
+			Firewalls: firewalls,
 		},
 	}
 }
 
 func listServers(s *emulator.State, r *emulator.Request) (int, any) {
-	key, value, _ := strings.Cut(r.FormValue("label_selector"), "=")
 	found := slices.DeleteFunc(s.Listed(), func(server emulator.Server) bool {
-		return server.Labels[key] != value || cmp.Or(r.FormValue("name"), server.Name) != server.Name
+		return !selects(r.FormValue("label_selector"), server.Labels) || cmp.Or(r.FormValue("name"), server.Name) != server.Name
 	})
 	size := min(int(cmp.Or(max(number(r.FormValue("per_page")), 0), 25)), s.PageSize)
 	page := schema.MetaPagination{
@@ -61,28 +71,69 @@ func listServers(s *emulator.State, r *emulator.Request) (int, any) {
 
 var labelPattern = regexp.MustCompile(`^([a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?)?$`)
 
-func createServer(s *emulator.State, r *emulator.Request) (int, any) {
+func validLabels(all labels) bool {
+	for key, value := range all {
+		// A key may have a prefix before a slash.
+		if !labelPattern.MatchString(path.Base(key)) || !labelPattern.MatchString(value) {
+			return false
+		}
+	}
+	return true
+}
+
+// offered returns the name of a type or an image, or "" if there is no such.
+func offered(names []string, first int64, ref schema.IDOrName) string {
+	for i, name := range names {
+		if ref.Name == name || ref.ID == first+int64(i) {
+			return name
+		}
+	}
+	return ""
+}
+
+// readServer returns the reason to refuse a request, if there is one.
+func (c *cloud) readServer(s *emulator.State, want schema.ServerCreateRequest) (emulator.Server, string) {
+	server := emulator.Server{
+		Name: want.Name, Zone: want.Location, UserData: want.UserData, Labels: *cmp.Or(want.Labels, &labels{}), Outside: len(want.Networks) == 0,
+		Type: offered(emulator.Types, firstTypeID, want.ServerType), Image: offered(emulator.Images, firstImageID, want.Image),
+	}
+	for _, f := range want.Firewalls {
+		if server.Firewalls = append(server.Firewalls, text(f.Firewall)); c.firewalls.get(s, f.Firewall) == nil {
+			return server, "unknown firewall"
+		}
+	}
+	if want.PlacementGroup != 0 {
+		server.Group = text(want.PlacementGroup)
+	}
+	switch {
+	case server.Type == "":
+		return server, "unknown server type " + want.ServerType.Name
+	case server.Image == "":
+		return server, "unknown image " + want.Image.Name
+	case len(want.SSHKeys) != 1 || c.keys.get(s, want.SSHKeys[0]) == nil:
+		return server, "the emulator's servers need one of its SSH keys"
+	case server.Group != "" && c.groups.get(s, want.PlacementGroup) == nil:
+		return server, "unknown placement group"
+	case !validLabels(server.Labels):
+		return server, "invalid labels"
+	case server.Outside:
+		return server, ""
+	}
+	server.Network = text(want.Networks[0])
+	return server, c.reachable(s, want.Networks[0], cmp.Or(want.Location, "fsn1"))
+}
+
+func (c *cloud) createServer(s *emulator.State, r *emulator.Request) (int, any) {
 	var want schema.ServerCreateRequest
-	switch err := r.Decode(&want); {
-	case err != nil:
+	if err := r.Decode(&want); err != nil {
 		return refuse(http.StatusBadRequest, "json_error", err.Error())
-	case want.ServerType.Name != emulator.Type && want.ServerType.ID != typeID:
-		return invalid("unknown server type " + want.ServerType.Name)
-	case want.Image.Name != emulator.Image && want.Image.ID != imageID:
-		return invalid("unknown image " + want.Image.Name)
-	case !slices.Equal(want.SSHKeys, []int64{keyID}):
-		return invalid("the emulator's servers need its SSH key")
+	}
+	server, reason := c.readServer(s, want)
+	switch {
+	case reason != "":
+		return invalid(reason)
 	case s.Named(want.Name) != nil:
 		return refuse(http.StatusConflict, "uniqueness_error", "server name is already used")
-	}
-	server := emulator.Server{Name: want.Name, Zone: want.Location, UserData: want.UserData, Outside: !slices.Contains(want.Networks, networkID)}
-	if want.Labels != nil {
-		server.Labels = *want.Labels
-	}
-	for key, value := range server.Labels {
-		if !labelPattern.MatchString(key) || !labelPattern.MatchString(value) {
-			return invalid("invalid label " + key)
-		}
 	}
 	server, err := s.Create(server)
 	if err != nil {

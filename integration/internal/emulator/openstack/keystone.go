@@ -23,9 +23,9 @@ func Env(url, secret string) map[string]string {
 	}
 }
 
-// As in most catalogues, only Nova's address has a version. Clients ask the others for theirs.
+// As in most catalogues, only Nova's and Cinder's addresses have a version. Clients ask the others for theirs.
 var services = []struct{ kind, path string }{
-	{"compute", "/compute/v2.1"}, {"image", "/image"}, {"network", "/network"}, {"load-balancer", "/load-balancer"},
+	{"compute", "/compute/v2.1"}, {"image", "/image"}, {"network", "/network"}, {"load-balancer", "/load-balancer"}, {"block-storage", "/volume/v3"},
 }
 
 func versions(*emulator.State, *emulator.Request) (int, any) {

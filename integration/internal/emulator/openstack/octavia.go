@@ -1,9 +1,12 @@
 package openstack
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/pawl/pawl/integration/internal/emulator"
 )
@@ -15,30 +18,103 @@ func provisioning(s *emulator.State) string {
 	return "ACTIVE"
 }
 
-func listBalancers(s *emulator.State, r *emulator.Request) (int, any) {
-	return list(s, r, "loadbalancers", struct {
-		thing
-		Up           bool       `json:"admin_state_up"`
-		Provisioning string     `json:"provisioning_status"`
-		Address      netip.Addr `json:"vip_address"`
-		Port         string     `json:"vip_port_id"`
-		Subnet       string     `json:"vip_subnet_id"`
-	}{thing{balancerID, emulator.Balancer}, true, provisioning(s), s.Front.Private, vipPortID, subnetID})
+// octavia takes the providers amphora, which is its default, ovn, and any other as one that can do neither's tricks.
+func (c *cloud) octavia() []kind {
+	const v2 = "/load-balancer/v2.0/lbaas/"
+	changing := func(handle emulator.Handler) emulator.Handler {
+		return mutable(func(s *emulator.State, r *emulator.Request) (int, any) {
+			defer s.BeginChange()
+			return handle(s, r)
+		})
+	}
+	return []kind{
+		{
+			path: v2 + "loadbalancers", guard: changing, given: balancers, create: c.createBalancer, remove: c.removeBalancer,
+			complete: func(s *emulator.State, lb *resource) { lb.Provisioning = provisioning(s) },
+		},
+		{path: v2 + "listeners", guard: changing, given: listeners, create: c.createListener},
+		{path: v2 + "pools", guard: changing, create: c.createPool},
+		{path: v2 + "healthmonitors", guard: changing, create: func(_ *emulator.State, _ *emulator.Request, monitor *resource) refusal {
+			pool := c.byID("pools", monitor.Pool)
+			if pool != nil {
+				pool.Monitor, monitor.Balancer = monitor.ID, pool.Balancer
+			}
+			return refusal{http.StatusNotFound, "no such pool"}.If(pool == nil)
+		}},
+	}
 }
 
-func listListeners(s *emulator.State, r *emulator.Request) (int, any) {
-	type listener struct {
-		thing
-		Up       bool   `json:"admin_state_up"`
-		Protocol string `json:"protocol"`
-		Port     int    `json:"protocol_port"`
-		Pool     string `json:"default_pool_id"`
+func balancers(s *emulator.State) []resource {
+	if s.Razed {
+		return nil
 	}
-	var found []listener
-	if wanted(r, "loadbalancer_id", balancerID) {
-		found = append(found, listener{thing{listenerID, emulator.Balancer}, true, "TCP", s.Port, poolID})
+	return []resource{{thing: thing{balancerID, emulator.Balancer}, Up: true, Provider: "amphora", VIP: s.Front.Private, VIPPort: vipPortID, VIPSubnet: subnetID}}
+}
+
+func listeners(s *emulator.State) []resource {
+	return []resource{{thing: thing{listenerID, emulator.Balancer}, Up: true, Balancer: balancerID, Protocol: "TCP", ListenPort: s.Port, DefaultPool: poolID}}
+}
+
+// createBalancer gives it the project's one address for a balancer, whose members it then shares.
+func (c *cloud) createBalancer(s *emulator.State, _ *emulator.Request, lb *resource) refusal {
+	if lb.VIPSubnet != subnetID && c.byID("subnets", lb.VIPSubnet) == nil {
+		return refusal{http.StatusBadRequest, "no such subnet"}
 	}
-	return list(s, r, "listeners", found...)
+	lb.Provider, lb.VIP = cmp.Or(lb.Provider, "amphora"), s.Front.Private
+	lb.VIPPort = c.add(s, "ports", &resource{Network: c.networkOfSubnet(lb.VIPSubnet), Device: lb.ID, Owner: "Octavia"})
+	return refusal{}
+}
+
+func (c *cloud) removeBalancer(_ *emulator.State, r *emulator.Request, lb *resource) refusal {
+	isPart := func(part *resource) bool { return part.Balancer == lb.ID || part.Device == lb.ID }
+	if r.FormValue("cascade") != "true" && c.find("listeners", isPart) != nil {
+		return refusal{http.StatusBadRequest, "the load balancer has children"}
+	}
+	for _, plural := range []string{"listeners", "pools", "healthmonitors", "ports"} {
+		c.drop(plural, isPart)
+	}
+	return refusal{}
+}
+
+func unsupported(what string) refusal {
+	return refusal{http.StatusNotImplemented, "the provider does not support " + what}
+}
+
+func (c *cloud) createListener(_ *emulator.State, _ *emulator.Request, l *resource) refusal {
+	lb := c.byID("loadbalancers", l.Balancer)
+	if lb == nil {
+		return refusal{http.StatusNotFound, "no such load balancer"}
+	}
+	otherFamily := slices.ContainsFunc(l.Allowed, func(cidr string) bool { return strings.Contains(cidr, ":") })
+	return cmp.Or(unsupported("allowed_cidrs").If(l.Allowed != nil && lb.Provider != "amphora"), refusal{http.StatusBadRequest, "a range is not of the VIP's family"}.If(otherFamily))
+}
+
+func (c *cloud) createPool(_ *emulator.State, _ *emulator.Request, pool *resource) refusal {
+	l := c.byID("listeners", pool.Listener)
+	switch {
+	case l == nil:
+		return refusal{http.StatusNotFound, "no such listener"}
+	case (c.byID("loadbalancers", l.Balancer).Provider == "ovn") != (pool.Method == "SOURCE_IP_PORT"):
+		return unsupported(pool.Method)
+	}
+	l.DefaultPool, pool.Balancer = pool.ID, l.Balancer
+	return refusal{}
+}
+
+// openListeners leaves out OVN's, which keep each client's address for the members' security groups to judge.
+func (c *cloud) openListeners() (open []string) {
+	for _, l := range c.made["listeners"] {
+		lb, sources := c.byID("loadbalancers", l.Balancer), l.Allowed
+		if len(sources) == 0 {
+			sources = []string{"0.0.0.0/0"}
+		}
+		for _, source := range sources {
+			if lb.Provider != "ovn" && source != cmp.Or(c.byID("subnets", lb.VIPSubnet), &resource{}).CIDR {
+				open = append(open, fmt.Sprintf("balancer: tcp %d from %s", l.ListenPort, source))
+			}
+		}
+	}
+	return open
 }
 
 type member struct {
@@ -76,13 +152,13 @@ func mutable(handle emulator.Handler) emulator.Handler {
 	}
 }
 
-func createMember(s *emulator.State, r *emulator.Request) (int, any) {
+func (c *cloud) createMember(s *emulator.State, r *emulator.Request) (int, any) {
 	var body struct{ Member member }
 	err := r.Decode(&body)
 	want := body.Member
 	address := netip.AddrPortFrom(want.Address, want.Port)
 	switch {
-	case err != nil || !address.IsValid() || want.Subnet != "" && want.Subnet != subnetID:
+	case err != nil || !address.IsValid() || want.Subnet != "" && want.Subnet != subnetID && c.byID("subnets", want.Subnet) == nil:
 		return refuse(http.StatusBadRequest, "the member has no valid address or subnet")
 	case slices.ContainsFunc(s.Members, func(m emulator.Member) bool { return m.Address == address }):
 		return refuse(http.StatusConflict, "the pool has a member with that address and port")

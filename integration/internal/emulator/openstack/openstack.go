@@ -1,5 +1,5 @@
-// Package openstack emulates the parts of Keystone, Nova, Glance, Neutron and
-// Octavia that pawl uses.
+// Package openstack emulates the parts of Keystone, Nova, Glance, Neutron,
+// Octavia and Cinder that pawl uses.
 package openstack
 
 import (
@@ -21,33 +21,34 @@ var (
 	vipPortID  = id(-5)
 	listenerID = id(-6)
 	poolID     = id(-7)
-	imageID    = id(-8)
-	flavorID   = "2"
+	externalID = id(-8)
 )
+
+// A cloud has what a project holds beside its servers.
+type cloud struct {
+	// made are by the plural of their kind, as in a path.
+	made map[string][]*resource
+}
 
 func id(serial int) string { return fmt.Sprintf("0e5a7ed0-0000-4000-8000-%012d", 1000+serial) }
 
 // New returns a project whose Keystone is under /identity.
 func New() *emulator.Project {
+	c := &cloud{made: map[string][]*resource{}}
 	routes := map[string]emulator.Handler{
-		"GET /compute/v2.1/servers/detail":  listServers,
-		"POST /compute/v2.1/servers":        createServer,
-		"GET /compute/v2.1/servers/{id}":    getServer,
+		"GET /compute/v2.1/servers/detail":  c.listServers,
+		"POST /compute/v2.1/servers":        c.createServer,
+		"GET /compute/v2.1/servers/{id}":    c.getServer,
 		"DELETE /compute/v2.1/servers/{id}": deleteServer,
 		"GET /compute/v2.1/flavors/detail":  listFlavors,
 		"GET /image/v2/images":              listImages,
 
-		"GET /network/v2.0/networks":                   listNetworks,
-		"GET /network/v2.0/ports":                      listPorts,
-		"GET /network/v2.0/floatingips":                listFloatingIPs,
-		"GET /network/v2.0/subnets/" + subnetID:        getSubnet,
-		"GET /network/v2.0/security-groups/" + groupID: getGroup,
-
-		"GET /load-balancer/v2.0/lbaas/loadbalancers":                        listBalancers,
-		"GET /load-balancer/v2.0/lbaas/listeners":                            listListeners,
-		"GET /load-balancer/v2.0/lbaas/pools/" + poolID + "/members":         listMembers,
-		"POST /load-balancer/v2.0/lbaas/pools/" + poolID + "/members":        mutable(createMember),
-		"DELETE /load-balancer/v2.0/lbaas/pools/" + poolID + "/members/{id}": mutable(deleteMember),
+		"GET /load-balancer/v2.0/lbaas/pools/{pool}/members":         listMembers,
+		"POST /load-balancer/v2.0/lbaas/pools/{pool}/members":        mutable(c.createMember),
+		"DELETE /load-balancer/v2.0/lbaas/pools/{pool}/members/{id}": mutable(deleteMember),
+	}
+	for _, k := range slices.Concat(c.neutron(routes), c.octavia(), c.nova(routes), c.cinder(routes)) {
+		c.route(routes, k)
 	}
 	for pattern, handle := range routes {
 		routes[pattern] = authorized(handle)
@@ -56,7 +57,7 @@ func New() *emulator.Project {
 	for _, service := range services {
 		routes["GET "+service.path+"/{$}"] = versions
 	}
-	return emulator.New(emulator.API{ID: id, Routes: routes, Refuse: func(status int, message string) any {
+	return emulator.New(emulator.API{ID: id, Routes: routes, Inventory: c.inventory, Leave: c.leave, Refuse: func(status int, message string) any {
 		_, body := refuse(status, message)
 		return body
 	}})
@@ -64,11 +65,11 @@ func New() *emulator.Project {
 
 // refuse has Keystone's form. Each service has its own, and clients go by the status.
 func refuse(status int, message string) (int, any) {
-	type refusal struct {
+	type body struct {
 		Code    int    `json:"code"`
 		Message string `json:"message"`
 	}
-	return one(status, "error", refusal{status, message})
+	return one(status, "error", body{status, message})
 }
 
 func one[T any](status int, key string, item T) (int, any) {
@@ -96,7 +97,7 @@ type identified interface{ identity() thing }
 func list[T identified](s *emulator.State, r *emulator.Request, key string, items ...T) (int, any) {
 	return page(s, r, key, slices.DeleteFunc(items, func(item T) bool {
 		t := item.identity()
-		return s.Razed && (t.ID == networkID || t.ID == balancerID) || !wanted(r, "id", t.ID) || !wanted(r, "name", t.Name)
+		return !wanted(r, "id", t.ID) || !wanted(r, "name", t.Name)
 	}))
 }
 

@@ -52,7 +52,7 @@ func (w *work) watch(ctx context.Context, poll func([]Server) (awaited string, e
 	last := time.Now()
 	return w.await(ctx, func() (string, error) {
 		servers, err := w.listing.Since(ctx, last, func(ctx context.Context) ([]Server, error) {
-			return w.list(ctx, w.settings.ID)
+			return w.list(ctx, true)
 		})
 		last = time.Now()
 		if err != nil {

@@ -1,8 +1,10 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,6 +18,7 @@ type Cached[T any] struct {
 	// minInterval is the least time between two fetches.
 	minInterval time.Duration
 
+	forgotten    atomic.Pointer[time.Time]
 	init         sync.Once
 	lock         chan struct{}
 	began, ended time.Time
@@ -28,6 +31,9 @@ func (s *Cached[T]) Recent(ctx context.Context, fetch func(context.Context) (T, 
 	return s.Since(ctx, time.Now().Add(-cacheTTL), fetch)
 }
 
+// Forget has the next caller fetch it again.
+func (s *Cached[T]) Forget() { s.forgotten.Store(new(time.Now())) }
+
 // Since returns the result of a fetch that began after a moment. An error is
 // shared only with those who were waiting for it.
 func (s *Cached[T]) Since(ctx context.Context, moment time.Time, fetch func(context.Context) (T, error)) (none T, _ error) {
@@ -39,7 +45,7 @@ func (s *Cached[T]) Since(ctx context.Context, moment time.Time, fetch func(cont
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}
-	if s.began.After(moment) && (s.err == nil || !s.ended.Before(arrived)) {
+	if s.began.After(moment) && s.began.After(*cmp.Or(s.forgotten.Load(), &moment)) && (s.err == nil || !s.ended.Before(arrived)) {
 		return s.value, s.err
 	}
 	if err := sleep(ctx, time.Until(s.began.Add(s.minInterval))); err != nil {

@@ -17,15 +17,20 @@ import (
 
 // These label a cluster's own servers. The first two identify the owner.
 const (
-	OwnerLabel   = "pawl-id"
+	ownerLabel   = "pawl-id"
 	clusterLabel = "pawl-cluster"
 	poolLabel    = "pawl-pool"
 	roleLabel    = "pawl-role"
 	nameLabel    = "pawl-name"
+	// FloatingLabel is on a server that is to have a floating IP.
+	FloatingLabel = "pawl-floating-ip"
 )
 
-// APIPort is where a balancer's members listen.
-const APIPort = 6443
+// The ports that a firewall admits. A balancer's members listen on the API's.
+const (
+	SSHPort = 22
+	APIPort = 6443
+)
 
 // A Driver reads a cluster's credentials. It is called for every request, and
 // makes no call to the cloud.
@@ -35,20 +40,24 @@ type Driver func(service.Secrets, desired.Cloud) (Account, error)
 // they stay deeply equal.
 type Account interface {
 	// Open makes no call to the cloud.
-	Open(desired.Cloud) (Cloud, error)
+	Open(Owner, desired.Cloud) (Cloud, error)
 }
 
 // A Cloud is one project, as a manifest uses it. It is safe for concurrent use.
 type Cloud interface {
+	Builder
+	Sweeper
 	// CheckNetwork gives [ErrMissing] if the manifest's network is gone. List and Get work without it.
 	CheckNetwork(context.Context) error
-	// List returns every server. If owner is set, it may return only that owner's.
-	List(ctx context.Context, owner string) ([]Server, error)
+	// List returns every server. With ownOnly, it may return only the cluster's.
+	List(ctx context.Context, ownOnly bool) ([]Server, error)
 	// Get returns nil only if the cloud says that there is no such server.
 	Get(ctx context.Context, id string) (*Server, error)
 	// Prepare looks up what a server needs, and returns the one call that
 	// creates it. That gives its id, or [ErrNameTaken].
 	Prepare(context.Context, Spec) (create func(context.Context) (string, error), err error)
+	// MadeOf returns each name and id by which a pool could mean a server's type, and its image.
+	MadeOf(context.Context, Server) (types, images []string, err error)
 	// Busy reports whether the cloud is running an operation on a server that the server's status
 	// does not show.
 	Busy(ctx context.Context, id string) (bool, error)
@@ -78,8 +87,12 @@ type Server struct {
 	Labels map[string]string
 	// Addresses are all of the server's addresses, in any network.
 	Addresses []netip.Prefix
+	// Types and Images are what the cloud says of those in its listing.
+	Types, Images []string
 	// Outside is true if the server is not in the manifest's network.
 	Outside bool
+	// Unfinished is true while it lacks a floating IP that a [Builder] is to give it.
+	Unfinished bool
 	// Reason is the cloud's explanation of why the server failed.
 	Reason string
 }

@@ -38,7 +38,7 @@ func (p *project) controllerObjects(ctx context.Context, manifest desired.Cluste
 // version of Kubernetes.
 func (p *project) controllerDigest(ctx context.Context) (string, error) {
 	return p.digest.Recent(ctx, func(ctx context.Context) (string, error) {
-		objects, err := p.controllerObjects(ctx, desired.Cluster{Name: p.cluster, Cloud: p.settings})
+		objects, err := p.controllerObjects(ctx, desired.Cluster{Name: p.owner.Cluster, Cloud: p.settings})
 		sum := sha256.New()
 		for _, object := range objects {
 			sum.Write(object)

@@ -27,7 +27,11 @@ func (w *work) createServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return w.watch(ctx, func(listing []Server) (string, error) { return w.awaitedForBoot(ctx, listing, id) })
+	err = w.watch(ctx, func(listing []Server) (string, error) { return w.awaitedForBoot(ctx, listing, id) })
+	if err != nil || !w.manifest.Pools[i].FloatingIP {
+		return err
+	}
+	return w.setUp(ctx, true)
 }
 
 // findExisting returns the id of the cluster's server with the ordered name, or "" if none
@@ -60,7 +64,8 @@ func (w *work) create(ctx context.Context, pool desired.Pool) (string, error) {
 	if pool.ControlPlane {
 		role = events.ControlPlane
 	}
-	labels := map[string]string{OwnerLabel: w.settings.ID, clusterLabel: w.cluster, poolLabel: pool.Name, roleLabel: string(role), nameLabel: w.order.Name}
+	labels := w.owner.Labels()
+	labels[poolLabel], labels[roleLabel], labels[nameLabel] = pool.Name, string(role), w.order.Name
 	create, err := w.Prepare(ctx, Spec{Name: w.order.Name, Zone: w.order.Zone, Pool: pool, Labels: labels})
 	if err != nil {
 		return "", err

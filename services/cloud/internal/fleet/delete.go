@@ -33,6 +33,17 @@ func (w *work) deleteServer(ctx context.Context) error {
 	if s == nil {
 		return nil
 	}
+	if err := w.deleteOwn(ctx, *s); err != nil || s.Labels[FloatingLabel] == "" {
+		return err
+	}
+	if err := w.setUp(ctx, true); !errors.Is(err, ErrMissing) {
+		return err
+	}
+	return nil
+}
+
+func (w *work) deleteOwn(ctx context.Context, s Server) error {
+	id := s.ID
 	if err := w.await(ctx, func() (string, error) { return "", w.Delete(ctx, id) }); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -18,8 +19,10 @@ func (p *project) observe(ctx context.Context, ask events.CloudRequested) (seen 
 		seen.Missing = cmp.Or(seen.Missing, err.Error())
 		return nil
 	}
-	if err := unlessDestroying(p.CheckNetwork(ctx)); err != nil {
-		return seen, err
+	if !p.settings.OwnNetwork() {
+		if err := unlessDestroying(p.CheckNetwork(ctx)); err != nil {
+			return seen, err
+		}
 	}
 	servers, err := p.listExpected(ctx, ask)
 	if err != nil {
@@ -29,13 +32,26 @@ func (p *project) observe(ctx context.Context, ask events.CloudRequested) (seen 
 	nodes, seen.Unmatched = match(ask.Hosts, servers)
 	for _, s := range servers {
 		s.Node = nodes[s.ID]
+		if s.Outdated, err = p.outdated(ctx, s, ask.Pools); err != nil {
+			return seen, err
+		}
+		if s.Unfinished { // its address is about to change
+			s.Address, s.PrivateAddress = "", ""
+		}
 		// A known server that has lost its labels is still reported, or it would count as deleted.
 		if p.owns(s) || s.Node != "" || slices.Contains(ask.Known, s.ID) {
 			seen.Servers = append(seen.Servers, s.Server)
 		}
 	}
-	if p.settings.HasBalancer() {
+	if err := p.observeSite(ctx, ask, servers, &seen); err != nil {
+		return seen, err
+	}
+	// The balancer's address is the endpoint, so it is not told before it is final.
+	if p.settings.HasBalancer() && (ask.Destroying || !seen.Infrastructure.Touches(events.EndpointAnchor)) {
 		seen.Balancer, err = p.balancer(ctx, cmp.Or(ask.Port, APIPort), servers)
+	}
+	if ask.Destroying && p.settings.OwnBalancer() && errors.Is(err, ErrMissing) {
+		err = nil
 	}
 	err = unlessDestroying(err)
 	if err == nil && p.settings.Controller == desired.InstallController {
@@ -44,16 +60,54 @@ func (p *project) observe(ctx context.Context, ask events.CloudRequested) (seen 
 	return seen, err
 }
 
+// observeSite looks at what is around the servers, if that is asked for.
+func (p *project) observeSite(ctx context.Context, ask events.CloudRequested, servers []Server, seen *events.CloudObserved) (err error) {
+	var survey Survey
+	switch {
+	case !ask.Infrastructure:
+	case !ask.Destroying:
+		survey, err = p.survey(ctx, ask.Port, servers)
+	default:
+		if survey, err = p.Dismantle(ctx); err == nil {
+			seen.Leftovers, err = p.marked(ctx)
+		}
+	}
+	seen.Infrastructure = survey.facts()
+	return err
+}
+
+// outdated names the type or the image that one of the cluster's servers has in the place of its pool's.
+func (p *project) outdated(ctx context.Context, s Server, pools []events.PoolSpec) (string, error) {
+	i := slices.IndexFunc(pools, func(pool events.PoolSpec) bool { return pool.Name == s.Pool })
+	if i < 0 || s.Status == events.ServerDeleting {
+		return "", nil
+	}
+	types, images, err := p.MadeOf(ctx, s)
+	lacks := func(names []string, want string) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, want) })
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case lacks(types, pools[i].Type):
+		return "the type " + cmp.Or(types...), nil
+	case lacks(images, pools[i].Image) && cmp.Or(images...) == "":
+		return "an image that the cloud no longer names", nil
+	case lacks(images, pools[i].Image):
+		return "the image " + cmp.Or(images...), nil
+	}
+	return "", nil
+}
+
 // listExpected lists servers, and asks for each that is expected by id and is not among them.
 func (p *project) listExpected(ctx context.Context, ask events.CloudRequested) ([]Server, error) {
-	owner, expected := p.settings.ID, slices.Clone(ask.Known)
+	expected := slices.Clone(ask.Known)
 	for _, host := range ask.Hosts {
-		owner = "" // a static host's server has no owner label, so list them all
 		if host.Server != "" {
 			expected = append(expected, host.Server)
 		}
 	}
-	servers, err := p.list(ctx, owner)
+	servers, err := p.list(ctx, len(ask.Hosts) == 0) // a listed host's server has no marks
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +125,8 @@ func (p *project) listExpected(ctx context.Context, ask events.CloudRequested) (
 	return sortedUnique(servers), nil
 }
 
-func (p *project) list(ctx context.Context, owner string) ([]Server, error) {
-	servers, err := p.List(ctx, owner)
+func (p *project) list(ctx context.Context, ownOnly bool) ([]Server, error) {
+	servers, err := p.List(ctx, ownOnly && p.owner.ID != "")
 	for i := range servers {
 		p.applyLabels(&servers[i])
 	}

@@ -29,12 +29,14 @@ func New(driver Driver) *Provider {
 // A project is one cluster's connection to its cloud.
 type project struct {
 	Cloud
-	cluster  string
+	owner    Owner
 	account  Account
 	settings desired.Cloud
 	digest   Cached[string]
 	// listing is the listing that all of the cluster's steps share.
 	listing Cached[[]Server]
+	// building is held by the step that is closing gaps.
+	building sync.Mutex
 }
 
 // open reads the credentials each time, so that new ones need no restart.
@@ -48,20 +50,17 @@ func (p *Provider) open(secrets service.Secrets, settings desired.Cloud) (*proje
 	if kept := p.projects[secrets.Cluster]; kept != nil && reflect.DeepEqual(kept.account, account) && reflect.DeepEqual(kept.settings, settings) {
 		return kept, nil
 	}
-	cloud, err := account.Open(settings)
+	owner := Owner{Cluster: secrets.Cluster, ID: settings.ID, Name: settings.OwnName(secrets.Cluster)}
+	cloud, err := account.Open(owner, settings)
 	if err != nil {
 		return nil, err
 	}
-	opened := &project{Cloud: cloud, cluster: secrets.Cluster, account: account, settings: settings, listing: Cached[[]Server]{minInterval: minPollInterval}}
+	opened := &project{Cloud: cloud, owner: owner, account: account, settings: settings, listing: Cached[[]Server]{minInterval: minPollInterval}}
 	p.projects[secrets.Cluster] = opened
 	return opened, nil
 }
 
-// owns reports whether a server is this cluster's. It checks the name as well as the id, since
-// an id can be copied with a manifest.
-func (p *project) owns(s Server) bool {
-	return p.settings.ID != "" && s.Labels[OwnerLabel] == p.settings.ID && s.Labels[clusterLabel] == p.cluster
-}
+func (p *project) owns(s Server) bool { return p.owner.Owns(s.Labels) }
 
 // applyLabels fills in the name, pool and role of one of the cluster's servers from
 // its labels. The name is also the node's, so it must not change when the server is
@@ -99,6 +98,12 @@ func (p *Provider) Do(ctx context.Context, secrets service.Secrets, step *grant.
 	w := &work{project, step.Run.Manifest, *step.Order, dropRepeats(step.Say)}
 	ctx = rest.WaitOnRateLimit(ctx, w.say)
 	switch step.Step {
+	case events.SetUpCloud:
+		err = w.setUp(ctx, false)
+	case events.MarkLeftovers:
+		err = w.markLeftovers(ctx)
+	case events.TearDownCloud:
+		err = w.tearDown(ctx)
 	case events.CreateServer:
 		err = w.createServer(ctx)
 	case events.DeleteServer:
