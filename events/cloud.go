@@ -106,6 +106,8 @@ type Server struct {
 	Node string `json:"node,omitempty"`
 	// Role is what it was created for, if the cluster owns it.
 	Role Role `json:"role,omitempty"`
+	// Aliases are the name that it has now, if that is another, and its further addresses.
+	Aliases []string `json:"aliases,omitempty"`
 	// Outdated names the type or image that it has in the place of its pool's.
 	Outdated string `json:"outdated,omitempty"`
 }

@@ -114,9 +114,9 @@ func (c *CloudObserved) Copy() CloudObserved {
 	return twin
 }
 
-// Names returns what the cloud knows a server by: its name, in lower case, and its addresses.
+// Names returns what the cloud knows a server by: its names, in lower case, and its addresses.
 func (s Server) Names() []string {
-	return slices.DeleteFunc([]string{strings.ToLower(s.Name), s.Address, s.PrivateAddress}, func(name string) bool { return name == "" })
+	return slices.DeleteFunc(append([]string{strings.ToLower(s.Name), s.Address, s.PrivateAddress}, s.Aliases...), func(name string) bool { return name == "" })
 }
 
 // Vacancies is by how many workers each pool is short.

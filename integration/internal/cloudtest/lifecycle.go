@@ -91,7 +91,8 @@ func renamed(t *testing.T, s *Service, p *emulator.Project) {
 	s.Use(s.Manifest)
 	server := s.Have("node-1")
 	Want(t, "role", server.Role, events.ControlPlane)
-	p.Change(func(s *emulator.State) { s.Server(server.ID).Name = "do-not-touch" })
+	p.Change(func(s *emulator.State) { s.Server(server.ID).Name = "Do-Not-Touch" })
+	server.Aliases = []string{"do-not-touch"}
 	Want(t, "servers", s.own(), []events.Server{server})
 	s.Create("node-1").Succeeds()
 	Want(t, "creates", len(p.Calls(creates)), 1)

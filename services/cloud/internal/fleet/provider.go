@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pawl/pawl/events"
@@ -66,8 +68,18 @@ func (p *project) owns(s Server) bool { return p.owner.Owns(s.Labels) }
 // its labels. The name is also the node's, so it must not change when the server is
 // renamed in the cloud.
 func (p *project) applyLabels(s *Server) {
+	present := s.Name
 	if p.owns(*s) {
 		s.Name, s.Pool, s.Role = cmp.Or(s.Labels[nameLabel], s.Name), s.Labels[poolLabel], events.Role(s.Labels[roleLabel])
+	}
+	// A cloud controller gives a Node all of these, and its kubelet then asks for a certificate that has them.
+	if present != s.Name {
+		s.Aliases = append(s.Aliases, strings.ToLower(present))
+	}
+	for _, a := range s.Addresses {
+		if ip := a.Addr().String(); a.IsSingleIP() && ip != s.Address && ip != s.PrivateAddress && !slices.Contains(s.Aliases, ip) {
+			s.Aliases = append(s.Aliases, ip)
+		}
 	}
 }
 
