@@ -5,7 +5,6 @@ package stories
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/pawl/pawl/integration/internal/lab"
@@ -62,17 +61,11 @@ func TestPoolsOnOpenStack(t *testing.T) {
 	s.isDestroyed()
 }
 
-// beginWithPools gives the emulator every host and the endpoint's port, and
-// writes a manifest that has no address of either.
+// beginWithPools writes a manifest that has no address of a host, or of the endpoint.
 func beginWithPools(t *testing.T, p provider, settings string) cloudStory {
 	t.Helper()
 	s := beginInCloud(t, p, lab.Options{Planes: 1, Workers: 3})
-	var hosts []string
-	for _, host := range s.Hosts() {
-		hosts = append(hosts, s.Address(host))
-	}
-	s.on(lab.LB, "systemctl stop haproxy")
-	s.emulate("-balancer " + lab.Endpoint + " -hosts " + strings.Join(hosts, ","))
+	s.emulateWithHosts()
 	s.manifest()
 	s.edit("endpoint: {host: 10.77.0.2, port: 6443}\n", fmt.Sprintf(`cloud: {id: %s, controller: install, %s: {%s}}
 pools:

@@ -61,6 +61,17 @@ func (s cloudStory) emulate(flags string) {
 	s.put(lab.Operator, "/usr/local/sbin/pawl", "#!/bin/bash\nset -a\n"+env+"\nexec /usr/local/bin/pawl \"$@\"\n")
 }
 
+// emulateWithHosts gives the emulator every host, and the endpoint's port.
+func (s cloudStory) emulateWithHosts() {
+	s.Helper()
+	var hosts []string
+	for _, host := range s.Hosts() {
+		hosts = append(hosts, s.Address(host))
+	}
+	s.on(lab.LB, "systemctl stop haproxy")
+	s.emulate("-balancer " + lab.Endpoint + " -hosts " + strings.Join(hosts, ","))
+}
+
 // runController starts Kubernetes' own cloud node controllers, once there is a cluster.
 func (s cloudStory) runController() {
 	s.Helper()

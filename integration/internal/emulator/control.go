@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"regexp"
 
 	"github.com/pawl/pawl/events"
 )
@@ -35,6 +36,16 @@ func (p *Project) Control() http.Handler {
 			return
 		}
 		reply(w, http.StatusCreated, p.Leave(l))
+	})
+	mux.HandleFunc("POST /emulator/faults", func(w http.ResponseWriter, r *http.Request) {
+		var f Fault
+		err := json.NewDecoder(r.Body).Decode(&f)
+		if _, invalid := regexp.Compile(f.Match); cmp.Or(err, invalid) != nil {
+			http.Error(w, `send one, such as {"match": "^POST", "status": 503, "times": 1}`, http.StatusBadRequest)
+			return
+		}
+		p.Inject(f)
+		w.WriteHeader(http.StatusNoContent)
 	})
 	for pattern, change := range map[string]func(*State, *Server){
 		"POST /emulator/servers/{server}/stop":  func(_ *State, server *Server) { server.Status = events.ServerStopped },

@@ -94,7 +94,7 @@ func (o *operator) checkShown(j *Job) {
 		if j.host.operation.Kind == j.Step || j.host.node() != nil && j.host.node().cordonedFor == j.Step || o.endedInRun(name, events.Join, events.FinishInit, events.Restore) {
 			return // it is half done, or the node is the run's own
 		}
-		if slices.Contains(o.inForce.Replace, name) && j.Step != events.Reset {
+		if (slices.Contains(o.inForce.Replace, name) || o.rolls(j)) && j.Step != events.Reset {
 			return // the operator has consented to more than this
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/machines/internal/drift"
 	"github.com/pawl/pawl/machines/internal/facts"
 )
 
@@ -105,6 +106,8 @@ func (d *decision) advance(r roll) facts.Blockers {
 	case slices.ContainsFunc(r.stale, begun):
 		return facts.Each(facts.Filter(r.stale, begun), condemn)
 	case r.leaving != nil || spare != nil && spare.Consent != "":
+	case d.unbalanced(r) != nil:
+		return d.unbalanced(r)
 	case r.stale == nil && (!slices.ContainsFunc(r.renewed, d.unready) || spare != nil && spare.Turn.Operation == events.Remove):
 		return d.dismiss(r)
 	case r.stale == nil || slices.ContainsFunc(r.renewed, d.unready):
@@ -125,6 +128,20 @@ func (d *decision) advance(r roll) facts.Blockers {
 // unready reports whether a node has yet to be shown able to take another's work.
 func (d *decision) unready(n *facts.Node) bool {
 	return !n.Member() || n.State == events.Joined || !n.Fresh() || n.Step != nil || !d.Verified(n) || n.IsPlane() && !d.HasMember(n)
+}
+
+// unbalanced is nil unless a new control plane is ready, and the load balancer does not yet send to it.
+func (d *decision) unbalanced(r roll) facts.Blockers {
+	balancer, staying := d.Cloud.Last.Balancer, r.renewed
+	if balancer == nil || !r.pool.ControlPlane || r.spare == nil || r.spare.Unlisted {
+		return nil
+	} else if r.stale != nil {
+		staying = append(slices.Clip(staying), r.spare)
+	}
+	return d.Unwaived(facts.Each(staying, func(n *facts.Node) facts.Blockers {
+		sends := slices.ContainsFunc(balancer.Members, func(m events.Backend) bool { return m.Health.OK && drift.Backend(n).Is(m) })
+		return facts.Block(facts.Temporary, n, "endpoint", "the load balancer does not count it as healthy yet").Fix("wait").InCloud().If(!sends && !d.unready(n))
+	}))
 }
 
 // dismiss takes the spare out, or what an earlier run left of it.

@@ -178,7 +178,7 @@ func Unapproved(s *facts.State, t Task) []events.WorkItem {
 	switch {
 	case s.Run.Approval == nil, !d.describes(s, t):
 	case n != nil && n.Consent != "" && (t.Operation == events.Remove || d.effects.Has(events.DeletesServer)):
-	case n != nil && (n.JoinedInRun() || n.Member() && (n.Tried(events.Join) || n.Among(s.Run.Options.Replace))) && !d.effects.Has(events.Stores, events.Deploys):
+	case n != nil && (n.JoinedInRun() || n.Member() && (n.Tried(events.Join) || n.Among(s.Run.Options.Replace) || s.ToRoll(n))) && !d.effects.Has(events.Stores, events.Deploys):
 	case n != nil && s.IsSpare(n) && !n.Member():
 	case d.exempt != nil && d.exempt(s, t):
 	case d.exempt == nil && inOpenTurn(t):

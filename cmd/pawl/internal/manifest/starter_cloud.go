@@ -101,17 +101,16 @@ func readPublicKey(file string) (string, error) {
 		}
 		return "", exit.BadInput("there is no SSH key in ~/.ssh for the new servers: make one with ssh-keygen, or name one with --key")
 	}
-	return source.Parse(strings.TrimSuffix(file, ".pub")+".pub", nil, func(r io.Reader) (string, error) {
-		text, err := source.ReadText(r, 1<<20)
-		if err != nil {
-			return "", err
-		}
-		key, _, _, _, err := ssh.ParseAuthorizedKey(text)
-		if err != nil {
-			return "", err
-		}
-		return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))), nil
-	})
+	file = strings.TrimSuffix(file, ".pub") + ".pub"
+	text, err := source.Parse(file, nil, func(r io.Reader) ([]byte, error) { return source.ReadText(r, 1<<20) })
+	if err != nil {
+		return "", exit.BadInput("reading the public key: %w", err)
+	}
+	key, _, _, _, err := ssh.ParseAuthorizedKey(text)
+	if err != nil {
+		return "", exit.BadInput("%s holds no public key of OpenSSH: ssh-keygen -y prints one from its private key", file)
+	}
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))), nil
 }
 
 func (c CloudStarter) nextStep() string {
