@@ -45,7 +45,7 @@ func tearDownCloud(p *plan) {
 	}
 }
 
-// awaitRolls keeps an upgrade from servers that are about to go.
+// awaitRolls keeps upgrades and the like from servers that are about to go.
 func awaitRolls(p *plan) {
 	if p.PoolsToRoll() != nil {
 		p.rolling = p.rolling || slices.ContainsFunc(p.Listed(), func(n *facts.Node) bool { return p.ToRoll(n) || p.IsSpare(n) })

@@ -25,7 +25,7 @@ var order = []operation{
 	whole(awaitPrerequisites), onCluster(installNetwork), onCluster(installController), onCluster(storeSettings),
 
 	// Each of these ends on every node before the next begins.
-	whole(awaitJoins), remove, renew, configure, identify, whole(awaitRolls),
+	whole(awaitJoins), remove, renew, configure, whole(awaitRolls), identify,
 	// An upgrade goes through these once for each hop.
 	fetch, snapshot, upgradeEtcd, upgradePlane, upgradeKubelet, whole(awaitRoute),
 	reboot, checkUpdates, patch, startMaintenance, endMaintenance, onCluster(restartPods), rekey,

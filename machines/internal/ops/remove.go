@@ -68,7 +68,7 @@ func leaveBalancer(t turn) *steps.Task {
 	takesOver := func(p *facts.Node) bool {
 		return p.Consent == "" && p.ServesAPI() && slices.ContainsFunc(healthy, drift.Backend(p).Is)
 	}
-	balanced := t.n.IsPlane() && !t.n.Ordered() && slices.ContainsFunc(members, drift.Backend(t.n).Is)
+	balanced := t.n.IsPlane() && !t.n.Did(events.SetMembers) && slices.ContainsFunc(members, drift.Backend(t.n).Is)
 	return t.do(events.SetMembers, "take it out of the load balancer").If(balanced && slices.ContainsFunc(t.Voters(), takesOver))
 }
 
