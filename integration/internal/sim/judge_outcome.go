@@ -105,8 +105,9 @@ func (o *operator) runAsPlanned(goal events.Goal) events.Result {
 	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.enrolled && h.broken(events.PartKubelet) })
 	// Nor how full a member is that does not answer.
 	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.plane != nil && !h.etcdServes() && (h.bloated || h.cluster.full) })
-	// Nor which pods can be restarted on a node that is down.
-	blind = blind || goal == events.GoalRotate && slices.ContainsFunc(o.hosts, func(h *host) bool { return h.stopped != "" })
+	// Nor which pods can be restarted on a node that is down, or whether first aid comes before a roll takes it.
+	rolls := slices.ContainsFunc(o.manifest.Pools, func(p desired.Pool) bool { return events.NamesPool(o.options.Replace, p.Name) })
+	blind = blind || (goal == events.GoalRotate || rolls) && slices.ContainsFunc(o.hosts, func(h *host) bool { return h.stopped != "" })
 	// Nor past a firewall.
 	blind = blind || slices.ContainsFunc(o.hosts, func(h *host) bool { return h.firewalled })
 	// Nor which hosts have updates.
