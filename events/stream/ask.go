@@ -31,8 +31,9 @@ var (
 	Access = Question[events.AccessRequest, events.Access]{"access"}
 	// Sign asks a probe for a certificate from the cluster.
 	Sign = Question[events.SignRequest, events.Access]{"sign"}
-	// Logs asks a controller for some nodes' logs, and HostLogs an executor.
-	Logs     = Question[events.LogsRequest, []events.NodeLogs]{"logs"}
+	// Logs asks a controller for some nodes' logs.
+	Logs = Question[events.LogsRequest, []events.NodeLogs]{"logs"}
+	// HostLogs asks an executor for them.
 	HostLogs = Question[events.HostLogsRequest, []events.NodeLogs]{"host-logs"}
 	// Status asks a controller what the log shows.
 	Status = Question[struct{}, events.Status]{"status"}

@@ -113,7 +113,7 @@ func cutInASetUp(t *testing.T, s *Service, p *emulator.Project) {
 	cut := s.Order(events.SetUpCloud, events.Order{})
 	s.Until("the network is made", func() bool { return len(p.Calls(create)) > 0 })
 	s.Restart()
-	cut.Wait()
+	_ = cut.Wait() // the service that takes over may finish it, or report it as cut short
 
 	// The next one loses only a reply.
 	p.Inject(emulator.Fault{Match: "^POST .*/load_?balancers$", Times: 1, After: true})

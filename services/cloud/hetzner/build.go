@@ -133,7 +133,7 @@ func (p *project) Dismantle(ctx context.Context) (fleet.Survey, error) {
 		func(ctx context.Context) error {
 			lb, err := p.ownBalancer(ctx)
 			if lb != nil {
-				s.Add(deletion(p.api.LoadBalancer.Delete, lb), "delete load balancer %s", lb.Name).Of = events.EndpointAnchor
+				s.Add(p.deleteBalancer(lb), "delete load balancer %s", lb.Name).Of = events.EndpointAnchor
 			}
 			return err
 		},

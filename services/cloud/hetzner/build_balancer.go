@@ -72,3 +72,13 @@ func (s *survey) service() hcloud.LoadBalancerAddServiceOpts {
 		},
 	}
 }
+
+func (p *project) deleteBalancer(lb *hcloud.LoadBalancer) func(context.Context) error {
+	return func(ctx context.Context) error {
+		deleted, _, err := p.api.LoadBalancer.DeleteWithResult(ctx, lb)
+		if hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
+			return nil
+		}
+		return p.finish(ctx, err, deleted.Action)
+	}
+}

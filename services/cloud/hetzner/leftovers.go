@@ -54,7 +54,7 @@ func (p *project) Marked(ctx context.Context) (found []events.Leftover, _ error)
 
 func (p *project) Sweep(ctx context.Context, l events.Leftover, hosts []string) (s fleet.Survey, _ error) {
 	if l.Kind == events.LoadBalancers {
-		s.Add(deletion(p.api.LoadBalancer.Delete, &hcloud.LoadBalancer{ID: parseID(l.ID)}), "delete %s", l)
+		s.Add(p.deleteBalancer(&hcloud.LoadBalancer{ID: parseID(l.ID)}), "delete %s", l)
 		return s, nil
 	}
 	volume, _, err := p.api.Volume.GetByID(ctx, parseID(l.ID))

@@ -16,7 +16,7 @@ type stuck struct {
 	listings int
 }
 
-func (c *stuck) List(context.Context, string) ([]Server, error) {
+func (c *stuck) List(context.Context, bool) ([]Server, error) {
 	time.Sleep(100 * time.Millisecond)
 	c.listings++
 	return nil, c.err
