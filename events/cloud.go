@@ -29,6 +29,8 @@ type CloudRequested struct {
 	// Pools asks which servers are not as these say, and Infrastructure for [CloudObserved.Infrastructure].
 	Pools          []PoolSpec `json:"pools,omitempty"`
 	Infrastructure bool       `json:"infrastructure,omitempty"`
+	// Tag asks for the leftovers that have this [LeftoverTag].
+	Tag string `json:"tag,omitempty"`
 	// Drains asks a provider that runs the cluster for [Managed.EmptyDirs].
 	Drains *DrainSurvey `json:"drains,omitempty"`
 }
@@ -63,8 +65,9 @@ type CloudObserved struct {
 	Missing string `json:"missing,omitempty"`
 	// Infrastructure answers a request for that.
 	Infrastructure Infrastructure `json:"infrastructure,omitzero"`
-	// Leftovers are those that a reset has marked as the cluster's, if it is being destroyed.
+	// Leftovers are those that a reset has marked as the cluster's. They are unknown if Unlisted says why.
 	Leftovers []Leftover `json:"leftovers,omitempty"`
+	Unlisted  *Fault     `json:"unlisted,omitempty"`
 	// Controller changes with the credentials and settings that the service would
 	// give the cloud controller. It is too short to test a guess at them against.
 	Controller string `json:"controller,omitempty"`
@@ -208,8 +211,10 @@ type Order struct {
 	// Add and Remove change the balancer's members. All others are left alone.
 	Add    []Backend `json:"add,omitempty"`
 	Remove []Backend `json:"remove,omitempty"`
-	// Leftovers are those to mark, or to delete.
-	Leftovers []Leftover `json:"leftovers,omitempty"`
+	// Leftovers are those to mark with Tag, or to delete. One that cannot be marked fails the step only if its kind is Doomed.
+	Leftovers []Leftover     `json:"leftovers,omitempty"`
+	Tag       string         `json:"tag,omitempty"`
+	Doomed    []LeftoverKind `json:"doomed,omitempty"`
 	// Hosts are the ids of the servers that have been reset and stay. A volume to delete is detached from these only.
 	Hosts []string `json:"hosts,omitempty"`
 }

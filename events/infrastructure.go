@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/events/desired"
 )
 
 // PoolPrefix marks a pool among the names in [Options.Replace].
@@ -82,8 +84,18 @@ type Leftover struct {
 	// ID is the cloud's, if the API has it, and UID the Service's.
 	ID  string `json:"id,omitempty"`
 	UID string `json:"uid,omitempty"`
-	// Retained is set for a volume that its PersistentVolume says to keep.
+	// Retained is set for a volume that its PersistentVolume says to keep, or that was attached by hand.
 	Retained bool `json:"retained,omitempty"`
+	// KeepsAddress is set for a load balancer whose Service says to keep its floating IP.
+	KeepsAddress bool `json:"keepsAddress,omitempty"`
+}
+
+// LeftoverTag is the mark on a cluster's leftovers. With no id, its endpoint tells it from another of its name.
+func LeftoverTag(m *desired.Cluster) string {
+	if m.Cloud.ID != "" {
+		return Digest(m.Name, m.Cloud.ID)
+	}
+	return Digest(m.Name, m.Endpoint.Host, m.Cloud.NamedBalancer())
 }
 
 // Flag is the one that consents to the deletion of the kind.

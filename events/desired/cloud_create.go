@@ -30,11 +30,16 @@ func (c *Create) balances() bool { return c != nil && (c.LoadBalancer == nil || 
 
 // OwnBalancer reports whether pawl makes the API's load balancer.
 func (c Cloud) OwnBalancer() bool {
-	return c.HasBalancer() && c.providers()[c.Provider()].balancer() == ""
+	return c.HasBalancer() && c.NamedBalancer() == ""
 }
 
 // OwnNetwork reports whether pawl makes the private network.
 func (c Cloud) OwnNetwork() bool { return c.Create != nil && c.NamedNetwork() == "" }
+
+// NamedBalancer is the load balancer that the provider's section names, if any.
+func (c Cloud) NamedBalancer() string {
+	return cmp.Or(c.Hetzner, &Hetzner{}).LoadBalancer + cmp.Or(c.OpenStack, &OpenStack{}).LoadBalancer
+}
 
 // NamedNetwork is the private network that the provider's section names, if any.
 func (c Cloud) NamedNetwork() string {

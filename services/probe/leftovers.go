@@ -46,13 +46,14 @@ func leftoverOf(object runtime.Object) (events.Leftover, bool) {
 	switch o := object.(type) {
 	case *corev1.Service:
 		id := o.Annotations["loadbalancer.openstack.org/load-balancer-id"]
+		keep := o.Annotations["loadbalancer.openstack.org/keep-floatingip"] == "true"
 		// Another class is another controller's. The cloud's adds this finalizer before it makes anything.
 		made := o.Spec.Type == corev1.ServiceTypeLoadBalancer && o.Spec.LoadBalancerClass == nil && slices.Contains(o.Finalizers, "service.kubernetes.io/load-balancer-cleanup")
-		return events.Leftover{Kind: events.LoadBalancers, Name: o.Namespace + "/" + o.Name, ID: id[:min(len(id), 64)], UID: string(o.UID)}, made
+		return events.Leftover{Kind: events.LoadBalancers, Name: o.Namespace + "/" + o.Name, ID: id[:min(len(id), 64)], UID: string(o.UID), KeepsAddress: keep}, made
 	case *corev1.PersistentVolume:
-		// A volume that was made elsewhere and attached by hand lacks the annotation.
-		if csi := o.Spec.CSI; csi != nil && slices.Contains(cloudDrivers, csi.Driver) && o.Annotations["pv.kubernetes.io/provisioned-by"] != "" {
-			retained := o.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete
+		if csi := o.Spec.CSI; csi != nil && slices.Contains(cloudDrivers, csi.Driver) {
+			// One that was attached by hand lacks the annotation, and may still have the mark of an earlier cluster's reset.
+			retained := o.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete || o.Annotations["pv.kubernetes.io/provisioned-by"] == ""
 			return events.Leftover{Kind: events.Volumes, Name: o.Name, ID: csi.VolumeHandle, Retained: retained}, true
 		}
 	}

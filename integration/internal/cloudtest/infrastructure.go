@@ -13,6 +13,8 @@ import (
 // Office is the range that [Service.Creating] allows.
 const Office = "198.51.100.0/24"
 
+const tag = "of-this-cluster"
+
 const publicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f ops"
 
 // Creating changes the manifest to one that names nothing of the project, and has pawl create it all.
@@ -72,7 +74,7 @@ func (s *Service) TearDown(order events.Order) {
 
 func (s *Service) remains() events.CloudObserved {
 	s.t.Helper()
-	return s.See(events.CloudRequested{Destroying: true, Infrastructure: true})
+	return s.See(events.CloudRequested{Destroying: true, Infrastructure: true, Tag: tag})
 }
 
 func openToServers(p *emulator.Project) []string {
@@ -186,14 +188,18 @@ func leftovers(t *testing.T, s *Service, p *emulator.Project) {
 	kept := leave(events.Volumes, "pvc-kept", "")
 	kept.Retained = true
 	found := []events.Leftover{otherBalancer, otherVolume, kept, leave(events.Volumes, "pvc-1", ""), leave(events.LoadBalancers, "default/web", s.Manifest.Name+"-"+s.Manifest.Cloud.ID)}
-	s.Order(events.MarkLeftovers, events.Order{Leftovers: found}).Succeeds()
+	s.Order(events.MarkLeftovers, events.Order{Tag: tag, Leftovers: found}).Succeeds()
+
+	// A volume that an earlier reset has marked may have been attached by hand since, under another name.
+	reused := leave(events.Volumes, "pvc-reused", "")
+	s.Order(events.MarkLeftovers, events.Order{Tag: tag, Leftovers: []events.Leftover{reused, {Kind: events.Volumes, Name: "restored", ID: reused.ID, Retained: true}}}).Succeeds()
 
 	marked, all := s.remains().Leftovers, p.State().Made
-	Want(t, "how many are marked", len(marked), 3)
+	Want(t, "how many are marked", len(marked), 4)
 	s.TearDown(events.Order{})
 	Want(t, "what is left with no consent", p.State().Made, all)
 
-	s.Order(events.TearDownCloud, events.Order{Leftovers: marked}).Fails(events.Transient, "volume pvc-1 is attached to server "+host.ID)
-	s.TearDown(events.Order{Leftovers: marked, Hosts: []string{host.ID}})
-	Want(t, "what is left", p.State().Made, slices.Sorted(slices.Values(append(strangers, "volume pvc-kept"))))
+	s.Order(events.TearDownCloud, events.Order{Tag: tag, Leftovers: marked}).Fails(events.Transient, "volume pvc-1 is attached to server "+host.ID)
+	s.TearDown(events.Order{Tag: tag, Leftovers: marked, Hosts: []string{host.ID}})
+	Want(t, "what is left", p.State().Made, slices.Sorted(slices.Values(append(strangers, "volume pvc-kept", "volume pvc-reused"))))
 }

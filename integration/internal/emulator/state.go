@@ -113,6 +113,8 @@ type State struct {
 	// Razed takes away the network and the balancer, and NoBalancers the service that has them.
 	Razed       bool `json:"-"`
 	NoBalancers bool `json:"-"`
+	// Broken leaves every load balancer in a state in which it can only be deleted.
+	Broken bool `json:"-"`
 	// Secret is the key that the API accepts, and TokenLife how long a token for it lasts.
 	Secret    string        `json:"-"`
 	TokenLife time.Duration `json:"-"`

@@ -34,14 +34,14 @@ func (s *State) AnchorLost() Blockers {
 	return nil
 }
 
-// Leftovers returns what the cluster's controllers have made in its cloud: by the API's word, or once they are marked by the cloud's.
+// LeftoverTag is the mark by which a reset knows them.
+func (s *State) LeftoverTag() string { return events.LeftoverTag(new(s.ManifestAsLogged())) }
+
+// Leftovers returns what the cluster's controllers have made in its cloud. Until they are marked, the API's word outranks an earlier reset's mark.
 func (s *State) Leftovers() []events.Leftover {
-	all := s.Cloud.Last.Leftovers
-	if s.Run.Done[events.MarkLeftovers] {
-		return all
-	}
-	return slices.Concat(all, Filter(s.Cluster.Last.Leftovers, func(l events.Leftover) bool {
-		return !slices.ContainsFunc(all, func(marked events.Leftover) bool { return marked.ID == l.ID || l.UID != "" && marked.UID == l.UID })
+	unmarked := s.Unmarked()
+	return slices.Concat(unmarked, Filter(s.Cloud.Last.Leftovers, func(marked events.Leftover) bool {
+		return !slices.ContainsFunc(unmarked, func(l events.Leftover) bool { return marked.ID == l.ID || l.UID != "" && marked.UID == l.UID })
 	}))
 }
 

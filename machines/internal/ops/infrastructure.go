@@ -33,6 +33,10 @@ func tearDownCloud(p *plan) {
 	if !p.Resetting() || !p.quiet() || slices.ContainsFunc(p.InScope(), func(n *facts.Node) bool { return !n.Fresh() || NeedsReset(p.State, n) }) {
 		return
 	}
+	if fault := p.Cloud.Last.Unlisted; fault != nil && p.Run.Options.Remove != nil {
+		p.wait(facts.Block(facts.Temporary, nil, "leftovers", "%s", fault.Message).Fix("%s", fault.Fix).InCloud())
+		return
+	}
 	var deletions []string
 	if doomed := facts.Filter(p.Cloud.Last.Leftovers, p.Run.Options.Removes); doomed != nil {
 		deletions = append(deletions, "delete "+events.NameLeftovers(doomed))

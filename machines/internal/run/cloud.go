@@ -28,6 +28,9 @@ func (d *decision) askCloud(urgent bool) {
 		request.Drains = events.DrainSurveyFor(d.Run.Goal, &d.Run.Options, &d.Manifest)
 	}
 	request.Infrastructure = !d.Managed && !d.Run.CloudSetUp
+	if d.Resetting() {
+		request.Tag = d.LeftoverTag()
+	}
 	for _, p := range d.Manifest.Pools {
 		request.Pools = append(request.Pools, events.PoolSpec{Name: p.Name, Type: p.Type, Image: p.Image})
 	}

@@ -30,9 +30,12 @@ func cloudWarnings(s *facts.State) []string {
 			return l.Kind == kind && !l.Retained && !s.Run.Options.Removes(l)
 		})...)
 	}
+	if fault := s.Cloud.Last.Unlisted; fault != nil {
+		found = append(found, "pawl cannot list the cloud's load balancers and volumes, so look there for the cluster's: "+fault.Message)
+	}
 	unasked := !s.Cluster.Last.API.OK && !s.Run.Changed && slices.ContainsFunc(s.Planes(), s.MayHoldCluster)
 	return slices.Concat(found,
-		left("its reclaim policy is Retain, so pawl never deletes it", func(l events.Leftover) bool { return l.Retained }),
+		left("its reclaim policy is Retain, or it was attached by hand, so pawl never deletes it", func(l events.Leftover) bool { return l.Retained }),
 		note(unasked, "the API does not answer, so pawl cannot tell which load balancers and volumes the cluster's controllers have made: look for them in the cloud"),
 		note(s.NoServerShown(), "the cloud shows no server of this cluster: if it has any, the credentials are for another project or region"))
 }

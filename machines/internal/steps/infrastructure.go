@@ -23,7 +23,9 @@ var infrastructureSteps = table{
 	},
 	events.MarkLeftovers: {
 		effects: does(events.CallsCloud, events.MarksCloud), unlisted: true,
-		request:  func(r request) { r.Order.Leftovers = r.s.Unmarked() },
+		request: func(r request) {
+			r.Order.Leftovers, r.Order.Tag, r.Order.Doomed = r.s.Unmarked(), r.s.LeftoverTag(), r.s.Run.Options.Remove
+		},
 		forecast: func(o outcome) { o.cloud.Leftovers = o.s.Leftovers() },
 	},
 	events.TearDownCloud: {
@@ -35,7 +37,7 @@ var infrastructureSteps = table{
 }
 
 func requestTearDown(r request) {
-	r.Order.Leftovers = facts.Filter(r.s.Cloud.Last.Leftovers, r.s.Run.Options.Removes)
+	r.Order.Leftovers, r.Order.Tag = facts.Filter(r.s.Cloud.Last.Leftovers, r.s.Run.Options.Removes), r.s.LeftoverTag()
 	for _, n := range facts.Filter(r.s.Listed(), func(n *facts.Node) bool { return n.Pool == "" && n.Server.ID != "" }) {
 		r.Order.Hosts = append(r.Order.Hosts, n.Server.ID)
 	}

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/services/cloud/internal/fleet"
 )
 
@@ -25,9 +24,6 @@ type survey struct {
 
 func (p *project) Survey(ctx context.Context, site fleet.Site) (fleet.Survey, error) {
 	s := &survey{project: p, Site: site}
-	if p.cloud.Controller == desired.InstallController && p.settings.Location == "" {
-		s.Note("a Service of type LoadBalancer gets none unless it names a location: set cloud.hetzner.location")
-	}
 	if p.cloud.Create == nil {
 		return s.Survey, nil
 	}

@@ -37,6 +37,7 @@ func openings(rules []hcloud.FirewallRule) (all []string) {
 
 func (s *survey) surveyFirewall(ctx context.Context) error {
 	if len(s.settings.Firewalls) > 0 {
+		s.NoteNamedFirewalls(s.settings.Firewalls)
 		return nil
 	}
 	firewall, err := s.ownFirewall(ctx)

@@ -15,15 +15,15 @@ import (
 // serviceLabel is how the cloud controller finds the load balancer of a Service.
 const serviceLabel = "hcloud-ccm/service-uid"
 
-func (p *project) Mark(ctx context.Context, l events.Leftover) error {
+func (p *project) Mark(ctx context.Context, l events.Leftover, tag string) error {
 	marked := func(labels map[string]string) map[string]string {
 		labels = maps.Collect(maps.All(labels))
-		labels[fleet.LeftoverLabel], labels[fleet.RetainLabel] = p.owner.Tag(), strconv.FormatBool(l.Retained)
+		labels[fleet.LeftoverLabel], labels[fleet.RetainLabel] = tag, strconv.FormatBool(l.Retained)
 		return labels
 	}
 	if l.Kind == events.Volumes {
 		volume, _, err := p.api.Volume.GetByID(ctx, parseID(l.ID))
-		if volume != nil && volume.Name == l.Name {
+		if volume != nil && (volume.Name == l.Name || l.Retained && volume.Labels[fleet.LeftoverLabel] != "") {
 			_, _, err = p.api.Volume.Update(ctx, volume, hcloud.VolumeUpdateOpts{Labels: marked(volume.Labels)})
 		}
 		return err
@@ -36,8 +36,8 @@ func (p *project) Mark(ctx context.Context, l events.Leftover) error {
 	return err
 }
 
-func (p *project) Marked(ctx context.Context) (found []events.Leftover, _ error) {
-	only := hcloud.ListOpts{LabelSelector: fleet.LeftoverLabel + "=" + p.owner.Tag()}
+func (p *project) Marked(ctx context.Context, tag string) (found []events.Leftover, _ error) {
+	only := hcloud.ListOpts{LabelSelector: fleet.LeftoverLabel + "=" + tag}
 	balancers, err := p.api.LoadBalancer.AllWithOpts(ctx, hcloud.LoadBalancerListOpts{ListOpts: only})
 	if err != nil {
 		return nil, err

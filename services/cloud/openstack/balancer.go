@@ -52,7 +52,7 @@ func (p *project) readBalancer(ctx context.Context, port int) (*balancer, error)
 	if err != nil {
 		return nil, err
 	}
-	listening, err := listAll(ctx, listeners.List(s.octavia, listeners.ListOpts{LoadbalancerID: b.ID}), listeners.ExtractListeners)
+	listening, err := s.listenersOf(ctx, b.ID)
 	if i := slices.IndexFunc(listening, func(l listeners.Listener) bool { return l.ProtocolPort == port && l.Protocol != "UDP" }); i >= 0 {
 		b.listener = listening[i]
 	}
@@ -60,6 +60,14 @@ func (p *project) readBalancer(ctx context.Context, port int) (*balancer, error)
 		b.members, err = listAll(ctx, pools.ListMembers(s.octavia, b.listener.DefaultPoolID, nil), pools.ExtractMembers)
 	}
 	return b, err
+}
+
+// listenersOf does not rely on the filter, which an Octavia can be set to ignore.
+func (s *session) listenersOf(ctx context.Context, balancer string) ([]listeners.Listener, error) {
+	found, err := listAll(ctx, listeners.List(s.octavia, listeners.ListOpts{LoadbalancerID: balancer}), listeners.ExtractListeners)
+	return slices.DeleteFunc(found, func(l listeners.Listener) bool {
+		return !slices.Contains(l.Loadbalancers, listeners.LoadBalancerID{ID: balancer})
+	}), err
 }
 
 func (p *project) Balancer(ctx context.Context, port int, servers []fleet.Server) (*events.Balancer, error) {

@@ -36,7 +36,9 @@ type survey struct {
 	subnet   subnets.Subnet
 	ports    []port
 	floating []floatingips.FloatingIP
+	// balancer is the API's, and twins are others that have the cluster's mark.
 	balancer loadbalancers.LoadBalancer
+	twins    []loadbalancers.LoadBalancer
 	// outward are the addresses from which the nodes come to the balancer's floating IP.
 	outward []netip.Prefix
 }
@@ -64,7 +66,7 @@ func (p *project) Survey(ctx context.Context, site fleet.Site) (fleet.Survey, er
 			return []func(context.Context) error{s.surveyFloatingIPs}
 		}
 		return []func(context.Context) error{
-			s.surveyNetwork, s.surveyRouter, s.surveyKey, s.surveyServerGroup, s.surveyFloatingIPs, s.surveyBalancer, s.surveySecurityGroup,
+			s.surveyNetwork, s.surveyRouter, s.surveyKey, s.surveyServerGroup, s.surveyFloatingIPs, s.findBalancers, s.surveySecurityGroup, s.surveyBalancer,
 		}
 	})
 }

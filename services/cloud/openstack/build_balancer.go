@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -19,6 +20,8 @@ import (
 
 const (
 	ovn = "ovn"
+	// failed is the status of a balancer that can only be deleted.
+	failed = "ERROR"
 	// idleTimeout is in milliseconds. Octavia's own, of 50 seconds, would cut watches and kubectl exec.
 	idleTimeout = 4 * 60 * 60 * 1000
 )
@@ -48,15 +51,20 @@ func whenIdle(lb loadbalancers.LoadBalancer, change func(context.Context) error)
 	}
 }
 
+func (s *survey) findBalancers(ctx context.Context) (err error) {
+	if s.settings.LoadBalancer != "" {
+		s.balancer, err = s.findBalancer(ctx, s.session)
+		return err
+	}
+	found, err := s.ownBalancers(ctx, s.session)
+	s.balancer, s.twins = append(found, loadbalancers.LoadBalancer{Name: s.owner.Name, Provider: s.settings.BalancerProvider})[0], found[min(1, len(found)):]
+	return err
+}
+
 func (s *survey) surveyBalancer(ctx context.Context) error {
 	if !s.cloud.OwnBalancer() {
 		return nil
 	}
-	found, err := s.ownBalancers(ctx, s.session)
-	if err != nil {
-		return err
-	}
-	s.balancer = append(found, loadbalancers.LoadBalancer{Name: s.owner.Name, Provider: s.settings.BalancerProvider})[0]
 	lb := s.balancer
 	if lb.Provider != "" && lb.Provider != ovn && !filters(lb.Provider) && !s.cloud.Create.AllowsAll() {
 		s.Note("pawl cannot restrict a load balancer of the provider %s, so anyone who can reach %s can reach the API, whatever cloud.create.allow says", lb.Provider, lb.Name)
@@ -69,11 +77,17 @@ func (s *survey) surveyBalancer(ctx context.Context) error {
 			gap.Of = events.EndpointAnchor
 		}
 		return nil
-	case lb.ProvisioningStatus == "ERROR" && len(s.Servers) == 0:
-		s.Add(deleteBalancer(s.octavia, lb), "delete load balancer %s, which is in ERROR", lb.ID).Of = events.EndpointAnchor
+	case lb.ProvisioningStatus == failed && len(s.Servers) == 0:
+		s.Add(func(ctx context.Context) error {
+			return cmp.Or(deleteBalancer(s.octavia, lb)(ctx),
+				fleet.Permanent("ask the cloud's operator why, or set another cloud.openstack.balancerProvider; then apply again", "Octavia left %s in ERROR, and it is deleted", lb.ID))
+		}, "build load balancer %s", lb.Name).Of = events.EndpointAnchor
+		return nil
+	case lb.ProvisioningStatus == failed:
+		s.Note("load balancer %s is in ERROR, and takes no change until the cloud's operator fails it over", lb.Name)
 		return nil
 	}
-	for _, twin := range found[1:] {
+	for _, twin := range s.twins {
 		s.Add(deleteBalancer(s.octavia, twin), "delete load balancer %s, which was made twice", twin.ID)
 	}
 	if err := s.surveyListener(ctx); err != nil {
@@ -117,7 +131,7 @@ func (s *survey) clients() (ranges []string) {
 
 func (s *survey) surveyListener(ctx context.Context) error {
 	lb, clients := s.balancer, s.clients()
-	found, err := listAll(ctx, listeners.List(s.octavia, listeners.ListOpts{LoadbalancerID: lb.ID}), listeners.ExtractListeners)
+	found, err := s.listenersOf(ctx, lb.ID)
 	if err != nil {
 		return err
 	}

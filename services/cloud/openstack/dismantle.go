@@ -3,7 +3,9 @@ package openstack
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
@@ -68,9 +70,9 @@ func (s *survey) dismantleRouters(ctx context.Context) error {
 	found, err := s.ownRouters(ctx, s.session)
 	for _, router := range found {
 		s.Add(onceFree(func(ctx context.Context) error {
-			attached, err := s.listPorts(ctx, ports.ListOpts{DeviceID: router.ID})
+			attached, err := s.interfacesOf(ctx, router.ID)
 			for _, p := range attached {
-				if err == nil && p.isRouters() {
+				if err == nil {
 					err = routers.RemoveInterface(ctx, s.neutron, router.ID, routers.RemoveInterfaceOpts{PortID: p.ID}).Err
 				}
 			}
@@ -81,6 +83,33 @@ func (s *survey) dismantleRouters(ctx context.Context) error {
 		}), "delete router %s (%s)", router.Name, router.ID)
 	}
 	return err
+}
+
+// interfacesOf fails while anything of another's depends on the router. Neutron would let that be cut off.
+func (s *survey) interfacesOf(ctx context.Context, router string) ([]port, error) {
+	own, err := s.ownNetworks(ctx, s.session)
+	if err != nil {
+		return nil, err
+	}
+	attached, err := s.listPorts(ctx, ports.ListOpts{DeviceID: router})
+	attached = slices.DeleteFunc(attached, func(p port) bool { return !p.isRouters() })
+	for _, p := range attached {
+		if !slices.ContainsFunc(own, func(n networks.Network) bool { return n.ID == p.Network }) {
+			return nil, stillInUse("it also leads to network " + p.Network)
+		}
+		users, err := s.listPorts(ctx, ports.ListOpts{NetworkID: p.Network})
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(users, func(user port) bool { return !strings.HasPrefix(user.Owner, "network:") }); i >= 0 {
+			return nil, stillInUse(fmt.Sprintf("port %s of device %q is not pawl's", users[i].ID, users[i].Device))
+		}
+	}
+	return attached, err
+}
+
+func stillInUse(why string) error {
+	return &events.Fault{Kind: events.Transient, Message: "what pawl made is still in use: " + why, Fix: "delete or detach what uses it, and run pawl reset again"}
 }
 
 // dismantleNetworks takes each one's subnet with it.
@@ -98,7 +127,7 @@ func onceFree(remove func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		err := remove(ctx)
 		if refusal, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok && refusal.Actual == http.StatusConflict {
-			return &events.Fault{Kind: events.Transient, Message: "it is still in use: " + strings.TrimSpace(string(refusal.Body)), Fix: "delete or detach what uses it, and run pawl reset again"}
+			return stillInUse(strings.TrimSpace(string(refusal.Body)))
 		}
 		return err
 	}

@@ -24,7 +24,7 @@ func (b *balancer) check() (findings []events.Finding) {
 	wrong := func(fix, format string, args ...any) {
 		findings = append(findings, events.Finding{Saw: "load balancer " + b.Name + " " + fmt.Sprintf(format, args...), Fix: fix})
 	}
-	if b.ProvisioningStatus == "ERROR" {
+	if b.ProvisioningStatus == failed {
 		wrong("have the cloud's operator fail it over, or create it again", "is in ERROR")
 	}
 	listen := fmt.Sprintf("give it an enabled TCP listener on port %d, with a default pool", b.port)
@@ -52,6 +52,7 @@ func (b *balancer) check() (findings []events.Finding) {
 // A port is what Neutron says of one. The SDK's type lacks the port security.
 type port struct {
 	ID       string     `json:"id"`
+	Network  string     `json:"network_id"`
 	Device   string     `json:"device_id"`
 	Owner    string     `json:"device_owner"`
 	FixedIPs []ports.IP `json:"fixed_ips"`

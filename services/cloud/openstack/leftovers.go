@@ -38,16 +38,19 @@ func (p *project) leftoverServices(ctx context.Context) (s *session, octavia, ci
 	return s, octavia, cinder, err
 }
 
-func (p *project) leftoverTag() string { return fleet.LeftoverLabel + "=" + p.owner.Tag() }
+// keepTag is on a load balancer whose floating IP is to stay.
+const keepTag = "pawl-keep-address"
 
-func (p *project) Mark(ctx context.Context, l events.Leftover) error {
+func balancerTag(tag string) string { return fleet.LeftoverLabel + "=" + tag }
+
+func (p *project) Mark(ctx context.Context, l events.Leftover, tag string) error {
 	_, octavia, cinder, err := p.leftoverServices(ctx)
 	switch {
 	case err != nil || !uuidPattern.MatchString(l.ID):
 	case l.Kind == events.Volumes && cinder != nil:
-		err = p.markVolume(ctx, cinder, l)
+		err = markVolume(ctx, cinder, l, tag)
 	case l.Kind == events.LoadBalancers && octavia != nil:
-		err = p.markBalancer(ctx, octavia, l)
+		err = p.markBalancer(ctx, octavia, l, tag)
 	}
 	if gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
 		return nil
@@ -55,23 +58,30 @@ func (p *project) Mark(ctx context.Context, l events.Leftover) error {
 	return err
 }
 
-func (p *project) markVolume(ctx context.Context, cinder *gophercloud.ServiceClient, l events.Leftover) error {
+func markVolume(ctx context.Context, cinder *gophercloud.ServiceClient, l events.Leftover, tag string) error {
 	volume, err := volumes.Get(ctx, cinder, l.ID).Extract()
-	if err != nil || volume.Name != l.Name {
+	if err != nil || volume.Name != l.Name && (!l.Retained || volume.Metadata[fleet.LeftoverLabel] == "") {
 		return err
 	}
 	metadata := maps.Collect(maps.All(volume.Metadata))
-	metadata[fleet.LeftoverLabel], metadata[fleet.RetainLabel] = p.owner.Tag(), strconv.FormatBool(l.Retained)
+	metadata[fleet.LeftoverLabel], metadata[fleet.RetainLabel] = tag, strconv.FormatBool(l.Retained)
 	return volumes.Update(ctx, cinder, l.ID, volumes.UpdateOpts{Metadata: metadata}).Err
 }
 
-func (p *project) markBalancer(ctx context.Context, octavia *gophercloud.ServiceClient, l events.Leftover) error {
+func (p *project) markBalancer(ctx context.Context, octavia *gophercloud.ServiceClient, l events.Leftover, tag string) error {
 	lb, err := loadbalancers.Get(ctx, octavia, l.ID).Extract()
-	if err != nil || !p.madeFor(*lb, l.Name) || slices.Contains(lb.Tags, p.leftoverTag()) {
+	if err != nil || !p.madeFor(*lb, l.Name) || slices.Contains(lb.Tags, balancerTag(tag)) {
 		return err
 	}
+	if lb.ProvisioningStatus == failed {
+		return fleet.Permanent("delete its Service, or the load balancer itself", "load balancer %s is in ERROR, and takes no change", lb.ID)
+	}
+	tags := append(lb.Tags, balancerTag(tag))
+	if l.KeepsAddress {
+		tags = append(tags, keepTag)
+	}
 	return whenIdle(*lb, func(ctx context.Context) error {
-		return loadbalancers.Update(ctx, octavia, lb.ID, loadbalancers.UpdateOpts{Tags: new(append(lb.Tags, p.leftoverTag()))}).Err
+		return loadbalancers.Update(ctx, octavia, lb.ID, loadbalancers.UpdateOpts{Tags: &tags}).Err
 	})(ctx)
 }
 
@@ -85,22 +95,22 @@ func (p *project) madeFor(lb loadbalancers.LoadBalancer, service string) bool {
 	return lb.Name == name[:min(len(name), maxName)]
 }
 
-func (p *project) Marked(ctx context.Context) (found []events.Leftover, _ error) {
+func (p *project) Marked(ctx context.Context, tag string) (found []events.Leftover, _ error) {
 	_, octavia, cinder, err := p.leftoverServices(ctx)
 	if err == nil && octavia != nil {
 		var all []loadbalancers.LoadBalancer
-		all, err = listAll(ctx, loadbalancers.List(octavia, loadbalancers.ListOpts{Tags: []string{p.leftoverTag()}}), loadbalancers.ExtractLoadBalancers)
+		all, err = listAll(ctx, loadbalancers.List(octavia, loadbalancers.ListOpts{Tags: []string{balancerTag(tag)}}), loadbalancers.ExtractLoadBalancers)
 		for _, lb := range all {
-			if slices.Contains(lb.Tags, p.leftoverTag()) && lb.ProvisioningStatus != "DELETED" {
+			if slices.Contains(lb.Tags, balancerTag(tag)) && lb.ProvisioningStatus != "DELETED" {
 				found = append(found, events.Leftover{Kind: events.LoadBalancers, Name: lb.Name, ID: lb.ID})
 			}
 		}
 	}
 	if err == nil && cinder != nil {
 		var all []volumes.Volume
-		all, err = listAll(ctx, volumes.List(cinder, volumes.ListOpts{Metadata: map[string]string{fleet.LeftoverLabel: p.owner.Tag()}}), volumes.ExtractVolumes)
+		all, err = listAll(ctx, volumes.List(cinder, volumes.ListOpts{Metadata: map[string]string{fleet.LeftoverLabel: tag}}), volumes.ExtractVolumes)
 		for _, v := range all {
-			if v.Metadata[fleet.LeftoverLabel] == p.owner.Tag() {
+			if v.Metadata[fleet.LeftoverLabel] == tag {
 				found = append(found, events.Leftover{Kind: events.Volumes, Name: v.Name, ID: v.ID, Retained: v.Metadata[fleet.RetainLabel] != "false"})
 			}
 		}
@@ -123,7 +133,7 @@ func (p *project) Sweep(ctx context.Context, l events.Leftover, hosts []string) 
 	return survey, err
 }
 
-// sweepBalancer leaves a floating IP that the controller did not make, as the controller would.
+// sweepBalancer leaves a floating IP that the controller did not make, or was told to keep, as the controller would.
 func (s *session) sweepBalancer(ctx context.Context, octavia *gophercloud.ServiceClient, l events.Leftover, survey *fleet.Survey) error {
 	lb, err := loadbalancers.Get(ctx, octavia, l.ID).Extract()
 	if err != nil {
@@ -131,7 +141,7 @@ func (s *session) sweepBalancer(ctx context.Context, octavia *gophercloud.Servic
 	}
 	floating, err := s.floatingIPsOf(ctx, lb.VipPortID)
 	for _, ip := range floating {
-		if strings.HasPrefix(ip.Description, serviceIPPrefix) {
+		if strings.HasPrefix(ip.Description, serviceIPPrefix) && !slices.Contains(lb.Tags, keepTag) {
 			survey.Add(unlessGone(floatingips.Delete, s.neutron, ip.ID), "delete floating IP %s", ip.FloatingIP)
 		}
 	}

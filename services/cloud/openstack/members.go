@@ -33,7 +33,7 @@ func (p *project) Reconcile(ctx context.Context, want fleet.Members) (string, er
 	case add == nil && remove == nil && len(want.Add) == 0:
 		// A broken balancer is no reason to keep a server that is not behind it.
 		return "", nil
-	case b.ProvisioningStatus == "ERROR" || b.listener.DefaultPoolID == "":
+	case b.ProvisioningStatus == failed || b.listener.DefaultPoolID == "":
 		broken := b.check()[0]
 		return "", fleet.Permanent(broken.Fix, "%s", broken.Saw)
 	case remove != nil:
@@ -123,7 +123,7 @@ func (b *balancer) add(ctx context.Context, member events.Backend) error {
 // provisioned fails if Octavia accepted one of the members and then could not set it up.
 func (b *balancer) provisioned(members []events.Backend) error {
 	for _, member := range members {
-		if m := b.memberAt(member.Address); m.ProvisioningStatus == "ERROR" {
+		if m := b.memberAt(member.Address); m.ProvisioningStatus == failed {
 			return fleet.Permanent("delete the member, and apply again", "member %s (%s) of load balancer %s is in ERROR", m.Address, m.ID, b.Name)
 		}
 	}

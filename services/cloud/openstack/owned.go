@@ -5,10 +5,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servergroups"
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/loadbalancers"
@@ -52,6 +54,9 @@ func (p *project) ownBalancers(ctx context.Context, s *session) ([]loadbalancers
 // ownFloatingIPs have what they are for after the mark: the id of a server, or [forAPI].
 func (p *project) ownFloatingIPs(ctx context.Context, s *session) ([]floatingips.FloatingIP, error) {
 	found, err := s.listFloatingIPs(ctx, floatingips.ListOpts{})
+	if gophercloud.ResponseCodeIs(err, http.StatusForbidden) && p.cloud.Create == nil {
+		err = nil // these credentials can have made none
+	}
 	return marked(p, found, func(ip floatingips.FloatingIP) mark {
 		description, _, _ := strings.Cut(ip.Description, " for ")
 		return mark{description, ip.CreatedAt, ip.ID}

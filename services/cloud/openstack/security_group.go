@@ -69,7 +69,11 @@ func (s *survey) openings(group string) []opening {
 
 func (s *survey) surveySecurityGroup(ctx context.Context) error {
 	if len(s.settings.SecurityGroups) > 0 {
+		s.NoteNamedFirewalls(s.settings.SecurityGroups)
 		return nil
+	}
+	if s.balancer.Provider == ovn {
+		s.Note("OVN keeps each client's address, so a Service's load balancer is reached from outside only once a security group of your own admits its node port")
 	}
 	found, err := s.ownSecurityGroups(ctx, s.session)
 	if err != nil {

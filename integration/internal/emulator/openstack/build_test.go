@@ -38,7 +38,7 @@ func TestTheAPIIsOpenToTheRangesAndTheNodesOnly(t *testing.T) {
 			}
 		}
 		cloudtest.Want(t, "who reaches the API", sources, []string{cloudtest.Office, "203.0.113.10/32", "203.0.113.11/32", openstack.RouterAddress.String() + "/32"})
-		cloudtest.Want(t, "what is due", s.Due(), events.Infrastructure{})
+		cloudtest.Want(t, "what is due", s.Due().Summary(), "")
 
 		s.Delete(second).Succeeds()
 		cloudtest.Want(t, "what is open once it is gone", project.State().Open, before.Open)
@@ -111,4 +111,61 @@ func TestASecondNetworkIsDeleted(t *testing.T) {
 	cloudtest.Want(t, "there is a twin", slices.Contains(project.State().Made, "network twin"), true)
 	s.Mends("which was made twice")
 	cloudtest.Want(t, "what there is", project.State().Made, made)
+}
+
+func TestABalancerInErrorHoldsNothingElseBack(t *testing.T) {
+	t.Parallel()
+	s, project := creating(t, "")
+	project.Change(func(s *emulator.State) { s.Broken = true })
+	s.Order(events.SetUpCloud, events.Order{}).Fails(events.Permanent, "could not build load balancer", "balancerProvider")
+
+	project.Change(func(s *emulator.State) { s.Broken = false })
+	s.SetUp()
+	s.Have("node-1")
+	project.Change(func(s *emulator.State) { s.Broken = true })
+	s.Manifest.Cloud.Create = &desired.Create{Allow: []string{"192.0.2.7/32"}, Network: "10.0.0.0/24", PublicKey: s.Manifest.Cloud.Create.PublicKey}
+	s.Use(s.Manifest)
+	s.Mends("admit tcp 22 from 192.0.2.7/32")
+
+	l := events.Leftover{Kind: events.LoadBalancers, Name: "default/web"}
+	l.ID = project.Leave(emulator.Leftover{Leftover: l, Cluster: "kubernetes"})
+	order := events.Order{Leftovers: []events.Leftover{l}, Tag: "tag"}
+	s.Order(events.MarkLeftovers, order).Succeeds()
+	order.Doomed = []events.LeftoverKind{l.Kind}
+	s.Order(events.MarkLeftovers, order).Fails(events.Permanent, "is in ERROR")
+}
+
+func TestAResetNeedsNoRightToOctavia(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	c.Manifest.Cloud.OpenStack.LoadBalancer = ""
+	s, project := cloudtest.Start(t, c), c.Emulator.(*emulator.Project)
+	s.Have("node-1")
+	project.Inject(emulator.Fault{Match: "/lbaas/|/floatingips", Status: 403})
+	if seen := s.See(events.CloudRequested{Destroying: true, Infrastructure: true, Tag: "tag"}); len(seen.Servers) != 1 || seen.Unlisted == nil {
+		t.Errorf("the cloud shows %+v", seen)
+	}
+}
+
+func TestARouterThatAnotherServerNeedsStays(t *testing.T) {
+	t.Parallel()
+	s, project := creating(t, "")
+	s.SetUp()
+	own := s.Have("node-1")
+	stranger := project.Register(emulator.Server{Name: "database", Host: emulator.Numbered(200), Network: project.State().Servers[0].Network})
+	s.Delete(own).Succeeds()
+	s.Order(events.TearDownCloud, events.Order{}).Fails(events.Transient, stranger.ID, "is not pawl's")
+	cloudtest.Want(t, "requests to disconnect it", len(project.Calls("remove_router_interface")), 0)
+}
+
+func TestAFloatingIPThatItsServiceKeepsStays(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	s, project := cloudtest.Start(t, c), c.Emulator.(*emulator.Project)
+	l := events.Leftover{Kind: events.LoadBalancers, Name: "default/web", KeepsAddress: true}
+	l.ID = project.Leave(emulator.Leftover{Leftover: l, Cluster: "kubernetes"})
+	order := events.Order{Leftovers: []events.Leftover{l}, Tag: "tag"}
+	s.Order(events.MarkLeftovers, order).Succeeds()
+	s.TearDown(order)
+	cloudtest.Want(t, "what is left", project.State().Made, []string{"floatingip"})
 }

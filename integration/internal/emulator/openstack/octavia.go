@@ -14,6 +14,8 @@ import (
 func provisioning(s *emulator.State) string {
 	if s.Changing() {
 		return "PENDING_UPDATE"
+	} else if s.Broken {
+		return "ERROR"
 	}
 	return "ACTIVE"
 }
@@ -32,7 +34,10 @@ func (c *cloud) octavia() []kind {
 			path: v2 + "loadbalancers", guard: changing, given: balancers, create: c.createBalancer, remove: c.removeBalancer,
 			complete: func(s *emulator.State, lb *resource) { lb.Provisioning = provisioning(s) },
 		},
-		{path: v2 + "listeners", guard: changing, given: listeners, create: c.createListener},
+		{
+			path: v2 + "listeners", guard: changing, given: listeners, create: c.createListener,
+			complete: func(_ *emulator.State, l *resource) { l.Balancers = []thing{{ID: l.Balancer}} },
+		},
 		{path: v2 + "pools", guard: changing, create: c.createPool},
 		{path: v2 + "healthmonitors", guard: changing, create: func(_ *emulator.State, _ *emulator.Request, monitor *resource) refusal {
 			pool := c.byID("pools", monitor.Pool)
@@ -145,7 +150,8 @@ func listMembers(s *emulator.State, r *emulator.Request) (int, any) {
 // mutable refuses a change while another is under way.
 func mutable(handle emulator.Handler) emulator.Handler {
 	return func(s *emulator.State, r *emulator.Request) (int, any) {
-		if s.Changing() {
+		whole := strings.Contains(r.URL.Path, "/loadbalancers") && r.Method != http.MethodPut
+		if s.Changing() || s.Broken && !whole {
 			return refuse(http.StatusConflict, "the load balancer is immutable while it is "+provisioning(s))
 		}
 		return handle(s, r)

@@ -52,6 +52,7 @@ type resource struct {
 	VIPPort      string     `json:"vip_port_id,omitempty"`
 	VIPSubnet    string     `json:"vip_subnet_id,omitempty"`
 	Balancer     string     `json:"loadbalancer_id,omitempty"`
+	Balancers    []thing    `json:"loadbalancers,omitempty"`
 	ListenPort   int        `json:"protocol_port,omitempty"`
 	Allowed      []string   `json:"allowed_cidrs,omitempty"`
 	DefaultPool  string     `json:"default_pool_id,omitempty"`
@@ -132,8 +133,9 @@ func (c *cloud) drop(plural string, test func(*resource) bool) {
 	c.made[plural] = slices.DeleteFunc(c.made[plural], test)
 }
 
+// passes lets every listener through, as an Octavia does that is set not to filter.
 func (r resource) passes(q *emulator.Request) bool {
-	for filter, value := range map[string]string{"description": r.Description, "network_id": r.Network, "device_id": r.Device, "port_id": r.Port, "loadbalancer_id": r.Balancer} {
+	for filter, value := range map[string]string{"description": r.Description, "network_id": r.Network, "device_id": r.Device, "port_id": r.Port} {
 		if !wanted(q, filter, value) {
 			return false
 		}

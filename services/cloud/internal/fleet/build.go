@@ -66,7 +66,11 @@ func (s Survey) facts() events.Infrastructure {
 
 func (p *project) survey(ctx context.Context, port int, servers []Server) (Survey, error) {
 	own := slices.DeleteFunc(slices.Clone(servers), func(s Server) bool { return !p.owns(s) || s.Status == events.ServerDeleting })
-	return p.Survey(ctx, Site{Port: cmp.Or(port, APIPort), Servers: own})
+	survey, err := p.Survey(ctx, Site{Port: cmp.Or(port, APIPort), Servers: own})
+	if named := p.settings.NamedBalancer(); named != "" && p.settings.Create != nil && !p.settings.Create.AllowsAll() {
+		survey.Note("load balancer %s is not pawl's, so cloud.create.allow does not limit who reaches the API through it", named)
+	}
+	return survey, err
 }
 
 // setUp closes every gap, or with followOnly those that follow from the servers.
@@ -113,7 +117,8 @@ func (w *work) closeGaps(ctx context.Context, look func() ([]Gap, error)) error 
 
 func failedTo(what string, err error) error {
 	fault, _ := errors.AsType[*events.Fault](err)
-	return Permanent(cmp.Or(fault, &events.Fault{Fix: "run the same command again"}).Fix, "could not %s: %v", what, err)
+	fault = cmp.Or(fault, &events.Fault{Kind: events.Permanent, Fix: "run the same command again"})
+	return &events.Fault{Kind: fault.Kind, Message: fmt.Sprintf("could not %s: %v", what, err), Fix: fault.Fix}
 }
 
 // RuleChange says what a firewall has to admit, and to refuse, to have the openings wanted. It is empty if it has them.
@@ -128,4 +133,9 @@ func RuleChange(live, want []string) string {
 		}
 	}
 	return strings.Join(parts, ", and ")
+}
+
+// NoteNamedFirewalls is for a manifest that has pawl make no firewall.
+func (s *Survey) NoteNamedFirewalls(names []string) {
+	s.Note("the servers are behind %s, whose rules pawl leaves alone: cloud.create.allow does not limit who reaches them", strings.Join(names, " and "))
 }

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/pawl/pawl/events"
@@ -12,14 +13,14 @@ import (
 type Sweeper interface {
 	// Mark makes one findable without the cluster. It leaves alone one that the cloud lacks, or that
 	// does not look as the controller would have made it: anyone who can write a Service can name any id.
-	Mark(context.Context, events.Leftover) error
-	// Marked returns the cluster's.
-	Marked(context.Context) ([]events.Leftover, error)
+	Mark(ctx context.Context, l events.Leftover, tag string) error
+	// Marked returns those that have a tag.
+	Marked(ctx context.Context, tag string) ([]events.Leftover, error)
 	// Sweep returns the changes that delete a marked one. It detaches a volume from these servers only.
 	Sweep(ctx context.Context, l events.Leftover, hosts []string) (Survey, error)
 }
 
-// These mark a leftover. The first has [Owner.Tag] as its value.
+// These mark a leftover. The first has the tag as its value.
 const (
 	LeftoverLabel = "pawl-left-by"
 	RetainLabel   = "pawl-retain"
@@ -27,8 +28,12 @@ const (
 
 func (w *work) markLeftovers(ctx context.Context) error {
 	for _, l := range w.order.Leftovers {
-		if err := w.await(ctx, func() (string, error) { return unlessBusy(l, w.Mark(ctx, l)) }); err != nil {
-			return err
+		switch err := w.await(ctx, func() (string, error) { return unlessBusy(l, w.Mark(ctx, l, w.order.Tag)) }); {
+		case err == nil:
+		case ctx.Err() != nil || slices.Contains(w.order.Doomed, l.Kind):
+			return failedTo("mark "+l.String(), err)
+		default: // it is to stay, and is no reason to keep the cluster
+			w.say(fmt.Sprintf("%s stays unmarked: %v", l, err))
 		}
 	}
 	return nil
@@ -44,8 +49,8 @@ func unlessBusy(l events.Leftover, err error) (awaited string, _ error) {
 // tearDown takes the leftovers first, since they may be in the network.
 func (w *work) tearDown(ctx context.Context) error {
 	return w.closeGaps(ctx, func() ([]Gap, error) {
-		marked, err := w.marked(ctx)
-		if err != nil {
+		marked, err := w.marked(ctx, w.order.Tag)
+		if err != nil && len(w.order.Leftovers) > 0 {
 			return nil, err
 		}
 		for _, l := range marked {
@@ -60,9 +65,15 @@ func (w *work) tearDown(ctx context.Context) error {
 	})
 }
 
-func (p *project) marked(ctx context.Context) ([]events.Leftover, error) {
-	all, err := p.Marked(ctx)
-	return all[:min(len(all), events.MaxLeftovers)], err
+func (p *project) marked(ctx context.Context, tag string) ([]events.Leftover, error) {
+	if tag == "" {
+		return nil, nil
+	}
+	all, err := p.Marked(ctx, tag)
+	if err != nil {
+		return nil, err
+	}
+	return all[:min(len(all), events.MaxLeftovers)], nil
 }
 
 // InUse is the error for a volume that is attached to a server which is not the cluster's. One that has just been deleted may still show.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/internal/remote"
 )
 
 func (p *project) observe(ctx context.Context, ask events.CloudRequested) (seen events.CloudObserved, err error) {
@@ -68,9 +69,12 @@ func (p *project) observeSite(ctx context.Context, ask events.CloudRequested, se
 	case !ask.Destroying:
 		survey, err = p.survey(ctx, ask.Port, servers)
 	default:
-		if survey, err = p.Dismantle(ctx); err == nil {
-			seen.Leftovers, err = p.marked(ctx)
-		}
+		survey, err = p.Dismantle(ctx)
+	}
+	// The credentials may have no right to those services, and the servers can go all the same.
+	marked, unlisted := p.marked(ctx, ask.Tag)
+	if seen.Leftovers = marked; unlisted != nil {
+		seen.Unlisted = remote.Fault(p.Explain(unlisted))
 	}
 	seen.Infrastructure = survey.facts()
 	return err

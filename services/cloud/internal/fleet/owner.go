@@ -1,7 +1,5 @@
 package fleet
 
-import "github.com/pawl/pawl/events"
-
 // An Owner is the cluster whose marks a thing in the cloud has.
 type Owner struct {
 	Cluster, ID string
@@ -21,6 +19,3 @@ func (o Owner) Mark() string { return ownerLabel + "=" + o.ID + "," + clusterLab
 func (o Owner) Owns(labels map[string]string) bool {
 	return o.ID != "" && labels[ownerLabel] == o.ID && labels[clusterLabel] == o.Cluster
 }
-
-// Tag stands for it on its leftovers. A cluster with no id has only its name.
-func (o Owner) Tag() string { return events.Digest(o.Cluster, o.ID) }
