@@ -62,10 +62,17 @@ const (
 	MayReapNodes  Effect = "may-reap-nodes" // it starts a controller that deletes the Nodes it cannot find in the cloud
 )
 
+// What a step has machine-controller do.
+const (
+	CreatesMachines  Effect = "creates-machines"  // it buys servers, which join as workers
+	ReplacesMachines Effect = "replaces-machines" // it buys others, and drains and deletes those
+)
+
 // What a step does to keys.
 const (
 	Rekeys        Effect = "rekeys"         // it takes its control plane through a pass of a rotation
 	CopiesKeys    Effect = "copies-keys"    // it brings its host to where a control plane is in one
+	Certifies     Effect = "certifies"      // it gives Services new certificates from the cluster's CA
 	PublishesKeys Effect = "publishes-keys" // it records that every node has been through a pass
 )
 

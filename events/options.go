@@ -37,6 +37,10 @@ type Options struct {
 	Keys        Keys `json:"keys,omitempty"`
 	Until       Pass `json:"until,omitempty"`
 	RestartPods bool `json:"restartPods,omitempty"`
+	// These consent to what machine-controller then does: it buys servers for the
+	// manifest's MachineDeployments that the cluster lacks, and replaces those of any that is behind.
+	CreateMachineDeployments  bool `json:"createMachineDeployments,omitempty"`
+	UpgradeMachineDeployments bool `json:"upgradeMachineDeployments,omitempty"`
 	// Remove lets a reset delete what the cluster's controllers have made of these kinds.
 	Remove []LeftoverKind `json:"remove,omitempty"`
 }

@@ -43,6 +43,8 @@ type ProbeRequested struct {
 	// Endpoint is the API's host:port, and CA the cluster's identity if known.
 	Endpoint string `json:"endpoint"`
 	CA       string `json:"ca,omitempty"`
+	// KubeOne asks, with Cluster, for MachineDeployments and Services' certificates. So does a census that finds KubeOne's add-ons.
+	KubeOne bool `json:"kubeOne,omitempty"`
 	// Leftovers asks for the cluster's load balancers and volumes.
 	Leftovers bool `json:"leftovers,omitempty"`
 	// Virtual asks each control plane about the endpoint's address.
@@ -347,6 +349,9 @@ type ClusterObserved struct {
 	// Addons are pawl's, by name. Inherited answers a census with what other tools installed.
 	Addons    []AddonFacts `json:"addons,omitempty"`
 	Inherited []Inherited  `json:"inherited,omitempty"`
+	// These answer a request about KubeOne. The first is nil if the API has no such kind as a MachineDeployment.
+	MachineController   *MachineController   `json:"machineController,omitempty"`
+	ServiceCertificates []ServiceCertificate `json:"serviceCertificates,omitempty"`
 	// Network names a network plugin that is not pawl's flannel, if the API shows one.
 	Network string `json:"network,omitempty"`
 	// PodNetwork is unset in the events of releases that did not look at it.

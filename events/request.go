@@ -25,7 +25,7 @@ var goals = []Goal{GoalApply, GoalReset, GoalReboot, GoalBackup, GoalRestore, Go
 var waivable = []string{
 	"ssh", "runtime", "kubelet", "node", "ready", "network", "static-pods", "serving-certificate", "endpoint",
 	"etcd", "api-server", "controller-manager", "scheduler", "etcd-alarm", "etcd-members", CheckEtcdVersion, CheckPorts, CheckDNS,
-	CheckBudget, CheckBarePods, CheckEmptyDir, CheckPoolSize, CheckSettings, CheckRemovedAPI, CheckWebhook, CheckForesight, CheckOldKeys, CheckUnlisted, CheckMaintenance,
+	CheckBudget, CheckBarePods, CheckEmptyDir, CheckPoolSize, CheckSettings, CheckRemovedAPI, CheckWebhook, CheckForesight, CheckOldKeys, CheckUnlisted, CheckMaintenance, CheckMachines,
 }
 
 // CheckPoolSize is that a provider's pool has all its workers, but for those that the run is replacing.
@@ -97,6 +97,8 @@ func (o Options) check(goal Goal, manifest *desired.Cluster) string {
 		return "pawl only updates a cluster that its provider runs: it never resets, reboots, prunes or replaces there, and has no way to its etcd or keys"
 	case len(o.Only) > 0 && slices.ContainsFunc(o.Replace, func(name string) bool { return strings.HasPrefix(name, PoolPrefix) }):
 		return "a pool is replaced as a whole: to take some of its servers only, name those in --replace"
+	case (o.CreateMachineDeployments || o.UpgradeMachineDeployments) && (goal != GoalApply || len(o.Only) > 0 || manifest.Cloud.Managed()):
+		return "MachineDeployments are created and upgraded only by an apply with no --only, of a cluster that pawl logs in to"
 	case goal != GoalApply && removes:
 		return "a " + string(goal) + " removes no node"
 	case (goal == GoalMaintain || goal == GoalEndMaintenance) && (len(o.Only) == 0 || slices.Contains(o.Only, OnlyRepair) || slices.Contains(o.Only, OnlyControlPlane)):

@@ -75,6 +75,11 @@ const (
 	PublishKeys Step = "publish-keys"
 	RestartPods Step = "restart-pods"
 
+	// These keep up what KubeOne has left in a cluster.
+	RenewServiceCertificates Step = "renew-service-certificates"
+	CreateMachineDeployment  Step = "create-machine-deployment"
+	UpgradeMachineDeployment Step = "upgrade-machine-deployment"
+
 	// These give a node its identity in a cloud. The second is an operation.
 	InstallController Step = "install-cloud-controller"
 	Identify          Step = "identify"
@@ -148,6 +153,10 @@ type StepRequested struct {
 	ProviderIDs map[string]string `json:"providerIds,omitempty"`
 	// Addon names the add-on to apply or prune. Digest is what to record of it.
 	Addon string `json:"addon,omitempty"`
+	// MachineDeployment names the one to create or upgrade.
+	MachineDeployment string `json:"machineDeployment,omitempty"`
+	// Certificates names the Secrets whose certificates to renew.
+	Certificates []string `json:"certificates,omitempty"`
 	// Encryption is how far the target is to take encryption at rest.
 	Encryption Encryption `json:"encryption,omitempty"`
 	// Rotation is the pass that the step takes, or ends. Nodes names those whose pods it restarts.

@@ -21,6 +21,9 @@ type Status struct {
 	Alarms  []string     `json:"alarms,omitempty"`
 	// Addons are those that pawl has applied, as the cluster records them.
 	Addons []AddonFacts `json:"addons,omitempty"`
+	// MachineDeployments and ServiceCertificates are as last probed.
+	MachineDeployments  []MachineDeployment  `json:"machineDeployments,omitempty"`
+	ServiceCertificates []ServiceCertificate `json:"serviceCertificates,omitempty"`
 	// Rotations are those of keys that are in progress.
 	Rotations []RotationStatus `json:"rotations,omitempty"`
 	// Backup is the last one known.

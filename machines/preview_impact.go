@@ -70,6 +70,8 @@ func (p *Preview) noteImpact(st *facts.Step, node string) {
 		impact.Removed = append(impact.Removed, node)
 	case does(events.DeletesServer):
 		impact.AtRisk = append(impact.AtRisk, "the server of "+node+", which is deleted")
+	case does(events.ReplacesMachines):
+		impact.AtRisk = append(impact.AtRisk, "the servers of MachineDeployment "+st.MachineDeployment+", which are deleted with their pods' local data")
 	case does(events.TearsDownCloud):
 		for _, l := range st.Order.Leftovers {
 			impact.AtRisk = append(impact.AtRisk, l.String()+", which is deleted")

@@ -102,7 +102,7 @@ func (p *Preview) noteUnseen() {
 
 // notePlanned adds a step of the forecast to the plan, with what its outcome hides.
 func (p *Preview) notePlanned(st *facts.Step) {
-	s, t := p.copy, steps.Task{Step: st.Step, Node: st.Node, Operation: st.Operation, Addon: st.Addon}
+	s, t := p.copy, steps.TaskOf(&st.StepRequested, st.Node)
 	p.look.Plan.Steps = append(p.look.Plan.Steps, events.PlannedStep{Node: t.NodeName(), Step: st.Step, Reason: st.Reason, Downtime: s.Downtime(st)})
 	p.approval.Add(steps.Work(s, t)...)
 	p.noteHop(st)

@@ -50,8 +50,8 @@ func (s *State) Recall(now time.Time, inputs ...events.Event) []events.Event {
 
 // Propose requests a step that the operations did not, on the node with an id or on the cluster. It is then
 // claimed and judged like any other, which is how the simulation shows that safety does not rest on the planner.
-func (s *State) Propose(now time.Time, node string, step, operation events.Step, addon string) []events.Event {
-	return run.Propose(s.known, now, steps.Task{Step: step, Node: s.known.Node(node), Operation: operation, Addon: addon, Reason: "it was proposed"})
+func (s *State) Propose(now time.Time, node string, step, operation events.Step, item string) []events.Event {
+	return run.Propose(s.known, now, steps.Task{Step: step, Node: s.known.Node(node), Operation: operation, Addon: item, MachineDeployment: item, Reason: "it was proposed"})
 }
 
 // Heed returns the event for a pause or resume that a control plane has shown, if that is news.

@@ -36,6 +36,8 @@ type Cluster struct {
 	Cloud Cloud `json:"cloud,omitzero"`
 	// Pools are further hosts, which the cloud's service creates.
 	Pools []Pool `json:"pools,omitempty"`
+	// MachineDeployments are further workers, which KubeOne's machine-controller creates.
+	MachineDeployments []MachineDeployment `json:"machineDeployments,omitempty" jsonschema:"maxItems=100"`
 	// Groups are settings that hosts and pools take by name.
 	Groups []Group `json:"groups,omitempty" jsonschema:"maxItems=100"`
 	Setup

@@ -60,6 +60,10 @@ func (c Cluster) rewrite(change func(freeText) string) Cluster {
 	for i, pool := range c.Pools {
 		c.Pools[i].UserData = string(w.text(index("pools", i)+".userData", Text(pool.UserData)))
 	}
+	c.MachineDeployments = slices.Clone(c.MachineDeployments)
+	for i, d := range c.MachineDeployments {
+		c.MachineDeployments[i].ProviderSpec = w.fields(index("machineDeployments", i)+".providerSpec", d.ProviderSpec)
+	}
 	for i, addon := range c.Addons {
 		c.Addons[i].Objects = w.text(index("addons", i)+".objects", addon.Objects)
 	}

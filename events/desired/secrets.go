@@ -65,11 +65,16 @@ func (c Cluster) Expand(secret func(name string) (string, error)) (Cluster, erro
 			if !p.isJSON && p.section() != "containerd" {
 				return value
 			}
-			quoted := marshal(value) // TOML reads JSON's escapes too
-			return string(quoted[1 : len(quoted)-1])
+			return escaped(value) // TOML reads JSON's escapes too
 		})
 	})
 	return expanded, failed
+}
+
+// escaped returns a text as it stands within a JSON string.
+func escaped(text string) string {
+	quoted := marshal(text)
+	return string(quoted[1 : len(quoted)-1])
 }
 
 // Script returns the hook with a variable for each secret that it names, so that
@@ -89,8 +94,8 @@ func (c *Cluster) checkReferences(r *report) {
 		names := SecretsIn(p.text)
 		switch begun := strings.Count(p.text, referenceStart); {
 		case begun == 0:
-		case !slices.Contains(settingSections, p.section()) && !strings.HasSuffix(p.path, ".run"):
-			r.add(p.path, "cannot name a secret: only hooks, files, extraArgs, kubelet, kubeProxy, staticPods and containerd.extraConfig can")
+		case !slices.Contains(settingSections, p.section()) && !strings.HasSuffix(p.path, ".run") && p.section() != "machineDeployments":
+			r.add(p.path, "cannot name a secret: only hooks, files, extraArgs, kubelet, kubeProxy, staticPods, a providerSpec and containerd.extraConfig can")
 		case begun != len(names):
 			r.add(p.path, "must name a secret like ${secret:API_TOKEN}: a variable or a file, in letters, digits and . _ - / ~")
 		}

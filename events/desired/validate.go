@@ -44,6 +44,7 @@ func (c *Cluster) validate(r *report) {
 	}
 	c.checkHosts(r)
 	c.checkPools(r)
+	c.checkMachineDeployments(r)
 	c.checkGroups(r)
 	c.check(r, "")
 	c.checkEndpoint(r)

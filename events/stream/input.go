@@ -136,6 +136,14 @@ func (m inboxMessage) plainManifest(id *string) (events.Desired, error) {
 	duration := func(field *desired.Duration) func(string) error {
 		return func(value string) error { return field.UnmarshalText([]byte(value)) }
 	}
+	consent := func(field *bool) func(string) error {
+		return func(value string) error {
+			if *field = strings.EqualFold(value, "true"); !*field && !strings.EqualFold(value, "false") {
+				return errors.New("must be true or false")
+			}
+			return nil
+		}
+	}
 	// An unset variable in a pipeline must not widen a run to every node.
 	only := func(value string) error {
 		if err := list(&want.Only)(value); err != nil || len(want.Only) > 0 {
@@ -147,6 +155,7 @@ func (m inboxMessage) plainManifest(id *string) (events.Desired, error) {
 	setters := map[string]func(string) error{
 		"request": text(id), "user": text(&want.Actor.User), "job": text(&want.Actor.Job), "commit": text(&want.Actor.Commit),
 		"prune": list(&want.Prune), "replace": list(&want.Replace), "only": only,
+		"create-machine-deployments": consent(&want.CreateMachineDeployments), "upgrade-machine-deployments": consent(&want.UpgradeMachineDeployments),
 		"waive": list(&waivers), "reason": text(&want.Reason),
 		"timeout": duration(&want.Timeout), "stop-after": duration(&want.StopAfter),
 		"goal": func(value string) error { want.Goal = events.Goal(strings.ToLower(value)); return nil },

@@ -47,6 +47,7 @@ var mutations = []mutation{
 	{"cloud", "a server that the cloud denies is not taken for gone", anyHarm, []edit{without("cloud")}},
 	{"reach", "the API is ready through the endpoint", sim.FailedCheck, []edit{without("reach")}},
 	{"quorum", "no step costs etcd its quorum", sim.Quorum, []edit{without("quorum")}},
+	{"machines", "a MachineDeployment is not begun while another lacks its Nodes", sim.FailedCheck, []edit{without("machines")}},
 	{"skew", "no kubelet gets ahead of an API server", sim.Skew, []edit{without("skew")}},
 	{"keys", "no program gets a key before its peers accept it", sim.Keys, []edit{without("keys")}},
 	{"canary", "a rollout stops at a node that it has harmed, or a check that fails", sim.FailedCheck, []edit{without("canary")}},

@@ -40,6 +40,7 @@ var (
 		events.Lock, events.Unlock, events.InstallNetwork, events.InstallController, events.RevokeTokens, events.RecordIdentity,
 		events.ApplyAddon, events.PruneAddon, events.RewriteSecrets, events.PublishKeys, events.RestartPods,
 		events.SetUpCloud, events.MarkLeftovers, events.TearDownCloud,
+		events.RenewServiceCertificates, events.CreateMachineDeployment, events.UpgradeMachineDeployment,
 	}
 )
 
@@ -57,6 +58,10 @@ func (o *operator) propose() {
 	if o.inForce.Manifest.Cloud.Create != nil && h.dice.IntN(4) == 0 {
 		step = draw([]events.Step{events.SetUpCloud, events.TearDownCloud, events.TearDownCloud, events.CreateServer})
 	}
+	deployments := o.deploymentNames()
+	if deployments != nil && h.dice.IntN(2) == 0 {
+		step = draw([]events.Step{events.CreateMachineDeployment, events.UpgradeMachineDeployment, events.UpgradeMachineDeployment})
+	}
 	var operation events.Step
 	switch {
 	case h.dice.IntN(10) == 0:
@@ -73,16 +78,32 @@ func (o *operator) propose() {
 	case slices.Contains(onNoNode, step):
 		node = ""
 	}
-	var addon string
+	var item string
 	if addons := o.state.Status().Addons; len(addons) > 0 && (step == events.ApplyAddon || step == events.PruneAddon) {
-		addon = addons[h.dice.IntN(len(addons))].Name
+		item = addons[h.dice.IntN(len(addons))].Name
 	}
-	batch := o.state.Propose(o.now, node, step, operation, addon)
+	if deployments != nil && (step == events.CreateMachineDeployment || step == events.UpgradeMachineDeployment) {
+		item = deployments[h.dice.IntN(len(deployments))]
+	}
+	batch := o.state.Propose(o.now, node, step, operation, item)
 	if o.twin != nil {
-		requireSame(batch, o.twin.Propose(o.now, node, step, operation, addon))
+		requireSame(batch, o.twin.Propose(o.now, node, step, operation, item))
 	}
 	if batch != nil {
 		h.left--
 		o.append(batch)
 	}
+}
+
+// deploymentNames are those of the manifest's MachineDeployments, and of the cluster's.
+func (o *operator) deploymentNames() (names []string) {
+	for _, want := range o.inForce.Manifest.MachineDeployments {
+		names = append(names, want.Name)
+	}
+	if len(o.clusters) > 0 && o.clusters[0].kubeOne != nil {
+		for _, d := range o.clusters[0].kubeOne.deployments {
+			names = append(names, d.name)
+		}
+	}
+	return names
 }

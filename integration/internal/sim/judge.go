@@ -163,6 +163,7 @@ var grantChecks = []func(*operator, *Job){
 	(*operator).checkRecovery,
 	(*operator).checkHolders,
 	(*operator).checkSpared,
+	(*operator).checkMachines,
 }
 
 func (o *operator) checkGrant(j *Job) {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -9,9 +10,11 @@ import (
 
 // A footprint is what a step can change, as the model has it.
 type footprint struct {
-	cluster                             *cluster
-	clusters, servers, members, addons  int
-	boots                               int
+	cluster                            *cluster
+	clusters, servers, members, addons int
+	boots                              int
+	// deployments counts MachineDeployments, and unobserved those with a spec that machine-controller has yet to see.
+	deployments, unobserved             int
 	etcd, api, ready, hasNode, cordoned bool
 	encrypts                            bool
 	apiVersion, kubelet, etcdVersion    desired.Version
@@ -23,6 +26,10 @@ func (j *Job) footprint(c *cluster) footprint {
 	f := footprint{clusters: len(j.clusters), servers: len(j.hosts)}
 	if c != nil {
 		f.members, f.addons = len(c.members), len(c.addons)
+	}
+	if c != nil && c.kubeOne != nil {
+		f.deployments = len(c.kubeOne.deployments)
+		f.unobserved = len(slices.DeleteFunc(slices.Clone(c.kubeOne.deployments), func(d *deployment) bool { return d.observed }))
 	}
 	if j.managed != nil {
 		w := cmp.Or(j.managed.worker(j.Order.Server), &worker{})
@@ -79,6 +86,8 @@ func (j *Job) checkEffects(do func()) {
 	require(node && now.kubelet != was.kubelet, "changed a kubelet's version", events.InstallsKubelet)
 	require(node && !was.apiVersion.IsZero() && !was.encrypts && now.encrypts, "began to encrypt", events.Encrypts, events.Rebuilds)
 	require(now.addons < was.addons, "deleted an add-on", events.DeletesAddon)
+	require(now.deployments > was.deployments, "created a MachineDeployment", events.CreatesMachines)
+	require(now.deployments == was.deployments && now.unobserved > was.unobserved, "changed a MachineDeployment", events.ReplacesMachines)
 	require(now.servers > was.servers, "created a server", events.CreatesServer)
 	require(now.servers < was.servers, "deleted a server", events.DeletesServer)
 	require(now.providerWork == "updating" && was.providerWork == "", "updated the master", events.InstallsAPI)

@@ -41,6 +41,7 @@ func (o *operator) checkBuilt() {
 		}
 	}
 	o.checkSurroundings()
+	o.checkMachinesKept(c.kubeOne)
 	if len(c.tokens) > 0 {
 		fail(Untrue, "the run is done, and the API has tokens %v", c.tokens)
 	}

@@ -30,7 +30,7 @@ func (s *sim) revert() {
 	*m = desired.Cluster{
 		Name: m.Name, Kubernetes: m.Kubernetes, Upgrade: m.Upgrade, Endpoint: desired.Endpoint{Host: m.Endpoint.Host, SingleHost: m.Endpoint.SingleHost},
 		ControlPlane: m.ControlPlane, Workers: m.Workers, Network: m.Network, Rollout: m.Rollout,
-		Remediation: m.Remediation, Cloud: m.Cloud, Pools: m.Pools, Backup: m.Backup, Encryption: m.Encryption, Groups: slices.Clone(m.Groups),
+		Remediation: m.Remediation, Cloud: m.Cloud, Pools: m.Pools, MachineDeployments: m.MachineDeployments, Backup: m.Backup, Encryption: m.Encryption, Groups: slices.Clone(m.Groups),
 	}
 	for i := range m.Groups {
 		m.Groups[i].Kubelet = nil

@@ -98,6 +98,8 @@ func (st *story) tell() {
 		st.genre = &upkeep
 	case st.outcome.Seed%14 == 8:
 		st.genre = &fromAToken
+	case st.outcome.Seed%17 == 5:
+		st.genre = &fromKubeOne
 	}
 	st.draw(st)
 	if st.oneIn(10) {

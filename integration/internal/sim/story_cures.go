@@ -31,6 +31,7 @@ func (c complaint) implicates(h *host) bool {
 func cures() []func(*story, complaint) bool {
 	return []func(*story, complaint) bool{
 		(*story).cureManaged,
+		(*story).cureMachines,
 		(*story).cureKeys,
 		(*story).cureMaintenance,
 		(*story).cureHost,

@@ -41,7 +41,7 @@ func (tr *Transcript) Play(script string) (output string, err error) {
 }
 
 func commandFor(name string) func(*Transcript, []string) {
-	for _, set := range []map[string]func(*Transcript, []string){commands, cloudCommands, recoveryCommands, ownershipCommands, upkeepCommands} {
+	for _, set := range []map[string]func(*Transcript, []string){commands, cloudCommands, recoveryCommands, ownershipCommands, upkeepCommands, machineCommands} {
 		if command := set[name]; command != nil {
 			return command
 		}

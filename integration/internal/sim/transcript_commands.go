@@ -219,6 +219,8 @@ func (tr *Transcript) parseOptions(args []string) []string {
 	flags.StringVar((*string)(&o.Keys), "keys", "", "")
 	flags.StringVar((*string)(&o.Until), "until", "", "")
 	flags.BoolVar(&o.RestartPods, "restart-pods", false, "")
+	flags.BoolVar(&o.CreateMachineDeployments, "create-machine-deployments", false, "")
+	flags.BoolVar(&o.UpgradeMachineDeployments, "upgrade-machine-deployments", false, "")
 	flags.StringVar(&o.Reason, "reason", "", "")
 	flags.DurationVar((*time.Duration)(&o.StopAfter), "stop-after", 0, "")
 	must(flags.Parse(args))

@@ -185,6 +185,8 @@ type cluster struct {
 	rotations map[events.Keys]events.Published
 	announced []string
 	rotated   bool
+	// kubeOne is nil unless it has machine-controller.
+	kubeOne *leftByKubeOne
 	// peers are the hosts that ever had its static pods.
 	peers []*host
 }

@@ -200,6 +200,7 @@ func (r round) observeCluster() events.ClusterObserved {
 		seen.Version, seen.Settings, seen.PodNetwork = c.version, c.digests, &events.NetworkFacts{PodNetwork: c.network}
 		seen.DNS = &events.DNSFacts{Ready: check(!r.deadDNS && c.networked(), "its pod is not ready")}
 		r.observeNodes(&seen)
+		r.observeMachines(&seen)
 		if seen.Rotations = c.rotations; r.ask.Holders != nil && (r.ask.Census || c.rotations[r.ask.Holders.Keys].Pass == events.PassIssue) {
 			seen.Holders = r.holders(r.ask.Holders)
 		}

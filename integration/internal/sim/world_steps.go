@@ -77,6 +77,10 @@ var steps = map[events.Step]func(*Job) []phase{
 	events.PublishKeys: publishKeys,
 	events.RestartPods: restartPods,
 
+	events.RenewServiceCertificates: renewServiceCertificates,
+	events.CreateMachineDeployment:  createMachineDeployment,
+	events.UpgradeMachineDeployment: upgradeMachineDeployment,
+
 	events.InstallController: installController,
 	events.Identify:          identify,
 	events.SetUpCloud:        setUpCloud,

@@ -63,6 +63,7 @@ func (s *State) noteCluster(e events.Event, seen events.ClusterObserved) {
 	if seen.Nodes != nil {
 		s.Census, s.Inherited = seen.Nodes, seen.Inherited
 	}
+	s.noteMachines(e)
 	maps.DeleteFunc(s.PassingSince, func(name string, _ time.Time) bool { return !seen.Checks[name].OK })
 	for name, check := range seen.Checks {
 		if check.OK && s.Run != nil && s.Cluster.After(s.Run.turnEnded) {

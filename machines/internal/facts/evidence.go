@@ -23,6 +23,8 @@ type Evidence struct {
 	Alone bool
 	// RestartPods is set if the operator has let a rotation evict pods.
 	RestartPods bool
+	// These are set if the operator has let machine-controller buy servers, and replace them.
+	CreateMachines, UpgradeMachines bool
 	// Goal is the run's.
 	Goal events.Goal
 	// Endpoint is the API's address, and Prune what the operator has consented to prune.
@@ -39,6 +41,7 @@ func (s *State) Evidence(now time.Time, st *Step) *Evidence {
 	e := &Evidence{
 		Managed: s.Managed, Resetting: s.Resetting(), Restoring: s.Restoring(), FromArchive: s.RestoringArchive(), Alone: s.Alone(),
 		Endpoint: s.Manifest.Endpoint.Address(), Prune: s.Run.Options.Prune, RestartPods: s.Run.Options.RestartPods, Goal: s.Run.Goal,
+		CreateMachines: s.Run.Options.CreateMachineDeployments, UpgradeMachines: s.Run.Options.UpgradeMachineDeployments,
 		s: s, now: now, turnEnded: s.Run.turnEnded,
 	}
 	if st != nil {
@@ -167,7 +170,7 @@ func (e *Evidence) MaxSkew() int {
 
 // OldestKubelet is the last seen of all the cluster's Nodes, listed or not.
 func (s *State) OldestKubelet() events.Sighting {
-	return cmp.Or(s.Cluster.Last.Oldest, cmp.Or(s.Cloud.Last.Managed, &events.Managed{}).Oldest())
+	return s.oldestWithMachines(cmp.Or(s.Cluster.Last.Oldest, cmp.Or(s.Cloud.Last.Managed, &events.Managed{}).Oldest()))
 }
 
 // Harmed lists what is wrong with the nodes that a rollout has changed, before it goes on to next.
@@ -188,7 +191,7 @@ func (e *Evidence) harmed(next Host) Blockers {
 	upgraded := func(n *Node) bool {
 		return n.Last().Node != nil && !Older(n.Last().Node.Version, s.Hop())
 	}
-	upgrading := next.n.Last().Node != nil && !upgraded(next.n)
+	upgrading := next.n == nil || next.n.Last().Node != nil && !upgraded(next.n)
 	return Each(slices.Concat(s.Active(), s.Run.recentTurns), func(n *Node) Blockers {
 		switch {
 		case n == next.n || n.Consent != "" || !n.Member() && !e.Managed || s.Spares(n):

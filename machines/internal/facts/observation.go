@@ -85,7 +85,7 @@ func (s *State) void(st *Step, at uint64) {
 	if st.Effects.Has(events.CallsCloud) {
 		s.voidCloud(n, at)
 	}
-	if st.Effects.Has(disturbing...) && (n == nil || n.IsPlane()) || st.Effects.Has(events.SetsApart, events.TakesBack) {
+	if st.Effects.Has(disturbing...) && (n == nil || n.IsPlane()) || st.Effects.Has(events.SetsApart, events.TakesBack, events.Certifies) || st.Effects.Has(MachineEffects...) {
 		s.Cluster.staleAfter = at
 	}
 	if st.Effects.Has(events.Locks) {

@@ -48,7 +48,7 @@ func (s *State) findHop() desired.Version {
 	}
 	holdsBack := func(n *Node) bool { return s.Selected(n) && n.Member() && n.MustCatchUp(next) }
 	switch {
-	case next > oldest && begun(next).IsZero() && slices.ContainsFunc(s.Listed(), holdsBack):
+	case next > oldest && begun(next).IsZero() && (slices.ContainsFunc(s.Listed(), holdsBack) || s.MachinesMustCatchUp(next)):
 		return cmp.Or(begun(oldest), target)
 	case next == target.Minor:
 		return target

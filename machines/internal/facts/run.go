@@ -55,6 +55,8 @@ type Run struct {
 	// turnEnded is the event at which a turn last ended. recentTurns ends with its node.
 	turnEnded   uint64
 	recentTurns []*Node
+	// mostNodes is the most that a MachineDeployment has had Ready at a version.
+	mostNodes map[machineRoll]int
 }
 
 func (r *Run) Active() bool { return r != nil && !r.Finished }
@@ -107,6 +109,8 @@ func AttemptOf(r *events.StepRequested) Attempt {
 		return Attempt{r.Target.ID, r.Step, r.Operation, hop, "", r.Settings[events.PartKubeProxy]}
 	case r.Target != nil:
 		return Attempt{Subject: r.Target.ID, Step: r.Step, Operation: r.Operation, Hop: hop, Pass: r.Rotation.Pass}
+	case r.MachineDeployment != "":
+		return Attempt{Subject: r.MachineDeployment, Step: r.Step, Hop: hop}
 	case r.Order != nil:
 		return Attempt{Subject: r.Reason, Step: r.Step} // each change of the balancer is work of its own
 	case r.Rotation.Keys != "":

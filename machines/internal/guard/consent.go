@@ -13,6 +13,10 @@ func consent(c claim) facts.Blockers {
 		given = events.NamesAddon(c.Prune, c.Addon)
 	case c.does(events.EvictsPods):
 		given = c.RestartPods
+	case c.does(events.CreatesMachines):
+		given = c.CreateMachines
+	case c.does(events.ReplacesMachines):
+		given = c.UpgradeMachines
 	case c.does(events.TearsDownCloud):
 		given = c.Resetting
 	case c.does(events.Restores):

@@ -28,6 +28,8 @@ type Action struct {
 	Version, EtcdVersion desired.Version
 	Prepared             string
 	Addon                string
+	// MachineDeployment is the one that it creates or upgrades.
+	MachineDeployment string
 	// Pass is the one of a rotation that it takes, or ends.
 	Pass events.Rotation
 	// Work is what the run's plan must have shown.
@@ -63,6 +65,7 @@ var (
 		{"canary", canary, true},
 		{"health", health, true},
 		{"budget", budget, true},
+		{"machines", machines, true},
 		{"drained", drained, false},
 	}
 	rules = slices.Concat(runRules, clusterRules)

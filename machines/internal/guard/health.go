@@ -25,7 +25,7 @@ func health(c claim) facts.Blockers {
 		return append(facts.Each(halfJoined, func(h facts.Host) facts.Blockers {
 			return append(h.NotServing(), h.Block(facts.Temporary, "one-at-a-time", "its join is not finished").Fix("let a run undo it").If(h.NotServing() == nil)...)
 		}), controlPlane(c)...)
-	case c.does(events.LoadsPlanes):
+	case c.does(events.LoadsPlanes, events.ReplacesMachines):
 		return append(facts.Each(c.Voters(), facts.Host.NotServing), c.EtcdHealth()...)
 	case !c.disrupts():
 		return shut

@@ -31,7 +31,7 @@ func reach(c claim) facts.Blockers {
 	switch {
 	case c.does(events.Joins):
 		return slices.Concat(c.Node.NoEndpoint(), shut, c.Node.NameInUse(), c.Node.ShutPorts(), downtime)
-	case shut == nil && c.does(events.Deploys):
+	case shut == nil && c.does(events.Deploys, events.CreatesMachines, events.ReplacesMachines):
 		return append(c.Via.NoEndpoint(), downtime...)
 	}
 	return shut

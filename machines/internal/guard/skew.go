@@ -28,7 +28,7 @@ func skew(c claim) facts.Blockers {
 		running, missing := c.Node.EtcdVersion()
 		return append(missing, c.Node.Block(facts.Temporary, "skew", "it runs etcd %s, and %s is of another minor version", running, c.EtcdVersion).
 			Fix("upgrade Kubernetes, which brings etcd with it").If(missing == nil && running.Minor != c.EtcdVersion.Minor)...)
-	case c.leadsTo(events.InstallsKubelet):
+	case c.leadsTo(events.InstallsKubelet), c.does(facts.MachineEffects...):
 		return facts.Each(c.Voters(), func(h facts.Host) facts.Blockers { return apiAtLeast(h, c.Version, true) })
 	case c.does(events.Joins) && !c.Node.IsPlane: // kubeadm joins a control plane at the stored version, or not at all
 		unprepared := c.Node.Block(facts.Unseen, "probe", "it is not shown to be prepared for %s", c.Version).Fix("let a run prepare it")

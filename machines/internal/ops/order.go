@@ -24,10 +24,12 @@ var order = []operation{
 	// Nodes need these of the cluster before they join or change.
 	whole(awaitPrerequisites), onCluster(installNetwork), onCluster(installController), onCluster(storeSettings),
 
+	onCluster(renewServiceCertificates),
+
 	// Each of these ends on every node before the next begins.
 	whole(awaitJoins), remove, renew, configure, whole(awaitRolls), identify,
 	// An upgrade goes through these once for each hop.
-	fetch, snapshot, upgradeEtcd, upgradePlane, upgradeKubelet, whole(awaitRoute),
+	fetch, snapshot, upgradeEtcd, upgradePlane, upgradeKubelet, whole(keepMachines), whole(awaitRoute),
 	reboot, checkUpdates, patch, startMaintenance, endMaintenance, onCluster(restartPods), rekey,
 
 	// Once the nodes are quiet, these go one at a time.

@@ -122,7 +122,8 @@ func Opens(t steps.Task) bool {
 	if t.Operation != "" {
 		return !t.Node.InTurn()
 	}
-	return slices.Contains([]events.Step{events.Prepare, events.Join, events.CheckFetch, events.Fetch, events.Snapshot, events.ConfigureKubeProxy, events.SetUpCloud, events.CreateServer, events.UpdateMaster, events.RestartPods, events.CheckUpdates}, t.Step)
+	return slices.Contains([]events.Step{events.Prepare, events.Join, events.CheckFetch, events.Fetch, events.Snapshot, events.ConfigureKubeProxy, events.SetUpCloud, events.CreateServer, events.UpdateMaster, events.RestartPods, events.CheckUpdates}, t.Step) ||
+		t.MachineDeployment != ""
 }
 
 // Left is what the manifest still asks of a node, or of the cluster if n is nil, whether or not its turn has come.
@@ -146,7 +147,7 @@ func Left(s *facts.State, n *facts.Node) (tasks []steps.Task) {
 		add(!drift.SettingsStored(s), events.StoreSettings)
 		add(drift.KubeProxyDiffers(s), events.ConfigureKubeProxy)
 		add(s.Manifest.Encryption != nil && s.Cluster.Last.Settings[events.PartEncryption] != drift.Rewritten, events.RewriteSecrets)
-		return append(tasks, addonTasks(s)...)
+		return slices.Concat(tasks, addonTasks(s), machineTasks(s, s.Manifest.Kubernetes))
 	case s.Resetting():
 		add(n.Pool != "", events.DeleteServer)
 		add(n.Pool == "", events.Reset)

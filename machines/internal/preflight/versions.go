@@ -41,6 +41,14 @@ func (c check) route(running, target desired.Version) facts.Blockers {
 	if facts.LagsTooFar(oldest.Version, target.Minor) && slices.ContainsFunc(c.Listed(), func(n *facts.Node) bool { return n.Is(oldest.Name) && c.Selected(n) }) {
 		oldest = events.Sighting{} // the run takes it along
 	}
+	switch d, sighted := c.SightedDeployment(oldest); {
+	case !sighted || !facts.LagsTooFar(oldest.Version, target.Minor):
+	case c.TakesAlong(d):
+		oldest = events.Sighting{}
+	case facts.Older(running, target) && !running.IsZero():
+		return facts.Block(facts.Conflict, nil, "skew", "%s has kubelet %s, more than %d minor versions behind %s", oldest.Name, oldest.Version, facts.MaxKubeletLag, target).
+			Fix("pass --upgrade-machine-deployments, which takes along each that is not paused")
+	}
 	return guard.UpgradePath(running, target, oldest)
 }
 

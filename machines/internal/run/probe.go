@@ -103,6 +103,7 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 		r.Kubernetes = d.Manifest.Kubernetes
 	}
 	r.Leftovers = cluster && d.Resetting() && d.Provider != "" && !d.Run.Done[events.MarkLeftovers]
+	r.KubeOne = cluster && (len(d.Inherited)+len(d.Manifest.MachineDeployments) > 0 || options.UpgradeMachineDeployments)
 	r.Virtual = d.Manifest.Endpoint.Virtual && !d.Run.Changed
 	if d.ChangesCluster() {
 		d.askToCompare(&r)

@@ -19,6 +19,7 @@ func Of(s *facts.State) events.Status {
 	}
 	seen := &s.Cluster.Last
 	status.Etcd, status.Alarms, status.Addons, status.Blockers, status.Warnings = seen.Members, seen.Alarms, seen.Addons, s.Run.Blockers, warnings(s)
+	status.MachineDeployments, status.ServiceCertificates = s.MachineDeployments(), seen.ServiceCertificates
 	for _, n := range slices.Concat(s.Listed(), s.Strays()) {
 		status.Nodes = append(status.Nodes, row(s, n))
 	}

@@ -86,6 +86,8 @@ func warnings(s *facts.State) []string {
 		with("pawl cannot renew such certificates; a kubelet that has not renewed its own needs --replace",
 			func(n *facts.Node) []string { return []string{n.Expiring(false, facts.RenewWithin)} }),
 		endOfCA(s),
+		serviceCertificateWarnings(s),
+		machineWarnings(s),
 		of(listed, "in maintenance, and left alone until pawl maintenance end", s.Spares),
 		of(listed, "its CA is not as the control planes have it, which apply repairs", s.Astray),
 		cloudWarnings(s),
@@ -132,7 +134,7 @@ func unlisted(s *facts.State) []string {
 		}
 	}
 	return sorted(slices.DeleteFunc(found, func(name string) bool {
-		return listed[name] || slices.Contains(s.Run.Options.Prune, name) || slices.Contains(s.Run.Options.Replace, name) || s.NamedLost(name)
+		return listed[name] || s.Cluster.Last.MachineController.Owns(name) || slices.Contains(s.Run.Options.Prune, name) || slices.Contains(s.Run.Options.Replace, name) || s.NamedLost(name)
 	}))
 }
 

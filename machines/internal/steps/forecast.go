@@ -88,7 +88,9 @@ func (f *Forecast) Respond(e events.Event) (said []events.Event) {
 
 // oldest is the oldest kubelet, once the run takes the listed ones along. An unlisted one may be as old, and only the run will see it.
 func (f *Forecast) oldest() (oldest events.Sighting) {
-	if seen := f.cluster.Oldest; !facts.LagsTooFar(seen.Version, f.s.Manifest.Kubernetes.Minor) || !f.s.ListedNames()[seen.Name] {
+	// A MachineDeployment speaks for its own Nodes.
+	seen := f.cluster.Oldest
+	if !facts.LagsTooFar(seen.Version, f.s.Manifest.Kubernetes.Minor) || !f.s.ListedNames()[seen.Name] && !f.cluster.MachineController.Owns(seen.Name) {
 		return seen
 	}
 	for _, n := range f.s.Listed() {
@@ -121,6 +123,9 @@ func (f *Forecast) AssumeRecovered() {
 		f.assumeProviderDone(f.cloud.Managed)
 	}
 	f.initializeNodes()
+	for _, d := range facts.Filter(f.cluster.MachineController.All(), func(d events.MachineDeployment) bool { return !d.Held }) {
+		f.keepMachines(d)
+	}
 	for _, n := range s.InScope() {
 		h := f.hostOf(n)
 		for _, operation := range []events.Step{n.Turn.Operation, h.Running, ""} {

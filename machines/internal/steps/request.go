@@ -19,7 +19,7 @@ type request struct {
 
 // Request gives a service all that it needs for a task. If no declaration describes the task, it has no effects.
 func Request(s *facts.State, t Task, id string) events.StepRequested {
-	r := request{&events.StepRequested{ID: id, Step: t.Step, Reason: t.Reason, Owner: s.Run.ID, Operation: t.Operation, Addon: t.Addon}, s, t.Node}
+	r := request{&events.StepRequested{ID: id, Step: t.Step, Reason: t.Reason, Owner: s.Run.ID, Operation: t.Operation, Addon: t.Addon, MachineDeployment: t.MachineDeployment}, s, t.Node}
 	d, n := declared(s, t.Step), t.Node
 	if !d.describes(s, t) {
 		return *r.StepRequested

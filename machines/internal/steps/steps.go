@@ -19,9 +19,14 @@ type Task struct {
 	// Node is nil for a step on the whole cluster.
 	Node   *facts.Node
 	Reason string
-	// Operation is the one that it is part of, and Addon the one that it is about, if any.
-	Operation events.Step
-	Addon     string
+	// Operation is the one that it is part of, and Addon or MachineDeployment the one that it is about, if any.
+	Operation                events.Step
+	Addon, MachineDeployment string
+}
+
+// TaskOf returns the task that a request was made for.
+func TaskOf(r *events.StepRequested, n *facts.Node) Task {
+	return Task{Step: r.Step, Node: n, Operation: r.Operation, Addon: r.Addon, MachineDeployment: r.MachineDeployment}
 }
 
 // If returns the task if it is due, and otherwise nil.
@@ -81,7 +86,7 @@ type table = map[events.Step]declaration
 var own = table{}
 
 func init() {
-	for _, group := range []table{lockSteps, buildSteps, turnSteps, clusterSteps, removalSteps, recoverySteps, rotationSteps, maintenanceSteps, cloudSteps, infrastructureSteps} {
+	for _, group := range []table{lockSteps, buildSteps, turnSteps, clusterSteps, removalSteps, recoverySteps, rotationSteps, maintenanceSteps, cloudSteps, infrastructureSteps, kubeOneSteps} {
 		maps.Copy(own, group)
 	}
 }
@@ -134,8 +139,8 @@ func Effects(s *facts.State, r *events.StepRequested) events.Effects {
 func Action(s *facts.State, known *facts.Evidence, r *events.StepRequested, n *facts.Node) guard.Action {
 	a := guard.Action{
 		Title: string(r.Step) + ": " + r.Reason, Node: known.Host(n), Effects: r.Effects, Operation: r.Operation,
-		Version: cmp.Or(r.Version, s.Manifest.Kubernetes), EtcdVersion: r.Etcd, Addon: r.Addon, Pass: r.Rotation,
-		Work: Unapproved(s, Task{Step: r.Step, Node: n, Operation: r.Operation, Addon: r.Addon}),
+		Version: cmp.Or(r.Version, s.Manifest.Kubernetes), EtcdVersion: r.Etcd, Addon: r.Addon, MachineDeployment: r.MachineDeployment, Pass: r.Rotation,
+		Work: Unapproved(s, TaskOf(r, n)),
 	}
 	if r.Via != nil {
 		a.Via = known.Host(s.Node(r.Via.ID))
