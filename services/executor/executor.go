@@ -19,6 +19,7 @@ import (
 	"github.com/pawl/pawl/services/executor/internal/host"
 	"github.com/pawl/pawl/services/executor/internal/kubeadm"
 	"github.com/pawl/pawl/services/executor/internal/logs"
+	"github.com/pawl/pawl/services/executor/internal/machinecontroller"
 	"github.com/pawl/pawl/services/executor/internal/step"
 	"github.com/pawl/pawl/services/internal/archive"
 	"github.com/pawl/pawl/services/internal/grant"
@@ -118,6 +119,10 @@ var steps = map[events.Step]step.Func{
 	events.Restore:       kubeadm.Restore,
 	events.Rebuild:       kubeadm.Rebuild,
 	events.FinishRestore: kubeadm.FinishRestore,
+
+	events.RenewServiceCertificates: kubeadm.RenewServiceCertificates,
+	events.CreateMachineDeployment:  machinecontroller.Create,
+	events.UpgradeMachineDeployment: machinecontroller.Upgrade,
 
 	events.InstallController: addons.InstallController,
 	events.Identify:          kubeadm.Identify,

@@ -94,6 +94,7 @@ func (r *round) objects(ctx context.Context, facts *events.ClusterObserved) erro
 	facts.Addons = inventory.Facts()
 	return together(
 		func() error { return r.findAtRisk(ctx, api.client, inventory, facts) },
+		func() error { return r.findKubeOnesWork(ctx, api, facts) },
 		func() error { return r.findHolders(ctx, api.client, facts) },
 		func() (err error) {
 			facts.Hazards, err = r.hazards(ctx, api, facts.Oldest.Version, facts.Settings)

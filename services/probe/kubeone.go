@@ -34,6 +34,20 @@ type workload struct {
 	}
 }
 
+// findKubeOnesWork looks at what only KubeOne's apply kept up. It costs other clusters no call.
+func (r *round) findKubeOnesWork(ctx context.Context, api apiAccess, facts *events.ClusterObserved) error {
+	if !r.ask.KubeOne && len(facts.Inherited) == 0 {
+		return nil
+	}
+	return together(
+		func() (err error) { facts.MachineController, err = machineController(ctx, api.client); return err },
+		func() (err error) {
+			facts.ServiceCertificates, err = serviceCertificates(ctx, api.client, kube.TrustedCAs(api.kubeconfig))
+			return err
+		},
+	)
+}
+
 // kubeOneAddons lists KubeOne's releases, and those of its add-ons that run something.
 func kubeOneAddons(ctx context.Context, api *kube.Client) ([]events.Inherited, error) {
 	// Of a Secret, only the metadata leaves the API server.

@@ -44,6 +44,25 @@ func (c *Cluster) register(h *Host) {
 // An answer is a call's object, which may be a [metav1.Status] that refuses it.
 type answer func(*http.Request) (object any, found bool)
 
+func (c *Cluster) handler(answer answer) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		object, found := answer(r)
+		if !found {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		if status, ok := object.(metav1.Status); ok && status.Code != 0 {
+			status.APIVersion, status.Kind = "v1", "Status"
+			object = status
+			w.WriteHeader(int(status.Code))
+		}
+		_ = json.NewEncoder(w).Encode(object) // the client may have left
+	}
+}
+
 // apiServer has only the calls that pawl makes.
 func (c *Cluster) apiServer() http.Handler {
 	const (
@@ -52,24 +71,7 @@ func (c *Cluster) apiServer() http.Handler {
 		configs = "/api/v1/namespaces/kube-system/configmaps"
 	)
 	mux := http.NewServeMux()
-	route := func(pattern string, answer answer) {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			object, found := answer(r)
-			if !found {
-				http.NotFound(w, r)
-				return
-			}
-			w.Header().Set("Content-Type", "application/json")
-			if status, ok := object.(metav1.Status); ok && status.Code != 0 {
-				status.APIVersion, status.Kind = "v1", "Status"
-				object = status
-				w.WriteHeader(int(status.Code))
-			}
-			_ = json.NewEncoder(w).Encode(object) // the client may have left
-		})
-	}
+	route := func(pattern string, answer answer) { mux.HandleFunc(pattern, c.handler(answer)) }
 	route("GET /readyz", func(*http.Request) (any, bool) { return "ok", true })
 	route("GET /version", func(*http.Request) (any, bool) {
 		return version.Info{GitVersion: c.planes()[0].facts["version.kube-apiserver"]}, true
@@ -89,6 +91,10 @@ func (c *Cluster) apiServer() http.Handler {
 	})
 	route("GET "+secrets, func(*http.Request) (any, bool) {
 		return corev1.SecretList{Items: slices.Collect(maps.Values(c.secrets))}, true
+	})
+	route("GET "+secrets+"/{name}", func(r *http.Request) (any, bool) {
+		secret, found := c.secrets[r.PathValue("name")]
+		return secret, found
 	})
 	route("POST "+secrets, func(r *http.Request) (any, bool) {
 		var secret corev1.Secret
@@ -150,7 +156,7 @@ func (c *Cluster) apiServer() http.Handler {
 		c.t.Errorf("the API has no model of %s %s", r.Method, r.URL)
 		return nil, false
 	})
-	return mux
+	return c.withCollections(mux)
 }
 
 // decode reads JSON or protobuf, whichever client-go chose.

@@ -57,6 +57,7 @@ type Cluster struct {
 	pods        map[string]corev1.Pod
 	budgets     map[string]policyv1.PodDisruptionBudget
 	requests    []certificatesv1.CertificateSigningRequest
+	collections map[string]*Collection
 	// applied has the paths of all other objects, and refused is a kind that cannot be applied.
 	applied []string
 	refused string
@@ -67,7 +68,7 @@ func New(t testing.TB) *Cluster {
 	t.Helper()
 	c := &Cluster{
 		t: t, nodes: map[string]corev1.Node{}, secrets: map[string]corev1.Secret{}, configMaps: map[string]corev1.ConfigMap{},
-		pods: map[string]corev1.Pod{}, budgets: map[string]policyv1.PodDisruptionBudget{},
+		pods: map[string]corev1.Pod{}, budgets: map[string]policyv1.PodDisruptionBudget{}, collections: map[string]*Collection{},
 	}
 	t.Cleanup(c.jobs.Wait)
 	config, err := c.issue()

@@ -141,6 +141,12 @@ func (h *Host) answer(ctx context.Context, r sshtest.Request) sshtest.Reply {
 		return sshtest.Reply{Stdout: "2: eth0 inet " + h.IP + "/24 scope global eth0\n"}
 	case "await-certificate":
 		return sshtest.Reply{}
+	case "sign-service":
+		output, err := h.cluster.signService(r.Vars["model"])
+		if err != nil {
+			h.cluster.t.Errorf("%s cannot sign: %v", h.Name, err)
+		}
+		return sshtest.Reply{Stdout: output}
 	case "modes":
 		return sshtest.Reply{} // its files have none
 	case "read":

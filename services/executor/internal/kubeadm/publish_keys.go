@@ -105,6 +105,9 @@ func publishCA(ctx context.Context, w *step.Work, plane *step.Plane) error {
 	if err != nil {
 		return err
 	}
+	if err := certifyServices(ctx, w, plane); err != nil {
+		return err
+	}
 	return awaitRootCA(ctx, w, plane.API, pki.Certificates(bundle))
 }
 

@@ -103,6 +103,7 @@ func renewals(certs []pki.Certificate, now time.Time) (map[string]string, error)
 type signingConfig struct {
 	metav1.TypeMeta
 	KubernetesVersion string          `json:"kubernetesVersion"`
+	CertificatesDir   string          `json:"certificatesDir,omitempty"`
 	Algorithm         string          `json:"encryptionAlgorithm,omitempty"`
 	Validity          metav1.Duration `json:"certificateValidityPeriod,omitzero"`
 	CAValidity        metav1.Duration `json:"caCertificateValidityPeriod,omitzero"`
