@@ -19,7 +19,7 @@ var legacyCommands = []struct{ path, instead string }{
 	{"config dump", "use pawl convert, which prints the manifest with Terraform's output merged in"},
 	{"config migrate", "use pawl convert. pawl also reads v1beta1 and v1beta2 as they are"},
 	{"config images", "use pawl artifacts"},
-	{"config machinedeployments", noEqual + "kubectl -n kube-system get machinedeployments -o yaml prints those that exist"},
+	{"config machinedeployments", "use pawl convert, which prints them as machineDeployments, and pawl apply --create-machine-deployments, which creates them"},
 	{"document", noEqual + "See pawl --help, and docs/commands.md"},
 	{"etcd", "use pawl status for etcd's members, pawl backup for a snapshot, and pawl apply to make room in it"},
 	{"etcd members", "use pawl status"},

@@ -2,7 +2,6 @@ package kubeone
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 )
 
@@ -29,7 +28,7 @@ func (c *converter) extras() {
 	if m := c.in.OperatingSystemManager; m != nil {
 		systems = m.Deploy
 	}
-	const asAddon, asWorkers = copyAdvice, "to have pawl manage workers, list them under staticWorkers"
+	const asAddon, asWorkers = copyAdvice, "pawl renews its webhook's certificate, and docs/machine-controller.md says what it does for workers"
 	extra("features.metricsServer", "metrics-server", (f.MetricsServer == nil || f.MetricsServer.Enable) && !c.keeps("metrics-server"), "deploy/examples has it as an add-on")
 	localDNS := f.NodeLocalDNS == nil && current || f.NodeLocalDNS != nil && f.NodeLocalDNS.Deploy
 	extra("features.nodeLocalDNS", "node-local DNS", localDNS && !c.keeps("nodelocaldns"), asAddon)
@@ -47,16 +46,5 @@ func (c *converter) extras() {
 	if n := f.CoreDNS.Replicas; n != nil && *n != 2 {
 		c.warn("features.coreDNS.replicas", "pawl does not scale CoreDNS: run kubectl -n kube-system scale deployment coredns --replicas %d", *n)
 	}
-	var pools []string
-	for _, w := range c.in.DynamicWorkers {
-		pools = append(pools, w.Name)
-	}
-	c.dynamicWorkers("dynamicWorkers", pools)
-}
-
-func (c *converter) dynamicWorkers(path string, pools []string) {
-	slices.Sort(pools)
-	if len(pools) > 0 {
-		c.warn(path, "machine-controller's workers (%s) are left alone: create, scale and upgrade their MachineDeployments with kubectl", strings.Join(pools, ", "))
-	}
+	c.machineDeployments(provider)
 }

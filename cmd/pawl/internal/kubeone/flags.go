@@ -21,10 +21,7 @@ type legacyFlag struct {
 	instead string
 }
 
-const (
-	noForce    = "pawl does whatever differs from the manifest, and no more. To pass a failing check, use --waive"
-	noMachines = "pawl leaves MachineDeployments alone: change them with kubectl"
-)
+const noForce = "pawl does whatever differs from the manifest, and no more. To pass a failing check, use --waive"
 
 var legacyFlags = []legacyFlag{
 	{"pawl", "log-format", "l", "text", false, "progress is text. For JSON, use -o json, and pawl audit -o json"},
@@ -32,8 +29,6 @@ var legacyFlags = []legacyFlag{
 	{"apply", "force-install", "", "false", false, noForce},
 	{"apply", "force-upgrade", "", "false", false, noForce},
 	{"apply", "prune-images", "", "false", false, "the kubelet removes unused images as the disk fills"},
-	{"apply", "create-machine-deployments", "", "false", false, noMachines},
-	{"apply", "upgrade-machine-deployments", "", "false", false, noMachines},
 	{"apply", "backup", "b", "", true, "apply writes no archive of the cluster's keys: use pawl backup"},
 	{"apply", "no-init", "", "false", true, "pawl prepares a host only to add it to a cluster: use pawl plan to look without changing"},
 	{"reset", "remove-binaries", "", "false", false, "the binaries stay. docs/hosts.md lists them"},

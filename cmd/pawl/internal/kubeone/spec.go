@@ -23,11 +23,7 @@ type spec struct {
 	StaticWorkers struct {
 		Hosts []host `key:"hosts"`
 	} `key:"staticWorkers"`
-	DynamicWorkers []struct {
-		Name         string `key:"name"`
-		Replicas     int    `key:"replicas"`
-		ProviderSpec object `key:"providerSpec"`
-	} `key:"dynamicWorkers"`
+	DynamicWorkers         []workerSet `key:"dynamicWorkers"`
 	MachineController      *deployment `key:"machineController"`
 	OperatingSystemManager *struct {
 		deployment

@@ -38,7 +38,7 @@ type Terraform struct {
 		} `key:"control_plane"`
 	}
 	workers map[string]hostGroup
-	pools   map[string]object
+	pools   map[string]workerSet
 	proxy   proxy
 	report  *report
 }

@@ -90,7 +90,7 @@ func (c *converter) mergeTerraform(t *Terraform) {
 	for _, name := range slices.Sorted(maps.Keys(t.workers)) {
 		in.StaticWorkers.Hosts = append(in.StaticWorkers.Hosts, c.expand(t.workers[name], child(workersOutput, name))...)
 	}
-	c.dynamicWorkers(poolsOutput, slices.Collect(maps.Keys(t.pools)))
+	c.mergeWorkerSets(t.pools)
 }
 
 // prefer returns Terraform's value if there is one, and otherwise the manifest's.

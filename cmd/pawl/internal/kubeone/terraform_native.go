@@ -37,6 +37,10 @@ func AddTerraform(in Input) (*Result, error) {
 	if workers, _ := written["workers"].([]any); len(workers) > 0 && len(c.out.Workers) > 0 {
 		c.fail("workers", "Terraform's kubeone_static_workers also lists workers: remove one of the two")
 	}
+	c.machineDeployments(cmp.Or(c.in.CloudProvider.name, "none"))
+	if listed, _ := written["machineDeployments"].([]any); len(listed) > 0 && len(c.out.MachineDeployments) > 0 {
+		c.fail("machineDeployments", "Terraform's kubeone_workers also lists MachineDeployments: remove one of the two")
+	}
 	if len(c.problems) > 0 {
 		return nil, asError(c.problems)
 	}
@@ -45,6 +49,9 @@ func AddTerraform(in Input) (*Result, error) {
 	}
 	if len(c.out.Workers) > 0 {
 		c.put(root, c.out.Workers, "workers")
+	}
+	if len(c.out.MachineDeployments) > 0 {
+		c.put(root, c.out.MachineDeployments, "machineDeployments")
 	}
 	if c.rename(); c.out.Name != "" {
 		c.put(root, c.out.Name, "name")

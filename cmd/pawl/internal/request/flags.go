@@ -19,6 +19,8 @@ type Flags struct {
 	prune, replace, only, waive []string
 	reason                      string
 	stopAfter                   time.Duration
+
+	createMachines, upgradeMachines bool
 }
 
 // AddLimits adds the flags that every run on nodes has.
@@ -34,6 +36,8 @@ func (f *Flags) AddAll(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.prune, "prune", nil, "remove these `nodes`, which the manifest no longer lists")
 	flags.StringSliceVar(&f.replace, "replace", nil, "remove these `nodes`, dead or alive, and join their hosts or successors; pool/NAME rolls a pool to its type and image, and addon/NAME takes over a Helm release")
 	flags.StringSliceVar(&f.only, "only", nil, "narrow the work to repair, control-plane or some `nodes`")
+	flags.BoolVar(&f.createMachines, "create-machine-deployments", false, "create the manifest's MachineDeployments that the cluster lacks, which buys servers")
+	flags.BoolVar(&f.upgradeMachines, "upgrade-machine-deployments", false, "upgrade the cluster's MachineDeployments in turn, which replaces their servers")
 }
 
 // Options reads the flags. Further arguments are more nodes for the one flag
@@ -42,10 +46,14 @@ func (f *Flags) Options(args []string) (events.Options, error) {
 	o := events.Options{
 		Prune: Names(f.prune), Replace: Names(f.replace), Only: Names(f.only),
 		Reason: f.reason, StopAfter: desired.Duration(f.stopAfter),
+		CreateMachineDeployments: f.createMachines, UpgradeMachineDeployments: f.upgradeMachines,
 	}
 	// An unset variable in a pipeline must not widen a run to every node.
 	if f.only != nil && len(f.only) == 0 {
 		return o, exit.BadInput("--only names no node: leave it out to mean all")
+	}
+	if (f.createMachines || f.upgradeMachines) && len(f.only) > 0 {
+		return o, exit.BadInput("--only leaves MachineDeployments alone: create or upgrade them in a run of the whole cluster")
 	}
 	var given []*[]string
 	for _, list := range []*[]string{&o.Prune, &o.Replace, &o.Only} {

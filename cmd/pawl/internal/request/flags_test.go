@@ -15,6 +15,7 @@ func TestOptions(t *testing.T) {
 		"--prune a B":             {Prune: []string{"a", "b"}},
 		"--replace a --replace b": {Replace: []string{"a", "b"}},
 		"--prune a,b --only c":    {Prune: []string{"a", "b"}, Only: []string{"c"}},
+		"--create-machine-deployments=false --upgrade-machine-deployments": {UpgradeMachineDeployments: true},
 		"--only a b --waive ssh:c --reason dead": {
 			Only: []string{"a", "b"}, Waivers: []events.Waiver{{Check: "ssh", Node: "c"}}, Reason: "dead",
 		},

@@ -82,6 +82,9 @@ func (r *Runner) Bind(req *Request, saved SavedPlan) error {
 	if len(given.Prune)+len(given.Replace)+len(given.Only) > 0 {
 		return exit.BadInput("--plan has its own --prune, --replace and --only: give those to pawl plan")
 	}
+	if given.CreateMachineDeployments && !saved.Options.CreateMachineDeployments || given.UpgradeMachineDeployments && !saved.Options.UpgradeMachineDeployments {
+		return exit.BadInput("--plan has its own --create-machine-deployments and --upgrade-machine-deployments: give those to pawl plan")
+	}
 	// These add no work, and a run that has halted may need them.
 	r.Options, r.binding = saved.Options, saved.Plan.Approval
 	r.Options.Waivers, r.Options.StopAfter = append(r.Options.Waivers, given.Waivers...), cmp.Or(given.StopAfter, saved.Options.StopAfter)

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -43,17 +44,46 @@ func Certificates(w io.Writer, nodes []NodeCertificates, now time.Time) {
 			rows = append(rows, []string{n.Node, "none seen", "-", "-", "-", n.Unseen})
 		}
 		for _, c := range n.Certificates {
-			left, renewable := "expired", "no"
-			if c.Expires.After(now) {
-				left = duration.HumanDuration(c.Expires.Sub(now))
-			}
+			renewable := "no"
 			if c.Renewable {
 				renewable = "yes"
 			}
-			rows = append(rows, []string{n.Node, c.Name, c.Expires.UTC().Format(time.RFC3339), left, renewable})
+			rows = append(rows, []string{n.Node, c.Name, c.Expires.UTC().Format(time.RFC3339), timeLeft(c.Expires, now), renewable})
 		}
 	}
 	table(w, "", rows)
+}
+
+// ServiceCertificates writes those that KubeOne signed for Services, if there are any.
+func ServiceCertificates(w io.Writer, all []events.ServiceCertificate, now time.Time) {
+	if len(all) == 0 {
+		return
+	}
+	rows := [][]string{{"SECRET", "EXPIRES", "LEFT"}}
+	for _, c := range all {
+		row := []string{c.Secret, c.Expires.UTC().Format(time.RFC3339), timeLeft(c.Expires, now)}
+		if c.Untrusted {
+			row = []string{c.Secret, "-", "not from the cluster's CA"}
+		}
+		rows = append(rows, row)
+	}
+	fmt.Fprintln(w)
+	table(w, "", rows)
+}
+
+// serviceExpiry names the first of those to end.
+func serviceExpiry(w io.Writer, all []events.ServiceCertificate) {
+	if all = slices.DeleteFunc(slices.Clone(all), func(c events.ServiceCertificate) bool { return c.Untrusted }); len(all) > 0 {
+		first := slices.MinFunc(all, func(a, b events.ServiceCertificate) int { return a.Expires.Compare(b.Expires) })
+		fmt.Fprintln(w, "Certificates of KubeOne's add-ons: until", first.Expires.UTC().Format(time.DateOnly))
+	}
+}
+
+func timeLeft(end, now time.Time) string {
+	if !end.After(now) {
+		return "expired"
+	}
+	return duration.HumanDuration(end.Sub(now))
 }
 
 // withExpiries adds a column to the table of nodes, before its notes, if any node has a certificate.

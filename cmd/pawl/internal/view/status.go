@@ -58,6 +58,8 @@ func status(w io.Writer, s events.Status, wide bool) {
 		rows = withHosts(rows, s.Nodes)
 	}
 	table(w, "", rows)
+	machineDeployments(w, s.MachineDeployments)
+	serviceExpiry(w, s.ServiceCertificates)
 	addons(w, s.Addons)
 	etcdAndBackup(w, s, time.Now())
 	rotations(w, s.Rotations)
