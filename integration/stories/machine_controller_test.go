@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/pawl/pawl/integration/internal/lab"
@@ -38,6 +39,16 @@ webhooks:
   admissionReviewVersions: [v1]
   rules: [{apiGroups: [cluster.k8s.io], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [machinedeployments]}]
   clientConfig: {caBundle: %s, service: {namespace: kube-system, name: machine-controller-webhook, port: 9876}}
+`
+	schemalessCRD = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[1]s.cluster.k8s.io, annotations: {api-approved.kubernetes.io: unapproved}}
+spec:
+  group: cluster.k8s.io
+  scope: Namespaced
+  names: {plural: %[1]s, kind: %[2]s}
+  versions:
+  - {name: v1alpha1, served: true, storage: true, subresources: {%[3]s}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
 `
 	oldDeployment = `apiVersion: cluster.k8s.io/v1alpha1
 kind: MachineDeployment
@@ -73,14 +84,25 @@ func (s story) certifyAsKubeOne(service, secret, cert, key string, days int) {
 		%[6]s label secret %[2]s kubeone.io/addon=some`, service, secret, cert, key, days, system)
 }
 
-// runMachineController gives the cluster KubeOne's CRDs from a folder, two MachineDeployments, and a webhook whose certificate has ended.
-func (s story) runMachineController(crds string) {
+// defineMachines takes KubeOne's own CRDs if it is told where they are. The lab's have no schema.
+func (s story) defineMachines() {
 	s.Helper()
-	for _, file := range []string{"crd-machine-deployment.yaml", "crd-machine.yaml"} {
-		s.must(s.CopyIn(s.Context(), "cp1", filepath.Join(crds, file), "."))
+	for file, kind := range map[string]string{"crd-machine-deployment.yaml": "MachineDeployment", "crd-machine.yaml": "Machine"} {
+		if folder := os.Getenv("PAWL_LAB_MACHINE_CRDS"); folder != "" {
+			s.must(s.CopyIn(s.Context(), "cp1", filepath.Join(folder, file), "."))
+		} else {
+			subresources := map[string]string{"MachineDeployment": "status: {}"}[kind]
+			s.put("cp1", file, fmt.Sprintf(schemalessCRD, strings.ToLower(kind)+"s", kind, subresources))
+		}
 		s.on("cp1", "%[1]s apply -f %[2]s", admin, file)
 		s.until("cp1", admin+"wait --for condition=Established -f "+file)
 	}
+}
+
+// runMachineController gives the cluster two MachineDeployments, and a webhook whose certificate has ended.
+func (s story) runMachineController() {
+	s.Helper()
+	s.defineMachines()
 	for _, name := range []string{"a", "b"} {
 		s.put("cp1", "deployment.yaml", fmt.Sprintf(oldDeployment, name, oldKubelet))
 		s.until("cp1", system+"apply -f deployment.yaml")
@@ -98,14 +120,10 @@ func (s story) runMachineController(crds string) {
 }
 
 func TestMachineController(t *testing.T) {
-	crds := os.Getenv("PAWL_LAB_MACHINE_CRDS")
-	if crds == "" {
-		t.Skip("set PAWL_LAB_MACHINE_CRDS to addons/machinecontroller in a checkout of KubeOne")
-	}
 	s := begin(t, lab.Options{Planes: 1, Workers: 1, Versions: []string{handMadeVersion, adoptedVersion}})
 	s.buildByHand("lab")
 	s.leaveAsKubeOne()
-	s.runMachineController(crds)
+	s.runMachineController()
 	s.put(lab.Operator, "kubeone.yaml", fmt.Sprintf(dynamicWorkers, s.Address(lab.LB), s.Address("cp1"), s.Address("w1")))
 	const (
 		flags       = " -m kubeone.yaml --mirror-binaries " + lab.Mirror + " --ignore-preflight-errors " + lab.IgnoredPreflightErrors
