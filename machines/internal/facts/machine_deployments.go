@@ -44,12 +44,13 @@ func (s *State) SightedDeployment(oldest events.Sighting) (events.MachineDeploym
 	return d, named && found
 }
 
-// oldestWithMachines counts a MachineDeployment even if it has no Node, since it may get one at any moment.
+// oldestWithMachines counts a MachineDeployment that has no Node if the API is to leave it further behind, since it may get one at any moment.
 // Of two that are as old, one that is held comes first, since no run takes it along.
 func (s *State) oldestWithMachines(oldest events.Sighting) events.Sighting {
 	held := false
 	for _, d := range s.MachineDeployments() {
-		if !d.Oldest.IsZero() && (oldest.Version.IsZero() || Older(d.Oldest, oldest.Version) || d.Oldest == oldest.Version && !held) {
+		counts := d.Replicas+d.Machines > 0 || s.RunningVersion().Minor < s.Manifest.Kubernetes.Minor
+		if counts && !d.Oldest.IsZero() && (oldest.Version.IsZero() || Older(d.Oldest, oldest.Version) || d.Oldest == oldest.Version && !held) {
 			oldest, held = events.Sighting{Name: deploymentPrefix + d.Name, Role: events.Worker, Version: d.Oldest}, d.Held
 		}
 	}

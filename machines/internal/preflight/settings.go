@@ -95,7 +95,8 @@ func (c check) secretConflicts(n *facts.Node) (found facts.Blockers) {
 		if secret.Fault.Kind == events.Transient {
 			kind = facts.Temporary
 		}
-		if slices.Contains(named.InText(), secret.Name) || c.ChangesCluster() && (secret.Name == named.Encryption || kind == facts.Temporary || writesRuntime) {
+		toCreate := c.MissingMachineDeployments() != nil && slices.Contains(c.Manifest.References()["machineDeployments"], secret.Name)
+		if toCreate || slices.Contains(named.InText(), secret.Name) || c.ChangesCluster() && (secret.Name == named.Encryption || kind == facts.Temporary || writesRuntime) {
 			b := facts.Block(kind, nil, "secret", "%s", secret.Fault.Message).Fix("%s", secret.Fault.Fix)
 			b[0].Subject = n // it is the same for every node, and clears when this one is probed again
 			found = append(found, b...)

@@ -47,7 +47,7 @@ func (c check) route(running, target desired.Version) facts.Blockers {
 		oldest = events.Sighting{}
 	case facts.Older(running, target) && !running.IsZero():
 		return facts.Block(facts.Conflict, nil, "skew", "%s has kubelet %s, more than %d minor versions behind %s", oldest.Name, oldest.Version, facts.MaxKubeletLag, target).
-			Fix("pass --upgrade-machine-deployments, which takes along each that is not paused")
+			Fix("raise its version with kubectl, or delete it; or pass --upgrade-machine-deployments, which replaces the servers of each that is behind and not paused")
 	}
 	return guard.UpgradePath(running, target, oldest)
 }

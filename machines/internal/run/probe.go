@@ -102,6 +102,9 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 	if !d.Run.Changed && len(options.Replace) == 0 && options.Origin == nil { // otherwise a node may have to join afresh
 		r.Kubernetes = d.Manifest.Kubernetes
 	}
+	if options.CreateMachineDeployments && !d.Run.Changed { // their secrets, like a hook's, need only be there
+		r.Secrets.Hooks = slices.Concat(r.Secrets.Hooks, d.Manifest.References()["machineDeployments"])
+	}
 	r.Leftovers = cluster && d.Resetting() && d.Provider != "" && !d.Run.Done[events.MarkLeftovers]
 	r.KubeOne = cluster && (len(d.Inherited)+len(d.Manifest.MachineDeployments) > 0 || options.UpgradeMachineDeployments)
 	r.Virtual = d.Manifest.Endpoint.Virtual && !d.Run.Changed

@@ -15,6 +15,8 @@ import (
 const (
 	// defaultTimeout is how long a run waits for one thing, and managedTimeout how long where that may be a provider's update.
 	defaultTimeout, managedTimeout = desired.Duration(5 * time.Minute), desired.Duration(time.Hour)
+	// machinesTimeout is where it may be for machine-controller to drain one server and have the next join.
+	machinesTimeout = desired.Duration(30 * time.Minute)
 	// maxChanges caps the list of those in one event.
 	maxChanges = 200
 )
@@ -62,6 +64,8 @@ func (d *decision) describe(goal events.Goal, want events.Desired, manifest *des
 	start.Manifest.Workers, start.Temporary = nil, start.Digest != d.Digest && goal != events.GoalApply && goal != events.GoalRestore
 	if manifest.Cloud.Managed() {
 		start.Timeout = cmp.Or(want.Timeout, managedTimeout)
+	} else if want.CreateMachineDeployments || want.UpgradeMachineDeployments {
+		start.Timeout = cmp.Or(want.Timeout, machinesTimeout)
 	}
 	if start.Digest != d.Digest && !start.Temporary {
 		start.Generation++

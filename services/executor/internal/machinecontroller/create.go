@@ -64,7 +64,8 @@ func render(d desired.MachineDeployment, kubelet desired.Version) (*unstructured
 	maps.Copy(labels, selector)
 	// A new server comes before an old one goes, unless it needs that one's address.
 	pace := object{"maxSurge": 1, "maxUnavailable": 0}
-	if network := string(d.ProviderSpec["network"]); network != "" && network != "null" {
+	var network struct{ CIDR string }
+	if json.Unmarshal(d.ProviderSpec["network"], &network) == nil && network.CIDR != "" {
 		pace = object{"maxSurge": 0, "maxUnavailable": 1}
 	}
 	text, err := json.Marshal(object{
