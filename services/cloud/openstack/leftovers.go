@@ -76,7 +76,7 @@ func (p *project) markBalancer(ctx context.Context, octavia *gophercloud.Service
 	if lb.ProvisioningStatus == failed {
 		return fleet.Permanent("delete its Service, or the load balancer itself", "load balancer %s is in ERROR, and takes no change", lb.ID)
 	}
-	tags := append(lb.Tags, balancerTag(tag))
+	tags := append(slices.Clone(lb.Tags), balancerTag(tag))
 	if l.KeepsAddress {
 		tags = append(tags, keepTag)
 	}
