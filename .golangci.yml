@@ -37,6 +37,7 @@ linters:
           allow:
             - cmp$
             - context$
+            - encoding/json$
             - errors$
             - fmt$
             - maps$
@@ -45,11 +46,13 @@ linters:
             - strconv$
             - strings$
             - time$
+            - unicode/utf8$
             - github.com/looplab/fsm$
             - github.com/pawl/pawl/events$
             - github.com/pawl/pawl/events/desired$
             - github.com/pawl/pawl/events/fitness$
             - github.com/pawl/pawl/machines/internal/
+            - github.com/pawl/pawl/machines/rollouts$
         # Within the machines, what is known comes before what is allowed, and that before what is wanted.
         facts:
           files: ["**/machines/internal/facts/**"]

@@ -28,7 +28,7 @@ test:
 	go test ./...
 
 test-browser:
-	go test -tags browser -run Browser ./cmd/pawl/internal/view
+	go test -tags browser -run Browser ./cmd/pawl/internal/view ./cmd/pawl/internal/web
 
 demo:
 	@echo "Building the lab's command. The first demo also builds Kubernetes, in about 10 minutes."

@@ -54,6 +54,7 @@ services:
       - hetzner:/credentials/users/hetzner
       - openstack:/credentials/users/openstack
       - ibm:/credentials/users/ibm
+      - web:/credentials/users/web
 
   nats-1:
     <<: *nats
@@ -114,6 +115,17 @@ services:
     environment: {<<: *login, NATS_USER: ibm}
     volumes: ["ibm:/run/pawl:ro"]
 
+  # It has no login, so it starts only when asked for: docker compose --profile web up -d
+  web:
+    <<: *service
+    profiles: [web]
+    deploy: {replicas: 1}
+    command: [serve, web, "--listen=:9464"]
+    environment: {<<: *login, NATS_USER: web}
+    volumes: ["web:/run/pawl:ro"]
+    networks: [bus, clients]
+    ports: ["127.0.0.1:${PAWL_WEB_PORT:-8080}:9464"]
+
 networks:
   bus: {internal: true}
   # Docker publishes no port from an internal network.
@@ -130,6 +142,7 @@ volumes:
   hetzner:
   openstack:
   ibm:
+  web:
   store-1:
   store-2:
   store-3:

@@ -162,7 +162,7 @@ func TestEachServiceReportsOnlyItsOwnTypes(t *testing.T) {
 func TestAnOperatorMayPublishOnlyWishes(t *testing.T) {
 	var got []Type
 	for _, typ := range append(slices.Sorted(maps.Keys(catalogue)), "pawl.node.drained.v2") {
-		if typ.FromOperator() {
+		if typ.FromOperator("prod") {
 			got = append(got, typ)
 		}
 	}

@@ -9,6 +9,9 @@ func (e Event) WithManifests(change func(desired.Cluster) desired.Cluster) Event
 	case RunStarted:
 		data.Manifest = change(data.Manifest)
 		e.Data = data
+	case SnapshotTaken:
+		data.Manifest = change(data.Manifest)
+		e.Data = data
 	case ProbeRequested:
 		if len(data.Checks) > 0 {
 			data.Checks = change(desired.Cluster{Rollout: desired.Rollout{Checks: data.Checks}}).Rollout.Checks

@@ -38,7 +38,7 @@ func TestEveryPlaceForFreeTextIsKnown(t *testing.T) {
 	}
 	// A host's own kubelet is refused the fields that can hold a secret.
 	found = slices.DeleteFunc(found, func(path string) bool { return strings.HasSuffix(path, ".Host.Kubelet") })
-	if want := []string{"ProbeRequested.Checks", "ProbeRequested.Wanted.Manifest", "RunStarted.Manifest"}; !slices.Equal(found, want) {
+	if want := []string{"ProbeRequested.Checks", "ProbeRequested.Wanted.Manifest", "RunStarted.Manifest", "SnapshotTaken.Manifest"}; !slices.Equal(found, want) {
 		t.Errorf("free text can be in %q, want only %q", found, want)
 	}
 }

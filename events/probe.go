@@ -110,6 +110,8 @@ type HostObserved struct {
 	Unwritable string `json:"unwritable,omitempty"`
 	// Pause is the mark that a control plane keeps.
 	Pause PauseMark `json:"pause,omitzero"`
+	// LastRun is a control plane's note of the last run that locked it.
+	LastRun RunMark `json:"lastRun,omitzero"`
 	// Running is the step that holds the host's lock now.
 	Running Step `json:"running,omitempty"`
 	// Unfinished is the mark of an operation that began and did not complete.

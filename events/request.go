@@ -26,7 +26,11 @@ var waivable = []string{
 	"ssh", "runtime", "kubelet", "node", "ready", "network", "static-pods", "serving-certificate", "endpoint",
 	"etcd", "api-server", "controller-manager", "scheduler", "etcd-alarm", "etcd-members", CheckEtcdVersion, CheckPorts, CheckDNS,
 	CheckBudget, CheckBarePods, CheckEmptyDir, CheckPoolSize, CheckSettings, CheckRemovedAPI, CheckWebhook, CheckForesight, CheckOldKeys, CheckUnlisted, CheckMaintenance, CheckMachines,
+	CheckWindow,
 }
+
+// CheckWindow is that one of the manifest's maintenance windows is open.
+const CheckWindow = "window"
 
 // CheckPoolSize is that a provider's pool has all its workers, but for those that the run is replacing.
 const CheckPoolSize = "pool-size"

@@ -89,13 +89,46 @@ func (a Actor) String() string {
 	return who
 }
 
+// ActorOf returns who is behind an event, or the zero actor if it names nobody.
+func ActorOf(data Data) Actor {
+	switch data := data.(type) {
+	case Desired:
+		return data.Actor
+	case DesiredRefused:
+		return data.Actor
+	case RunStarted:
+		return data.Actor
+	case Paused:
+		return data.Actor
+	case Resumed:
+		return data.Actor
+	case Interrupted:
+		return data.Actor
+	case CredentialIssued:
+		return data.Actor
+	case RolloutDesired:
+		return data.Actor
+	case RolloutStarted:
+		return data.Actor
+	case RolloutSteered:
+		return data.Actor
+	}
+	return Actor{}
+}
+
+// Is reports whether the actor has a name, authenticated or claimed, in any letter case.
+func (a Actor) Is(name string) bool {
+	return name != "" && (strings.EqualFold(a.Authenticated, name) || strings.EqualFold(a.User, name))
+}
+
 // DesiredRefused records a manifest that was not accepted. Its text is left
 // out, because it may hold anything.
 type DesiredRefused struct {
 	Digest   string            `json:"digest"`
 	Problems []desired.Problem `json:"problems"`
 	Actor    Actor             `json:"actor,omitzero"`
-	// Code is [NotApproved] if the manifest is good, and only its plan is out of date.
+	// Code is [NotApproved] if the manifest is good, and only its plan is out of date; [Unchanged]
+	// for a rollout that is there already; and [OverQuota] for a message that was not looked at.
 	Code Code `json:"code,omitempty"`
 }
 
@@ -115,8 +148,10 @@ type RunStarted struct {
 	MoreChanges int              `json:"moreChanges,omitempty"`
 	Timeout     desired.Duration `json:"timeout"`
 	Actor       Actor            `json:"actor,omitzero"`
-	// Unasked reports whether the manifest's remediation policy started it.
+	// Unasked reports whether the controller started it, as the manifest allows.
 	Unasked bool `json:"unasked,omitempty"`
+	// Continues is the run whose work it goes on with, now that a maintenance window is open.
+	Continues string `json:"continues,omitempty"`
 	// Temporary reports whether Manifest is for this run alone, and does not replace the one in force.
 	Temporary bool `json:"temporary,omitempty"`
 	Options
@@ -194,6 +229,9 @@ const (
 	RunInterrupted         Code = "interrupted"
 	OutOfTime              Code = "stop-after"
 	NotApproved            Code = "not-approved"
+	OutsideWindow          Code = "outside-window"
+	Unchanged              Code = "unchanged"
+	OverQuota              Code = "over-quota"
 )
 
 // Drifted records how a cluster has come to differ from its manifest, between

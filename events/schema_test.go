@@ -57,6 +57,7 @@ func TestSchemaIsCurrent(t *testing.T) {
 	define(Plan{})
 	define(AccessRequest{})
 	define(Access{})
+	define(RolloutPlan{})
 
 	text, err := json.MarshalIndent(root, "", "  ")
 	must(t, err)

@@ -46,8 +46,13 @@ func Catalogue() []Data {
 	return all
 }
 
-// FromOperator reports whether events of this type are published to [DesiredSubject].
-func (t Type) FromOperator() bool { return catalogue[t].reporter == operator }
+// FromOperator reports whether events of this type are published to the [DesiredSubject] of a cluster, or of the [Fleet].
+func (t Type) FromOperator(cluster string) bool {
+	if cluster == Fleet {
+		return catalogue[t].reporter == fleetOperator
+	}
+	return catalogue[t].reporter == operator
+}
 
 // Unknown is the payload of an event from a later version of pawl.
 type Unknown struct {
@@ -81,6 +86,8 @@ const (
 	noReporter Source = ""
 	// operator marks those that anyone may publish who may ask for a run.
 	operator Source = "*"
+	// fleetOperator marks those that only the fleet's subject takes.
+	fleetOperator Source = Fleet
 	// cloud marks those that the service of any cloud reports.
 	cloud Source = "cloud"
 )
@@ -121,6 +128,15 @@ var catalogue = index(
 	entryFor[StepRejected](noReporter),
 	entryFor[StepProgressed](Executor),
 	entryFor[StepFinished](Executor),
+	entryFor[HostsUnchanged](noReporter),
+	entryFor[RunMissing](noReporter),
+	entryFor[SnapshotTaken](noReporter),
+	entryFor[SnapshotPart](noReporter),
+	entryFor[LogSetAside](noReporter),
+	entryFor[RolloutDesired](fleetOperator),
+	entryFor[RolloutSteered](fleetOperator),
+	entryFor[RolloutStarted](noReporter),
+	entryFor[RolloutMoved](noReporter),
 )
 
 func index(entries ...entry) map[Type]entry {

@@ -1,12 +1,18 @@
 package events
 
-import "github.com/pawl/pawl/events/desired"
+import (
+	"time"
+
+	"github.com/pawl/pawl/events/desired"
+)
 
 // Status is a cluster at one moment.
 type Status struct {
 	Cluster string `json:"cluster"`
 	Phase   Phase  `json:"phase"`
 	CA      string `json:"ca,omitempty"`
+	// Labels are those of the manifest.
+	Labels map[string]string `json:"labels,omitempty"`
 	// Paused is set while the cluster is paused.
 	Paused *Paused `json:"paused,omitempty"`
 	// Run is the latest run in the log, if any.
@@ -30,6 +36,28 @@ type Status struct {
 	Backup   *BackupFacts `json:"backup,omitempty"`
 	Blockers []Blocker    `json:"blockers,omitempty"`
 	Warnings []string     `json:"warnings,omitempty"`
+}
+
+// NextExpiry is when the first of the cluster's certificates ends. It is zero if none has been seen.
+func (s Status) NextExpiry() (first time.Time) {
+	note := func(end time.Time) {
+		if first.IsZero() || end.Before(first) {
+			first = end
+		}
+	}
+	for _, n := range s.Nodes {
+		for _, c := range n.Certificates {
+			if !n.Dropped {
+				note(c.Expires)
+			}
+		}
+	}
+	for _, c := range s.ServiceCertificates {
+		if !c.Untrusted {
+			note(c.Expires)
+		}
+	}
+	return first
 }
 
 // Refusal is a refused manifest, with the id of the request that brought it.
@@ -59,11 +87,16 @@ type RunStatus struct {
 	Generation int     `json:"generation"`
 	Actor      Actor   `json:"actor,omitzero"`
 	Result     *Result `json:"result,omitempty"`
+	// Started is when it began, and Reason why it was asked for.
+	Started time.Time `json:"started,omitzero"`
+	Reason  string    `json:"reason,omitempty"`
 }
 
 // Unfinished is a run that ended with work left.
 type Unfinished struct {
 	RunStatus
+	// Deferred reports whether a served controller goes on with it in the next maintenance window.
+	Deferred bool `json:"deferred,omitempty"`
 	// Left names the nodes that a reboot has yet to do.
 	Left []string `json:"left,omitempty"`
 }

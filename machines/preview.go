@@ -28,8 +28,8 @@ type Preview struct {
 	// Probes are the requests whose answers [Preview.Take] needs next.
 	Probes []events.Event
 
-	copy      *facts.State
-	now, wake time.Time
+	copy             *facts.State
+	began, now, wake time.Time
 	// since is where the real log ended, and before is the status there.
 	since  uint64
 	before events.Status
@@ -78,7 +78,7 @@ func (s *State) Preview(now time.Time, want events.Desired) (*Preview, error) {
 
 func (s *State) preview(now time.Time) *Preview {
 	return &Preview{
-		copy: s.known.CopyIdle(), now: now, since: s.known.Sequence, before: status.History(s.known),
+		copy: s.known.CopyIdle(), began: now, now: now, since: s.known.Sequence, before: status.History(s.known),
 		logins: map[string]desired.SSH{}, look: run.Look{Moves: map[string][]events.NodeMoved{}}, approval: events.WorkSet{},
 	}
 }
@@ -88,6 +88,7 @@ func (s *State) preview(now time.Time) *Preview {
 func (p *Preview) await(batch []events.Event) {
 	s := p.copy
 	// Waiting changes no step, so a plan does not wait for checks to hold or time to run out.
+	s.Run.Previewed = true
 	s.Run.Options.StopAfter, s.Run.Timeout, s.Manifest.Rollout.Checks = 0, previewTimeout, slices.Clone(s.Manifest.Rollout.Checks)
 	for i := range s.Manifest.Rollout.Checks {
 		s.Manifest.Rollout.Checks[i].For = 0
@@ -137,6 +138,9 @@ func (p *Preview) Plan() events.Plan {
 	forecast := steps.NewForecast(s)
 	p.foresee(forecast)
 	tidyImpact(&plan.Impact)
+	if closed := s.Manifest.Rollout.Closed(p.began); closed != "" && len(plan.Steps) > 0 && !s.Waived(events.CheckWindow, nil) {
+		plan.Status.Warnings = append(plan.Status.Warnings, closed+": until then, no node that is in service is started on")
+	}
 	result := cmp.Or(s.Run.Result, &events.Result{})
 	switch stops := result.Outcome == events.Failed || result.Outcome == events.Refused || result.Code == events.NotApproved; {
 	case stops && !forecast.Guessed: // what follows from a guess is no reason to refuse

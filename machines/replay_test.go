@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -32,6 +33,10 @@ func TestALogOfFormat1ReplaysToTheSameStatus(t *testing.T) {
 		s.Apply(e)
 		if _, ended := e.Data.(events.RunFinished); ended {
 			status := s.Status()
+			status.Run.Started = time.Time{}
+			if status.Unfinished != nil {
+				status.Unfinished.Started = time.Time{}
+			}
 			for i := range status.Nodes {
 				status.Nodes[i].OS, status.Nodes[i].Cordoned = "", "" // that release's status did not have them
 			}

@@ -29,13 +29,24 @@ const (
 // State is all that is known of one cluster. It is not safe for concurrent use.
 //
 // The events that its methods return are already applied. If they cannot be stored, drop the state and replay the log.
-type State struct{ known *facts.State }
+type State struct {
+	known *facts.State
+	// lastSnapshot is the event that ended the latest.
+	lastSnapshot uint64
+	reading      *reading
+	verifies     bool
+	err          error
+	amended      amendment
+}
 
 // New returns the state of a cluster whose log is empty.
-func New(cluster string) *State { return &State{facts.New(cluster)} }
+func New(cluster string) *State { return &State{known: facts.New(cluster)} }
 
 // Apply folds the next event of the log into the state. It decides nothing.
-func (s *State) Apply(e events.Event) { run.Apply(s.known, e) }
+func (s *State) Apply(e events.Event) {
+	s.readSnapshot(e)
+	run.Apply(s.known, e)
+}
 
 // Decide takes inputs in order and returns the events that follow, and when to call it
 // again if no input comes; zero means never. An input that was taken before changes nothing.
@@ -61,7 +72,7 @@ func (s *State) Heed(now time.Time, mark events.PauseMark) []events.Event {
 
 // Issue returns the event for a credential that is about to be handed out.
 func (s *State) Issue(now time.Time, credential events.CredentialIssued) []events.Event {
-	return run.Issue(s.known, now, credential)
+	return run.Note(s.known, now, credential)
 }
 
 // Planes returns a request to a probe that names the control planes of the latest run, and no target.
@@ -74,6 +85,9 @@ func (s *State) Planes() (events.ProbeRequested, error) {
 
 // Answered reports whether the log has the answer to an operator's message with this id.
 func (s *State) Answered(id string) bool { return s.known.AnsweredRequest(id) }
+
+// Running reports whether a run is in progress.
+func (s *State) Running() bool { return s.known.Run.Active() }
 
 // InForce returns the manifest of the latest apply or restore. It has no name if there has been none.
 func (s *State) InForce() *desired.Cluster { return s.known.InForce() }

@@ -3,6 +3,8 @@ package services_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -79,6 +81,7 @@ func TestABadManifestLeavesTheGoodOneInForce(t *testing.T) {
 	h := newHosts(t)
 	s := openServed(t, h)
 	s.addKey("other")
+	check(t, os.Rename(filepath.Join(s.secrets, "other", "ssh-key"), filepath.Join(s.secrets, "other", "their-key")))
 	s.startController(s.conn, 200*time.Millisecond)
 	s.startWorkers()
 	h.manifest.Workers[0].Labels = map[string]string{"tier": "web"}
@@ -91,7 +94,7 @@ func TestABadManifestLeavesTheGoodOneInForce(t *testing.T) {
 		"another name":         {`"name":"prod"`, `"name":"other"`, `sent to cluster "prod"`},
 		"other ranges":         {`"name":"prod"`, `"name":"prod","network":{"pods":"10.1.0.0/16"}`, "10.244.0.0/16"},
 		"a key that is absent": {`"ssh-key"`, `"lost-key"`, "lost-key"},
-		"another's key":        {`"ssh-key"`, `"../other/ssh-key"`, "reads only the cluster's secrets"},
+		"another's key":        {`"ssh-key"`, `"../other/their-key"`, "prod/their-key: no such file"},
 	} {
 		wantRefusal(t, s.send(request, strings.NewReplacer(bad.old, bad.new, `"web"`, `"bad"`).Replace(good)), bad.why)
 	}
@@ -160,9 +163,10 @@ func TestDescribeUsesOnlyTheSecretsOfItsSubject(t *testing.T) {
 	s.ends(s.accepted("build", h.desire().Manifest), events.Done, "")
 	for key, why := range map[string]string{
 		"":                                "no key to log in with",
-		"../prod/ssh-key":                 "reads only the cluster's secrets",
-		s.secrets + "/prod/ssh-key":       "reads only the cluster's secrets",
-		"~/../" + s.secrets + "/prod/key": "reads only the cluster's secrets",
+		"..":                              "reads only the cluster's secrets",
+		"../prod/ssh-key":                 "other/ssh-key: no such file",
+		s.secrets + "/prod/ssh-key":       "other/ssh-key: no such file",
+		"~/../" + s.secrets + "/prod/key": "other/key: no such file",
 	} {
 		target := events.Target{ID: "cp1", Host: entry(h.cp1)}
 		target.Host.SSH.KeyFile = key

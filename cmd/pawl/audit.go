@@ -22,9 +22,10 @@ import (
 // audit is the command's flags, and the log that they are about.
 type audit struct {
 	*app
-	node, head, file     string
+	node, head, file, by string
 	since, at            moment
 	verify, follow, path bool
+	listRuns, all        bool
 
 	// replay reads the log of the cluster, from the store or the file.
 	replay func(visit func(stream.Record)) (stream.Head, error)
@@ -41,12 +42,21 @@ func (a *app) auditCommand() *cobra.Command {
 
 A moment is a time (2026-03-01T12:00:00Z, or 2026-03-01 12:00 in local time),
 a time ago (90m), or the number of an event.`,
-		Example: "  pawl audit --node w1 --since 2h\n  pawl audit --at 2026-03-01T12:00:00Z\n  pawl audit --verify --head HASH\n  pawl audit --follow --since 10m\n  pawl audit -o html > audit.html",
+		Example: "  pawl audit --node w1 --since 2h\n  pawl audit --at 2026-03-01T12:00:00Z\n  pawl audit --runs --all --by alice\n  pawl audit --verify --head HASH\n  pawl audit --follow --since 10m\n  pawl audit -o html > audit.html",
 		Args:    noArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return au.run(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if au.by = strings.TrimSpace(au.by); cmd.Flags().Changed("by") && au.by == "" {
+				return exit.BadInput("--by names nobody: leave it out to mean all")
+			}
+			return au.run(cmd.Context())
+		},
 	}
 	flags := cmd.Flags()
 	a.addCluster(cmd)
+	a.addHistory(cmd)
+	flags.BoolVar(&au.listRuns, "runs", false, "list the runs: when, by whom, why, and how each ended")
+	flags.BoolVar(&au.all, "all", false, "read the log of every cluster in the store")
+	flags.StringVar(&au.by, "by", "", "show only what this `user` asked for, by authenticated or claimed name")
 	flags.StringVar(&au.file, "file", "", "read this `file` from pawl log export, and no store")
 	flags.BoolVarP(&au.follow, "follow", "f", false, "go on showing events as they are stored, until Ctrl-C")
 	flags.StringVar(&au.node, "node", "", "show only this `node`: its name, address or id")
@@ -77,15 +87,22 @@ func (au *audit) run(ctx context.Context) error {
 		return exit.BadInput("--at shows one moment, and takes no --since")
 	case au.follow && cannotFollow:
 		return exit.BadInput("--follow takes no --verify, --at or --file")
+	case (au.listRuns || au.by != "") && (showsRuns || au.verify || au.at.isSet()), au.listRuns && (au.follow || au.node != ""):
+		return exit.BadInput("--runs and --by take no --verify, --at, --critical-path or -o html, and --runs no --follow or --node")
+	case au.all && (showsRuns || au.follow || au.at.isSet() || au.node+au.head+au.file+au.cluster != "" || au.since.sequence > 0):
+		return exit.BadInput("--all goes with --runs, --by, --verify, and --since a time")
 	case au.file != "":
 		return au.fromFile()
 	}
 	var err error
-	if au.cluster == "" {
+	if au.store.NeedsHistory = true; au.cluster == "" {
 		au.cluster, err = au.loader.ClusterName(ctx)
 		if err != nil {
 			return err
 		}
+	}
+	if au.all {
+		return au.acrossFleet(ctx)
 	}
 	name := au.cluster
 	show := func(ctx context.Context, store *local.Store) error { return au.fromStore(ctx, store, name) }
@@ -145,6 +162,9 @@ func (au *audit) report(more tail) error {
 	switch {
 	case au.verify:
 		return au.check()
+	case au.listRuns:
+		entries, err := au.entries()
+		return errors.Join(au.showEntries(entries), err)
 	case au.Format == "html":
 		return au.page()
 	case au.path:
@@ -161,10 +181,16 @@ func (au *audit) history(more tail) error {
 		return err
 	}
 	out := &stickyWriter{w: au.Out}
+	var theirRun string
 	show := func(r stream.Record) bool {
+		theirs := events.ActorOf(r.Data).Is(au.by)
+		if _, starts := r.Data.(events.RunStarted); starts && theirs {
+			theirRun = r.Run
+		}
 		switch {
 		case r.Sequence <= au.shown:
 			return true
+		case au.by != "" && !theirs && (r.Run == "" || r.Run != theirRun):
 		case au.node != "" && !node.isIn(r.Event), au.since.isSet() && au.since.compare(r.Event) > 0:
 		case au.WantsJSON():
 			fmt.Fprintf(out, "%s\n", r.Raw)
@@ -201,7 +227,7 @@ func (au *audit) stateAt() error {
 	if err != nil {
 		return err
 	}
-	if last.Sequence == 0 {
+	if last.Sequence == 0 || state.Err() != nil {
 		return exit.BadInput("the log of %s begins after %s", au.cluster, au.at.String())
 	}
 	status := state.Status()
@@ -211,22 +237,6 @@ func (au *audit) stateAt() error {
 	return au.Show(status, func(w io.Writer) {
 		fmt.Fprintf(w, "As of event %d, %s:\n", last.Sequence, last.Time.Format(time.RFC3339))
 		view.Status(w, status)
-	})
-}
-
-func (au *audit) check() error {
-	reached := au.head == ""
-	head, err := au.replay(func(r stream.Record) {
-		reached = reached || strings.HasPrefix(r.Head.Hash, au.head)
-	})
-	if err != nil {
-		return err
-	}
-	if !reached {
-		return fmt.Errorf("the log of %s was shortened or replaced: it ends at event %d, and no event has the hash %s", au.cluster, head.Sequence, au.head)
-	}
-	return au.Show(head, func(w io.Writer) {
-		fmt.Fprintf(w, "The log of %s is whole: %d events, head %s\n", au.cluster, head.Sequence, head.Hash)
 	})
 }
 

@@ -27,5 +27,6 @@ For s3://, set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, and AWS_ENDPOINT_URL or
 	flags.StringVar(&typed.To, "to", "", "the `place` for the archive: a folder, or s3://BUCKET/PREFIX")
 	flags.StringArrayVar(&typed.Recipients, "recipient", nil, "an age or SSH public `key` whose owner can open it; may be repeated")
 	flags.IntVar(&typed.Keep, "keep", 0, "afterwards, delete all but this `number` of the cluster's archives there")
+	a.addReason(cmd)
 	return cmd
 }

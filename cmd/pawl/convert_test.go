@@ -28,7 +28,7 @@ func TestConvertPrintsTheSameManifest(t *testing.T) {
 rollout: {beforeDrain: "if true; then\n\techo ' '  \nfi"}
 `), 0o600))
 	for _, file := range append(examples, awkward) {
-		m, err := (&manifest.Loader{File: file}).Load(t.Context(), false)
+		m, err := (&manifest.Loader{Files: []string{file}}).Load(t.Context(), false)
 		check(t, err)
 		printed, _ := pawl(t, exit.Done, "convert", "-m", file)
 		if again, err := desired.Parse([]byte(printed)); err != nil || !reflect.DeepEqual(again, m.Cluster) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -47,14 +48,18 @@ With --cloud, the manifest has pawl create the servers and all that they need.`,
 }
 
 func (a *app) writeStarter(s manifest.Starter) error {
-	if a.loader.File == source.Stdin {
+	if len(a.loader.Files) > 1 {
+		return exit.BadInput("init writes one manifest: give -m once")
+	}
+	file := cmp.Or(a.loader.Files...)
+	if file == source.Stdin {
 		text, err := s.Render()
 		if err == nil {
 			_, err = a.Out.Write(text)
 		}
 		return err
 	}
-	name, beside, err := s.Create(a.loader.File)
+	name, beside, err := s.Create(file)
 	if err != nil {
 		return err
 	}

@@ -26,14 +26,17 @@ func (a *app) logCommand() *cobra.Command {
 		},
 	}
 	a.addCluster(export)
+	a.addHistory(export)
 	cmd := &cobra.Command{
 		Use:     "log",
-		Short:   "Export or import a cluster's log",
+		Short:   "Export, import, archive or set aside a cluster's log",
 		Example: "  pawl log export -m prod.yaml | pawl log import - --nats tls://nats.example.com:4222",
 		Args:    noArgs,
-		RunE:    func(*cobra.Command, []string) error { return exit.BadInput("say log export or log import") },
+		RunE: func(*cobra.Command, []string) error {
+			return exit.BadInput("say log export, import, archive or set-aside")
+		},
 	}
-	cmd.AddCommand(export, &cobra.Command{
+	cmd.AddCommand(export, a.archiveCommand(), a.setAsideCommand(), &cobra.Command{
 		Use:   "import FILE",
 		Short: "Store an exported log in a state folder or on a server",
 		Long: `Import checks the whole file first. What the store already has of that cluster

@@ -8,7 +8,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/exit"
-	"github.com/pawl/pawl/events"
 )
 
 func export(t *testing.T, file string, flags ...string) string {
@@ -40,27 +39,20 @@ func TestALogMovesFromALaptopToAServerAndBack(t *testing.T) {
 	pawl(t, exit.Done, "audit", "--state", ".pawl", "--verify", "--head", head.Hash)
 }
 
-// This is the procedure of docs/serve.md.
-func TestADamagedLogIsSetAsideOnAServer(t *testing.T) {
+// This is the procedure of docs/log-upkeep.md.
+func TestTheStreamIsMadeAnew(t *testing.T) {
 	workspace(t)
 	js, err := jetstream.New(newBus(t).connect())
 	check(t, err)
 	services := serveAll(t)
 	head := haltedRun(t).Head
-	_, err = js.Publish(t.Context(), "pawl.log.dev.run.started", []byte(`{"specversion":"1.0","id":"1","source":"x","type":"y","cluster":"dev","sequence":"7"}`))
-	check(t, err)
-	_, err = js.Publish(t.Context(), events.DesiredSubject("dev"), []byte("junk"))
-	check(t, err)
-	services.answers("/metrics", `pawl_log_damaged{cluster="dev"} 1`)
-	_, stderr := pawl(t, exit.Failed, "audit", "--cluster", "dev")
-	wantText(t, stderr, "damaged at event 1", "docs/serve.md")
 
 	services.stopsCleanly()
 	export(t, "prod.jsonl", "--cluster", "prod")
 	check(t, js.DeleteStream(t.Context(), "PAWL_LOG"))
 	check(t, js.DeleteKeyValue(t.Context(), "pawl-heads"))
 	pawl(t, exit.Done, "log", "import", "prod.jsonl")
-	serveAll(t).prints(`"msg":"manifest refused","service":"controller","cluster":"dev"`)
+	serveAll(t)
 	haltedRun(t)
 	pawl(t, exit.Done, "audit", "--verify", "--head", head.Hash)
 }

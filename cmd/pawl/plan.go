@@ -28,7 +28,8 @@ func (a *app) planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if cmd.Flags().Changed("out") && (file == "" || sameFile(file, a.loader.Name())) {
+			isInput := slices.ContainsFunc(a.loader.Names(), func(name string) bool { return sameFile(file, name) })
+			if cmd.Flags().Changed("out") && (file == "" || isInput) {
 				return exit.BadInput("--out must name a file, and not the manifest")
 			}
 			m, err := a.load(cmd.Context())

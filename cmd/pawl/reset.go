@@ -37,5 +37,6 @@ across a mount.`,
 	cmd.Flags().BoolVar(&balancers, "remove-load-balancers", false, "delete the cloud's load balancers of the cluster's Services")
 	cmd.Flags().BoolVar(&volumes, "remove-volumes", false, "delete the cloud's volumes that were provisioned for the cluster, and all data on them, unless their reclaim policy is Retain")
 	req.AddFlags(cmd.Flags())
+	a.addReason(cmd)
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -39,7 +40,7 @@ type app struct {
 
 func newApp(in io.Reader, out, errw io.Writer) *app {
 	console, loader := &view.Console{In: in, Out: out, Err: errw}, &manifest.Loader{Stdin: in}
-	location := &store.Location{Server: remote.Server{Getenv: os.Getenv}, Console: console, Getenv: loader.Getenv}
+	location := &store.Location{Server: remote.Server{Getenv: os.Getenv}, Console: console, Getenv: loader.Getenv, History: loader.History}
 	return &app{Console: console, loader: loader, store: location, runner: &request.Runner{
 		Store: location, Console: console, Manifests: loader, Signals: new(request.Signals), Actor: actor.Current(os.Getenv, version()),
 	}}
@@ -86,6 +87,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 halted with work left,
 		{"Look", []*cobra.Command{a.statusCommand(), a.explainCommand(), a.auditCommand(), a.logsCommand(), a.supportCommand(), a.kubeconfigCommand()}},
 		{"Recover", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.certsCommand(), a.rotateCommand()}},
 		{"Manifests", []*cobra.Command{a.validateCommand(), a.renderCommand(), a.importCommand(), a.convertCommand(), a.artifactsCommand(), a.schemaCommand()}},
+		{"Fleet", []*cobra.Command{a.rolloutCommand()}},
 		{"Services", []*cobra.Command{a.serveCommand(), a.readyCommand(), a.logCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
@@ -126,10 +128,12 @@ func (a *app) checkFlags(cmd *cobra.Command, _ []string) error {
 		return exit.BadInput("--as must be at most 64 letters, digits, dashes, underscores and @")
 	case given("as") && !a.store.Served():
 		return exit.BadInput("--as names a user of NATS, and limits nothing without --nats: pawl would act with the administrator's rights. Leave it out, or add --nats")
-	case given("cluster") && !desired.ValidName(a.cluster):
+	case given("cluster") && !desired.ValidName(a.cluster) && (a.cluster != events.Fleet || !readsLog(cmd)):
 		return exit.BadInput("--cluster is %q, which no cluster can be called", a.cluster)
 	case given("cluster") && given("manifest"):
 		return exit.BadInput("-m and --cluster both name a cluster: give one")
+	case given("history") && a.store.Served():
+		return exit.BadInput("--history and --nats name two stores: give one, and unset PAWL_NATS")
 	case a.Format == "html" && cmd.Name() != "audit":
 		return exit.BadInput("only audit has --output html")
 	case a.Format == "wide" && cmd.Name() != "status":
@@ -148,6 +152,9 @@ func (a *app) checkFlags(cmd *cobra.Command, _ []string) error {
 	return kubeone.CheckFlags(cmd, a.Warn)
 }
 
+// readsLog reports whether a command is about a log as such, and so also takes the fleet's.
+func readsLog(cmd *cobra.Command) bool { return cmd.Name() == "audit" || cmd.Parent().Name() == "log" }
+
 // noArgs refuses arguments, and points to -m if the first one looks like a manifest.
 func noArgs(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(args[0])) {
@@ -156,13 +163,28 @@ func noArgs(cmd *cobra.Command, args []string) error {
 	return cobra.NoArgs(cmd, args)
 }
 
+// addHistory lets a command that reads logs find a shared history with no manifest.
+func (a *app) addHistory(cmd *cobra.Command) {
+	cmd.Flags().Func("history", "read the shared history in this `place`: a folder, or s3://BUCKET/PREFIX", func(to string) error {
+		place := desired.History{To: strings.TrimSpace(to)}
+		a.store.NeedsHistory, a.store.History = true, func() (string, string) {
+			_, named := a.loader.History()
+			return place.To, cmp.Or(a.cluster, named)
+		}
+		return place.Validate()
+	})
+}
+
+// addReason is for a run that has none of the flags of [request.Flags].
+func (a *app) addReason(cmd *cobra.Command) { request.AddReason(cmd.Flags(), &a.runner.Options.Reason) }
+
 func (a *app) addCluster(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.cluster, "cluster", "", "the cluster's `name`, in place of a manifest")
 }
 
 // runOnNodes makes a command run a request on the nodes that it names, or on all.
 func (a *app) runOnNodes(cmd *cobra.Command, req *request.Request) *cobra.Command {
-	flags := request.Flags{OwnReason: req.Goal == events.GoalMaintain}
+	var flags request.Flags
 	cmd.RunE = func(cmd *cobra.Command, nodes []string) (err error) {
 		a.runner.Options, err = flags.OptionsFor(nodes)
 		if err != nil {

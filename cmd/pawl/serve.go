@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
 	"maps"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +19,7 @@ import (
 	"github.com/pawl/pawl/cmd/pawl/internal/daemon"
 	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/cmd/pawl/internal/request"
+	"github.com/pawl/pawl/cmd/pawl/internal/web"
 	"github.com/pawl/pawl/services/cloud"
 	"github.com/pawl/pawl/services/controller"
 	"github.com/pawl/pawl/services/executor"
@@ -28,6 +31,7 @@ type serve struct {
 	*app
 	secretsDir, listen string
 	backupsDir         string
+	hosts              []string
 	watch              time.Duration
 	replicas           int
 	trustNames         bool
@@ -44,18 +48,20 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Run services against a NATS cluster, to converge a fleet",
 		Long: `Serve runs the services named until SIGTERM: ` + strings.Join(serviceNames(), ", ") + `, or all.
 Run any number of replicas: one controller is active, and the others share their work.
+pawl serve web runs by itself, and is a read-only page of the fleet.
 
 NATS credentials come from NATS_USER and NATS_PASSWORD (or NATS_PASSWORD_FILE),
 NATS_CREDS, NATS_NKEY or NATS_TOKEN, and TLS from NATS_CA, NATS_CERT and NATS_KEY.`,
 		Example: "  pawl serve controller --nats tls://nats.example.com:4222 --listen :9464\n" +
 			"  pawl serve probe executor --nats tls://nats.example.com:4222 --secrets-dir /etc/pawl/secrets",
-		ValidArgs: append(serviceNames(), "all"),
+		ValidArgs: append(serviceNames(), "all", "web"),
 		RunE:      func(cmd *cobra.Command, names []string) error { return s.run(cmd.Context(), names) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&s.secretsDir, "secrets-dir", "", "the `folder` that has a folder of secrets for each cluster")
 	flags.StringVar(&s.backupsDir, "backups-dir", "", "the `folder` that has a folder of backups for each cluster")
-	flags.StringVar(&s.listen, "listen", "", "the `address` on which to serve /metrics, /healthz and /readyz")
+	flags.StringVar(&s.listen, "listen", "", "the `address` on which to serve /metrics, /healthz and /readyz; for web, the page (default "+webAddress+")")
+	flags.StringSliceVar(&s.hosts, "host", nil, "the `names` by which web is reached, beside localhost and IP addresses")
 	flags.DurationVar(&s.watch, "watch", 30*time.Second, "how often the controller has each cluster probed between runs")
 	flags.IntVar(&s.replicas, "replicas", 0, "the replicas of streams that the controller creates (default 3 on a NATS cluster)")
 	flags.BoolVar(&s.trustNames, "trust-names", false, "log NAME in pawl.desired.CLUSTER.NAME as authenticated, since NATS permissions guard it")
@@ -70,8 +76,8 @@ func (s *serve) check(typed []string) ([]string, error) {
 	slices.Sort(chosen)
 	chosen = slices.Compact(chosen)
 	for _, name := range chosen {
-		if !slices.Contains(serviceNames(), name) {
-			return nil, exit.BadInput("there is no service %q: name some of %s, or just all", name, strings.Join(serviceNames(), ", "))
+		if !slices.Contains(serviceNames(), name) && name != "web" {
+			return nil, exit.BadInput("there is no service %q: name some of %s, or just all, or just web", name, strings.Join(serviceNames(), ", "))
 		}
 	}
 	folder, err := os.Stat(s.secretsDir)
@@ -80,6 +86,9 @@ func (s *serve) check(typed []string) ([]string, error) {
 		return nil, exit.BadInput("name the services to run: %s, or all", strings.Join(serviceNames(), ", "))
 	case s.store.Server.URL == "":
 		return nil, exit.BadInput("serve needs --nats URL")
+	case slices.Contains(chosen, "web") && len(chosen) > 1:
+		return nil, exit.BadInput("web runs by itself, so that its NATS user need have no right to change anything")
+	case chosen[0] == "web":
 	case s.watch < time.Second:
 		return nil, exit.BadInput("--watch is %v, and must be a second or more", s.watch)
 	case s.replicas < 0 || s.replicas > 5:
@@ -108,6 +117,9 @@ func (s *serve) run(ctx context.Context, typed []string) error {
 	}
 	defer conn.Close()
 
+	if chosen[0] == "web" {
+		return s.page(ctx, conn, log)
+	}
 	d := daemon.New(conn, log)
 	if s.listen != "" {
 		if err := d.Listen(ctx, s.listen); err != nil {
@@ -119,6 +131,22 @@ func (s *serve) run(ctx context.Context, typed []string) error {
 		d.Keep(ctx, name, s.service(name, d, conn, log.With("service", name)))
 	}
 	d.Wait()
+	log.Info("stopped")
+	return nil
+}
+
+// webAddress is on loopback, since the page has no login.
+const webAddress = "127.0.0.1:8080"
+
+func (s *serve) page(ctx context.Context, conn *nats.Conn, log *slog.Logger) error {
+	listener, err := net.Listen("tcp", cmp.Or(s.listen, webAddress))
+	if err != nil {
+		return exit.BadInput("--listen: %w", err)
+	}
+	log.Info("listening", "address", listener.Addr().String())
+	if err := web.Serve(ctx, listener, s.hosts, conn, log); err != nil {
+		return err
+	}
 	log.Info("stopped")
 	return nil
 }

@@ -64,14 +64,14 @@ func TestDetachFollowAndListTheFleet(t *testing.T) {
 	pawl(t, exit.Done, "pause", "--reason", "lunch")
 	follower.prints(`paused by .*: lunch`)
 
-	_, err := b.connect().Request(events.DesiredSubject("dev"), []byte("junk"), time.Minute)
+	_, err := b.connect().Request(events.DesiredSubject("prod"), []byte("junk"), time.Minute)
 	check(t, err)
 	t.Chdir(t.TempDir())
-	eventually(t, `(?s)\ndev .*latest manifest refused\nprod +unknown +0/1 +- +running +paused`, func() string {
+	eventually(t, `\nprod +unknown +0/1 +- +running +apply \w+ ago .*paused.*latest manifest refused`, func() string {
 		fleet, _ := pawl(t, exit.Done, "status")
 		return fleet
 	})
-	if fleet := pawlJSON[fleetReport](t, exit.Done, "status"); len(fleet.Clusters) != 2 {
+	if fleet := pawlJSON[fleetReport](t, exit.Done, "status"); len(fleet.Clusters) != 1 {
 		t.Errorf("the fleet is %+v", fleet)
 	}
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -44,6 +45,7 @@ with --cluster it shows one in that way.`,
 		},
 	}
 	a.addCluster(cmd)
+	a.addHistory(cmd)
 	return cmd
 }
 
@@ -80,5 +82,5 @@ func (a *app) showFleet(ctx context.Context, opened *local.Store) error {
 		return exit.BadInput("there is no %s here, and no log in %s: name a manifest with -m", manifest.DefaultFile, a.store.Dir)
 	}
 	statuses, err := store.Statuses(ctx, opened.Stream, clusters)
-	return errors.Join(a.Show(fleetReport{statuses}, func(w io.Writer) { view.Fleet(w, statuses) }), err)
+	return errors.Join(a.Show(fleetReport{statuses}, func(w io.Writer) { view.Fleet(w, statuses, time.Now()) }), err)
 }

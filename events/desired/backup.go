@@ -45,14 +45,7 @@ func (b *Backup) validate(r *report) {
 	if b == nil {
 		return
 	}
-	switch {
-	case b.To == "":
-		r.add("backup.to", "is required: name a folder, or s3://BUCKET/PREFIX")
-	case len(b.To) > maxPlace || checkPrintable(b.To) != nil:
-		r.add("backup.to", "must be one line of at most %d characters", maxPlace)
-	case schemePattern.MatchString(b.To) && !bucketPattern.MatchString(b.To):
-		r.add("backup.to", "must be a folder, or s3://BUCKET/PREFIX with no login or query; the server goes in AWS_ENDPOINT_URL")
-	}
+	checkPlace(r, "backup.to", b.To)
 	checkRecipients(r, "backup.recipients", b.Recipients)
 	checkDuration(r, "backup.every", b.Every, maxInterval)
 	if b.Every > 0 && b.Every < minInterval {
@@ -60,6 +53,17 @@ func (b *Backup) validate(r *report) {
 	}
 	if b.Keep < 0 {
 		r.add("backup.keep", "must not be negative")
+	}
+}
+
+func checkPlace(r *report, path, place string) {
+	switch {
+	case place == "":
+		r.add(path, "is required: name a folder, or s3://BUCKET/PREFIX")
+	case len(place) > maxPlace || checkPrintable(place) != nil:
+		r.add(path, "must be one line of at most %d characters", maxPlace)
+	case schemePattern.MatchString(place) && !bucketPattern.MatchString(place):
+		r.add(path, "must be a folder, or s3://BUCKET/PREFIX with no login or query; the server goes in AWS_ENDPOINT_URL")
 	}
 }
 

@@ -133,10 +133,11 @@ func (c *Cluster) checkCloud(r *report) {
 // checkManaged refuses what pawl could not honour on a cluster that it has no
 // SSH to. It compares with a bare manifest, so that no new section is missed.
 func (c *Cluster) checkManaged(r *report) {
-	bare := Cluster{Name: c.Name, Kubernetes: c.Kubernetes}
+	bare := Cluster{Name: c.Name, Labels: c.Labels, Kubernetes: c.Kubernetes, History: c.History}
 	bare.Cloud = c.Cloud
 	bare.Cloud.ID, bare.Cloud.Controller, bare.Cloud.Create = "", "", nil
 	bare.Rollout = Rollout{MaxUnavailable: c.Rollout.MaxUnavailable, DrainTimeout: c.Rollout.DrainTimeout, DeleteEmptyDirData: c.Rollout.DeleteEmptyDirData}
+	bare.Rollout.Windows, bare.Rollout.TimeZone = c.Rollout.Windows, c.Rollout.TimeZone
 	bare.setDefaults()
 	told := map[string]bool{}
 	for _, change := range Compare("", marshal(bare), marshal(c)) {

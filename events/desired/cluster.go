@@ -20,6 +20,8 @@ type Cluster struct {
 	Kind string `json:"kind,omitempty" jsonschema:"enum=Cluster,default=Cluster"`
 	// Name identifies the cluster. It is a DNS label.
 	Name string `json:"name" jsonschema:"maxLength=63"`
+	// Labels are the cluster's own, by which a staged rollout chooses it. They are not set on Nodes.
+	Labels map[string]string `json:"labels,omitempty"`
 	// Kubernetes is the exact release to run, 1.31.0 or later.
 	Kubernetes Version `json:"kubernetes"`
 	// Upgrade chooses the releases that an upgrade of several minor versions passes through.
@@ -51,6 +53,8 @@ type Cluster struct {
 	Remediation *Remediation `json:"remediation,omitempty"`
 	// Backup, if set, is where backups go, the one before each upgrade among them.
 	Backup *Backup `json:"backup,omitempty"`
+	// History, if set, is where runs from any state folder keep one log.
+	History *History `json:"history,omitempty"`
 	// APIServer is the settings of kube-apiserver.
 	APIServer Component `json:"apiServer,omitzero"`
 	// ControllerManager is the settings of kube-controller-manager.

@@ -27,6 +27,8 @@ type decoder struct {
 	foreign *Format
 	// open reads a file that the manifest names. It is nil where there are no files.
 	open Opener
+	// origin is set while one tree is laid over another.
+	origin origin
 }
 
 func (d decoder) decode(n *yaml.Node, path string, v reflect.Value) {
@@ -43,6 +45,8 @@ func (d decoder) decode(n *yaml.Node, path string, v reflect.Value) {
 	switch {
 	case v.Type() == reflect.TypeFor[Text]() && n.Kind == yaml.MappingNode && d.foreign == nil:
 		d.fromFile(n, path, v)
+	case v.Type() == reflect.TypeFor[Overlay]():
+		d.overlay(n, path, v)
 	case isText, isShort && n.Kind == yaml.ScalarNode:
 		d.scalar(n, path, v)
 	case v.Kind() == reflect.Interface && n.Kind != yaml.ScalarNode:
@@ -73,7 +77,7 @@ func (d decoder) section(n *yaml.Node, path string, v reflect.Value) {
 			delete(d.lines, e.path) // or an unfilled template would pass for a zero
 		}
 		value := v.FieldByIndex(field.index)
-		decoder{d.report, field.form, d.foreign, d.open}.decode(e.value, e.path, value)
+		decoder{report: d.report, form: field.form, foreign: d.foreign, open: d.open}.decode(e.value, e.path, value)
 		if field.omitEmpty && value.Kind() == reflect.Slice && value.Len() == 0 {
 			value.SetZero() // as it would come back from JSON
 		}

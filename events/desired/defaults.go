@@ -104,6 +104,10 @@ func (c *Cluster) normalise() {
 	for i := range c.Rollout.Checks {
 		c.Rollout.Checks[i].normalise()
 	}
+	for i := range c.Rollout.Windows {
+		c.Rollout.Windows[i].normalise()
+	}
+	c.Rollout.TimeZone = oneOf(c.Rollout.TimeZone, "UTC")
 	c.Rollout.BeforeDrain.normalise()
 	c.Rollout.AfterDrain.normalise()
 	c.Rollout.AfterHealthy.normalise()

@@ -56,6 +56,9 @@ func checkFormat(root *yaml.Node) error {
 	if root.Kind != yaml.MappingNode {
 		return refuse(root.Line, "a manifest is a set of keys, such as name, kubernetes and controlPlane")
 	}
+	if isRollout(root) {
+		return refuse(root.Line, "this is a rollout, and no cluster's manifest: give it to pawl rollout")
+	}
 	for key, value := range pairs(root) {
 		if !strings.EqualFold(key.Value, "apiVersion") {
 			continue
@@ -67,7 +70,7 @@ func checkFormat(root *yaml.Node) error {
 		case strings.HasPrefix(version, "kubeone."):
 			message = "this is a KubeOne manifest, and pawl reads " + apiVersion + ": see docs/kubeone.md"
 		}
-		return Problems{{key.Line, "apiVersion", message}}
+		return Problems{{Line: key.Line, Path: "apiVersion", Message: message}}
 	}
 	return nil
 }

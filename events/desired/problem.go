@@ -13,6 +13,8 @@ const maxProblems = 100
 // Problem is one mistake in a manifest. It never quotes a value that could be
 // a secret, so it is safe to print and to log.
 type Problem struct {
+	// File is set if the manifest is made of several.
+	File string `json:"file,omitempty"`
 	// Line counts from 1. It is 0 if the problem is on no line.
 	Line int `json:"line,omitempty"`
 	// Path is like workers[2].address. It is empty for the manifest as a whole.
@@ -38,6 +40,9 @@ func (ps Problems) Lines() []string {
 		if p.Line > 0 {
 			lines[i] = fmt.Sprintf("line %d: %s", p.Line, lines[i])
 		}
+		if p.File != "" {
+			lines[i] = p.File + ": " + lines[i]
+		}
 	}
 	return lines
 }
@@ -57,7 +62,7 @@ func (r *report) full() bool { return len(r.problems) > maxProblems }
 
 func (r *report) addAt(line int, path, format string, args ...any) {
 	if !r.full() {
-		r.problems = append(r.problems, Problem{line, path, fmt.Sprintf(format, args...)})
+		r.problems = append(r.problems, Problem{Line: line, Path: path, Message: fmt.Sprintf(format, args...)})
 	}
 }
 

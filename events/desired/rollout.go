@@ -17,6 +17,10 @@ type Rollout struct {
 	DeleteEmptyDirData Namespaces `json:"deleteEmptyDirData,omitempty" jsonschema:"maxItems=1000"`
 	// GroupBy is a Node label. Workers with different values of it are never changed at once.
 	GroupBy string `json:"groupBy,omitempty"`
+	// Windows, if there are any, are the only times at which a node is started on. Repair goes on outside them.
+	Windows []Window `json:"windows,omitempty" jsonschema:"maxItems=20"`
+	// TimeZone is that of the windows, such as Europe/Berlin or UTC.
+	TimeZone string `json:"timeZone,omitempty"`
 	// Checks must all hold before each node is started on.
 	Checks []Check `json:"checks,omitempty" jsonschema:"maxItems=20"`
 	// BeforeDrain runs before each node is drained.
@@ -35,6 +39,7 @@ func (o Rollout) validate(r *report) {
 	if o.GroupBy != "" && !isLabelKey(o.GroupBy) {
 		r.add("rollout.groupBy", "must be a label's key, such as topology.kubernetes.io/zone")
 	}
+	o.checkWindows(r)
 	validateChecks(r, "rollout.checks", o.Checks)
 	o.BeforeDrain.validate(r, "rollout.beforeDrain")
 	o.AfterDrain.validate(r, "rollout.afterDrain")

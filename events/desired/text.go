@@ -43,11 +43,13 @@ func (d decoder) clean(text string) (string, error) {
 // An Opener returns the text of a file that a manifest names.
 type Opener func(name string) (string, error)
 
+type textFile struct {
+	FromFile string `json:"fromFile"`
+}
+
 // fromFile reads a text that is written as {fromFile: PATH}.
 func (d decoder) fromFile(n *yaml.Node, path string, v reflect.Value) {
-	var named struct {
-		FromFile string `json:"fromFile"`
-	}
+	var named textFile
 	before := len(d.problems)
 	switch d.section(n, path, reflect.ValueOf(&named).Elem()); {
 	case named.FromFile == "":

@@ -31,6 +31,8 @@ func (c *Cluster) validate(r *report) {
 	case v.Major != 1 || v.Minor < oldestMinor:
 		r.add("kubernetes", "%s is not supported: pawl needs 1.%d or a later 1.x", v, oldestMinor)
 	}
+	checkLabels(r, "labels", c.Labels)
+	c.History.validate(r)
 	c.checkCloud(r)
 	c.Rollout.validate(r)
 	c.checkReferences(r)

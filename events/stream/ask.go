@@ -37,6 +37,10 @@ var (
 	HostLogs = Question[events.HostLogsRequest, []events.NodeLogs]{"host-logs"}
 	// Status asks a controller what the log shows.
 	Status = Question[struct{}, events.Status]{"status"}
+	// Rollouts asks the active controller for the fleet's rollout of a name, or with none for the latest ones.
+	Rollouts = Question[string, []events.RolloutStatus]{"rollouts"}
+	// RolloutPlan asks it what a rollout would do.
+	RolloutPlan = Question[events.RolloutDesired, events.RolloutPlan]{"rollout-plan"}
 	// Credentials asks a probe to read that kubeconfig from a control plane.
 	Credentials = Question[events.ProbeRequested, string]{"credentials"}
 	// Renew asks an executor to keep a run's lock alive, and to exchange pauses with the control planes.
@@ -201,8 +205,17 @@ func (c *Client) exchange(ctx context.Context, subject string, request []byte) (
 // Serve answers the question for every cluster, concurrently, until ctx ends.
 // Replicas share the work.
 func (q Question[In, Out]) Serve(ctx context.Context, c *Client, answer func(ctx context.Context, cluster string, in In) (Out, error)) error {
+	return q.serveAny(ctx, c, desired.ValidName, answer)
+}
+
+// ServeFleet is [Question.Serve] for a question about [events.Fleet].
+func (q Question[In, Out]) ServeFleet(ctx context.Context, c *Client, answer func(context.Context, In) (Out, error)) error {
+	return q.serve(ctx, c, events.Fleet, func(ctx context.Context, _ string, in In) (Out, error) { return answer(ctx, in) })
+}
+
+func (q Question[In, Out]) serveAny(ctx context.Context, c *Client, valid func(name string) bool, answer func(context.Context, string, In) (Out, error)) error {
 	return q.serve(ctx, c, events.Any, func(ctx context.Context, cluster string, in In) (out Out, err error) {
-		if !desired.ValidName(cluster) {
+		if !valid(cluster) {
 			return out, errors.New("no cluster can have that name")
 		}
 		return answer(ctx, cluster, in)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 )
 
@@ -28,6 +29,15 @@ func (c *Client) DeleteUnused(ctx context.Context, cluster string, since time.Ti
 		c.deleteUnused(ctx, filesStream, partSubject(cluster, "*", "*"), referenced, func(stored time.Time) bool { return stored.After(since) }),
 		c.deleteUnused(ctx, textsStream, textSubject(cluster, "*"), referenced, func(time.Time) bool { return false }),
 	)
+}
+
+// DeleteUnusedChanges deletes the texts of the fleet's rollouts, but for those with some digests.
+func (c *Client) DeleteUnusedChanges(ctx context.Context, inUse []string) error {
+	referenced := map[string]bool{}
+	for _, digest := range inUse {
+		referenced[digest] = true
+	}
+	return c.deleteUnused(ctx, textsStream, textSubject(events.Fleet, "*"), referenced, func(time.Time) bool { return false })
 }
 
 func (c *Client) deleteUnused(ctx context.Context, name, subjects string, referenced map[string]bool, keep func(stored time.Time) bool) error {

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/events/desired"
 )
 
 const (
@@ -124,7 +125,7 @@ func create(ctx context.Context, conn *nats.Conn, replicas int, confidential jet
 		AllowDirect:        true,
 		Discard:            jetstream.DiscardNew, // a limit that is set later must not delete the oldest events
 		DenyDelete:         true,
-		DenyPurge:          true,
+		DenyPurge:          confidential == jetstream.MemoryStorage, // only a served log is archived
 		Metadata:           map[string]string{formatKey: format, storeKey: newID()},
 	}} {
 		cfg.Replicas = replicas
@@ -229,6 +230,9 @@ func (c *Client) last(ctx context.Context, stream, subject string) (*storedMessa
 
 // unsubscribe can fail only on a closed connection, which has no subscriptions.
 func unsubscribe(sub *nats.Subscription) { _ = sub.Unsubscribe() }
+
+// HasLog reports whether a log can have this name: a cluster's, or [events.Fleet].
+func HasLog(name string) bool { return name == events.Fleet || desired.ValidName(name) }
 
 // clusterOf returns the third token, which is the cluster's name in all of pawl's subjects.
 func clusterOf(subject string) string { return token(subject, 2) }

@@ -34,9 +34,15 @@ type InboxOptions struct {
 // Input is an event from the inbox. It stays there until it is acknowledged.
 type Input struct {
 	events.Event
+	// Stored is when the inbox took it, and Size its length in bytes.
+	Stored   time.Time
+	Size     int
 	box      *inbox
 	position uint64
 }
+
+// Own returns an input that the controller gives itself. It is in no inbox, and only one may be queued at a time.
+func Own(e events.Event) Input { return Input{Event: e} }
 
 // Same reports whether both inputs are the same message of the inbox. Event ids cannot show
 // this, since publishers choose them.
@@ -44,6 +50,9 @@ func (in Input) Same(other Input) bool { return in.position == other.position }
 
 // Ack removes the input from the inbox.
 func (in Input) Ack() error {
+	if in.box == nil {
+		return nil
+	}
 	reply, pending := in.box.unacked.LoadAndDelete(in.position)
 	if !pending {
 		return nil
@@ -111,7 +120,7 @@ func (b *inbox) read(ctx context.Context) error {
 		if _, again := b.unacked.Swap(position, msg.Reply()); again {
 			return nil
 		}
-		in := Input{box: b, position: position}
+		in := Input{Stored: meta.Timestamp, Size: len(msg.Data()), box: b, position: position}
 		id := fmt.Sprintf("inbox-%d-%x", position, meta.Timestamp.UnixMilli())
 		in.Event, err = (inboxMessage{msg.Subject(), msg.Headers(), msg.Data(), id, b.TrustNames}).decode()
 		if err != nil {

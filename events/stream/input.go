@@ -39,7 +39,7 @@ type inboxMessage struct {
 // permissions guard the subject.
 func (m inboxMessage) decode() (events.Event, error) {
 	cluster := clusterOf(m.subject)
-	if !desired.ValidName(cluster) {
+	if !HasLog(cluster) {
 		return events.Event{}, errors.New("no cluster can have that name")
 	}
 	if strings.HasPrefix(m.subject, events.DesiredSubject("")) {
@@ -67,7 +67,7 @@ func (m inboxMessage) decode() (events.Event, error) {
 // mayCarry reports whether e is about the cluster, is of a type that its source
 // may report, and arrived on that source's subject.
 func (m inboxMessage) mayCarry(e events.Event, cluster string) bool {
-	return e.Cluster == cluster && e.Data.Type().ReportedBy(e.Source) && m.subject == events.ReportSubject(cluster, e.Source)
+	return e.Cluster == cluster && cluster != events.Fleet && e.Data.Type().ReportedBy(e.Source) && m.subject == events.ReportSubject(cluster, e.Source)
 }
 
 // decodeRequest reads an operator's message. An invalid one becomes an
@@ -81,6 +81,8 @@ func (m inboxMessage) decodeRequest(cluster string) events.Event {
 	if json.Unmarshal(m.body, &envelope) == nil && envelope.SpecVersion != "" {
 		e.ID = cmp.Or(envelope.ID, e.ID)
 		e.Data, err = m.decodeCloudEvent(cluster)
+	} else if cluster == events.Fleet {
+		e.Data, err = m.plainRollout(&e.ID)
 	} else {
 		e.Data, err = m.plainManifest(&e.ID)
 	}
@@ -88,8 +90,7 @@ func (m inboxMessage) decodeRequest(cluster string) events.Event {
 		e.ID, err = m.id, fmt.Errorf("its id is longer than %d bytes", maxText)
 	}
 	if err != nil {
-		want, _ := e.Data.(events.Desired)
-		e.Data = events.DesiredRefused{Digest: hash(m.body), Problems: desired.Problems{{Message: err.Error()}}, Actor: want.Actor}
+		e.Data = events.DesiredRefused{Digest: hash(m.body), Problems: desired.Problems{{Message: err.Error()}}, Actor: events.ActorOf(e.Data)}
 	}
 	e.Data = m.withActor(e.Data)
 	return e
@@ -108,8 +109,8 @@ func (m inboxMessage) decodeCloudEvent(cluster string) (events.Data, error) {
 		return nil, errors.New("an event takes no option as a header: those go in its data")
 	case want.Only != nil && len(want.Only) == 0:
 		return nil, errors.New("only names no node: leave it out to mean all")
-	case !e.Data.Type().FromOperator():
-		return nil, fmt.Errorf("this version of pawl takes no %.80q from an operator", e.Data.Type())
+	case !e.Data.Type().FromOperator(cluster):
+		return nil, fmt.Errorf("this version of pawl takes no %.80q from an operator on this subject", e.Data.Type())
 	}
 	return e.Data, nil
 }
@@ -184,6 +185,17 @@ func (m inboxMessage) plainManifest(id *string) (events.Desired, error) {
 	return want, nil
 }
 
+// plainRollout reads a bare rollout. Of a manifest's headers, it takes those that say who asks and why.
+func (m inboxMessage) plainRollout(id *string) (events.RolloutDesired, error) {
+	want, err := m.plainManifest(id)
+	for header := range m.header {
+		if isOption(header) && !strings.EqualFold(header, headerPrefix+"reason") {
+			err = errors.New("a rollout takes only the headers Pawl-Request, Pawl-User, Pawl-Job, Pawl-Commit and Pawl-Reason")
+		}
+	}
+	return events.RolloutDesired{Rollout: want.Manifest, Reason: want.Reason, Actor: want.Actor}, err
+}
+
 // withActor returns the request with its actor as the log may record it. Only a name that NATS
 // vouches for counts as authenticated, and each field is truncated.
 func (m inboxMessage) withActor(request events.Data) events.Data {
@@ -213,6 +225,12 @@ func (m inboxMessage) withActor(request events.Data) events.Data {
 		setActor(&data.Actor)
 		return data
 	case events.Interrupted:
+		setActor(&data.Actor)
+		return data
+	case events.RolloutDesired:
+		setActor(&data.Actor)
+		return data
+	case events.RolloutSteered:
 		setActor(&data.Actor)
 		return data
 	}

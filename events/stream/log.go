@@ -64,6 +64,9 @@ func (e *DamageError) Error() string {
 // next checks that l is the event that follows h.
 func (h Head) next(cluster string, l decodedMessage) (Record, error) {
 	r := Record{Event: l.event, Raw: l.Data}
+	if _, snapshot := r.Data.(events.SnapshotTaken); snapshot && h.Sequence == 0 && r.Sequence > 0 {
+		h.Sequence, h.Hash = r.Sequence-1, r.Previous // what came before it is archived
+	}
 	want := h.Sequence + 1
 	switch {
 	case l.err != nil:

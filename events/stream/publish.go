@@ -18,10 +18,6 @@ const ackTimeout = 5 * time.Second
 
 // Desire asks for a run, and returns the id that its first event gives as cause.
 func (c *Client) Desire(ctx context.Context, cluster string, want events.Desired) (string, error) {
-	want, err := c.uploadLargeManifest(ctx, cluster, want)
-	if err != nil {
-		return "", err
-	}
 	return c.Submit(ctx, cluster, want)
 }
 
@@ -34,7 +30,12 @@ func (c *Client) Submit(ctx context.Context, cluster string, request events.Data
 
 // SubmitAs is [Client.Submit] with an id that the caller chooses. The request is logged once,
 // however often it is published.
-func (c *Client) SubmitAs(ctx context.Context, cluster, id string, request events.Data) error {
+func (c *Client) SubmitAs(ctx context.Context, cluster, id string, request events.Data) (err error) {
+	if want, ok := request.(events.Desired); ok {
+		if request, err = c.uploadLargeManifest(ctx, cluster, want); err != nil {
+			return err
+		}
+	}
 	e := events.Event{ID: id, Source: events.CLI, Cluster: cluster, Data: request}
 	subject := events.DesiredSubject(cluster)
 	if c.As != "" {

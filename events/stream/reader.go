@@ -19,7 +19,7 @@ const pageSize = 2000
 
 // A reader fetches what a log stores, and checks none of it.
 type reader interface {
-	extent(ctx context.Context, cluster string) (extent, error)
+	extent(ctx context.Context, cluster string, ask extentRequest) (extent, error)
 	// page returns some of the cluster's messages from a position on.
 	page(ctx context.Context, cluster string, from uint64) ([]storedMessage, error)
 	clusters(ctx context.Context) ([]string, error)
@@ -35,8 +35,15 @@ type storedMessage struct {
 	MidBatch bool `json:"midBatch,omitempty"`
 }
 
+type extentRequest struct {
+	// Start asks for that too. Only a read from the beginning needs it.
+	Start bool `json:"start,omitempty"`
+}
+
 // An extent is how far a cluster's log reaches.
 type extent struct {
+	// Start is the position after which it begins, if an earlier log was set aside.
+	Start uint64 `json:"start,omitempty"`
 	// End is the position of its last message.
 	End uint64 `json:"end"`
 	// Checkpoint is an earlier head of the log, which is recorded outside it.
@@ -46,11 +53,16 @@ type extent struct {
 // directReader reads through the JetStream API.
 type directReader struct{ *Client }
 
-func (d directReader) extent(ctx context.Context, cluster string) (x extent, err error) {
+func (d directReader) extent(ctx context.Context, cluster string, ask extentRequest) (x extent, err error) {
 	// The checkpoint is read first, so that it is never past the end of an undamaged log.
 	x.Checkpoint, err = d.readCheckpoint(ctx, cluster)
 	if err != nil {
 		return x, err
+	}
+	if ask.Start {
+		if _, x.Start, err = d.lastOf(ctx, cluster, events.LogSetAside{}); err != nil {
+			return x, err
+		}
 	}
 	end, err := d.last(ctx, logStream, events.LogSubjects(cluster))
 	if end != nil {
@@ -111,16 +123,13 @@ func (d directReader) clusters(ctx context.Context) (names []string, err error) 
 type controllerReader struct{ *Client }
 
 var (
-	askExtent   = Question[struct{}, extent]{"log.extent"}
+	askExtent   = Question[extentRequest, extent]{"log.extent"}
 	askPage     = Question[uint64, []storedMessage]{"log.page"}
 	askClusters = Question[struct{}, []string]{"clusters"}
 )
 
-// allClusters takes the place of a cluster's name in a subject. It is not a valid name.
-const allClusters = "_fleet"
-
-func (a controllerReader) extent(ctx context.Context, cluster string) (extent, error) {
-	return askExtent.askWithTimeout(ctx, a.Client, cluster, struct{}{})
+func (a controllerReader) extent(ctx context.Context, cluster string, ask extentRequest) (extent, error) {
+	return askExtent.askWithTimeout(ctx, a.Client, cluster, ask)
 }
 
 func (a controllerReader) page(ctx context.Context, cluster string, from uint64) ([]storedMessage, error) {
@@ -128,22 +137,16 @@ func (a controllerReader) page(ctx context.Context, cluster string, from uint64)
 }
 
 func (a controllerReader) clusters(ctx context.Context) ([]string, error) {
-	return askClusters.askWithTimeout(ctx, a.Client, allClusters, struct{}{})
+	return askClusters.askWithTimeout(ctx, a.Client, events.Fleet, struct{}{})
 }
 
 // ServeLog reads the log for the clients of [Visit], until ctx ends.
 func (c *Client) ServeLog(ctx context.Context) error {
 	g, ctx := errgroup.WithContext(ctx)
-	g.Go(func() error { return askPage.Serve(ctx, c, c.reader.page) })
+	g.Go(func() error { return askPage.serveAny(ctx, c, HasLog, c.reader.page) })
+	g.Go(func() error { return askExtent.serveAny(ctx, c, HasLog, c.reader.extent) })
 	g.Go(func() error {
-		return askExtent.Serve(ctx, c, func(ctx context.Context, cluster string, _ struct{}) (extent, error) {
-			return c.reader.extent(ctx, cluster)
-		})
-	})
-	g.Go(func() error {
-		return askClusters.serve(ctx, c, allClusters, func(ctx context.Context, _ string, _ struct{}) ([]string, error) {
-			return c.reader.clusters(ctx)
-		})
+		return askClusters.ServeFleet(ctx, c, func(ctx context.Context, _ struct{}) ([]string, error) { return c.reader.clusters(ctx) })
 	})
 	return g.Wait()
 }

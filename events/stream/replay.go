@@ -30,7 +30,14 @@ func (c *Client) Clusters(ctx context.Context) ([]string, error) {
 // the head. It checks the chain as it goes, and stops with a [*DamageError]
 // where it breaks.
 func (c *Client) Replay(ctx context.Context, cluster string, visit func(Record)) (Head, error) {
-	var head Head
+	return c.ReplayAfter(ctx, cluster, Head{}, visit)
+}
+
+// ReplayAfter is [Client.Replay] for the events after a head. That may be one that was kept as JSON, or came from an export.
+func (c *Client) ReplayAfter(ctx context.Context, cluster string, head Head, visit func(Record)) (Head, error) {
+	if err := c.locate(ctx, cluster, &head); err != nil {
+		return head, err
+	}
 	err := c.catchUp(ctx, cluster, &head, func(r Record) bool {
 		visit(r)
 		return true
@@ -43,7 +50,7 @@ var errStopReading = errors.New("enough")
 
 // catchUp moves head to where the log ended when it was called, or beyond.
 func (c *Client) catchUp(ctx context.Context, cluster string, head *Head, visit func(Record) bool) error {
-	x, err := c.reader.extent(ctx, cluster)
+	x, err := c.reader.extent(ctx, cluster, extentRequest{Start: head.Sequence == 0})
 	if err != nil {
 		return fmt.Errorf("reading the log of %s: %w", cluster, err)
 	}
@@ -58,6 +65,7 @@ func (c *Client) catchUp(ctx context.Context, cluster string, head *Head, visit 
 
 // walk moves head along the chain to the end of an extent.
 func (c *Client) walk(ctx context.Context, cluster string, x extent, head *Head, visit func(Record) bool) error {
+	head.position = max(head.position, x.Start)
 	for page, err := range c.pages(ctx, cluster, head.position, x.End) {
 		if err != nil {
 			return fmt.Errorf("reading the log of %s after event %d: %w", cluster, head.Sequence, err)
@@ -88,13 +96,10 @@ func fastBackOff() backoff.BackOff {
 }
 
 // Follow passes each event after head to visit as it is stored, until visit
-// returns false or ctx ends. It outlasts an outage of NATS. The head may be one
-// that was kept as JSON, or came from an export.
+// returns false or ctx ends. It outlasts an outage of NATS. The head is as in [Client.ReplayAfter].
 func (c *Client) Follow(ctx context.Context, cluster string, head Head, visit func(Record) bool) error {
-	if head.Sequence > 0 && head.position == 0 {
-		if err := c.locate(ctx, cluster, &head); err != nil {
-			return err
-		}
+	if err := c.locate(ctx, cluster, &head); err != nil {
+		return err
 	}
 	sub, err := c.conn.SubscribeSync(events.StoredSubjects(cluster))
 	if err != nil {
@@ -122,6 +127,9 @@ func (c *Client) Follow(ctx context.Context, cluster string, head Head, visit fu
 
 // locate finds a head's place in this store.
 func (c *Client) locate(ctx context.Context, cluster string, head *Head) error {
+	if head.Sequence == 0 || head.position > 0 {
+		return nil
+	}
 	var found Head
 	err := c.catchUp(ctx, cluster, &found, func(r Record) bool { return r.Sequence < head.Sequence })
 	if err != nil && !errors.Is(err, errStopReading) {

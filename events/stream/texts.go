@@ -18,21 +18,30 @@ func (c *Client) seal(ctx context.Context, batch []events.Event) ([]events.Event
 	for i, e := range batch {
 		sealed[i] = e.WithManifests(texts.Seal)
 	}
-	for digest, text := range texts {
-		have, err := c.text(ctx, cluster, digest)
-		if err == nil && have == "" {
-			_, err = c.js.Publish(ctx, textSubject(cluster, digest), []byte(text))
-			err = recordWrite(ctx, textsStream, err)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("storing the manifest's text: %w", err)
+	for _, text := range texts {
+		if err := c.StoreText(ctx, cluster, text); err != nil {
+			return nil, err
 		}
 	}
 	return sealed, nil
 }
 
-// text returns "" if the store has none with that digest.
-func (c *Client) text(ctx context.Context, cluster, digest string) (string, error) {
+// StoreText keeps a text that the log names by its [desired.TextDigest].
+func (c *Client) StoreText(ctx context.Context, cluster, text string) error {
+	digest := desired.TextDigest(text)
+	have, err := c.Text(ctx, cluster, digest)
+	if err == nil && have == "" {
+		_, err = c.js.Publish(ctx, textSubject(cluster, digest), []byte(text))
+		err = recordWrite(ctx, textsStream, err)
+	}
+	if err != nil {
+		return fmt.Errorf("storing the manifest's text: %w", err)
+	}
+	return nil
+}
+
+// Text returns "" if the store has none with that digest.
+func (c *Client) Text(ctx context.Context, cluster, digest string) (string, error) {
 	msg, err := c.last(ctx, textsStream, textSubject(cluster, digest))
 	if msg == nil || desired.TextDigest(string(msg.Data)) != digest {
 		return "", err
@@ -51,7 +60,7 @@ func (c *Client) unseal(ctx context.Context, e events.Event, known desired.Texts
 	unsealed := e.WithManifests(func(m desired.Cluster) desired.Cluster {
 		for _, digest := range m.Sealed() {
 			if _, asked := known[digest]; !asked && err == nil {
-				known[digest], err = c.text(ctx, e.Cluster, digest)
+				known[digest], err = c.Text(ctx, e.Cluster, digest)
 			}
 		}
 		return known.Unseal(m)
@@ -62,14 +71,17 @@ func (c *Client) unseal(ctx context.Context, e events.Event, known desired.Texts
 	return unsealed, nil
 }
 
-// ReplayUnsealed is [Client.Replay] for whoever will decide on the result. Each
-// run's manifest is as [Client.Unseal] returns it.
-func (c *Client) ReplayUnsealed(ctx context.Context, cluster string, visit func(Record)) (Head, error) {
+// ReplayUnsealed is [Client.ReplayAfter] for whoever will decide on the result. The manifest
+// of each run and each snapshot is as [Client.Unseal] returns it.
+func (c *Client) ReplayUnsealed(ctx context.Context, cluster string, after Head, visit func(Record)) (Head, error) {
 	var failed error
 	known := desired.Texts{}
-	head, err := c.Replay(ctx, cluster, func(r Record) {
-		if _, starts := r.Data.(events.RunStarted); starts && failed == nil {
-			r.Event, failed = c.unseal(ctx, r.Event, known)
+	head, err := c.ReplayAfter(ctx, cluster, after, func(r Record) {
+		switch r.Data.(type) {
+		case events.RunStarted, events.SnapshotTaken:
+			if failed == nil {
+				r.Event, failed = c.unseal(ctx, r.Event, known)
+			}
 		}
 		visit(r)
 	})

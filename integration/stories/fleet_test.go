@@ -39,7 +39,7 @@ func TestFleet(t *testing.T) {
 
 	// Bad manifests are refused, and the good one stays in force for what follows.
 	s.refuses("typo", "s/^workers/wrokers/", `wrokers`)
-	s.refuses("path", "s|ssh-key|/run/pawl/password|", `keyFile is a path`)
+	s.refuses("path", "s|~/.ssh/id_ed25519|/run/pawl/password|", `secrets/lab/password`)
 	s.says(s.as("publisher", "cd / && pawl status"), `lab +healthy +2/2 +`+lab.DefaultVersion+` +done +latest manifest refused`)
 
 	s.heals("w1")
@@ -112,8 +112,8 @@ func (s served) keepsTenantsApart() {
 		s.says(s.fails("team-a", 1, command), `NATS does not let this user`)
 	}
 	jobs := s.on("cp1", "ls /var/lib/pawl/jobs")
-	for key, why := range map[string]string{"../lab/ssh-key": "keyFile is a path", "ssh-key": "staging/ssh-key"} {
-		s.sh("sed 's/^name: lab/name: staging/; s|ssh-key|%s|' pawl.yaml >staging.yaml", key)
+	for key, why := range map[string]string{"../lab/id_ed25519": "staging/id_ed25519", "ssh-key": "staging/ssh-key"} {
+		s.sh("sed 's/^name: lab/name: staging/; s|~/.ssh/id_ed25519|%s|' pawl.yaml >staging.yaml", key)
 		id := strings.ReplaceAll(key, "/", "-")
 		s.publish("team-a", "pawl.desired.staging.team-a", "staging.yaml", id)
 		s.until(lab.Operator, fmt.Sprintf(". team-a/env; pawl audit --cluster staging | grep -F '%s'", why))

@@ -18,7 +18,7 @@ import (
 const watchEvery = 2 * time.Second
 
 // A served story has pawl's services in containers of their own, on three NATS
-// servers. The operator's key is the secret ssh-key of the lab's cluster.
+// servers. The operator's key is a secret of the lab's cluster, under its file's name.
 type served struct {
 	story
 	stack *stack.Stack
@@ -28,17 +28,11 @@ func serve(t *testing.T, opts lab.Options) served {
 	t.Helper()
 	s := served{story: begin(t, opts)}
 	s.stack = stack.Start(t, s.Lab, watchEvery)
-	s.stack.Setup(strings.NewReader(s.sh("cat .ssh/id_ed25519")), "secret", lab.ClusterName, "ssh-key", "probe", "executor")
+	s.stack.Setup(strings.NewReader(s.sh("cat .ssh/id_ed25519")), "secret", lab.ClusterName, "id_ed25519", "probe", "executor")
 	for _, user := range []string{"admin", "publisher", "team-a", "auditor"} {
 		s.stack.Enrol(user)
 	}
 	return s
-}
-
-func (s served) manifest(hosts ...string) {
-	s.Helper()
-	s.story.manifest(hosts...)
-	s.edit("~/.ssh/id_ed25519", "ssh-key")
 }
 
 // as runs a command that must succeed, logged in to NATS as a user.

@@ -157,10 +157,12 @@ func (t *term) record(ctx context.Context, cluster string, certificate []byte, a
 	if err != nil {
 		return errors.New("the credential has no certificate, so it cannot be logged")
 	}
-	d, c := t.driver(cluster), chain[0]
+	d, release := t.hold(cluster)
 	if d == nil {
 		return fmt.Errorf("the state folder is in use for %s: ask again when that run has ended", t.Only)
 	}
+	defer release()
+	c := chain[0]
 	actor.Authenticated = t.authenticated(ctx)
 	entry := issue{events.CredentialIssued{
 		Admin: admin, User: c.Subject.CommonName, Groups: c.Subject.Organization, Expires: c.NotAfter,

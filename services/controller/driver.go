@@ -3,14 +3,11 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"math/rand/v2"
-	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 
 	"github.com/pawl/pawl/events"
@@ -18,51 +15,14 @@ import (
 	"github.com/pawl/pawl/machines"
 )
 
-// maxRetryPause is the longest delay before work resumes after an outage.
-const maxRetryPause = 5 * time.Second
-
 // A driver takes one cluster's inputs in order, and appends what follows.
 type driver struct {
-	*controller
-	queue
-	cluster string
-	log     *slog.Logger
+	*desk
 	// oversized is the id of a request whose events were too large for the log.
 	oversized string
-	// issues carries the credentials that wait to be logged.
+	// issues carries the credentials that wait to be logged, and holds counts those on their way.
 	issues chan issue
-}
-
-func newDriver(c *controller, cluster string) *driver {
-	return &driver{controller: c, cluster: cluster, log: c.Log.With("cluster", cluster), queue: queue{arrived: make(chan struct{}, 1)}, issues: make(chan issue)}
-}
-
-// run drives the cluster until ctx ends. After any error it replays the log, which also shows
-// whether an append with an unknown outcome was stored.
-func (d *driver) run(ctx context.Context) {
-	retry := backoff.NewExponentialBackOff()
-	retry.MaxInterval = maxRetryPause
-	for ctx.Err() == nil {
-		began := time.Now()
-		err := d.drive(ctx)
-		if time.Since(began) > time.Minute {
-			retry.Reset()
-		}
-		pause := retry.NextBackOff()
-		switch {
-		case ctx.Err() != nil:
-		case errors.As(err, new(*stream.DamageError)):
-			d.log.Error("changing nothing", "error", err)
-			d.metrics.damaged(d.cluster)
-			pause = time.Minute // only a person can repair the log
-		default:
-			d.log.Warn("replaying the log", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
-	}
+	holds  atomic.Int32
 }
 
 // A session lasts from one replay of a cluster's log to the next error.
@@ -80,16 +40,20 @@ type session struct {
 	finishedSurvey *survey
 	// pauseMarks carries the pauses and resumes that renewals find on the control planes.
 	pauseMarks chan events.PauseMark
+	// health is by the latest survey between runs, and surveyDue is set if a rollout is waiting for one.
+	health    machines.Health
+	surveyDue bool
 }
 
 func (d *driver) drive(ctx context.Context) (err error) {
 	defer recoverPanic(&err)
-	s := &session{driver: d, state: machines.New(d.cluster), surveyDone: make(chan *survey), pauseMarks: make(chan events.PauseMark)}
+	defer d.fleet.board.doubt(d.cluster)
+	s := &session{driver: d, surveyDone: make(chan *survey), pauseMarks: make(chan events.PauseMark)}
 	if err := s.restore(ctx); err != nil {
 		return err
 	}
 	defer func() {
-		if errors.Is(err, context.Canceled) {
+		if errors.Is(err, context.Canceled) && s.state.Running() {
 			// A command that is stopped in mid-run also checkpoints the end of the log.
 			err = errors.Join(err, s.stream.Checkpoint(ctx, s.cluster, s.head))
 		}
@@ -101,7 +65,7 @@ func (d *driver) drive(ctx context.Context) (err error) {
 	renewal := time.NewTicker(machines.RenewEvery)
 	defer renewal.Stop()
 	var watch <-chan time.Time
-	if d.Watch > 0 {
+	if d.serves() {
 		watch = time.After(rand.N(d.Watch)) // so that a fleet is not probed all at once
 	}
 	for {
@@ -109,7 +73,9 @@ func (d *driver) drive(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		s.deleteUnused(ctx)
+		if err := s.betweenDecisions(ctx); err != nil {
+			return err
+		}
 		var alarm <-chan time.Time
 		if !wake.IsZero() {
 			alarm = time.After(time.Until(wake))
@@ -144,21 +110,38 @@ func (d *driver) drive(ctx context.Context) (err error) {
 	}
 }
 
+// betweenDecisions does the work that is no input's.
+func (s *session) betweenDecisions(ctx context.Context) error {
+	switch {
+	case !s.serves():
+	case s.head.Sequence == 0 && s.retire(s.driver):
+		return errRetired
+	case s.state.SnapshotDue():
+		if err := s.store(ctx, s.state.Snapshot(time.Now())); err != nil {
+			return err
+		}
+		fallthrough
+	default:
+		s.followOrder(ctx)
+	}
+	s.deleteUnused(ctx)
+	return nil
+}
+
 // restore replays the log. If the decision that started or stopped a run was stored only in
 // part, it interrupts that run, which may lack some of its hosts. What any other partial
 // decision lost, the next probe reports again.
 func (s *session) restore(ctx context.Context) (err error) {
 	var lastStartOrStop, last time.Time // a decision's events share their time
-	s.head, err = s.stream.ReplayUnsealed(ctx, s.cluster, func(r stream.Record) {
-		last = r.Time
-		if startsOrStops(r.Event) {
+	s.state, s.head, err = s.load(ctx, s.cluster, func(e events.Event) {
+		last = e.Time
+		if startsOrStops(e) {
 			lastStartOrStop = last
 		}
-		s.state.Apply(r.Event)
-		s.retention.record(r.Event)
+		s.retention.record(e)
 	})
 	s.retention.due = time.Now().Add(cleanupInterval) // the inbox may not have been read yet
-	if err != nil {
+	if err != nil || s.head.Sequence == 0 {
 		return err
 	}
 	s.metrics.setStatus(s.state.Status())
@@ -182,13 +165,6 @@ func startsOrStops(e events.Event) bool {
 	return false
 }
 
-// recoverPanic turns a panic into an error, so that a bug which one cluster triggers stops no other.
-func recoverPanic(err *error) {
-	if p := recover(); p != nil {
-		*err = fmt.Errorf("a bug in pawl: %v\n%s", p, debug.Stack())
-	}
-}
-
 // decide makes one decision on what is waiting, and returns when the next is due.
 func (s *session) decide(ctx context.Context) (wake time.Time, err error) {
 	request, taken := s.next(s.state.Answered)
@@ -200,6 +176,10 @@ func (s *session) decide(ctx context.Context) (wake time.Time, err error) {
 		e, ready, err := s.validateRequest(ctx, request.Event, request.interrupted)
 		if err != nil {
 			return wake, err
+		}
+		if ready && s.isGarbage(e) {
+			s.ack([]stream.Input{request.Input})
+			return wake, nil
 		}
 		if ready {
 			taken, inputs = []stream.Input{request.Input}, []events.Event{e}
@@ -219,6 +199,20 @@ func (s *session) decide(ctx context.Context) (wake time.Time, err error) {
 	return wake, nil
 }
 
+// isGarbage reports whether a request would begin a log with nothing but its own refusal, or with the interrupt of no run. It announces the refusal.
+func (s *session) isGarbage(request events.Event) bool {
+	if !s.serves() || s.head.Sequence > 0 {
+		return false
+	}
+	batch, _ := machines.New(s.cluster).Decide(time.Now(), request)
+	refusal, refused := batch[0].Data.(events.DesiredRefused)
+	if refused {
+		s.decline(request, refusal)
+	}
+	_, interrupts := request.Data.(events.Interrupted)
+	return refused || interrupts
+}
+
 func (s *session) store(ctx context.Context, batch []events.Event) (err error) {
 	if len(batch) == 0 {
 		return nil
@@ -236,7 +230,11 @@ func (s *session) store(ctx context.Context, batch []events.Event) (err error) {
 			s.log.Info("manifest refused", "request", e.Cause, "problems", len(data.Problems))
 		case events.RunStarted:
 			s.log.Info("run started", "run", e.Run, "goal", data.Goal, "actor", data.Actor.String())
+			if data.Goal != events.GoalBackup {
+				s.health = machines.Health{}
+			}
 		case events.RunFinished:
+			s.surveyDue = s.fleet.board.order(s.cluster).ID != ""
 			s.log.Info("run finished", "run", e.Run, "outcome", data.Outcome, "code", data.Code)
 		case events.Paused, events.Resumed:
 			s.renew(ctx, s.state.PauseRenewal())

@@ -13,13 +13,14 @@ import (
 // pawl_leader. They belong to the process, and outlast each call of [Run].
 type Metrics struct {
 	prometheus.Collector
-	leader  prometheus.Gauge
-	appends prometheus.Histogram
+	leader    prometheus.Gauge
+	appends   prometheus.Histogram
+	overQuota prometheus.Counter
 
 	events, runs, steps, rejections *prometheus.CounterVec
 	// These describe the clusters' current state, and are reset when another controller leads.
-	nodes, blockers, drift, running, damage, lastWatched *prometheus.GaugeVec
-	health                                               healthMetrics
+	nodes, blockers, drift, running, damage, lastWatched, rollouts *prometheus.GaugeVec
+	health                                                         healthMetrics
 }
 
 // NewMetrics returns a collector, to be registered once.
@@ -38,6 +39,7 @@ func NewMetrics() *Metrics {
 	m := &Metrics{
 		leader:      gauge("pawl_leader", "1 on the active controller.").WithLabelValues(),
 		appends:     prometheus.NewHistogram(prometheus.HistogramOpts{Name: "pawl_append_seconds", Help: "Time to store one decision."}),
+		overQuota:   counter("pawl_over_quota_total", "Messages that were dropped unread.").WithLabelValues(),
 		events:      counter("pawl_events_total", "Events appended.", "type"),
 		runs:        counter("pawl_runs_total", "Runs finished.", "cluster", "outcome"),
 		steps:       counter("pawl_steps_total", "Steps finished: ok, or with a kind of fault.", "step", "result"),
@@ -47,6 +49,7 @@ func NewMetrics() *Metrics {
 		drift:       gauge("pawl_drift_steps", "Steps that a run would take, as last seen between runs.", "cluster"),
 		running:     gauge("pawl_run_active", "1 while a run is in progress.", "cluster"),
 		damage:      gauge("pawl_log_damaged", "1 if the log is damaged, so that nothing is changed.", "cluster"),
+		rollouts:    gauge("pawl_rollouts", "Staged rollouts that are rolling, or have stopped.", "state"),
 		lastWatched: gauge("pawl_watched_timestamp_seconds", "When the cluster was last looked at between runs.", "cluster"),
 	}
 	all = append(all, m.appends)
@@ -64,10 +67,35 @@ func (m *Metrics) lead() (resign func()) {
 	return func() {
 		m.leader.Set(0)
 		m.health.reset()
-		for _, g := range []*prometheus.GaugeVec{m.nodes, m.blockers, m.drift, m.running, m.damage, m.lastWatched} {
+		for _, g := range m.gauges() {
 			g.Reset()
 		}
 	}
+}
+
+func (m *Metrics) gauges() []*prometheus.GaugeVec {
+	return []*prometheus.GaugeVec{m.nodes, m.blockers, m.drift, m.running, m.damage, m.lastWatched, m.rollouts}
+}
+
+// forget drops the series of a cluster whose log is empty. It has some only if an earlier log was set aside.
+func (m *Metrics) forget(cluster string) {
+	if m.damage.DeleteLabelValues(cluster) {
+		m.health.update(events.Status{Cluster: cluster})
+		for _, g := range m.gauges() {
+			g.DeletePartialMatch(prometheus.Labels{"cluster": cluster})
+		}
+	}
+}
+
+func (m *Metrics) setRollouts(all []events.RolloutStatus) {
+	counts := map[events.RolloutState]float64{}
+	for _, r := range all {
+		counts[r.State]++
+	}
+	for _, state := range []events.RolloutState{events.RolloutRolling, events.RolloutStopped} {
+		m.rollouts.WithLabelValues(string(state)).Set(counts[state])
+	}
+	m.damage.DeleteLabelValues(events.Fleet)
 }
 
 func (m *Metrics) damaged(cluster string) { m.damage.WithLabelValues(cluster).Set(1) }

@@ -96,7 +96,6 @@ func (c *controller) preview(ctx context.Context, cluster string, want events.De
 }
 
 func (c *controller) replay(ctx context.Context, cluster string) (*machines.State, error) {
-	state := machines.New(cluster)
-	_, err := c.stream.ReplayUnsealed(ctx, cluster, func(r stream.Record) { state.Apply(r.Event) })
+	state, _, err := c.load(ctx, cluster, func(events.Event) {})
 	return state, err
 }

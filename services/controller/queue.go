@@ -46,6 +46,23 @@ func (q *queue) add(in stream.Input) {
 	q.notify()
 }
 
+func (q *queue) empty() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.requests)+len(q.reports) == 0
+}
+
+func (q *queue) waitingBytes() (sum int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, in := range q.requests {
+		sum += charge(in)
+	}
+	return sum
+}
+
+func charge(in stream.Input) int { return max(in.Size, minCharge) }
+
 func (q *queue) notify() {
 	select {
 	case q.arrived <- struct{}{}:

@@ -35,6 +35,10 @@ func (r *retention) record(e events.Event) {
 		if data.Goal == events.GoalApply || data.Goal == events.GoalRestore {
 			r.applied = data.Manifest
 		}
+	case events.SnapshotTaken:
+		if r.started.IsZero() { // the replay began here
+			r.applied, r.latest, r.started = data.Manifest, data.Manifest, e.Time
+		}
 	case events.ClusterForgotten:
 		*r = retention{started: r.started, previous: r.started}
 	}

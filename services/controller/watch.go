@@ -72,7 +72,11 @@ func (s *session) finishSurvey(ctx context.Context, sv *survey) error {
 		s.finishedSurvey = sv
 	case sv.err != nil:
 		s.log.Warn("the cluster could not be probed", "error", sv.err)
+		s.health = machines.Health{}
 	default:
+		if health := s.state.Health(sv.Preview); !health.At.IsZero() {
+			s.health = health
+		}
 		s.metrics.health.update(sv.Plan().Status)
 		s.metrics.watched(s.cluster)
 		return s.store(ctx, s.state.Notice(time.Now(), sv.Preview))
@@ -90,7 +94,7 @@ func (s *session) validateRequest(ctx context.Context, request events.Event, int
 	if !ok {
 		return request, true, nil
 	}
-	validatesOnHosts := s.Watch > 0 && s.head.Sequence > 0
+	validatesOnHosts := s.serves() && s.head.Sequence > 0
 	if s.activeSurvey != nil && s.activeSurvey.requestID == request.ID {
 		if !interrupted {
 			return request, false, nil

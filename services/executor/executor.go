@@ -185,6 +185,7 @@ func (x *executor) do(ctx context.Context, granted *grant.Step) error {
 		Manifest:      &granted.Run.Manifest,
 		Unexpanded:    &granted.Run.Manifest,
 		Owner:         step.Owner{Store: x.store, Run: granted.Owner, Who: granted.Run.Actor.String()},
+		Mark:          granted.Mark,
 		Pool:          x.pools.For(granted.Cluster),
 		Timeout:       time.Duration(granted.Run.Timeout),
 		Say:           granted.Say,

@@ -59,7 +59,7 @@ func (r *round) inspect(ctx context.Context, t events.Target) (*inspection, erro
 	}
 	paths := append([]string{kube.CACert, kube.MaintenanceFile}, kube.RegistrationFiles...)
 	if t.Role == events.ControlPlane {
-		paths = append(paths, remote.PauseFile, pki.ServiceAccountKeys)
+		paths = append(paths, remote.PauseFile, remote.RunMarkFile, pki.ServiceAccountKeys)
 		paths = append(append(paths, kube.AdminConf, apiManifest, etcdManifest), etcd.Credentials()...)
 	}
 	in := &inspection{host: h, peer: r.ask.Peer, values: map[string][]string{}}
@@ -121,6 +121,7 @@ func (in *inspection) facts(t events.Target) events.HostObserved {
 		System:     in.system(),
 		Unwritable: in.get("unwritable"),
 		Pause:      remote.DecodePause(string(in.files[remote.PauseFile])),
+		LastRun:    remote.DecodeRunMark(string(in.files[remote.RunMarkFile])),
 		Running:    events.Step(in.get("running")),
 		Unfinished: in.mark(),
 		Prepared:   in.get("prepared"),

@@ -84,7 +84,7 @@ func (b *bench) crowd(ctx context.Context, s *stage.Stage) error {
 		return err
 	}
 	b.note("%d clusters of 10 nodes, and a stuck one: all built in %.0f s, with %.0f s of the controller's CPU", b.clusters, took.Seconds(), busy.CPU.Seconds())
-	b.note("the controller's peak meanwhile: %.0f MiB", mib(busy.Peak))
+	b.judge(mib(busy.Peak), 500, "the controller's peak MiB while it builds %d clusters", b.clusters)
 
 	if err := errors.Join(s.KillController(), s.StartController()); err != nil {
 		return err

@@ -56,12 +56,12 @@ type figure struct {
 }
 
 func (b *bench) run(ctx context.Context, names []string) error {
-	parts := map[string]func(context.Context) error{"latency": b.latency, "scale": b.scale, "fleet": b.fleet}
+	parts := map[string]func(context.Context) error{"latency": b.latency, "scale": b.scale, "fleet": b.fleet, "takeover": b.takeover}
 	if len(names) == 0 {
-		names = []string{"latency", "scale", "fleet"}
+		names = []string{"latency", "scale", "fleet", "takeover"}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return parts[name] == nil }); i >= 0 {
-		return fmt.Errorf("there is no part %q: name latency, scale or fleet", names[i])
+		return fmt.Errorf("there is no part %q: name latency, scale, fleet or takeover", names[i])
 	}
 	if b.nodes < 40 || b.clusters < 1 {
 		return errors.New("-nodes must be 40 or more, and -clusters 1 or more")
@@ -97,7 +97,11 @@ func (b *bench) report() (err error) {
 }
 
 func onStage(ctx context.Context, play func(*stage.Stage) error) error {
-	s, err := stage.Start(ctx)
+	return onStageWith(ctx, stage.Options{}, play)
+}
+
+func onStageWith(ctx context.Context, options stage.Options, play func(*stage.Stage) error) error {
+	s, err := stage.Start(ctx, options)
 	if err != nil {
 		return err
 	}

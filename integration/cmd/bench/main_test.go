@@ -30,6 +30,13 @@ func TestScaleComesToItsFigures(t *testing.T) {
 	}
 }
 
+func TestTakeoverComesToItsFigures(t *testing.T) {
+	b := &bench{clusters: 3, out: t.Output()}
+	if err := b.takeover(t.Context()); err != nil || len(b.figures) != 3 || b.figures[2].got <= 0 {
+		t.Errorf("the figures are %v, with error %v", b.figures, err)
+	}
+}
+
 func TestAMissFailsTheBench(t *testing.T) {
 	for got, verdict := range map[float64]string{3: "met", 3.01: "MISSED", math.Inf(1): "MISSED"} {
 		var out strings.Builder

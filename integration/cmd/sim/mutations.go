@@ -39,6 +39,7 @@ var mutations = []mutation{
 	{"approval", "a run keeps to its plan", sim.Consent, []edit{without("approval")}},
 	{"idle-host", "a step's host has answered, and runs no other", sim.TwoWriters, []edit{without("idleHost"), executor("host.isIdle", "return true")}},
 	{"maintenance", "a node in maintenance is left alone", sim.Consent, []edit{without("maintenance")}},
+	{"window", "no node is started on outside a window", sim.FailedCheck, []edit{without("window")}},
 	{"consent", "nothing is destroyed without consent", sim.Consent, []edit{without("consent")}},
 	{"ownership", "another cluster's host is not wiped", sim.Consent, []edit{
 		without("ownership"), in("facts", "State.Foreign", "return nil"), in("facts", "State.Unproven", "return nil"),

@@ -39,7 +39,7 @@ type tour struct {
 func run(ctx context.Context, out io.Writer) (err error) {
 	fmt.Fprintln(out, "The hosts in this tour are SIMULATED. The controller, its decisions and its log on NATS JetStream are real.")
 	fmt.Fprintln(out, "A line that begins with a number is that event of the log.")
-	s, err := stage.Start(ctx)
+	s, err := stage.Start(ctx, stage.Options{})
 	if err != nil {
 		return err
 	}

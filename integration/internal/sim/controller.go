@@ -22,6 +22,8 @@ type controller struct {
 	twin *machines.State
 	log  []events.Event
 	wake time.Time
+	// lastSnapshot is the place of that in the log.
+	lastSnapshot int
 
 	wishes, inbox mailbox
 	// vetted is the id of the last wish that was tried on the hosts.
@@ -62,6 +64,7 @@ func (o *operator) control() (busy bool) {
 		return false
 	}
 	o.decide(inputs...)
+	o.snapshot()
 	o.propose()
 	return true
 }
@@ -145,13 +148,30 @@ func (o *operator) crashDeciding(appended bool) {
 
 // restartController drops all but the log and the inputs that await it.
 func (o *operator) restartController() {
-	o.state, o.twin, o.wake, o.vetted, o.look = o.replay(), nil, o.now, "", look{}
+	o.state, o.twin, o.wake, o.vetted, o.look = o.replay(o.lastSnapshot), nil, o.now, "", look{}
 }
 
-// replay folds the log as it would be read from the stream.
-func (o *operator) replay() *machines.State {
+// snapshot takes one after each run, and has a replay from it shadow the live state.
+func (o *operator) snapshot() {
+	if !o.snapshots || len(o.log) == 0 {
+		return
+	}
+	if _, ended := o.log[len(o.log)-1].Data.(events.RunFinished); !ended {
+		return
+	}
+	if batch, from := o.state.Snapshot(o.now), len(o.log); batch != nil {
+		o.append(batch)
+		o.replay(0)
+		o.lastSnapshot = from
+		o.audit()
+	}
+}
+
+// replay folds the log from some event on, as it would be read from the stream.
+func (o *operator) replay(from int) *machines.State {
 	state := machines.New(o.manifest.Name)
-	for _, e := range o.log {
+	state.Verify()
+	for _, e := range o.log[from:] {
 		if !o.hasty {
 			text := encode(e)
 			e = events.Event{}
@@ -159,12 +179,15 @@ func (o *operator) replay() *machines.State {
 		}
 		state.Apply(e)
 	}
+	if err := state.Err(); err != nil {
+		fail(Replay, "%v", err)
+	}
 	return state
 }
 
 // audit requires that a replay is like the live state, now and in every later decision.
 func (o *operator) audit() {
-	o.twin = o.replay()
+	o.twin = o.replay(o.lastSnapshot)
 	requireSame(o.state.Status(), o.twin.Status())
 }
 

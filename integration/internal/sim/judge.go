@@ -35,7 +35,9 @@ type record struct {
 type runRecord struct {
 	began time.Time
 	// asked is when each round of probes was requested, and sighted when the last that was answered was.
-	asked                        map[string]time.Time
+	asked map[string]time.Time
+	// askedOf is when each node was last asked about.
+	askedOf                      map[string]time.Time
 	sighted                      map[*host]time.Time
 	sightedCluster, sightedCloud time.Time
 	// concerned are the hosts that the run has sent a probe to.
@@ -54,7 +56,7 @@ func (o *operator) note(e events.Event) {
 	switch data := e.Data.(type) {
 	case events.RunStarted:
 		o.everWaived = o.everWaived || data.Goal == events.GoalRotate && len(data.Waivers) > 0
-		o.runRecord = runRecord{began: e.Time, asked: map[string]time.Time{}, sighted: map[*host]time.Time{}, targets: map[string]events.Target{}}
+		o.runRecord = runRecord{began: e.Time, asked: map[string]time.Time{}, askedOf: map[string]time.Time{}, sighted: map[*host]time.Time{}, targets: map[string]events.Target{}}
 	case events.NodesDeclared:
 		for _, d := range data.Nodes {
 			if !slices.Contains(o.nodes, d.ID) {
@@ -72,7 +74,7 @@ func (o *operator) note(e events.Event) {
 	case events.ProbeRequested:
 		o.asked[e.ID], o.lastProbe = e.Time, data
 		for _, t := range data.Targets {
-			o.targets[t.ID] = t
+			o.targets[t.ID], o.askedOf[t.ID] = t, e.Time
 			h := o.at(&t)
 			if !slices.Contains(o.concerned, h) {
 				o.concerned, o.sighted[h] = append(o.concerned, h), e.Time
@@ -83,6 +85,10 @@ func (o *operator) note(e events.Event) {
 		o.answered[o.byNode[e.Node]] = o.answered[o.byNode[e.Node]] || data.Fault == nil
 		if at := cmp.Or(data.AsOf.Time, o.asked[e.Cause]); !at.IsZero() {
 			o.sighted[o.byNode[e.Node]] = at
+		}
+	case events.HostsUnchanged:
+		for _, id := range data.Nodes {
+			o.sighted[o.byNode[id]] = o.askedOf[id]
 		}
 	case events.StepFinished:
 		if j := o.jobs[data.ID]; j != nil && j.Step == events.ReplaceWorker {
@@ -170,6 +176,7 @@ func (o *operator) checkGrant(j *Job) {
 	if o.paused && j.Step != events.Unlock && j.Step != events.Backup {
 		fail(FailedCheck, "%s while the cluster is paused", j)
 	}
+	o.checkWindow(j)
 	if o.managed != nil {
 		o.checkManaged(j)
 		return

@@ -28,7 +28,7 @@ type sim struct {
 	running   []running
 	weather   weather
 	// served tells that controllers vet manifests, and hasty that a replay skips JSON.
-	served, hasty bool
+	served, hasty, snapshots bool
 	// approvesAll tells that each run is planned and approved, as from the command line with -y.
 	approvesAll bool
 	// reportsUnasked has evidence come from a step's end and from a watch too.
@@ -59,7 +59,7 @@ type running struct {
 
 func newSim() *sim {
 	return &sim{
-		World: NewWorld(),
+		World: NewWorld(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)),
 		manifest: desired.Cluster{
 			Name: clusterName, Kubernetes: desired.Version{Major: 1, Minor: 34, Patch: 3},
 			Endpoint: desired.Endpoint{Host: BalancerHost},

@@ -101,7 +101,10 @@ func (st *story) tell() {
 	case st.outcome.Seed%17 == 5:
 		st.genre = &fromKubeOne
 	}
-	st.draw(st)
+	st.snapshots = st.outcome.Seed%7 == 2
+	if st.draw(st); st.outcome.Seed%19 == 7 {
+		st.drawWindows()
+	}
 	if st.oneIn(10) {
 		st.fairWeather()
 		return

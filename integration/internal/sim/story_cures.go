@@ -30,6 +30,7 @@ func (c complaint) implicates(h *host) bool {
 // is real and is the one complained of. None does what pawl could do itself.
 func cures() []func(*story, complaint) bool {
 	return []func(*story, complaint) bool{
+		(*story).cureWindow,
 		(*story).cureManaged,
 		(*story).cureMachines,
 		(*story).cureKeys,

@@ -50,7 +50,8 @@ func TestTranscripts(t *testing.T) {
 func requireExactReplay(t *testing.T, tr *Transcript) {
 	everyField := gocmp.Exporter(func(reflect.Type) bool { return true })
 	butTheCache := gocmp.FilterPath(func(p gocmp.Path) bool { return p.Last().String() == ".cache" }, gocmp.Ignore())
-	if diff := gocmp.Diff(tr.state, tr.replay(), everyField, butTheCache); diff != "" {
+	tr.state.Verify() // as the replay does
+	if diff := gocmp.Diff(tr.state, tr.replay(0), everyField, butTheCache); diff != "" {
 		t.Errorf("a replay differs from the live state (-live +replayed):\n%s", diff)
 	}
 }

@@ -213,11 +213,11 @@ type kubeNode struct {
 	identity
 }
 
-// NewWorld returns a world with a working balancer and no hosts.
-func NewWorld() *World {
+// NewWorld returns a world at some moment, with a working balancer and no hosts.
+func NewWorld(now time.Time) *World {
 	return &World{Balancer: Working,
 		byAddress: map[string]*host{}, byName: map[string]*host{}, jobs: map[string]*Job{}, archives: map[string]*archive{}, failing: map[string]bool{},
-		now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
+		now: now,
 	}
 }
 

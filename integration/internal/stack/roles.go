@@ -12,7 +12,7 @@ import (
 )
 
 // Users are those of deploy/nats/users.conf who share pawl's subjects.
-var Users = []string{"admin", "publisher", "team-a", "developer", "auditor", "controller", "probe", "executor", "hetzner", "openstack", "ibm"}
+var Users = []string{"admin", "publisher", "team-a", "developer", "auditor", "fleet", "web", "controller", "probe", "executor", "hetzner", "openstack", "ibm"}
 
 // services are the users who take requests from the log.
 var services = []string{"probe", "executor", "hetzner", "openstack", "ibm"}
@@ -22,6 +22,7 @@ type right struct{ subject, users string }
 
 const (
 	clouds   = " hetzner openstack ibm"
+	viewers  = " fleet web"
 	changers = " executor" + clouds
 )
 
@@ -35,6 +36,12 @@ var (
 		{"pawl.desired.staging.publisher", "publisher"},
 		{"pawl.desired.staging.admin", ""},
 		{"pawl.desired.staging.team-a.more", ""},
+		{"pawl.desired._fleet", "fleet"},
+		{"pawl.desired._fleet.fleet", "fleet"},
+		{"pawl.desired._fleet.publisher", ""},
+		{"pawl.desired.prod.fleet", ""},
+		{"pawl.ask._fleet.rollout-plan", "fleet"},
+		{"pawl.ask._fleet.rollouts", "publisher auditor" + viewers},
 		{"pawl.file.dev.digest.0", "publisher team-a"},
 		{"pawl.file.prod.digest.0", "publisher"},
 
@@ -58,11 +65,11 @@ var (
 		{"pawl.ask.staging.host-logs", "controller"},
 		{"pawl.ask.staging.describe", "publisher team-a"},
 		{"pawl.ask.prod.describe", "publisher"},
-		{"pawl.ask.staging.status", "publisher team-a auditor"},
-		{"pawl.ask.prod.status", "publisher auditor"},
-		{"pawl.ask.staging.log.page", "publisher team-a auditor"},
-		{"pawl.ask.prod.log.page", "publisher auditor"},
-		{"pawl.ask._fleet.clusters", "publisher auditor"},
+		{"pawl.ask.staging.status", "publisher team-a auditor" + viewers},
+		{"pawl.ask.prod.status", "publisher auditor" + viewers},
+		{"pawl.ask.staging.log.page", "publisher team-a auditor" + viewers},
+		{"pawl.ask.prod.log.page", "publisher auditor" + viewers},
+		{"pawl.ask._fleet.clusters", "publisher auditor" + viewers},
 		{"pawl.ask.staging.look.SERVICE", "controller"},
 		{"pawl.ask.staging.credentials", "controller"},
 		{"pawl.ask.staging.renew", "controller"},
@@ -71,6 +78,7 @@ var (
 		{"pawl.log.staging.run.started", "controller"},
 		{"pawl.log.staging.request.SERVICE", "controller"},
 		{"pawl.stored.staging.run.started", ""},
+		{"pawl.stored.staging.desired.refused", "controller"},
 		{"pawl.verdict.staging.claim", "controller"},
 		{"pawl.report.staging.SERVICE", "SERVICE"},
 		{"pawl.held.staging.executor.step", "executor"},
@@ -118,14 +126,16 @@ var (
 		{">", ""},
 		{"_INBOX.>", ""},
 		{"_INBOX.USER.>", "USER"},
-		{"pawl.stored.staging.>", "publisher team-a auditor"},
-		{"pawl.stored.prod.>", "publisher auditor"},
-		{"pawl.stored.*.>", "publisher auditor"},
+		{"pawl.stored.staging.>", "publisher team-a auditor" + viewers},
+		{"pawl.stored.prod.>", "publisher auditor" + viewers},
+		{"pawl.stored.*.>", "publisher auditor" + viewers},
 		{"pawl.log.staging.>", ""},
 		{"pawl.log.prod.run.started", ""},
 		{"pawl.desired.staging", ""},
 		{"pawl.file.staging.>", ""},
 		{"pawl.report.staging.*", ""},
+		{"pawl.ask._fleet.rollouts", "controller"},
+		{"pawl.ask._fleet.rollout-plan", "controller"},
 		{"pawl.ask.staging.plan", "controller"},
 		{"pawl.ask.staging.share-pause", "controller"},
 		{"pawl.ask.staging.kubeconfig", "controller"},

@@ -29,7 +29,7 @@ type Cluster struct {
 
 // Add makes blank hosts for a cluster, behind a load balancer that works.
 func (s *Stage) Add(name string, version desired.Version, planes, workers int) *Cluster {
-	c := &Cluster{stage: s, world: sim.NewWorld(), Manifest: desired.Cluster{
+	c := &Cluster{stage: s, world: sim.NewWorld(time.Now()), Manifest: desired.Cluster{
 		Name: name, Kubernetes: version, Endpoint: desired.Endpoint{Host: sim.BalancerHost}, Network: desired.Network{Pods: "100.64.0.0/10"},
 	}}
 	for i := range planes {

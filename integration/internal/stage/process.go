@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"runtime"
 	"runtime/pprof"
+	"strings"
 	"syscall"
 	"time"
 
@@ -114,7 +115,12 @@ func playNATS(dir string) (stop func(), err error) {
 	return srv.Shutdown, json.NewEncoder(os.Stdout).Encode(srv.ClientURL())
 }
 
-func playController(url string) (stop func(), err error) {
+func playController(arg string) (stop func(), err error) {
+	url, every, _ := strings.Cut(arg, " ")
+	watch, err := time.ParseDuration(every)
+	if err != nil {
+		return nil, err
+	}
 	conn, err := nats.Connect(url)
 	if err != nil {
 		return nil, err
@@ -131,7 +137,7 @@ func playController(url string) (stop func(), err error) {
 	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	go func() {
 		// One name for all, so that the next leads without waiting out the lease.
-		err := controller.Run(context.Background(), controller.Config{Conn: conn, Log: log, Name: "stage", Watch: watchEvery})
+		err := controller.Run(context.Background(), controller.Config{Conn: conn, Log: log, Name: "stage", Watch: watch})
 		log.Error("the controller stopped", "error", err)
 	}()
 	return pprof.StopCPUProfile, nil

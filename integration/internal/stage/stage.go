@@ -3,6 +3,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,6 +29,7 @@ type Stage struct {
 	// Trace, if set before the first run, is told when the services do things.
 	Trace func(Beat)
 
+	options          Options
 	dir              string
 	nats, controller *process
 	services         sync.WaitGroup
@@ -35,9 +37,18 @@ type Stage struct {
 	clusters         sync.Map
 }
 
+// Options say how a stage differs from pawl serve's defaults.
+type Options struct {
+	// Watch is how often the controller looks at each cluster.
+	Watch time.Duration
+	// NoHosts leaves out the services, so that nobody takes the requests in the log.
+	NoHosts bool
+}
+
 // Start sets a stage, which must be closed. The program must call [Understudy].
-func Start(ctx context.Context) (*Stage, error) {
-	s := &Stage{}
+func Start(ctx context.Context, options Options) (*Stage, error) {
+	options.Watch = cmp.Or(options.Watch, watchEvery)
+	s := &Stage{options: options}
 	ctx, s.cancel = context.WithCancel(ctx)
 	if err := s.set(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -62,13 +73,15 @@ func (s *Stage) set(ctx context.Context) (err error) {
 	if s.Client, err = stream.Create(ctx, s.Conn, 1); err != nil {
 		return err
 	}
-	s.serve(ctx)
+	if !s.options.NoHosts {
+		s.serve(ctx)
+	}
 	return s.StartController()
 }
 
 // StartController starts one, where none is running.
 func (s *Stage) StartController() (err error) {
-	s.controller, err = spawn("controller", s.Conn.ConnectedUrl())
+	s.controller, err = spawn("controller", s.Conn.ConnectedUrl()+" "+s.options.Watch.String())
 	return err
 }
 

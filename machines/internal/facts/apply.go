@@ -15,11 +15,17 @@ func (s *State) Apply(e events.Event) {
 	s.Sequence, s.cache.hop = e.Sequence, desired.Version{}
 	n := s.byID[e.Node]
 	s.invalidate(n)
+	if e.Run != "" {
+		s.runs[e.Run] = e.Sequence
+	}
 	switch data := e.Data.(type) {
 	case events.DesiredRefused:
 		s.requests[e.Cause], s.Refused = true, &events.Refusal{Request: e.Cause, DesiredRefused: data}
 	case events.Drifted:
 		s.Drift = data
+		if len(data.Blockers) > 0 {
+			s.TroubledAt = e.Time
+		}
 	case events.Paused:
 		s.Paused = &data
 		s.notePause(e, events.PauseMark{At: data.At, Paused: true, Reason: data.Reason, Actor: data.Actor})
@@ -31,7 +37,7 @@ func (s *State) Apply(e events.Event) {
 			s.Run.Progressed = momentOf(e)
 		}
 	case events.Interrupted:
-		s.requests[e.Cause], s.Narrowed = true, true
+		s.requests[e.Cause], s.Narrowed, s.Deferred = true, true, nil
 	case events.RunStarted:
 		s.startRun(e, data)
 	case events.ManifestReinstated:
@@ -43,7 +49,7 @@ func (s *State) Apply(e events.Event) {
 		s.CA, s.cache.roster = data.CA, nil
 		s.noteEpoch(e)
 	case events.ClusterForgotten:
-		s.CA, s.Census, s.keyrings, s.cache.roster = "", nil, nil, nil
+		s.CA, s.Census, s.keyrings, s.cache.roster, s.Applied = "", nil, nil, nil, false
 	case events.NodesDeclared:
 		for _, d := range data.Nodes {
 			s.declare(e, d)
@@ -78,6 +84,9 @@ func (s *State) applyToRun(e events.Event, n *Node) {
 	case events.RunFinished:
 		s.Run.Result, s.Run.Finished, s.Run.Blockers = &data.Result, true, data.Blockers
 		s.withdraw()
+		s.noteFinish(data.Result)
+	case events.RunMissing:
+		s.noteMissing(data.RunMark)
 	case events.NodeCondemned:
 		if n != nil {
 			n.Consent, n.Known.Name, n.Known.IP, s.cache.roster = data.Consent, data.Name, data.IP, nil
@@ -117,6 +126,10 @@ func (s *State) startRun(e events.Event, data events.RunStarted) {
 		s.Displaced = s.InForce()
 	} else {
 		s.Displaced, s.Digest, s.Generation = nil, data.Digest, data.Generation
+	}
+	s.Applied = s.Applied && !edited
+	if !data.Unasked && slices.Contains([]events.Goal{events.GoalApply, events.GoalRestore, events.GoalReset}, data.Goal) {
+		s.Deferred = nil
 	}
 	s.workFrom(data.Manifest)
 	s.requests[e.Cause], s.claims, s.oldClaims = true, map[string]bool{}, s.claims
@@ -223,7 +236,7 @@ func (s *State) noteMove(e events.Event, n *Node, to events.NodeState) {
 	n.State = to
 	switch to {
 	case events.Unhealthy:
-		n.FailingSince = cmp.Or(n.FailingSince, e.Time)
+		n.FailingSince, s.TroubledAt = cmp.Or(n.FailingSince, e.Time), e.Time
 	case events.Upgraded: // a remedy has yet to prove itself
 	case events.Removed:
 		n.Lost = !n.Unlisted && n.Pool == "" && s.Run != nil && n.Among(s.Run.Options.Lost)

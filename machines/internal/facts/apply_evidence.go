@@ -23,6 +23,14 @@ func (s *State) applyEvidence(e events.Event, n *Node) {
 		if n != nil {
 			s.noteHost(e, n, data)
 		}
+	case events.HostsUnchanged:
+		s.each(data.Nodes, func(n *Node) {
+			seen := n.Seen.Last
+			seen.AsOf = events.Moment{}
+			s.invalidate(n)
+			s.noteHost(e, n, seen)
+			n.Seen.Repeated = true
+		})
 	case events.ClusterObserved:
 		s.noteCluster(e, data)
 	case events.CloudRequested:

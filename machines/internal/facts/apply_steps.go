@@ -130,6 +130,9 @@ func (s *State) noteSuccess(e events.Event, st *Step) {
 		delete(r.Attempts, Attempt{Subject: n.ID, Step: events.Confirm, Operation: st.Operation})
 	case events.Snapshot, events.Backup:
 		r.Saved[events.Hop{Kubernetes: st.Version, Etcd: st.Etcd}] = true
+		if st.Backup != nil {
+			s.LastBackup = st.Since.Time
+		}
 		if s.scheduled(st.Backup) {
 			s.BackedUp = st.Since.Time
 		}

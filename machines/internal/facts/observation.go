@@ -15,6 +15,8 @@ type Observation[T any] struct {
 	// AsOf is when it was asked for: it is no older than that. Answered is when it came.
 	AsOf     events.Moment
 	Answered time.Time
+	// Repeated is set if it said nothing new.
+	Repeated bool
 	// Round is the id of the request that is out, if one is, and Asked is when that was made.
 	Round string
 	Asked events.Moment
@@ -49,7 +51,7 @@ func (o *Observation[T]) Takes(round string, asOf events.Moment) bool {
 func (o *Observation[T]) ask(request events.Event) { o.Round, o.Asked = request.ID, momentOf(request) }
 
 func (o *Observation[T]) answer(e events.Event, seen T, asOf events.Moment) {
-	o.Last, o.AsOf, o.Answered, o.Round = seen, o.Asked, e.Time, ""
+	o.Last, o.AsOf, o.Answered, o.Round, o.Repeated = seen, o.Asked, e.Time, "", false
 	if asOf.Sequence > 0 {
 		// The observer had read that event, so it looked before the next.
 		o.AsOf = events.Moment{Sequence: asOf.Sequence + 1, Time: asOf.Time}

@@ -23,7 +23,9 @@ type Run struct {
 	// Format is that of its events.
 	Format int
 	// Approval is nil unless the run is to keep to a plan.
-	Approval events.WorkSet
+	Approval events.WorkSet `json:"-"`
+	// Previewed is set on a plan's copy, which waits for no window.
+	Previewed bool `json:"-"`
 	// Progressed is when it started or a step last ended. Waits are timed from then.
 	Started, Progressed events.Moment
 	// Changed is set once preflight is over: a step has started, other than a lock, first aid, or a new server or what that needs.
@@ -33,15 +35,17 @@ type Run struct {
 	// Done has the steps that have succeeded, and Proven the operations that have on some worker.
 	Done, Proven map[events.Step]bool
 	// Saved has the hops before which it has taken a snapshot.
-	Saved map[events.Hop]bool
+	Saved map[events.Hop]bool `json:"-"`
 	// ByPolicy counts the nodes that the remediation policy has taken.
 	ByPolicy int
-	Attempts map[Attempt]Tries
+	Attempts map[Attempt]Tries `json:"-"`
 	Blockers []events.Blocker
 	Failures []events.Failure
 	// Compared is of what belongs to no node, and Told is set once the log has all the differences.
 	Compared Comparisons
 	Told     bool
+	// Missing are the runs that the control planes have shown it, and the log lacks.
+	Missing []events.RunMark
 	// Archive is a restore's.
 	Archive events.ArchiveFacts
 	// Result is set once the run is ending, and Finished once it has ended.
@@ -72,6 +76,14 @@ type History struct {
 	Narrowed bool
 	// BackupTried and BackedUp are when a backup to the manifest's destination last began, and last succeeded.
 	BackupTried, BackedUp time.Time
+	// LastBackup is when the last that succeeded began, wherever it went.
+	LastBackup time.Time
+	// Applied is set once an apply has brought the whole of the manifest in force.
+	Applied bool
+	// Deferred is set if an apply has left work for the next maintenance window.
+	Deferred *Deferral
+	// TroubledAt is when a node last turned unhealthy, or a look between runs found a blocker.
+	TroubledAt time.Time
 	// beforeBackup is the run before the latest, if that is a backup.
 	beforeBackup *Run
 }
@@ -175,8 +187,11 @@ func (s *State) PlanesOnly() bool {
 }
 
 // ChangesCluster reports whether the run may change what belongs to no one node.
-func (s *State) ChangesCluster() bool {
-	return s.Run.Asked == events.GoalApply && !slices.Equal(s.Run.Options.Only, []string{events.OnlyRepair})
+func (s *State) ChangesCluster() bool { return s.Run.Asked == events.GoalApply && !s.RepairsOnly() }
+
+// RepairsOnly reports whether the run is narrowed to repair.
+func (s *State) RepairsOnly() bool {
+	return slices.Equal(s.Run.Options.Only, []string{events.OnlyRepair})
 }
 
 // AppliesAll reports whether the run is to bring the whole of the manifest.

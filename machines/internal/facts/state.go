@@ -70,6 +70,8 @@ type State struct {
 	// requests and claims are the inputs already answered, by id. Reports of
 	// progress count as claims, which are forgotten after the next run.
 	requests, claims, oldClaims map[string]bool
+	// runs has the last event of each, for the control planes' marks to be compared with.
+	runs map[string]uint64
 
 	cache cache
 }
@@ -85,7 +87,7 @@ type cache struct {
 func New(cluster string) *State {
 	return &State{
 		Name: cluster, InFlight: map[string]*Step{}, byID: map[string]*Node{}, byPlace: map[events.Place]*Node{},
-		PassingSince: map[string]time.Time{}, Deleted: map[string]bool{}, requests: map[string]bool{}, claims: map[string]bool{},
+		PassingSince: map[string]time.Time{}, Deleted: map[string]bool{}, requests: map[string]bool{}, claims: map[string]bool{}, runs: map[string]uint64{},
 	}
 }
 
@@ -98,7 +100,7 @@ func (s *State) CopyIdle() *State {
 		c.Run = &Run{Goal: last.Goal, Options: last.Options, Timeout: s.Run.Timeout, Result: last.Result, Finished: true}
 	}
 	c.Manifest, c.Displaced, c.Digest, c.Generation = s.Manifest, s.Displaced, s.Digest, s.Generation
-	c.anyMarked = s.anyMarked
+	c.anyMarked, c.runs, c.LastBackup = s.anyMarked, maps.Clone(s.runs), s.LastBackup
 	c.Provider, c.Managed, c.EndpointFromCloud, c.Deleted = s.Provider, s.Managed, s.EndpointFromCloud, maps.Clone(s.Deleted)
 	for _, n := range s.Nodes {
 		twin := new(*n)

@@ -54,6 +54,7 @@ var (
 	clusterRules = []rule{
 		{"idle-host", idleHost, false},
 		{"maintenance", maintenance, false},
+		{"window", window, true},
 		{"consent", consent, false},
 		{"ownership", ownership, false},
 		{"one-cluster", oneCluster, false},

@@ -22,14 +22,20 @@ type decision struct {
 	now   time.Time
 	batch []events.Event
 	wake  time.Time
+	// unchanged are the nodes of the latest inputs, whose probes have said nothing new.
+	unchanged []string
 }
 
 // Decide takes inputs in order, and returns the events that follow and when to decide again.
 func Decide(s *facts.State, now time.Time, inputs []events.Event) ([]events.Event, time.Time) {
 	d := &decision{State: s, now: now.UTC()}
 	for _, in := range inputs {
-		d.take(in)
+		if !d.takeRepeat(in) {
+			d.recordRepeats()
+			d.take(in)
+		}
 	}
+	d.recordRepeats()
 	for _, st := range d.Steps() {
 		if st.Running && d.due(st.Since.Time.Add(stepDeadline)) {
 			d.abandon(st, fmt.Sprintf("no executor reported on it within %v", stepDeadline))
@@ -55,6 +61,9 @@ func (d *decision) take(in events.Event) {
 			d.record(in, n)
 			d.judge(n)
 			d.heedPlanes(n)
+			if mark, missing := d.MissingRun(n); missing && d.Manifest.History != nil && d.Run.Active() {
+				d.say(nil, events.RunMissing{RunMark: mark})
+			}
 		}
 	case events.ClusterObserved:
 		if d.takesReport(data.AsOf, nil) && d.Cluster.Takes(in.Cause, data.AsOf) {
@@ -78,11 +87,14 @@ func (d *decision) take(in events.Event) {
 	}
 }
 
-// Issue returns the event for a credential. It belongs to no run, though one may be in progress.
-func Issue(s *facts.State, now time.Time, credential events.CredentialIssued) []events.Event {
-	e := events.Event{Source: events.Controller, Cluster: s.Name, Time: now.UTC(), Sequence: s.Sequence + 1, ID: eventID("", s.Sequence+1), Data: credential}
-	Apply(s, e)
-	return []events.Event{e}
+// Note returns events that belong to no run, though one may be in progress.
+func Note(s *facts.State, now time.Time, notes ...events.Data) (batch []events.Event) {
+	for _, data := range notes {
+		e := events.Event{Source: events.Controller, Cluster: s.Name, Time: now.UTC(), Sequence: s.Sequence + 1, ID: eventID("", s.Sequence+1), Data: data}
+		Apply(s, e)
+		batch = append(batch, e)
+	}
+	return batch
 }
 
 // takesReport reports whether an observation can be of use. One that nobody asked for lacks what preflight

@@ -51,11 +51,14 @@ func (d *decision) probe(blockers facts.Blockers) {
 
 // targets returns each of the blockers' hosts that is due for a probe.
 func (d *decision) targets(blockers facts.Blockers) (targets []events.Target) {
-	asked := map[*facts.Node]bool{}
+	asked, afterRepeat := map[*facts.Node]bool{}, repeatPause(blockers)
 	for _, b := range blockers {
 		n, pause := b.Subject, minPause
 		if n.Last().Watched {
 			pause = MaxPause // the probe will say by itself when the node is up
+		}
+		if n.Seen.Repeated {
+			pause = max(pause, afterRepeat)
 		}
 		if !asked[n] && lookAgain(d, &n.Seen, b, pause) {
 			asked[n], targets = true, append(targets, d.Target(n))
@@ -73,7 +76,7 @@ func lookAgain[T any](d *decision, seen *facts.Observation[T], b facts.Blocker, 
 	if seen.Pending() {
 		return d.due(seen.Asked.Time.Add(probeDeadline))
 	}
-	return b.Kind == facts.Unseen || d.rested(seen.Answered, pause, MaxPause)
+	return b.Kind == facts.Unseen || d.rested(seen.Answered, pause, max(pause, MaxPause))
 }
 
 // rested reports whether it is time to ask again after an answer.

@@ -64,7 +64,7 @@ func (d *decision) pursue() {
 		d.end(events.Failed, events.PreflightFailed, blockers)
 	case len(blockers)+len(d.InFlight) == 0 && !d.full():
 		d.conclude()
-	case d.stuck(blockers), len(d.InFlight) == 0 && blockers.All(events.CheckOldKeys): // no wait restarts a pod
+	case d.stuck(blockers), d.missesWindow(blockers), len(d.InFlight) == 0 && blockers.All(events.CheckOldKeys): // no wait restarts a pod
 		d.halt(blockers)
 	default:
 		d.announce(blockers)
@@ -121,6 +121,11 @@ func (d *decision) stuck(blockers facts.Blockers) bool {
 	return d.due(r.Progressed.Time.Add(patience))
 }
 
+// missesWindow reports whether the run waits only for a window, and would time out before that opens.
+func (d *decision) missesWindow(blockers facts.Blockers) bool {
+	return len(d.InFlight) == 0 && blockers.All(events.CheckWindow) && d.Manifest.Rollout.NextWindow(d.now).After(d.Run.Progressed.Time.Add(d.Run.Timeout))
+}
+
 func (d *decision) halt(blockers facts.Blockers) {
 	for _, st := range d.Steps() {
 		blockers = append(blockers, facts.Block(facts.Temporary, st.Node, "executor", "nobody has claimed %s", st.Step).Fix("check that an executor service is running")...)
@@ -142,6 +147,8 @@ func codeOf(blockers facts.Blockers) events.Code {
 		return events.NotApproved
 	case blockers.Any(facts.Unhealthy):
 		return events.ContinueAfterUnhealthy
+	case blockers.Only(facts.Temporary).All(events.CheckWindow):
+		return events.OutsideWindow
 	}
 	return events.GateShut
 }

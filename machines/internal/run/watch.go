@@ -60,10 +60,13 @@ func Notice(s *facts.State, now time.Time, look Look) []events.Event {
 	}
 	policy, schedule := s.Manifest.Remediation, cmp.Or(s.Manifest.Backup, &desired.Backup{})
 	mayRun := policy != nil && s.Paused == nil && !plan.Idle() && plan.Refusal == nil && !now.Before(d.restedAt())
+	inWindow := s.Manifest.Rollout.Closed(now) == ""
 	// The log decides when a backup is due, and not the hosts' notes: one that cannot be written must not have retention eat the archives.
 	switch every := time.Duration(schedule.Every); {
 	case d.full():
-	case mayRun && policy.Converge && !s.Narrowed:
+	case s.Deferred != nil && inWindow && s.Paused == nil:
+		d.goOn(*s.Deferred)
+	case mayRun && policy.Converge && !s.Narrowed && inWindow:
 		d.startUnasked(d.latest(), events.GoalApply, "the remediation policy", events.Options{})
 	case mayRun && look.Ailing:
 		d.startUnasked(d.latest(), events.GoalApply, "the remediation policy", events.Options{Only: []string{events.OnlyRepair}})
@@ -85,8 +88,22 @@ func (d *decision) restedAt() time.Time {
 
 // startUnasked starts a run on the manifest in force. It carries no consent.
 func (d *decision) startUnasked(cause string, goal events.Goal, who string, options events.Options) {
-	d.start(cause, events.RunStarted{
+	d.start(cause, d.unasked(goal, who, options))
+}
+
+// goOn starts the run that finishes what an earlier window had no time for, within the same plan.
+func (d *decision) goOn(left facts.Deferral) {
+	start := d.unasked(events.GoalApply, "the maintenance window", events.Options{Only: left.Only, Reason: left.Reason})
+	start.Continues = left.Run
+	d.start(d.latest(), start)
+	if left.Approval != nil {
+		d.say(nil, events.RunApproved{Work: left.Approval.Work})
+	}
+}
+
+func (d *decision) unasked(goal events.Goal, who string, options events.Options) events.RunStarted {
+	return events.RunStarted{
 		Goal: goal, Generation: d.Generation, Digest: d.Digest, Manifest: d.ManifestAsLogged(), Timeout: desired.Duration(d.Run.Timeout),
 		Actor: events.Actor{User: who}, Unasked: true, Options: options,
-	})
+	}
 }

@@ -4,6 +4,7 @@ package status
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/machines/internal/drift"
@@ -18,6 +19,7 @@ func Of(s *facts.State) events.Status {
 		return status
 	}
 	seen := &s.Cluster.Last
+	status.Labels = s.Manifest.Labels
 	status.Etcd, status.Alarms, status.Addons, status.Blockers, status.Warnings = seen.Members, seen.Alarms, seen.Addons, s.Run.Blockers, warnings(s)
 	status.MachineDeployments, status.ServiceCertificates = s.MachineDeployments(), seen.ServiceCertificates
 	for _, n := range slices.Concat(s.Listed(), s.Strays()) {
@@ -33,6 +35,10 @@ func Of(s *facts.State) events.Status {
 		if note := n.Last().Backup; note.Taken.After(cmp.Or(status.Backup, &events.BackupFacts{}).Taken) {
 			status.Backup = &note
 		}
+	}
+	// A backup's run does not probe again, so the log may know of a later one than the hosts were seen with.
+	if s.LastBackup.Truncate(time.Second).After(cmp.Or(status.Backup, &events.BackupFacts{}).Taken) {
+		status.Backup = &events.BackupFacts{Taken: s.LastBackup}
 	}
 	return status
 }
@@ -85,7 +91,7 @@ func History(s *facts.State) events.Status {
 	}
 	status.Run = new(describe(s, s.Run))
 	if last := s.LastChange(); last.Finished && last.Result != nil && last.Result.Outcome != events.Done {
-		status.Unfinished = &events.Unfinished{RunStatus: describe(s, last), Left: names(s.Listed(), func(n *facts.Node) bool {
+		status.Unfinished = &events.Unfinished{RunStatus: describe(s, last), Deferred: s.Deferred != nil && s.Deferred.Run == last.ID, Left: names(s.Listed(), func(n *facts.Node) bool {
 			return last.Goal == events.GoalReboot && !n.Rebooted && n.Member() && n.SelectedBy(last.Options.Only)
 		})}
 	}
@@ -93,7 +99,7 @@ func History(s *facts.State) events.Status {
 }
 
 func describe(s *facts.State, r *facts.Run) events.RunStatus {
-	status := events.RunStatus{ID: r.ID, Request: r.Request, Goal: r.Asked, Generation: s.Generation, Actor: r.Actor}
+	status := events.RunStatus{ID: r.ID, Request: r.Request, Goal: r.Asked, Generation: s.Generation, Actor: r.Actor, Started: r.Started.Time, Reason: r.Options.Reason}
 	if r.Finished {
 		status.Result = r.Result
 	}

@@ -86,12 +86,21 @@ func warnings(s *facts.State) []string {
 		with("pawl cannot renew such certificates; a kubelet that has not renewed its own needs --replace",
 			func(n *facts.Node) []string { return []string{n.Expiring(false, facts.RenewWithin)} }),
 		endOfCA(s),
+		missingRuns(s),
 		serviceCertificateWarnings(s),
 		machineWarnings(s),
 		of(listed, "in maintenance, and left alone until pawl maintenance end", s.Spares),
 		of(listed, "its CA is not as the control planes have it, which apply repairs", s.Astray),
 		cloudWarnings(s),
 		fitness.UnkeptAddons(&s.Cluster.Last, s.Inherited, &s.Manifest, s.Run.Options.Prune))
+}
+
+func missingRuns(s *facts.State) (warnings []string) {
+	for _, mark := range s.Run.Missing {
+		warnings = append(warnings, fmt.Sprintf("run %s, started by %s, has worked on the cluster, and the history lacks it or its end: its log reached event %d, head %s",
+			mark.Run, mark.Who, mark.Sequence, mark.Hash))
+	}
+	return warnings
 }
 
 // edited names what was changed by hand on a node, and has not been put back.

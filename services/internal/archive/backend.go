@@ -3,7 +3,6 @@ package archive
 import (
 	"context"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -23,7 +22,9 @@ type Store struct {
 // A backend holds archives by name.
 type backend interface {
 	// put stores a file, which gets its final name only once it is complete.
-	put(ctx context.Context, name string, file *os.File, size int64) error
+	put(ctx context.Context, name string, file io.Reader, size int64) error
+	// create is put for a name that must be new. It gives [fs.ErrExist] otherwise, even if two try at once.
+	create(ctx context.Context, name string, data []byte) error
 	get(ctx context.Context, name string) (io.ReadCloser, error)
 	list(ctx context.Context, prefix string) ([]string, error)
 	remove(ctx context.Context, name string) error

@@ -1,15 +1,16 @@
 package archive
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
@@ -66,9 +67,19 @@ func isServerURL(u *url.URL) bool {
 	return isHTTP && hostOnly
 }
 
-func (b bucket) put(ctx context.Context, name string, file *os.File, size int64) error {
+func (b bucket) put(ctx context.Context, name string, file io.Reader, size int64) error {
 	// Every server checks Content-MD5, and buckets with object lock insist on it.
 	_, err := b.client.PutObject(ctx, b.name, b.prefix+name, file, size, minio.PutObjectOptions{SendContentMd5: true})
+	return err
+}
+
+func (b bucket) create(ctx context.Context, name string, data []byte) error {
+	options := minio.PutObjectOptions{SendContentMd5: true, DisableMultipart: true}
+	options.SetMatchETagExcept("*")
+	_, err := b.client.PutObject(ctx, b.name, b.prefix+name, bytes.NewReader(data), int64(len(data)), options)
+	if answer, _ := errors.AsType[minio.ErrorResponse](err); answer.StatusCode == http.StatusPreconditionFailed || answer.Code == "ConditionalRequestConflict" {
+		return fs.ErrExist
+	}
 	return err
 }
 

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -23,7 +24,16 @@ const (
 	tempFileTTL = 2 * time.Hour
 )
 
-func (f folder) put(_ context.Context, name string, file *os.File, _ int64) error {
+func (f folder) put(_ context.Context, name string, file io.Reader, _ int64) error {
+	return f.write(name, file, os.Rename)
+}
+
+func (f folder) create(_ context.Context, name string, data []byte) error {
+	return f.write(name, bytes.NewReader(data), os.Link)
+}
+
+// write gives a complete draft its name with publish.
+func (f folder) write(name string, file io.Reader, publish func(draft, path string) error) error {
 	if err := os.MkdirAll(f.path, 0o700|f.group); err != nil {
 		return err
 	}
@@ -38,7 +48,7 @@ func (f folder) put(_ context.Context, name string, file *os.File, _ int64) erro
 	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(temp.Name(), filepath.Join(f.path, name)); err != nil {
+	if err := publish(temp.Name(), filepath.Join(f.path, name)); err != nil {
 		return err
 	}
 	// The name should be on the disk before older archives leave it. Not every file system can promise that.

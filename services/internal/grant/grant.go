@@ -27,6 +27,8 @@ type Step struct {
 	Cluster string
 	// Run has the manifest, without its workers.
 	Run events.RunStarted
+	// Mark is the head of the log as the step was requested.
+	Mark events.RunMark
 	// Attached is true if another replica, which is gone, began the step and may have done any part of it.
 	Attached bool
 	// Say tells the operator what the step is doing or waiting for.
@@ -89,6 +91,7 @@ func (h *Handler) Handle(ctx context.Context, e events.Event) error {
 		return err
 	}
 	step := &Step{StepRequested: request, Cluster: e.Cluster, Run: run, Say: h.progressFunc(ctx, e, ref)}
+	step.Mark = events.RunMark{Run: e.Run, Sequence: e.Sequence - 1, Hash: e.Previous, Who: run.Actor.String()}
 	switch verdict.(type) {
 	case events.StepStarted:
 	case events.StepAttached:

@@ -191,10 +191,11 @@ func (h *Host) own(vars map[string]string) sshtest.Reply {
 	switch action := vars["action"]; {
 	case action == "take" && (line == vars["expected"] || strings.HasPrefix(line, store+"/")):
 		line = token + " 0 " + vars["who"]
+		h.files[remote.RunMarkFile] = []byte(vars["mark"])
 	case action == "renew" && held:
 		line = token + " 1" + rest // all that matters of the count is that it changes
 	case action == "release" && held:
-		line = ""
+		line, h.files[remote.RunMarkFile] = "", []byte(vars["mark"])
 	}
 	h.files[ownerFile] = []byte(line)
 	if remote.DecodePause(vars["pause"]).Overrules(remote.DecodePause(string(h.files[remote.PauseFile]))) {

@@ -85,10 +85,11 @@ func (s Store) Value(name string) (string, error) {
 // Text reads a text file. In a cluster's folder, name cannot lead out of it.
 func (s Store) Text(name string) (string, error) {
 	if s.Dir != "" {
-		if !filepath.IsLocal(name) {
-			return "", fmt.Errorf("%q is a path, and a service reads only the cluster's secrets", name)
+		path, named := textfile.Locate(s.Dir, name)
+		if !named {
+			return "", fmt.Errorf("%q names no file, and a service reads only the cluster's secrets", name)
 		}
-		name = filepath.Join(s.Dir, name)
+		name = path
 	}
 	return textfile.Read(name)
 }
@@ -96,7 +97,7 @@ func (s Store) Text(name string) (string, error) {
 // Where tells an operator where a variable is looked for.
 func (s Store) Where(name string) string {
 	if s.Dir != "" {
-		return "the file " + name + " among the secrets of " + s.Cluster
+		return "the file " + filepath.Base(name) + " among the secrets of " + s.Cluster
 	}
 	return "the variable " + name
 }

@@ -35,8 +35,9 @@ func TestWhereASecretIsLookedFor(t *testing.T) {
 		{store: served, name: "login", want: "the cluster's"},
 		{store: served, name: "blank", fault: "missing or empty"},
 		{store: served, name: "LOGIN", fault: "the file LOGIN among the secrets of prod"},
-		{store: served, name: "../login", fault: "only the cluster's secrets"},
-		{store: served, name: filepath.Join(dir, "login"), fault: "only the cluster's secrets"},
+		{store: served, name: "../login", want: "the cluster's"},
+		{store: served, name: "..", fault: "only the cluster's secrets"},
+		{store: served, name: filepath.Join(dir, "login"), want: "the cluster's"},
 	} {
 		got, err := tt.store.Require(tt.name)
 		said := ""

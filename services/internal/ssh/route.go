@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/services/internal/textfile"
 )
 
 const maxHops = 8
@@ -178,21 +179,21 @@ func (r *router) merge(in desired.Bastion, e *entry, plain string, host *hop) (*
 }
 
 // confine takes the manifest's files as the names of secrets in a folder.
-func (h *hop) confine(secrets string, in desired.Bastion) error {
+func (h *hop) confine(dir string, in desired.Bastion) error {
 	h.confined = true
-	h.knownHosts = []string{filepath.Join(secrets, "known_hosts")}
-	h.defaultKeyFiles = []string{filepath.Join(secrets, "ssh-key")}
+	h.knownHosts = []string{filepath.Join(dir, "known_hosts")}
+	h.defaultKeyFiles = []string{filepath.Join(dir, "ssh-key")}
 	for _, f := range []struct {
 		key, name string
 		path      *string
 	}{{"keyFile", in.KeyFile, &h.keyFile}, {"certificateFile", in.CertificateFile, &h.certFile}} {
-		switch {
+		switch path, named := textfile.Locate(dir, f.name); {
 		case f.name == "":
-		case !filepath.IsLocal(f.name) || strings.HasPrefix(f.name, "~"):
+		case !named:
 			return h.fail(Config, "Give the name of a file in the cluster's folder of secrets, such as ssh-key.",
-				"%s.%s is a path, and a service reads only the cluster's secrets", h.field, f.key)
+				"%s.%s names no file, and a service reads only the cluster's secrets", h.field, f.key)
 		default:
-			*f.path = filepath.Join(secrets, f.name)
+			*f.path = path
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl/pawl/services/cloud"
 	"github.com/pawl/pawl/services/controller"
 	"github.com/pawl/pawl/services/executor"
+	"github.com/pawl/pawl/services/history"
 	"github.com/pawl/pawl/services/probe"
 )
 
@@ -26,12 +27,15 @@ type serviceError struct{ error }
 // serve runs the server and the services for as long as use takes. They
 // may act on one cluster, or on none if it is empty.
 func (f Folder) serve(ctx context.Context, cluster string, use func(context.Context, *Store) error) (err error) {
+	var unsaved error
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer func() {
-		if cause := context.Cause(ctx); err != nil && errors.As(cause, new(serviceError)) {
-			err = cause
+		if stopped, ok := errors.AsType[serviceError](context.Cause(ctx)); ok && err != nil {
+			err = stopped.error
 		}
-		cancel(nil)
+		if cancel(nil); !errors.Is(err, history.ErrBusy) {
+			err = errors.Join(err, unsaved)
+		}
 	}()
 	dir, log := f.Dir, f.Log
 	conn, stop, err := start(dir, cluster != "", func(err error) { cancel(serviceError{err}) })
@@ -44,7 +48,22 @@ func (f Folder) serve(ctx context.Context, cluster string, use func(context.Cont
 		return fmt.Errorf("opening the log in %s: %w", dir, err)
 	}
 
-	var services sync.WaitGroup
+	var (
+		instance string
+		keeper   *history.Writer
+		services sync.WaitGroup
+	)
+	if cluster != "" {
+		if instance, err = instanceOf(dir); err != nil {
+			return err
+		}
+	}
+	if cluster != "" && f.History != nil {
+		if keeper, err = f.History.Join(ctx, client, cluster, client.StoreID()+"."+instance); err != nil {
+			return err
+		}
+		defer func() { unsaved = keeper.Close(ctx) }()
+	}
 	defer services.Wait()
 	defer cancel(nil)
 	launch := func(name string, run func() error) {
@@ -64,17 +83,20 @@ func (f Folder) serve(ctx context.Context, cluster string, use func(context.Cont
 			return run(ctx, cloud.Config{Conn: conn, Log: log, Getenv: f.Getenv, Home: home, Only: cluster, Start: approved})
 		})
 	}
-	store, instance := &Store{Stream: client}, ""
+	store := &Store{Stream: client}
 	if cluster != "" {
-		if instance, err = instanceOf(dir); err != nil {
-			return err
-		}
 		store.lead = func() {
 			launch("controller", func() error {
 				return controller.Run(ctx, controller.Config{Conn: conn, Log: log, Name: controllerName, Only: cluster, Private: true})
 			})
 		}
-		store.Act = func() { close(approved); store.lead() }
+		store.Act = func() {
+			if store.lead(); keeper == nil {
+				close(approved)
+			} else {
+				services.Go(func() { cancel(serviceError{keeper.Keep(ctx, func() { close(approved) })}) })
+			}
+		}
 	}
 	launch("executor", func() error {
 		return executor.Run(ctx, executor.Config{

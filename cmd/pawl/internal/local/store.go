@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/pawl/pawl/events/stream"
+	"github.com/pawl/pawl/services/history"
 )
 
 // The state folder's files, beside NATS's own jetstream folder.
@@ -46,6 +47,8 @@ type Folder struct {
 	Log *slog.Logger
 	// Getenv reads the operator's variables.
 	Getenv func(string) string
+	// History, if set, is carried on by whoever owns the folder.
+	History *history.Place
 }
 
 // Store is an open state folder, with services that answer questions.

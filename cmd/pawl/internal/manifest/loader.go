@@ -3,6 +3,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
@@ -29,34 +31,46 @@ const (
 
 // A Loader reads the files that the command line names.
 type Loader struct {
-	File, Terraform, Credentials string
-	Stdin                        io.Reader
+	// Files are the manifest, and those to lay over it.
+	Files                  []string
+	Terraform, Credentials string
+	Stdin                  io.Reader
 
 	overrides overrides
 	// getenv is nil until the files have been read.
 	getenv func(string) string
+	// read is the manifest, once it has been.
+	read *desired.Cluster
 }
 
 // AddFlags adds the flags that name the files and override their fields.
 func (l *Loader) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVarP(&l.File, "manifest", "m", "", "the manifest `file`, or - for standard input (default "+DefaultFile+", else "+kubeOneFile+")")
+	flags.StringArrayVarP(&l.Files, "manifest", "m", nil, "the manifest `file`, or - for standard input; each further one is laid over it (default "+DefaultFile+", else "+kubeOneFile+")")
 	flags.StringVarP(&l.Terraform, "tfjson", "t", "", "Terraform's output: a `file`, its folder, or - for standard input")
 	flags.StringVarP(&l.Credentials, "credentials", "c", "", "a YAML `file` of variables, which beat the environment's")
 	l.overrides.addFlags(flags)
 }
 
-// Name returns the manifest that was named, or a default one that exists, or "".
-func (l *Loader) Name() string {
-	if l.File != "" {
-		return l.File
+// Names returns the files that were named, or else a default one if that exists.
+func (l *Loader) Names() []string {
+	if l.named() {
+		return l.Files
 	}
 	for _, name := range []string{DefaultFile, kubeOneFile} {
 		if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) {
-			return name
+			return []string{name}
 		}
 	}
-	return ""
+	return nil
 }
+
+func (l *Loader) named() bool { return len(l.Files) > 1 || cmp.Or(l.Files...) != "" }
+
+// Name is what messages call the manifest.
+func (l *Loader) Name() string { return strings.Join(l.Names(), " + ") }
+
+// dir is the folder of the first file, from which the merged manifest's paths start.
+func (l *Loader) dir() string { return filepath.Dir(l.Names()[0]) }
 
 // Found reports whether there is a manifest to read.
 func (l *Loader) Found() bool { return l.Name() != "" }
@@ -70,21 +84,28 @@ func (l *Loader) Getenv(name string) string {
 	return l.getenv(name)
 }
 
+// History returns the place of the manifest's history and its cluster's name, if one has been read that has a history.
+func (l *Loader) History() (to, cluster string) {
+	if l.read == nil || l.read.History == nil {
+		return "", ""
+	}
+	return l.read.History.To, l.read.Name
+}
+
 // Read reads and merges the files and the flags. The result may not be fit to apply.
 func (l *Loader) Read(ctx context.Context) (*kubeone.Result, error) {
-	name := l.Name()
-	if name == "" {
+	if !l.Found() {
 		return nil, exit.BadInput("there is no %s or %s here: name a manifest with -m", DefaultFile, kubeOneFile)
 	}
-	piped := slices.DeleteFunc([]string{name, l.Terraform, l.Credentials}, func(file string) bool { return file != source.Stdin })
+	piped := slices.DeleteFunc(append([]string{l.Terraform, l.Credentials}, l.Names()...), func(file string) bool { return file != source.Stdin })
 	if len(piped) > 1 {
 		return nil, exit.BadInput("only one of -m, -t and -c can be standard input")
 	}
-	text, err := source.Parse(name, l.Stdin, readToLimit)
+	layers, err := l.readLayers()
 	if err != nil {
-		return nil, exit.BadInput("reading the manifest: %w", err)
+		return nil, err
 	}
-	in := kubeone.Input{Dir: filepath.Dir(name)}
+	in := kubeone.Input{Dir: l.dir()}
 	in.Terraform, err = l.readTerraform(ctx)
 	if err != nil {
 		return nil, exit.BadInput("reading Terraform's output from %s:\n  %w", l.Terraform, exit.Indent(err))
@@ -95,20 +116,16 @@ func (l *Loader) Read(ctx context.Context) (*kubeone.Result, error) {
 			return nil, exit.BadInput("reading the credentials from %s:\n  %w", l.Credentials, exit.Indent(err))
 		}
 	}
-	result, err := decode(text, in)
+	result, err := decodeLayers(layers, in)
 	if err != nil {
 		return nil, l.invalid(err)
 	}
-	l.getenv = result.Getenv(in.Credentials, os.Getenv)
+	l.getenv, l.read = result.Getenv(in.Credentials, os.Getenv), result.Cluster
 	return result, l.overrides.apply(result, l.getenv)
 }
 
-// decode parses the manifest once, and then decodes or converts the tree as its apiVersion and kind say.
-func decode(text []byte, in kubeone.Input) (*kubeone.Result, error) {
-	root, err := desired.ParseYAML(text)
-	if err != nil {
-		return nil, err
-	}
+// decode decodes or converts a tree, as its apiVersion and kind say.
+func decode(root *yaml.Node, in kubeone.Input) (*kubeone.Result, error) {
 	in.Manifest = root
 	switch {
 	case root == nil || root.Kind != yaml.MappingNode: // Decode says what is wrong with it
@@ -132,13 +149,13 @@ func (l *Loader) ClusterName(ctx context.Context) (string, error) {
 	}
 	result, err := l.Read(ctx)
 	switch {
-	case err != nil && l.File == "":
+	case err != nil && !l.named():
 		return "", fmt.Errorf("%w\nWith --cluster NAME, this command needs no manifest", err)
 	case err != nil:
 		return "", err
 	case desired.ValidName(result.Cluster.Name):
 		return result.Cluster.Name, nil
-	case l.File != "":
+	case l.named():
 		return "", l.invalid(result.Err())
 	}
 	return "", nil

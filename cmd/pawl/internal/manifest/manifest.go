@@ -42,7 +42,7 @@ func (l *Loader) Load(ctx context.Context, served bool) (*Manifest, error) {
 		Cluster:        result.Cluster,
 		KubeconfigFile: cmp.Or(result.DottedName, result.Cluster.Name) + "-kubeconfig",
 		Warnings:       append(result.Warnings.Lines(), result.Cluster.Warnings()...),
-		packOptions:    pack.Options{Dir: filepath.Dir(l.Name()), Getenv: l.Getenv},
+		packOptions:    pack.Options{Dir: l.dir(), Getenv: l.Getenv},
 	}
 	if cache, err := os.UserCacheDir(); err == nil {
 		m.packOptions.CacheDir = filepath.Join(cache, "pawl", "charts")

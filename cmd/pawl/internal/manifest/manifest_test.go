@@ -46,7 +46,7 @@ func TestTheControllerReadsWhatTheCommandAccepted(t *testing.T) {
 		"10,000 hosts":         largestManifest(7),
 	} {
 		t.Run(name, func(t *testing.T) {
-			m, err := (&Loader{File: "-", Stdin: strings.NewReader(source)}).Load(t.Context(), false)
+			m, err := (&Loader{Files: []string{"-"}, Stdin: strings.NewReader(source)}).Load(t.Context(), false)
 			check(t, err)
 			// An event is JSON, which carries only UTF-8.
 			received, err := desired.Parse([]byte(strings.ToValidUTF8(m.Text, "\ufffd")))
@@ -60,14 +60,14 @@ func TestTheControllerReadsWhatTheCommandAccepted(t *testing.T) {
 
 // JSON takes more punctuation than YAML, and the parser counts punctuation.
 func TestAManifestTooLargeAsJSONIsRefusedBeforeItIsSent(t *testing.T) {
-	_, err := (&Loader{File: "-", Stdin: strings.NewReader(largestManifest(9))}).Load(t.Context(), false)
+	_, err := (&Loader{Files: []string{"-"}, Stdin: strings.NewReader(largestManifest(9))}).Load(t.Context(), false)
 	if exit.Code(err) != exit.Invalid || !strings.Contains(err.Error(), "written out as JSON") {
 		t.Errorf("got %v, want bad input", err)
 	}
 }
 
 func TestCommentsAreNotSent(t *testing.T) {
-	m, err := (&Loader{File: "-", Stdin: strings.NewReader(smallManifest)}).Load(t.Context(), false)
+	m, err := (&Loader{Files: []string{"-"}, Stdin: strings.NewReader(smallManifest)}).Load(t.Context(), false)
 	check(t, err)
 	if strings.Contains(m.Text, "a comment") {
 		t.Errorf("the controller is sent %s", m.Text)

@@ -3,7 +3,9 @@ package request
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/pawl/pawl/cmd/pawl/internal/local"
@@ -71,19 +73,23 @@ func (r *Runner) submit(ctx context.Context, opened *local.Store, m *manifest.Ma
 	if approval != nil && req.Yes && req.Goal != events.GoalBackup {
 		approval.Supersedes = events.Any // of two pipelines, the later one wins
 	}
-	// The request is published before the services start, so that it supersedes an
-	// interrupted run before that run can take a step.
-	id, err := opened.Stream.Desire(ctx, m.Name, want)
-	if err != nil {
-		return nil, err
-	}
-	r.Signals.onFirst.Store(new(func() {
-		if _, err := opened.Stream.Submit(ctx, m.Name, events.Interrupted{Actor: want.Actor}); err != nil {
-			r.Console.Logger().Error("the run was not stopped", "error", err)
+	var report *Report
+	id := strings.ToLower(rand.Text())
+	err = opened.Stream.UnlessDeclined(ctx, m.Name, id, func(ctx context.Context) (err error) {
+		// The request is published before the services start, so that it supersedes an
+		// interrupted run before that run can take a step.
+		if err := opened.Stream.SubmitAs(ctx, m.Name, id, want); err != nil {
+			return err
 		}
-	}))
-	defer r.Signals.onFirst.Store(nil)
-	opened.Act()
-
-	return r.follow(ctx, opened, state, head, id, req.Detach)
+		r.Signals.onFirst.Store(new(func() {
+			if _, err := opened.Stream.Submit(ctx, m.Name, events.Interrupted{Actor: want.Actor}); err != nil {
+				r.Console.Logger().Error("the run was not stopped", "error", err)
+			}
+		}))
+		defer r.Signals.onFirst.Store(nil)
+		opened.Act()
+		report, err = r.follow(ctx, opened, state, head, id, req.Detach)
+		return err
+	})
+	return report, err
 }

@@ -13,9 +13,6 @@ import (
 
 // Flags are the consents and limits of one run, as typed.
 type Flags struct {
-	// OwnReason is set if the run has a use for a reason with no waiver.
-	OwnReason bool
-
 	prune, replace, only, waive []string
 	reason                      string
 	stopAfter                   time.Duration
@@ -27,7 +24,12 @@ type Flags struct {
 func (f *Flags) AddLimits(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.stopAfter, "stop-after", 0, "start on no further node after this long")
 	flags.StringSliceVar(&f.waive, "waive", nil, "pass a failing check for this run: `CHECK:NODE`, or CHECK:* for every node")
-	flags.StringVar(&f.reason, "reason", "", "the `text` that the log gives for a waiver")
+	AddReason(flags, &f.reason)
+}
+
+// AddReason adds the flag that every run has.
+func AddReason(flags *pflag.FlagSet, reason *string) {
+	flags.StringVar(reason, "reason", "", "the `text` that the log gives as the reason, such as a ticket")
 }
 
 // AddAll adds the flags of apply.
@@ -77,8 +79,8 @@ func (f *Flags) Options(args []string) (events.Options, error) {
 		}
 		o.Waivers = append(o.Waivers, w)
 	}
-	if (len(o.Waivers) > 0) != (o.Reason != "") && !f.OwnReason {
-		return o, exit.BadInput("--waive and --reason go together")
+	if len(o.Waivers) > 0 && o.Reason == "" {
+		return o, exit.BadInput("--waive needs --reason")
 	}
 	return o, nil
 }

@@ -110,17 +110,26 @@ func (c *pauseChange) log(ctx context.Context, client *stream.Client) (logged ev
 	if c.mark.Paused {
 		data = events.Paused{Reason: c.mark.Reason, Actor: c.mark.Actor, At: c.mark.At}
 	}
-	if err := client.SubmitAs(ctx, c.cluster, c.id, data); err != nil {
-		return logged, before, err
-	}
-	err = client.Follow(ctx, c.cluster, head, func(r stream.Record) bool {
-		logged = r.Event
-		return r.Cause != c.id
-	})
-	if err != nil {
-		err = fmt.Errorf("it is queued, and no controller has logged it yet: %w", err)
-	}
+	logged, err = send(ctx, client, c.cluster, head, c.id, data)
 	return logged, before, err
+}
+
+// send publishes a request, and returns the first event after head that answers it.
+func send(ctx context.Context, client *stream.Client, cluster string, head stream.Head, id string, request events.Data) (answer events.Event, _ error) {
+	err := client.UnlessDeclined(ctx, cluster, id, func(ctx context.Context) error {
+		if err := client.SubmitAs(ctx, cluster, id, request); err != nil {
+			return err
+		}
+		err := client.Follow(ctx, cluster, head, func(r stream.Record) bool {
+			answer = r.Event
+			return r.Cause != id
+		})
+		if err != nil {
+			return fmt.Errorf("it is queued, and no controller has logged it yet: %w", err)
+		}
+		return nil
+	})
+	return answer, err
 }
 
 // share has the log's mark left on the control planes, and requires that enough have it.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func (l *Location) Choose(ctx context.Context, opened *local.Store, name string)
 		return clusters[0], nil
 	case name == "":
 		return "", exit.BadInput("%s has the logs of %s: choose one with -m or --cluster", l.String(), strings.Join(clusters, ", "))
-	case !slices.Contains(clusters, name):
+	case !slices.Contains(clusters, name) && name != events.Fleet:
 		return "", fmt.Errorf("%w, only of %s", l.NoLogOf(name), strings.Join(clusters, ", "))
 	}
 	return name, nil
@@ -55,7 +56,7 @@ func Replay(ctx context.Context, client *stream.Client, cluster string, visit fu
 			visit(r.Event)
 		}
 	})
-	return state, head, err
+	return state, head, cmp.Or(err, state.Err())
 }
 
 // Statuses returns each cluster as its log shows it. One whose log cannot be read

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/cmd/pawl/internal/remote"
 	"github.com/pawl/pawl/cmd/pawl/internal/view"
 	"github.com/pawl/pawl/events/stream"
+	"github.com/pawl/pawl/services/history"
 )
 
 // A Location says where the store is.
@@ -27,6 +28,10 @@ type Location struct {
 	// Console and Getenv are for the services that run on a state folder.
 	Console *view.Console
 	Getenv  func(string) string
+	// History returns the place of the shared history, if there is one, and the cluster that is meant. With none, all are.
+	History func() (to, cluster string)
+	// NeedsHistory makes it an error if a reader cannot get that. Otherwise it is a warning.
+	NeedsHistory bool
 }
 
 // A Use is what a command does with an open store.
@@ -52,7 +57,7 @@ func (l *Location) Own(ctx context.Context, cluster string, do Use) error {
 	if l.Served() {
 		return l.Visit(ctx, do)
 	}
-	return l.explain(l.folder().Own(ctx, cluster, do))
+	return l.explain(l.folderWithHistory().Own(ctx, cluster, do))
 }
 
 // Visit runs a command that starts no run, beside a running apply if there is one.
@@ -64,7 +69,7 @@ func (l *Location) Visit(ctx context.Context, do Use) error {
 	// for days, and closing it kills this process.
 	out, result := l.Console.Out, new(bytes.Buffer)
 	l.Console.Out = result
-	err := l.explain(l.folder().Visit(ctx, do))
+	err := l.explain(l.folder().Visit(ctx, l.withHistory(do)))
 	l.Console.Out = out
 	_, unwritten := result.WriteTo(out)
 	return errors.Join(err, unwritten)
@@ -72,6 +77,7 @@ func (l *Location) Visit(ctx context.Context, do Use) error {
 
 // Tell opens the store so that a controller takes the cluster's inputs, with or
 // without a run in progress. With temporary, a missing folder is not an error, and is not created.
+// It leaves the history alone, which another runner may have, or which may be out of reach.
 func (l *Location) Tell(ctx context.Context, cluster string, temporary bool, do Use) error {
 	if l.Served() {
 		return l.Visit(ctx, do)
@@ -89,12 +95,15 @@ func (l *Location) Tell(ctx context.Context, cluster string, temporary bool, do 
 
 // Record is [Location.Tell] for what must stay in the log. It makes a folder that is missing.
 func (l *Location) Record(ctx context.Context, cluster string, do Use) error {
-	if _, err := os.Stat(l.Dir); errors.Is(err, fs.ErrNotExist) && !l.Served() {
-		if err := l.Own(ctx, cluster, func(context.Context, *local.Store) error { return nil }); err != nil {
-			return err
+	if l.Served() {
+		return l.Visit(ctx, do)
+	}
+	if _, err := os.Stat(l.Dir); errors.Is(err, fs.ErrNotExist) {
+		if err := l.folder().Own(ctx, cluster, func(context.Context, *local.Store) error { return nil }); err != nil {
+			return l.explain(err)
 		}
 	}
-	return l.Tell(ctx, cluster, false, do)
+	return l.explain(l.folderWithHistory().Tell(ctx, cluster, do))
 }
 
 // Create is [Location.Own] that also makes a server's streams if they are missing.
@@ -103,6 +112,11 @@ func (l *Location) Create(ctx context.Context, cluster string, do Use) error {
 		return l.Own(ctx, cluster, do)
 	}
 	return l.connect(ctx, func(ctx context.Context, conn *nats.Conn) (*stream.Client, error) { return stream.Create(ctx, conn, 0) }, do)
+}
+
+// Administer opens a server's streams through the JetStream API, with no controller.
+func (l *Location) Administer(ctx context.Context, do Use) error {
+	return l.connect(ctx, stream.Open, do)
 }
 
 // Follow is [Location.Read] for a command that goes on until ctx ends. A folder has
@@ -130,7 +144,7 @@ func (l *Location) Follow(ctx context.Context, do Use) error {
 func (l *Location) Read(ctx context.Context, do Use) error {
 	err := l.Visit(ctx, do)
 	if l.Served() && errors.Is(err, nats.ErrNoResponders) {
-		return l.connect(ctx, stream.Open, do)
+		return l.Administer(ctx, do)
 	}
 	return err
 }
@@ -150,12 +164,12 @@ func (l *Location) connect(ctx context.Context, open func(context.Context, *nats
 func (l *Location) explain(err error) error {
 	way := fmt.Sprintf("Move %s aside", l.Dir)
 	switch {
-	case errors.Is(err, local.ErrBusy):
+	case errors.Is(err, local.ErrBusy), errors.Is(err, history.ErrBusy):
 		return exit.With(exit.Locked, err)
 	case !errors.As(err, new(*stream.DamageError)):
 		return err
 	case l.Served():
-		way = "Set it aside as docs/serve.md describes"
+		way = "Set it aside with pawl log set-aside"
 	}
 	return fmt.Errorf("%w\npawl changes nothing from a damaged log. %s, and the next apply adopts the cluster from its hosts", err, way)
 }

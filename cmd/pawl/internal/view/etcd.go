@@ -43,7 +43,7 @@ func etcdAndBackup(w io.Writer, s events.Status, now time.Time) {
 		lines = append(lines, "etcd's alarms: "+strings.Join(s.Alarms, ", "))
 	}
 	if b := s.Backup; b != nil {
-		lines = append(lines, fmt.Sprintf("Last backup: %s ago, %s", duration.HumanDuration(max(now.Sub(b.Taken), 0)), b.Archive))
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("Last backup: %s, %s", ago(b.Taken, now), b.Archive), ", "))
 	}
 	if len(lines) > 0 {
 		fmt.Fprintln(w)
@@ -52,6 +52,8 @@ func etcdAndBackup(w io.Writer, s events.Status, now time.Time) {
 		fmt.Fprintln(w, printable(line))
 	}
 }
+
+func ago(then, now time.Time) string { return duration.HumanDuration(max(now.Sub(then), 0)) + " ago" }
 
 func size(bytes int64) string {
 	return units.CustomSize("%.1f %s", float64(bytes), 1024, []string{"B", "KiB", "MiB", "GiB"})

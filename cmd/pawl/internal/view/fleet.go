@@ -5,28 +5,56 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 )
 
-// Fleet writes a row for each cluster.
-func Fleet(w io.Writer, clusters []events.Status) {
-	rows := [][]string{{"CLUSTER", "PHASE", "HEALTHY", "VERSION", "RUN", ""}}
-	for _, s := range clusters {
-		var (
-			healthy  int
-			versions []desired.Version
-		)
-		for _, n := range s.Nodes {
-			if n.State == events.Healthy {
-				healthy++
-			}
-			if !n.Version.IsZero() {
-				versions = append(versions, n.Version)
-			}
+// A FleetRow is a cluster in one line.
+type FleetRow struct {
+	Cluster, Phase, Healthy, Version, Run, LastRun, Drift, Expiry, Backup, Notes string
+}
+
+// FleetRowOf sums a status up.
+func FleetRowOf(s events.Status, now time.Time) FleetRow {
+	var (
+		healthy  int
+		versions []desired.Version
+	)
+	for _, n := range s.Nodes {
+		if n.State == events.Healthy {
+			healthy++
 		}
-		rows = append(rows, []string{s.Cluster, string(s.Phase), fmt.Sprintf("%d/%d", healthy, len(s.Nodes)), span(versions), outcome(s.Run), strings.Join(notes(s), "; ")})
+		if !n.Version.IsZero() {
+			versions = append(versions, n.Version)
+		}
+	}
+	row := FleetRow{
+		Cluster: s.Cluster, Phase: string(s.Phase), Healthy: fmt.Sprintf("%d/%d", healthy, len(s.Nodes)), Version: span(versions), Run: outcome(s),
+		LastRun: "-", Drift: "-", Expiry: "-", Backup: "-", Notes: strings.Join(notes(s), "; "),
+	}
+	if r := s.Run; r != nil {
+		row.LastRun = fmt.Sprintf("%s %s", r.Goal, ago(r.Started, now))
+	}
+	if s.Drift != nil {
+		row.Drift = strings.TrimPrefix(drift(*s.Drift), "drifted: ")
+	}
+	if first := s.NextExpiry(); !first.IsZero() {
+		row.Expiry = first.UTC().Format(time.DateOnly)
+	}
+	if s.Backup != nil {
+		row.Backup = ago(s.Backup.Taken, now)
+	}
+	return row
+}
+
+// Fleet writes a row for each cluster.
+func Fleet(w io.Writer, clusters []events.Status, now time.Time) {
+	rows := [][]string{{"CLUSTER", "PHASE", "HEALTHY", "VERSION", "RUN", "LAST RUN", "DRIFT", "CERTS UNTIL", "BACKUP", ""}}
+	for _, s := range clusters {
+		r := FleetRowOf(s, now)
+		rows = append(rows, []string{r.Cluster, r.Phase, r.Healthy, r.Version, r.Run, r.LastRun, r.Drift, r.Expiry, r.Backup, r.Notes})
 	}
 	table(w, "", rows)
 }
@@ -42,14 +70,16 @@ func span(versions []desired.Version) string {
 	return oldest.String() + " to " + newest.String()
 }
 
-func outcome(run *events.RunStatus) string {
-	switch {
+func outcome(s events.Status) string {
+	switch run := s.Run; {
 	case run == nil:
 		return "-"
 	case run.Result == nil:
 		return "running"
+	case s.Unfinished != nil && s.Unfinished.ID == run.ID && s.Unfinished.Deferred:
+		return "deferred"
 	}
-	return string(run.Result.Outcome)
+	return string(s.Run.Result.Outcome)
 }
 
 func notes(s events.Status) (notes []string) {
@@ -65,9 +95,7 @@ func notes(s events.Status) (notes []string) {
 	if s.Refused != nil {
 		notes = append(notes, "latest manifest refused")
 	}
-	if s.Drift != nil {
-		notes = append(notes, drift(*s.Drift))
-	} else if len(s.Blockers) > 0 {
+	if s.Drift == nil && len(s.Blockers) > 0 {
 		notes = append(notes, plural(len(s.Blockers), "blocker"))
 	}
 	return notes

@@ -23,12 +23,27 @@ func History(w io.Writer, e events.Event, all bool) {
 	}
 }
 
+// Summary is the first line of what [History] says of an event, or "" for a routine one.
+func Summary(e events.Event) string {
+	if routine(e.Data) {
+		return ""
+	}
+	summary, _ := describe(e)
+	return summary
+}
+
+// MissingRun says what a control plane has shown of a run that the log lacks.
+func MissingRun(m events.RunMark) string {
+	return printable(fmt.Sprintf("run %s by %s is missing from the history, or its end is: its log reached event %d, head %s", m.Run, m.Who, m.Sequence, m.Hash))
+}
+
 func subject(e events.Event) string { return printable(cmp.Or(e.NodeName, e.Node, "-")) }
 
 func routine(data events.Data) bool {
 	switch data := data.(type) {
 	case events.ProbeRequested, events.HostObserved, events.ClusterObserved, events.CloudRequested, events.CloudObserved,
-		events.ServersMissing, events.NodesDeclared, events.RunEnding, events.RunApproved, events.ManifestReinstated:
+		events.ServersMissing, events.NodesDeclared, events.RunEnding, events.RunApproved, events.ManifestReinstated,
+		events.HostsUnchanged, events.SnapshotTaken, events.SnapshotPart:
 		return true
 	case events.RunBlocked:
 		return len(data.Blockers) == 0
@@ -43,7 +58,7 @@ func describe(e events.Event) (summary string, details []string) {
 		for _, p := range data.Problems {
 			details = append(details, strings.TrimPrefix(p.Path+": "+p.Message, ": "))
 		}
-		return fmt.Sprintf("manifest %.12s from %s refused", data.Digest, who(data.Actor)), details
+		return fmt.Sprintf("manifest %.12s from %s refused", data.Digest, Who(data.Actor)), details
 	case events.Drifted:
 		return drift(data), driftLines(data)
 	case events.RunStarted:
@@ -99,14 +114,14 @@ func describe(e events.Event) (summary string, details []string) {
 		if data.Admin {
 			what = "the administrator's credential"
 		}
-		return fmt.Sprintf("%s for %s, in groups %q, until %s, was given to %s", what, data.User, data.Groups, data.Expires.UTC().Format(time.RFC3339), who(data.Actor)),
+		return fmt.Sprintf("%s for %s, in groups %q, until %s, was given to %s", what, data.User, data.Groups, data.Expires.UTC().Format(time.RFC3339), Who(data.Actor)),
 			[]string{"SHA-256 " + data.Fingerprint}
 	case events.Paused:
-		return strings.TrimSuffix(fmt.Sprintf("paused by %s: %s", who(data.Actor), data.Reason), ": "), nil
+		return strings.TrimSuffix(fmt.Sprintf("paused by %s: %s", Who(data.Actor), data.Reason), ": "), nil
 	case events.Resumed:
-		return fmt.Sprintf("resumed by %s", who(data.Actor)), nil
+		return fmt.Sprintf("resumed by %s", Who(data.Actor)), nil
 	case events.Interrupted:
-		return fmt.Sprintf("interrupted by %s: running steps will end, and no more start", who(data.Actor)), nil
+		return fmt.Sprintf("interrupted by %s: running steps will end, and no more start", Who(data.Actor)), nil
 	case events.NodeMoved:
 		return fmt.Sprintf("%s -> %s: %s", data.From, data.To, data.Reason), nil
 	case events.ProbeRequested:
@@ -116,6 +131,14 @@ func describe(e events.Event) (summary string, details []string) {
 			return "probed: " + data.Fault.Message, nil
 		}
 		return "probed", nil
+	case events.HostsUnchanged:
+		return "probed: no news of " + plural(len(data.Nodes), "host"), nil
+	case events.SnapshotTaken:
+		return "a snapshot of the state, in " + plural(data.Parts, "part"), nil
+	case events.SnapshotPart:
+		return "a part of the snapshot", nil
+	case events.RunMissing:
+		return MissingRun(data.RunMark), nil
 	case events.CloudRequested:
 		return "a look at " + data.Cloud.Provider() + " requested", nil
 	case events.CloudObserved:
@@ -146,10 +169,16 @@ func describeStart(run string, data events.RunStarted) (summary string, details 
 	for _, w := range data.Waivers {
 		details = append(details, fmt.Sprintf("waive %s: %s", w, data.Reason))
 	}
+	if len(data.Waivers) == 0 {
+		details = append(details, reasonLine(data.Reason)...)
+	}
+	if data.Continues != "" {
+		details = append(details, "goes on with run "+data.Continues)
+	}
 	if data.StopAfter > 0 {
 		details = append(details, "stop after "+data.StopAfter.String())
 	}
-	by := who(data.Actor)
+	by := Who(data.Actor)
 	if data.Unasked {
 		by = data.Actor.String()
 	}
@@ -180,7 +209,7 @@ func describeStep(data events.Data) (summary string, details []string) {
 		}
 		return fmt.Sprintf("%s succeeded", data.Step), quoted(data.Output)
 	}
-	return string(data.Type()), nil
+	return describeRollout(data)
 }
 
 func quoted(output string) (lines []string) {

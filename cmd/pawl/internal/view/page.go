@@ -16,7 +16,7 @@ var pageText string
 // Page writes runs as one HTML page, the latest first. It has no script, and loads nothing.
 func Page(w io.Writer, cluster, head string, runs []*timeline.Run) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"took": took, "who": who, "name": nameOf, "label": label,
+		"took": took, "who": Who, "name": nameOf, "label": label,
 		"stamp": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
 	}).Parse(pageText)
 	if err != nil {

@@ -65,7 +65,7 @@ func status(w io.Writer, s events.Status, wide bool) {
 	rotations(w, s.Rotations)
 	unfinished(w, s.Unfinished)
 	if s.Refused != nil {
-		fmt.Fprintf(w, "\nThe latest manifest, from %s, was refused:\n", printable(who(s.Refused.Actor)))
+		fmt.Fprintf(w, "\nThe latest manifest, from %s, was refused:\n", printable(Who(s.Refused.Actor)))
 		indent(w, strings.Split(desired.Problems(s.Refused.Problems).Error(), "\n"))
 	}
 	if s.Drift != nil {

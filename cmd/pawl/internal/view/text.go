@@ -44,8 +44,8 @@ func driftLines(d events.Drifted) (lines []string) {
 	return append(lines, blockerLines(d.Blockers)...)
 }
 
-// who names an actor, and says how far that can be believed.
-func who(a events.Actor) string {
+// Who names an actor, and says how far that can be believed.
+func Who(a events.Actor) string {
 	vouched := a.Authenticated
 	a.Authenticated = ""
 	switch {

@@ -178,8 +178,9 @@ func TestCloudsFileOfACluster(t *testing.T) {
 		fault string
 	}{
 		"whole":            {ca: "ca.pem"},
-		"CA outside":       {ca: "../ca.pem", fault: "only the cluster's secrets"},
-		"file outside":     {ca: "ca.pem", files: map[string]string{"OS_CLIENT_CONFIG_FILE": "../clouds.yaml"}, fault: "only the cluster's secrets"},
+		"a laptop's path":  {ca: "/home/ops/ca.pem"},
+		"CA outside":       {ca: "../other.pem", fault: "other.pem"},
+		"file outside":     {ca: "ca.pem", files: map[string]string{"OS_CLIENT_CONFIG_FILE": "../other.yaml"}, fault: "other.yaml"},
 		"CA not trusted":   {fault: "certificate"},
 		"no such entry":    {files: map[string]string{"clouds.yaml": "clouds: {}"}, fault: `no cloud "lab"`},
 		"password is lost": {ca: "ca.pem", files: map[string]string{"secure.yaml": "clouds: {lab: {auth: hunter2}}"}, fault: "secure.yaml is not valid at line 1"},
@@ -188,7 +189,7 @@ func TestCloudsFileOfACluster(t *testing.T) {
 			c := start(t)
 			c.SecretsDir = t.TempDir()
 			all, folder := files(t, &c, test.ca), filepath.Join(c.SecretsDir, c.Manifest.Name)
-			write(t, c.SecretsDir, all)
+			write(t, c.SecretsDir, map[string]string{"other.pem": all["ca.pem"], "other.yaml": all["clouds.yaml"]})
 			write(t, folder, all)
 			write(t, folder, test.files)
 			s := cloudtest.Start(t, c)

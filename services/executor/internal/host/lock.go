@@ -27,7 +27,7 @@ const (
 // two runs, and the workers follow. A host that cannot be locked is reported, and
 // fails the step only if no control plane can.
 func Lock(ctx context.Context, w *step.Work) error {
-	l := locker{pool: w.Pool, owner: w.Owner}
+	l := locker{pool: w.Pool, owner: w.Owner, mark: w.Mark}
 	locks := hostLocks(w.Hosts)
 	planes := slices.DeleteFunc(slices.Clone(locks), func(h *hostLock) bool { return h.Role != events.ControlPlane })
 	workers := slices.DeleteFunc(slices.Clone(locks), func(h *hostLock) bool { return h.Role == events.ControlPlane })

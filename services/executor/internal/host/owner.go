@@ -59,6 +59,8 @@ type locker struct {
 	owner step.Owner
 	// pause is written to each host whose own pause mark is older.
 	pause events.PauseMark
+	// mark is written to each control plane that is taken or released.
+	mark events.RunMark
 }
 
 func (l locker) ours(h *hostLock) bool { return h.err == nil && h.holder().Is(l.owner) }
@@ -84,10 +86,16 @@ func (l locker) do(ctx context.Context, h *hostLock, action string) error {
 	ctx, cancel := context.WithTimeout(ctx, ownerTimeout)
 	defer cancel()
 	conn, err := remote.Connect(ctx, l.pool, h.Target)
-	var out []byte
+	var (
+		out  []byte
+		mark string
+	)
+	if h.Role == events.ControlPlane {
+		mark = remote.EncodeRunMark(l.mark)
+	}
 	if err == nil {
 		out, err = conn.Run(ctx, ssh.Script{Name: "owner", Body: ownerScript, Vars: map[string]string{
-			"action": action, "token": l.owner.Token(), "who": remote.Line(l.owner.Who), "expected": h.line, "pause": remote.EncodePause(l.pause),
+			"action": action, "token": l.owner.Token(), "who": remote.Line(l.owner.Who), "expected": h.line, "pause": remote.EncodePause(l.pause), "mark": mark,
 		}})
 	}
 	switch {
@@ -105,7 +113,7 @@ func (l locker) do(ctx context.Context, h *hostLock, action string) error {
 
 // Renew shows other stores that the owner is alive, and exchanges pauses with the hosts.
 func Renew(ctx context.Context, pool *ssh.Pool, store string, r events.Renewal) (answer events.Renewed) {
-	l, locks := locker{pool, step.Owner{Store: store, Run: r.Owner}, r.Pause}, hostLocks(r.Hosts)
+	l, locks := locker{pool: pool, owner: step.Owner{Store: store, Run: r.Owner}, pause: r.Pause}, hostLocks(r.Hosts)
 	l.each(ctx, locks, "renew")
 	for _, h := range locks {
 		if h.err != nil {

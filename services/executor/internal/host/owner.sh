@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Changes the host's owner if it is as expected, and keeps a pause that is later
-# than the host's. Prints the owner's line, and then the pause's.
-: "${action?}" "${token?}" "${who?}" "${expected?}" "${pause?}"
+# than the host's. It notes how far the owner's log has come. Prints the owner's line, and then the pause's.
+: "${action?}" "${token?}" "${who?}" "${expected?}" "${pause?}" "${mark?}"
 
 readonly home=/var/lib/pawl
 
@@ -33,6 +33,7 @@ take)
 		printf '%262144s' '' >"$home/owner.new"
 		line="$token 0 $who"
 		write owner "$line"
+		[[ -z $mark ]] || write last-run "$mark"
 	fi
 	;;
 renew)
@@ -45,6 +46,8 @@ release)
 	if [[ $holder == "$token" ]]; then
 		line=
 		: >"$home/owner" # which needs no free space
+		# A full disk keeps the lock's own mark, and must not fail the release.
+		[[ -z $mark ]] || { printf '%s\n' "$mark" >"$home/owner.new" && mv "$home/owner.new" "$home/last-run"; } || true
 	fi
 	;;
 esac

@@ -9,6 +9,6 @@ import (
 // Unlock releases the control planes that are still this run's.
 func Unlock(ctx context.Context, w *step.Work) error {
 	locks := hostLocks(w.Hosts)
-	locker{pool: w.Pool, owner: w.Owner}.each(ctx, locks, "release")
+	locker{pool: w.Pool, owner: w.Owner, mark: w.Mark}.each(ctx, locks, "release")
 	return joinErrors(locks)
 }

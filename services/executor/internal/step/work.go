@@ -33,6 +33,8 @@ type Work struct {
 	Manifest, Unexpanded *desired.Cluster
 	Owner                Owner
 	Pool                 *ssh.Pool
+	// Mark is what a lock and an unlock leave on the control planes.
+	Mark events.RunMark
 	// Timeout is the run's timeout.
 	Timeout time.Duration
 	// CloudController asks the cloud's service for its controller's objects, which hold credentials.

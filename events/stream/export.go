@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/pawl/pawl/events"
-	"github.com/pawl/pawl/events/desired"
 )
 
 const (
@@ -22,6 +21,9 @@ const (
 	// importBatch is how many events go into one append.
 	importBatch = 500
 )
+
+// ErrOtherHistory means that two logs of a cluster have gone different ways.
+var ErrOtherHistory = errors.New("another history")
 
 // ReadExport passes each event of an exported log to visit. That is one
 // cluster's events as stored, one a line. It checks the chain as [Client.Replay] does.
@@ -37,7 +39,7 @@ func ReadExport(export io.Reader, visit func(Record)) (Head, error) {
 		if len(raw) == 0 {
 			continue
 		}
-		if head.Sequence == 0 && (first.UnmarshalJSON(raw) != nil || !desired.ValidName(first.Cluster)) {
+		if head.Sequence == 0 && (first.UnmarshalJSON(raw) != nil || !HasLog(first.Cluster)) {
 			return head, errors.New("it is not an exported log: its first line is not an event of pawl's")
 		}
 		r, err := head.next(first.Cluster, storedMessage{Data: raw}.decode())
@@ -66,30 +68,37 @@ func (c *Client) Import(ctx context.Context, log []Record) (added int, err error
 		return 0, nil
 	}
 	cluster, end := log[0].Cluster, log[len(log)-1].Head
-	x, err := c.reader.extent(ctx, cluster)
+	x, err := c.reader.extent(ctx, cluster, extentRequest{Start: true})
 	if err != nil {
 		return 0, fmt.Errorf("reading the log of %s: %w", cluster, err)
 	}
+	// before is the last event that the file lacks, if it begins with a snapshot.
+	before := log[0].Sequence - 1
 	differs := func(h Head) bool {
-		return 0 < h.Sequence && h.Sequence <= end.Sequence && h.Hash != log[h.Sequence-1].Head.Hash
+		if h.Sequence == before {
+			return h.Hash != log[0].Previous
+		}
+		return before < h.Sequence && h.Sequence <= end.Sequence && h.Hash != log[h.Sequence-before-1].Head.Hash
 	}
 	var head Head
 	switch err := c.walk(ctx, cluster, x, &head, func(r Record) bool { return !differs(r.Head) }); {
 	case errors.Is(err, errStopReading):
-		return 0, fmt.Errorf("the store has another history of %s, from event %d on", cluster, head.Sequence)
+		return 0, fmt.Errorf("the store has %w of %s, from event %d on", ErrOtherHistory, cluster, head.Sequence)
 	case err != nil:
 		return 0, err
 	case differs(x.Checkpoint) || x.Checkpoint.Sequence > max(head.Sequence, end.Sequence):
 		return 0, fmt.Errorf("the store's log of %s once reached an event %d that the file does not have", cluster, x.Checkpoint.Sequence)
 	case head.Sequence >= end.Sequence:
 		return 0, nil
+	case head.Sequence > 0 && head.Sequence < before:
+		return 0, fmt.Errorf("the store's log of %s ends at event %d, and the file begins at %d: import the archive of those between first", cluster, head.Sequence, before+1)
 	}
 	// The log counts as damaged until it reaches its checkpoint. Writing that first keeps a
 	// controller from resuming an old run from the middle of the history.
 	if err := c.writeCheckpoint(ctx, cluster, end); err != nil {
 		return 0, err
 	}
-	for rest := log[head.Sequence:]; len(rest) > 0; {
+	for rest := log[max(head.Sequence, before)-before:]; len(rest) > 0; {
 		batch := rest[:min(len(rest), importBatch)]
 		msgs := make([]*nats.Msg, len(batch))
 		for i, r := range batch {
