@@ -20,6 +20,8 @@ const SnapshotFormat = facts.SnapshotFormat
 const (
 	// A snapshot is due once the events since the last would take several times as long to read as it does.
 	snapshotAfter, snapshotAfterPerNode = 100, 4
+	// idsPerEvent take as much room as an event.
+	idsPerEvent = 10
 	// maxPart fits an event even if JSON escapes every byte of it.
 	maxPart = 256 << 10
 	// maxParts fits one atomic append.
@@ -37,7 +39,10 @@ type reading struct {
 
 // SnapshotDue reports whether it is time for [State.Snapshot].
 func (s *State) SnapshotDue() bool {
-	return s.known.Savable() && s.known.Sequence-s.lastSnapshot >= uint64(snapshotAfter+snapshotAfterPerNode*len(s.known.Nodes))
+	k := s.known
+	// One after a reset would keep the manifest's texts, which that has let go.
+	return k.Savable() && k.LastChange().Goal != events.GoalReset &&
+		k.Sequence-s.lastSnapshot >= uint64(snapshotAfter+snapshotAfterPerNode*len(k.Nodes)+k.Remembered()/idsPerEvent)
 }
 
 // Snapshot returns the events from which a replay can begin. There are none during a run.

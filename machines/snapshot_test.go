@@ -3,11 +3,13 @@ package machines_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/machines"
@@ -75,5 +77,16 @@ func TestASnapshotThatIsWrongOrCutShows(t *testing.T) {
 		if err := verified(c.log).Err(); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
+	}
+}
+
+func TestASnapshotDoesNotGrowWithTheRequests(t *testing.T) {
+	s := verified(readLog(t, "testdata/format1/pool.jsonl"))
+	for i := range 10000 {
+		s.Decide(time.Unix(2e9, 0), events.Event{ID: fmt.Sprint("request-", i), Data: events.DesiredRefused{}})
+	}
+	text := s.Snapshot(time.Unix(2e9, 0))[1].Data.(events.SnapshotPart).Text
+	if n := strings.Count(text, "request-"); n > 2001 || !s.Answered("request-9000") {
+		t.Errorf("it has %d requests, or has forgotten a late one", n)
 	}
 }

@@ -127,7 +127,7 @@ func (s *State) progress(order rollouts.Order, change desired.Overlay, health He
 		return false, "it has no manifest in force"
 	case has && k.Applied:
 		return true, health.fault()
-	case !s.Answered(order.ID):
+	case !s.Answered(order.ID) && !order.Settled:
 		return false, ""
 	case has && k.Deferred != nil:
 		return false, health.Trouble

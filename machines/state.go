@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/machines/internal/run"
 	"github.com/pawl/pawl/machines/internal/status"
 	"github.com/pawl/pawl/machines/internal/steps"
+	"github.com/pawl/pawl/machines/rollouts"
 )
 
 const (
@@ -134,10 +135,15 @@ func (s *State) Watch(now time.Time) *Preview {
 }
 
 // Notice returns the events for what a look has shown to be new. Where the manifest allows it, it starts a run.
-func (s *State) Notice(now time.Time, p *Preview) []events.Event {
+// What a rollout has left for the next window goes on only while its order is due.
+func (s *State) Notice(now time.Time, p *Preview, order rollouts.Order) []events.Event {
 	if p.since != s.known.Sequence {
 		return nil // what was seen may be older than what has been logged since
 	}
 	p.Plan()
-	return run.Notice(s.known, now, p.look)
+	look := p.look
+	if order.Due {
+		look.Order = order.ID
+	}
+	return run.Notice(s.known, now, look)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/pawl/pawl/cmd/pawl/internal/exit"
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/stream"
+	"github.com/pawl/pawl/machines"
 )
 
 // aliases are all the ids and names that --node has ever meant.
@@ -18,7 +19,17 @@ func (au *audit) findNode() (aliases, error) {
 	if name == "" {
 		return found, nil
 	}
+	state := machines.New(au.cluster)
 	_, err := au.replay(func(r stream.Record) {
+		// An archived log has its nodes from a snapshot, and no longer their declarations.
+		state.Apply(r.Event)
+		if _, ok := r.Data.(events.SnapshotPart); ok {
+			for _, n := range state.Status().Nodes {
+				if slices.Contains([]string{n.ID, n.Name, n.Address}, name) {
+					found.ids[n.ID], found.names[n.Name] = true, true
+				}
+			}
+		}
 		if r.NodeName == name || found.ids[r.Node] {
 			found.ids[r.Node], found.names[r.NodeName] = true, true
 		}

@@ -89,12 +89,13 @@ func (a *app) archive(ctx context.Context, client *stream.Client, dir string, be
 
 func archiveLog(ctx context.Context, client *stream.Client, cluster, dir string, before moment) (archived, error) {
 	first, cut, err := findCut(ctx, client, cluster, before)
-	if err != nil || cut.Sequence <= first {
+	if err != nil || cut.Sequence <= first.Sequence {
 		return archived{}, err
 	}
 	file := archived{Cluster: cluster, Head: stream.Head{Sequence: cut.Sequence - 1, Hash: cut.Previous}}
-	// The hash keeps apart the archives of two logs of one name.
-	file.File = filepath.Join(dir, fmt.Sprintf("%s.%020d.%.12s.jsonl", cluster, first, file.Head.Hash))
+	// The hash keeps apart the archives of two logs of one name. After a purge that failed, the next try has the same name.
+	base := filepath.Join(dir, fmt.Sprintf("%s.%020d.%.12s", cluster, first.Sequence, first.Hash))
+	file.File = base + ".jsonl"
 	err = writeWhole(file.File, func(w io.Writer) error {
 		var last stream.Head
 		_, err := client.Replay(ctx, cluster, func(r stream.Record) {
@@ -108,14 +109,17 @@ func archiveLog(ctx context.Context, client *stream.Client, cluster, dir string,
 		}
 		return err
 	})
+	if err == nil {
+		err = client.KeepSetAside(ctx, cluster, func(write func(io.Writer) error) error { return writeWhole(base+".set-aside", write) })
+	}
 	if err != nil {
 		return archived{}, err
 	}
 	return file, client.DropBefore(ctx, cut)
 }
 
-// findCut returns the number of a log's first event, and the last whole snapshot before a moment that a replay has confirmed.
-func findCut(ctx context.Context, client *stream.Client, cluster string, before moment) (first uint64, cut stream.Record, _ error) {
+// findCut returns the head of a log's first event, and the last whole snapshot before a moment that a replay has confirmed.
+func findCut(ctx context.Context, client *stream.Client, cluster string, before moment) (first stream.Head, cut stream.Record, _ error) {
 	var (
 		state = machines.New(cluster)
 		begun stream.Record
@@ -123,8 +127,8 @@ func findCut(ctx context.Context, client *stream.Client, cluster string, before 
 	state.Verify()
 	_, err := client.Replay(ctx, cluster, func(r stream.Record) {
 		state.Apply(r.Event)
-		if first == 0 {
-			first = r.Sequence
+		if first.Sequence == 0 {
+			first = r.Head
 		}
 		if _, ok := r.Data.(events.SnapshotTaken); ok {
 			begun = r

@@ -98,6 +98,10 @@ func TestOldRunsAreArchivedWithTheChainIntact(t *testing.T) {
 		t.Errorf("the archive ends at %+v, and the log is %+v", archive, live)
 	}
 
+	_, stderr := pawl(t, exit.Failed, "log", "import", files[0])
+	wantText(t, stderr, "nothing can be put before")
+	pawl(t, exit.Done, "audit", "--node", first.Status.Nodes[0].Address)
+
 	p.stopsCleanly()
 	serveAll(t)
 	if after, _ := pawl(t, exit.Done, "status", "--cluster", "prod", "-o", "json"); after != before {
@@ -135,4 +139,12 @@ func TestADamagedLogIsSetAsideWhileTheServicesRun(t *testing.T) {
 		t.Errorf("the new log has\n%s", runs)
 	}
 	p.answers("/metrics", `pawl_log_damaged{cluster="prod"} 0`)
+
+	refusals(t, conn, strings.Fields(strings.Repeat("prod ", 120))...)
+	pawl(t, exit.Done, "log", "archive", ".", "--before", "0s")
+	files, err := filepath.Glob("prod.*.set-aside")
+	if err != nil || len(files) != 1 {
+		t.Fatalf("what was set aside is in %q, with error %v", files, err)
+	}
+	wantText(t, readFile(t, files[0]), export, "pawl.log.set-aside.v1")
 }

@@ -109,3 +109,10 @@ func TestAProblemNamesItsFileAndLine(t *testing.T) {
 		}
 	}
 }
+
+func TestKeysAreNotLaidOverAShortBastion(t *testing.T) {
+	_, err := merge(baseLayer, ownLayer+"ssh: {bastion: 'ops@jump.example.com:2222'}", "ssh: {bastion: {address: eu.example.com}}")
+	if err == nil || !strings.Contains(err.Error(), "f3: line 1: ssh.bastion: has keys") {
+		t.Errorf("got %v", err)
+	}
+}

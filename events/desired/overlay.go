@@ -15,6 +15,9 @@ func (d decoder) lay(under, over *yaml.Node, path string, t reflect.Type) *yaml.
 	for t != nil && t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
+	if t == reflect.TypeFor[Bastion]() && under != nil && under.Kind == yaml.ScalarNode && !isNull(under) && over.Kind == yaml.MappingNode {
+		d.addAt(over.Line, path, "has keys, which cannot be merged with the short form on line %d: write both in one form", under.Line)
+	}
 	if under == nil || under.Kind != over.Kind || t == reflect.TypeFor[Text]() {
 		under = &yaml.Node{Kind: over.Kind}
 	}

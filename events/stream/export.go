@@ -3,6 +3,7 @@ package stream
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,12 +81,17 @@ func (c *Client) Import(ctx context.Context, log []Record) (added int, err error
 		}
 		return before < h.Sequence && h.Sequence <= end.Sequence && h.Hash != log[h.Sequence-before-1].Head.Hash
 	}
-	var head Head
-	switch err := c.walk(ctx, cluster, x, &head, func(r Record) bool { return !differs(r.Head) }); {
+	var (
+		head  Head
+		first uint64
+	)
+	switch err := c.walk(ctx, cluster, x, &head, func(r Record) bool { first = cmp.Or(first, r.Sequence); return !differs(r.Head) }); {
 	case errors.Is(err, errStopReading):
 		return 0, fmt.Errorf("the store has %w of %s, from event %d on", ErrOtherHistory, cluster, head.Sequence)
 	case err != nil:
 		return 0, err
+	case first > end.Sequence:
+		return 0, fmt.Errorf("the store's log of %s begins at event %d, and nothing can be put before that: keep the file, and read it with audit --file", cluster, first)
 	case differs(x.Checkpoint) || x.Checkpoint.Sequence > max(head.Sequence, end.Sequence):
 		return 0, fmt.Errorf("the store's log of %s once reached an event %d that the file does not have", cluster, x.Checkpoint.Sequence)
 	case head.Sequence >= end.Sequence:

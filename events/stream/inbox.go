@@ -44,6 +44,9 @@ type Input struct {
 // Own returns an input that the controller gives itself. It is in no inbox, and only one may be queued at a time.
 func Own(e events.Event) Input { return Input{Event: e} }
 
+// IsOwn reports whether it is from [Own].
+func (in Input) IsOwn() bool { return in.box == nil }
+
 // Same reports whether both inputs are the same message of the inbox. Event ids cannot show
 // this, since publishers choose them.
 func (in Input) Same(other Input) bool { return in.position == other.position }

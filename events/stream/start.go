@@ -85,6 +85,15 @@ func (c *Client) SetAside(ctx context.Context, cluster string, why events.LogSet
 	return c.writeCheckpoint(ctx, cluster, Head{})
 }
 
+// KeepSetAside gives keep a function that writes out the logs that were set aside, with the events that say so, if there are any.
+func (c *Client) KeepSetAside(ctx context.Context, cluster string, keep func(write func(io.Writer) error) error) error {
+	x, err := c.reader.extent(ctx, cluster, extentRequest{Start: true})
+	if err != nil || x.Start == 0 {
+		return err
+	}
+	return keep(func(w io.Writer) error { return c.dump(ctx, cluster, extent{End: x.Start}, w) })
+}
+
 func (c *Client) dump(ctx context.Context, cluster string, x extent, w io.Writer) error {
 	for page, err := range c.pages(ctx, cluster, x.Start, x.End) {
 		if err != nil {

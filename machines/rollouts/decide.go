@@ -48,9 +48,17 @@ func (d *decision) emit(cause string, data events.Data) {
 	d.batch = append(d.batch, e)
 }
 
+// advance goes by the state alone, so it finishes a decision of which a full store has kept only the start.
 func (d *decision) advance(r *rollout) {
 	w, next := r.current()
-	if w.state == events.RolloutPending || w.state == events.RolloutHeld {
+	switch {
+	case r.cancel != "":
+		d.moveRollout(r, events.RolloutCancelled, r.cancel)
+		return
+	case w.state == events.RolloutDone:
+		d.moveRollout(r, events.RolloutDone, "every wave is done")
+		return
+	case w.state == events.RolloutPending || w.state == events.RolloutHeld:
 		if !d.admit(r, w) {
 			return
 		}
@@ -72,10 +80,7 @@ func (d *decision) advance(r *rollout) {
 	case w.state == events.RolloutRolling:
 		d.startMembers(r, w)
 	case !d.soaked(r, w, w.since.Add(time.Duration(w.Soak))):
-	case next == nil:
-		d.moveWave(r, w, events.RolloutDone, "its clusters have stayed healthy")
-		d.moveRollout(r, events.RolloutDone, "every wave is done")
-	case d.admit(r, next) && d.soaked(r, w, next.approved): // an approval may come days later, and the soak goes on until then
+	case next == nil, d.admit(r, next) && d.soaked(r, w, next.approved): // an approval may come days later, and the soak goes on until then
 		d.moveWave(r, w, events.RolloutDone, "its clusters have stayed healthy")
 		d.advance(r)
 	}

@@ -4,7 +4,9 @@
 package rollouts
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pawl/pawl/events"
@@ -28,7 +30,9 @@ type rollout struct {
 	started time.Time
 	state   events.RolloutState
 	// why is the reason for that state.
-	why     string
+	why string
+	// cancel is the reason for a cancellation that has been asked for.
+	cancel  string
 	waves   []*wave
 	members map[string]*member
 }
@@ -64,8 +68,11 @@ func (f *Fleet) Apply(e events.Event) {
 		f.rollouts = append(slices.DeleteFunc(f.rollouts, func(r *rollout) bool { return r.Rollout == data.Rollout }), begin(e, data))
 	case events.RolloutSteered:
 		f.answered[e.Cause] = true
-		if w := f.named(data.Rollout).wave(data.Wave); w != nil && data.Action == events.Approve {
-			w.approved = e.Time
+		switch r := f.named(data.Rollout); {
+		case data.Action == events.Approve && r.wave(data.Wave) != nil:
+			r.wave(data.Wave).approved = e.Time
+		case data.Action == events.Cancel && r != nil:
+			r.cancel = strings.TrimSuffix("it was cancelled by "+data.Actor.String()+": "+data.Reason, ": ")
 		}
 	case events.RolloutMoved:
 		if r := f.named(data.Rollout); r != nil {
@@ -123,10 +130,10 @@ func (r *rollout) active() bool {
 	return r.state == events.RolloutRolling || r.state == events.RolloutStopped
 }
 
-// current returns the first wave that is not done, and the one after it. Each may be nil.
+// current returns the first wave that is not done, or else the last; and the one after it, if there is one.
 func (r *rollout) current() (now, next *wave) {
 	left := append(slices.DeleteFunc(slices.Clone(r.waves), func(w *wave) bool { return w.state == events.RolloutDone }), nil, nil)
-	return left[0], left[1]
+	return cmp.Or(left[0], r.waves[len(r.waves)-1]), left[1]
 }
 
 func (w *wave) in(state events.RolloutState) []*member {

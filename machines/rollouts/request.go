@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
@@ -98,14 +97,10 @@ func (d *decision) steer(cause string, word events.RolloutSteered) {
 		return
 	}
 	d.emit(cause, word)
-	by := " by " + word.Actor.String()
-	switch w, _ := r.current(); word.Action {
-	case events.Cancel:
-		d.moveRollout(r, events.RolloutCancelled, strings.TrimSuffix("it was cancelled"+by+": "+word.Reason, ": "))
-	case events.Retry:
+	if w, _ := r.current(); word.Action == events.Retry {
 		for _, m := range w.in(events.RolloutStopped) {
 			if !d.full() { // the rest keep it stopped until the next retry
-				d.moveMember(r, w, m, events.RolloutPending, "it was retried"+by)
+				d.moveMember(r, w, m, events.RolloutPending, "it was retried by "+word.Actor.String())
 			}
 		}
 	}

@@ -21,6 +21,7 @@ type bench struct {
 	standings rollouts.Standings
 	now       time.Time
 	requests  int
+	log       []events.Event
 }
 
 func newBench(t *testing.T) *bench {
@@ -40,6 +41,7 @@ func (b *bench) says(want string, words ...events.Data) {
 		inputs = append(inputs, events.Event{ID: fmt.Sprint(b.requests), Data: word})
 	}
 	batch, _ := b.fleet.Decide(b.now, b.standings, append(inputs, inputs...)...)
+	b.log = append(b.log, batch...)
 	var got []string
 	for _, e := range batch {
 		switch data := e.Data.(type) {
@@ -183,4 +185,30 @@ func TestRefusals(t *testing.T) {
 	b.says(`the rollout next has no wave ""`, steer(events.Approve, ""))
 	b.says("the rollout next has not stopped", steer(events.Retry, ""))
 	b.says("the action must be approve, retry or cancel", steer("skip", ""))
+}
+
+// tear replays the log without its last event.
+func (b *bench) tear() {
+	b.fleet, b.log = rollouts.New(), b.log[:len(b.log)-1]
+	for _, e := range b.log {
+		b.fleet.Apply(e)
+	}
+	b.fleet.Status("", b.standings)
+}
+
+func TestADecisionThatWasStoredInPartIsFinished(t *testing.T) {
+	b := newBench(t)
+	b.soaking()
+	b.says("next cancelled", steer(events.Cancel, ""))
+	b.tear()
+	b.says("next cancelled")
+
+	b = newBench(t)
+	b.says("only rolling, dev1 rolling, dev2 rolling", events.RolloutDesired{
+		Rollout: `{kind: Rollout, name: next, change: {kubernetes: 1.35.0}, waves: [{name: only, selector: env=dev, maxConcurrent: 2}]}`,
+	})
+	b.wellAfter(time.Minute, "dev1", "dev2")
+	b.says("dev1 soaking, dev2 soaking, only soaking, only done, next done")
+	b.tear()
+	b.says("next done")
 }

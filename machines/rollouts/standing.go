@@ -2,6 +2,7 @@ package rollouts
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pawl/pawl/events"
@@ -19,7 +20,14 @@ type Order struct {
 	Reason  string
 	// Due is set if the request is to be made. Without it the cluster is only watched.
 	Due bool
+	// Settled is set once the cluster has had the change, or has failed at it.
+	Settled bool
 }
+
+const orderPrefix = events.Fleet + "/"
+
+// IsOrder reports whether a request's id is that of an [Order].
+func IsOrder(id string) bool { return strings.HasPrefix(id, orderPrefix) }
 
 // A Standing is how a cluster is doing, by its own log and the latest look at it. The zero value, unknown, lets nothing start.
 type Standing struct {
@@ -56,7 +64,7 @@ func (f *Fleet) Orders() map[string]Order {
 			if m.state != events.RolloutPending {
 				orders[m.name] = Order{
 					ID: r.orderID(m), Rollout: r.Rollout, Change: r.Change, Timeout: r.Timeout, Actor: r.Actor, Reason: r.Reason,
-					Due: m.state == events.RolloutRolling && r.state == events.RolloutRolling,
+					Due: m.state == events.RolloutRolling && r.state == events.RolloutRolling, Settled: m.state != events.RolloutRolling,
 				}
 			}
 		}
@@ -65,7 +73,7 @@ func (f *Fleet) Orders() map[string]Order {
 }
 
 func (r *rollout) orderID(m *member) string {
-	return "rollout-" + r.Rollout + "-" + r.id + "-" + strconv.Itoa(m.tries)
+	return orderPrefix + r.Rollout + "/" + r.id + "/" + strconv.Itoa(m.tries)
 }
 
 // of returns a member's standing, or the zero one if that is not about its order.

@@ -124,3 +124,20 @@ func (s *session) followOrder(ctx context.Context) {
 		s.watch(ctx)
 	}
 }
+
+// withdraws reports whether a request is a rollout's that would not be made now. While it was queued or vetted, the
+// rollout may have stopped, the cluster been paused, or another manifest come in force.
+func (s *session) withdraws(request stream.Input) bool {
+	o := s.fleet.board.order(s.cluster)
+	if !request.IsOwn() || o.ID == request.ID && reflect.DeepEqual(request.Data, s.state.Request(time.Now(), o.Order, o.change)) {
+		return false
+	}
+	if sv := s.activeSurvey; sv != nil && sv.requestID == request.ID {
+		sv.cancel()
+		s.activeSurvey = nil
+	}
+	if sv := s.finishedSurvey; sv != nil && sv.requestID == request.ID {
+		s.finishedSurvey = nil
+	}
+	return true
+}

@@ -47,7 +47,11 @@ type session struct {
 
 func (d *driver) drive(ctx context.Context) (err error) {
 	defer recoverPanic(&err)
-	defer d.fleet.board.doubt(d.cluster)
+	defer func() {
+		if !errors.Is(err, errRetired) {
+			d.fleet.board.doubt(d.cluster)
+		}
+	}()
 	s := &session{driver: d, surveyDone: make(chan *survey), pauseMarks: make(chan events.PauseMark)}
 	if err := s.restore(ctx); err != nil {
 		return err
@@ -171,6 +175,10 @@ func (s *session) decide(ctx context.Context) (wake time.Time, err error) {
 	inputs := make([]events.Event, len(taken))
 	for i, in := range taken {
 		inputs[i] = in.Event
+	}
+	if request != nil && s.withdraws(request.Input) {
+		s.ack([]stream.Input{request.Input})
+		return time.Now(), nil
 	}
 	if request != nil {
 		e, ready, err := s.validateRequest(ctx, request.Event, request.interrupted)

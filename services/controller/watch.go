@@ -79,7 +79,7 @@ func (s *session) finishSurvey(ctx context.Context, sv *survey) error {
 		}
 		s.metrics.health.update(sv.Plan().Status)
 		s.metrics.watched(s.cluster)
-		return s.store(ctx, s.state.Notice(time.Now(), sv.Preview))
+		return s.store(ctx, s.state.Notice(time.Now(), sv.Preview, s.fleet.board.order(s.cluster).Order))
 	}
 	return nil
 }

@@ -71,11 +71,12 @@ func (p Place) Clusters(ctx context.Context) ([]string, error) {
 }
 
 // Load brings a cluster's history into a store that is a reader's own copy. It writes nothing to the place.
-func (p Place) Load(ctx context.Context, store *stream.Client, cluster string) error {
+// With alone, the store is left with no event that the history lacks.
+func (p Place) Load(ctx context.Context, store *stream.Client, cluster string, alone bool) error {
 	shelf, err := p.shelf(cluster)
 	if err == nil {
-		_, err = load(ctx, shelf, store, cluster, func(func(io.Writer) error) error {
-			p.Warn("the state folder's log of " + cluster + " has gone another way than the history, which is shown. The next run saves that log beside the history")
+		_, err = load(ctx, shelf, store, cluster, alone, func(func(io.Writer) error) error {
+			p.Warn("the state folder has events of " + cluster + " that the history lacks, and they are not shown. The next run from it saves them")
 			return nil
 		})
 	}
@@ -86,18 +87,26 @@ func (p Place) Load(ctx context.Context, store *stream.Client, cluster string) e
 }
 
 // load returns the history's head. If the store's own log has gone another way, that is given to keep and set aside.
-func load(ctx context.Context, shelf archive.Shelf, store *stream.Client, cluster string, keep func(write func(io.Writer) error) error) (stream.Head, error) {
+func load(ctx context.Context, shelf archive.Shelf, store *stream.Client, cluster string, alone bool, keep func(write func(io.Writer) error) error) (head stream.Head, _ error) {
 	log, err := read(ctx, shelf, cluster)
-	if err != nil || len(log) == 0 {
-		return stream.Head{}, err
+	if err != nil {
+		return head, err
 	}
-	_, err = store.Import(ctx, log)
+	if len(log) > 0 {
+		head = log[len(log)-1].Head
+	}
+	if _, err = store.Import(ctx, log); err == nil && alone {
+		var own stream.Head
+		if own, err = store.Replay(ctx, cluster, func(stream.Record) {}); err == nil && own.Sequence > head.Sequence {
+			err = stream.ErrOtherHistory
+		}
+	}
 	if errors.Is(err, stream.ErrOtherHistory) {
 		if err = store.SetAside(ctx, cluster, events.LogSetAside{Reason: "it had gone another way than the history"}, keep); err == nil {
 			_, err = store.Import(ctx, log)
 		}
 	}
-	return log[len(log)-1].Head, err
+	return head, err
 }
 
 // read returns the whole history, with its chain checked.

@@ -84,7 +84,7 @@ func (r runner) start(reason string) {
 func wantHistory(t *testing.T, p Place, want string) {
 	t.Helper()
 	reader := newRunner(t)
-	check(t, p.Load(t.Context(), reader.Client, "prod"))
+	check(t, p.Load(t.Context(), reader.Client, "prod", true))
 	if got, _ := reader.runs(); got != want {
 		t.Errorf("the history has %q, want %q", got, want)
 	}

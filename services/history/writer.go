@@ -50,7 +50,7 @@ func (p Place) Join(ctx context.Context, store *stream.Client, cluster, owner st
 		err = w.awaitOtherRunner(ctx)
 	}
 	if err == nil {
-		w.saved, err = load(ctx, w.shelf, store, cluster, func(write func(io.Writer) error) error { return p.saveBranch(ctx, w.shelf, cluster, write) })
+		w.saved, err = load(ctx, w.shelf, store, cluster, false, func(write func(io.Writer) error) error { return p.saveBranch(ctx, w.shelf, cluster, write) })
 	}
 	if err == nil {
 		w.joined, err = store.ReplayAfter(ctx, cluster, w.saved, func(stream.Record) {})

@@ -18,7 +18,7 @@ func BenchmarkDecide(b *testing.B) {
 		b.Run(fmt.Sprint(nodes), func(b *testing.B) {
 			var deciding time.Duration
 			for b.Loop() {
-				world, state := sim.NewWorld(time.Now()), machines.New("big")
+				world, state := sim.NewWorld(time.Unix(0, 0)), machines.New("big")
 				m := desired.Cluster{Name: "big", Kubernetes: before, Endpoint: desired.Endpoint{Host: sim.BalancerHost, Port: 6443},
 					Network: desired.Network{Pods: "100.64.0.0/10", Services: "10.96.0.0/12"}}
 				m.ControlPlane = []desired.Host{world.Host("cp1"), world.Host("cp2"), world.Host("cp3")}

@@ -52,9 +52,9 @@ func (o *operator) lookAround() {
 }
 
 func (o *operator) notice() {
-	batch := o.state.Notice(o.now, o.look.Preview)
+	batch := o.state.Notice(o.now, o.look.Preview, o.order)
 	if o.twin != nil {
-		requireSame(batch, o.twin.Notice(o.now, o.look.Preview))
+		requireSame(batch, o.twin.Notice(o.now, o.look.Preview, o.order))
 	}
 	o.append(batch)
 	o.look, o.wake = look{}, o.now

@@ -5,11 +5,14 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/events"
+	"github.com/pawl/pawl/machines/rollouts"
 )
 
 // An operator is one installation of pawl: a log, a controller and the services
 // around it. Two operators share nothing but the world.
 type operator struct {
+	// order is what a staged rollout wants of the cluster.
+	order rollouts.Order
 	*sim
 	controller
 	services
@@ -40,7 +43,11 @@ func (s *sim) newID(prefix string) string {
 
 // wish publishes an operator's word.
 func (o *operator) wish(word events.Data) {
-	o.wishes = append(o.wishes, letter{events.Event{ID: o.newID("wish-"), Source: events.CLI, Cluster: clusterName, Data: word}, o.now})
+	id := o.newID("wish-")
+	if o.order.Due && !o.state.Answered(o.order.ID) {
+		id = o.order.ID
+	}
+	o.wishes = append(o.wishes, letter{events.Event{ID: id, Source: events.CLI, Cluster: clusterName, Data: word}, o.now})
 }
 
 // run submits the manifest and returns how the run ends.

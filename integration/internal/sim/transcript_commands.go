@@ -12,6 +12,7 @@ import (
 
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
+	"github.com/pawl/pawl/machines/rollouts"
 )
 
 // commands are what a transcript may say.
@@ -76,6 +77,10 @@ var commands = map[string]func(tr *Transcript, args []string){
 	// serve makes the controllers vet manifests, and look has one look at an idle cluster.
 	"serve": func(tr *Transcript, _ []string) { tr.served = true },
 	"look":  func(tr *Transcript, _ []string) { tr.lookAround() },
+	// order due has the next request come from a staged rollout, and order held stops that rollout.
+	"order": func(tr *Transcript, args []string) {
+		tr.order = rollouts.Order{ID: events.Fleet + "/next", Due: args[0] == "due"}
+	},
 	// audit has a replay of the log shadow the live state from here on.
 	"audit": func(tr *Transcript, _ []string) { tr.audit() },
 

@@ -83,3 +83,6 @@ func (tr *Transcript) addHazard(args []string) {
 	}
 	tr.clusters[0].hazards = append(tr.clusters[0].hazards, h)
 }
+
+// EditKubelet changes a host's kubelet settings by hand.
+func (w *World) EditKubelet(host string) { w.byName[host].edit(events.PartKubelet) }

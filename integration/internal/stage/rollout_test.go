@@ -163,9 +163,9 @@ func TestAClustersRefusalStopsARollout(t *testing.T) {
 
 func TestARolloutUndoesNoEditByHand(t *testing.T) {
 	f := newFleet(t)
-	f.dev.Manifest.Workers[0].Labels = map[string]string{"tier": "web"}
+	f.dev.Manifest.Kubelet = desired.Fields{"maxPods": []byte("50")}
 	f.apply(f.dev)
-	f.dev.Touch(func(w *sim.World) { w.Unlabel("w1") })
+	f.dev.Touch(func(w *sim.World) { w.EditKubelet("w1") })
 	f.awaitDrift("dev")
 	f.roll(`{kubernetes: 1.34.3}`)
 	f.await(events.RolloutRolling, "dev: it needs an apply: w1")
@@ -179,4 +179,13 @@ func (f fleet) awaitDrift(cluster string) {
 		drift, _ := r.Data.(events.Drifted)
 		return len(drift.Steps) == 0
 	}))
+}
+
+func TestAClusterThatHadTheChangeAndLosesItStopsARollout(t *testing.T) {
+	f := newFleet(t)
+	f.roll(`{kubernetes: 1.34.2}`)
+	f.await(events.RolloutRolling, "needs an approval")
+	f.dev.Manifest.Kubernetes.Patch++
+	f.apply(f.dev)
+	f.await(events.RolloutStopped, "does not have the change")
 }

@@ -15,12 +15,11 @@ func (s *State) Apply(e events.Event) {
 	s.Sequence, s.cache.hop = e.Sequence, desired.Version{}
 	n := s.byID[e.Node]
 	s.invalidate(n)
-	if e.Run != "" {
-		s.runs[e.Run] = e.Sequence
-	}
+	s.noteForMarks(e)
 	switch data := e.Data.(type) {
 	case events.DesiredRefused:
-		s.requests[e.Cause], s.Refused = true, &events.Refusal{Request: e.Cause, DesiredRefused: data}
+		s.requests.note(e.Cause, e.Sequence)
+		s.Refused = &events.Refusal{Request: e.Cause, DesiredRefused: data}
 	case events.Drifted:
 		s.Drift = data
 		if len(data.Blockers) > 0 {
@@ -37,7 +36,8 @@ func (s *State) Apply(e events.Event) {
 			s.Run.Progressed = momentOf(e)
 		}
 	case events.Interrupted:
-		s.requests[e.Cause], s.Narrowed, s.Deferred = true, true, nil
+		s.requests.note(e.Cause, e.Sequence)
+		s.Narrowed, s.Deferred = true, nil
 	case events.RunStarted:
 		s.startRun(e, data)
 	case events.ManifestReinstated:
@@ -117,7 +117,8 @@ func (s *State) each(ids []string, do func(*Node)) {
 // notePause records the mark of a pause or resume. In logs of format 1, those have no time of their own.
 func (s *State) notePause(e events.Event, mark events.PauseMark) {
 	mark.At = cmp.Or(mark.At, e.Time.Truncate(time.Millisecond))
-	s.requests[e.Cause], s.PauseMark = true, mark
+	s.requests.note(e.Cause, e.Sequence)
+	s.PauseMark = mark
 }
 
 func (s *State) startRun(e events.Event, data events.RunStarted) {
@@ -128,11 +129,13 @@ func (s *State) startRun(e events.Event, data events.RunStarted) {
 		s.Displaced, s.Digest, s.Generation = nil, data.Digest, data.Generation
 	}
 	s.Applied = s.Applied && !edited
-	if !data.Unasked && slices.Contains([]events.Goal{events.GoalApply, events.GoalRestore, events.GoalReset}, data.Goal) {
+	repairs := !edited && slices.Equal(data.Options.Only, []string{events.OnlyRepair})
+	if !data.Unasked && !repairs && slices.Contains([]events.Goal{events.GoalApply, events.GoalRestore, events.GoalReset}, data.Goal) {
 		s.Deferred = nil
 	}
 	s.workFrom(data.Manifest)
-	s.requests[e.Cause], s.claims, s.oldClaims = true, map[string]bool{}, s.claims
+	s.requests.note(e.Cause, e.Sequence)
+	s.claims, s.oldClaims = map[string]bool{}, s.claims
 	s.Run = &Run{
 		ID: e.Run, Request: e.Cause, Goal: data.Goal, Asked: data.Goal, Actor: data.Actor, Timeout: time.Duration(data.Timeout),
 		Options: data.Options, Format: data.Format, Started: momentOf(e), Progressed: momentOf(e),

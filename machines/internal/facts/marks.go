@@ -11,3 +11,10 @@ func (s *State) MissingRun(n *Node) (mark events.RunMark, missing bool) {
 func (s *State) noteMissing(mark events.RunMark) {
 	s.runs[mark.Run], s.Run.Missing = mark.Sequence, append(s.Run.Missing, mark)
 }
+
+// noteForMarks passes over the runs that take no lock, so that no number of those has a marked one forgotten.
+func (s *State) noteForMarks(e events.Event) {
+	if request, _ := e.Data.(events.StepRequested); s.runs[e.Run] > 0 || request.Step == events.Lock || request.Step == events.Unlock {
+		s.runs.note(e.Run, e.Sequence)
+	}
+}

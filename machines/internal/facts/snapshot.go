@@ -33,8 +33,8 @@ type (
 		NodeCount              int
 		AnyMarked              bool
 
-		Requests, Claims, OldClaims map[string]bool
-		Runs                        map[string]uint64
+		Claims, OldClaims map[string]bool
+		Requests, Runs    recent
 	}
 	savedRun struct {
 		Run

@@ -69,9 +69,10 @@ type State struct {
 
 	// requests and claims are the inputs already answered, by id. Reports of
 	// progress count as claims, which are forgotten after the next run.
-	requests, claims, oldClaims map[string]bool
-	// runs has the last event of each, for the control planes' marks to be compared with.
-	runs map[string]uint64
+	requests          recent
+	claims, oldClaims map[string]bool
+	// runs has the last event of each that may have left a mark on the control planes.
+	runs recent
 
 	cache cache
 }
@@ -87,7 +88,7 @@ type cache struct {
 func New(cluster string) *State {
 	return &State{
 		Name: cluster, InFlight: map[string]*Step{}, byID: map[string]*Node{}, byPlace: map[events.Place]*Node{},
-		PassingSince: map[string]time.Time{}, Deleted: map[string]bool{}, requests: map[string]bool{}, claims: map[string]bool{}, runs: map[string]uint64{},
+		PassingSince: map[string]time.Time{}, Deleted: map[string]bool{}, requests: recent{}, claims: map[string]bool{}, runs: recent{},
 	}
 }
 
@@ -118,7 +119,7 @@ func (s *State) Node(id string) *Node { return s.byID[id] }
 // NodeAt returns the listed node in a place, or nil.
 func (s *State) NodeAt(p events.Place) *Node { return s.byPlace[p] }
 
-func (s *State) AnsweredRequest(id string) bool { return s.requests[id] }
+func (s *State) AnsweredRequest(id string) bool { return s.requests[id] > 0 }
 
 // AnsweredClaim reports whether the log has the answer to a claim or a report of progress.
 func (s *State) AnsweredClaim(id string) bool { return s.claims[id] || s.oldClaims[id] }

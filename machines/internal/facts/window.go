@@ -1,13 +1,18 @@
 package facts
 
-import "github.com/pawl/pawl/events"
+import (
+	"cmp"
+
+	"github.com/pawl/pawl/events"
+)
 
 // A Deferral is what a run needs to go on with the work of one that met the end of its window.
 type Deferral struct {
-	Run      string
-	Only     []string
-	Reason   string
-	Approval *events.Approval
+	// Run is the latest that was cut short, and Request the id of the one that asked for the first.
+	Run, Request string
+	Only         []string
+	Reason       string
+	Approval     *events.Approval
 }
 
 // noteFinish records how far the manifest in force has been applied.
@@ -16,12 +21,13 @@ func (s *State) noteFinish(result events.Result) {
 		return
 	}
 	r, o := s.Run, s.Run.Options
+	request := cmp.Or(s.Deferred, &Deferral{Request: r.Request}).Request
 	s.Applied, s.Deferred = s.Applied || result.Outcome == events.Done && s.AppliesAll(), nil
 	lapses := len(o.Prune)+len(o.Replace)+len(o.Waivers) > 0 || o.StopAfter > 0 || o.CreateMachineDeployments || o.UpgradeMachineDeployments
 	if result.Code != events.OutsideWindow || lapses {
 		return
 	}
-	s.Deferred = &Deferral{Run: r.ID, Only: o.Only, Reason: o.Reason}
+	s.Deferred = &Deferral{Run: r.ID, Request: request, Only: o.Only, Reason: o.Reason}
 	if r.Approval != nil {
 		s.Deferred.Approval = &events.Approval{Work: r.Approval.List()}
 	}
@@ -30,7 +36,8 @@ func (s *State) noteFinish(result events.Result) {
 // Window is nil if a maintenance window is open, or if the run is of a kind that needs none.
 func (e *Evidence) Window() Blockers {
 	s := e.s
-	closed, urgent := s.Manifest.Rollout.Closed(e.now), s.RepairsOnly() || s.Resetting() || s.Run.Asked == events.GoalRestore
+	repairs := s.RepairsOnly() && len(s.Run.Options.Prune)+len(s.Run.Options.Replace) == 0
+	closed, urgent := s.Manifest.Rollout.Closed(e.now), repairs || s.Resetting() || s.Run.Asked == events.GoalRestore
 	if closed == "" || urgent || s.Run.Previewed {
 		return nil
 	}

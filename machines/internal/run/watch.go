@@ -9,6 +9,7 @@ import (
 	"github.com/pawl/pawl/events"
 	"github.com/pawl/pawl/events/desired"
 	"github.com/pawl/pawl/machines/internal/facts"
+	"github.com/pawl/pawl/machines/rollouts"
 )
 
 const (
@@ -27,6 +28,8 @@ type Look struct {
 	Pause   events.PauseMark
 	// Ailing is set if a run narrowed to repair would have work, and Savable if a member could give a backup.
 	Ailing, Savable bool
+	// Order is the id of the request that a staged rollout now has due, if any.
+	Order string
 }
 
 // BeginLook starts a run on the manifest in force, on a state that is a preview's own.
@@ -64,7 +67,7 @@ func Notice(s *facts.State, now time.Time, look Look) []events.Event {
 	// The log decides when a backup is due, and not the hosts' notes: one that cannot be written must not have retention eat the archives.
 	switch every := time.Duration(schedule.Every); {
 	case d.full():
-	case s.Deferred != nil && inWindow && s.Paused == nil:
+	case s.Deferred != nil && inWindow && s.Paused == nil && (!rollouts.IsOrder(s.Deferred.Request) || s.Deferred.Request == look.Order):
 		d.goOn(*s.Deferred)
 	case mayRun && policy.Converge && !s.Narrowed && inWindow:
 		d.startUnasked(d.latest(), events.GoalApply, "the remediation policy", events.Options{})

@@ -42,8 +42,7 @@ func (r *Runner) SetPause(ctx context.Context, cluster string, mark events.Pause
 			return err
 		}
 	}
-	// The control planes keep the pause, so with a manifest it needs no state folder.
-	return r.Store.Tell(ctx, c.cluster, c.manifest != nil, func(ctx context.Context, opened *local.Store) error {
+	tell := func(ctx context.Context, opened *local.Store) error {
 		ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 		defer cancel()
 		logged, err := c.deliver(ctx, opened.Stream)
@@ -51,7 +50,12 @@ func (r *Runner) SetPause(ctx context.Context, cluster string, mark events.Pause
 			return err
 		}
 		return r.Console.Show(logged, func(w io.Writer) { fmt.Fprintln(w, "Cluster", c.cluster, outcome) })
-	})
+	}
+	if c.managed && r.Store.HasHistory() {
+		return r.Store.Record(ctx, c.cluster, tell) // the history would take the place of a log that had it alone
+	}
+	// The control planes keep the pause, so with a manifest it needs no state folder.
+	return r.Store.Tell(ctx, c.cluster, c.manifest != nil, tell)
 }
 
 // findCluster takes only the name from a manifest that is not valid, or that has no hosts.

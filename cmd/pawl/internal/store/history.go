@@ -22,6 +22,9 @@ func (l *Location) place() *history.Place {
 	return &history.Place{To: to, Home: home, Getenv: l.Getenv, Warn: l.Console.Warn}
 }
 
+// HasHistory reports whether the log is shared with other state folders.
+func (l *Location) HasHistory() bool { return l.place() != nil }
+
 func (l *Location) folderWithHistory() local.Folder {
 	folder := l.folder()
 	folder.History = l.place()
@@ -41,7 +44,7 @@ func (l *Location) withHistory(do Use) Use {
 			clusters, err = place.Clusters(ctx)
 		}
 		for _, name := range clusters {
-			err = errors.Join(err, place.Load(ctx, opened.Stream, name))
+			err = errors.Join(err, place.Load(ctx, opened.Stream, name, l.NeedsHistory))
 		}
 		switch {
 		case err == nil:

@@ -30,7 +30,7 @@ type Location struct {
 	Getenv  func(string) string
 	// History returns the place of the shared history, if there is one, and the cluster that is meant. With none, all are.
 	History func() (to, cluster string)
-	// NeedsHistory makes it an error if a reader cannot get that. Otherwise it is a warning.
+	// NeedsHistory gives a reader that and nothing else, or an error. Otherwise the folder's own log may add to it, or stand in.
 	NeedsHistory bool
 }
 
