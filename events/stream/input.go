@@ -78,12 +78,13 @@ func (m inboxMessage) decodeRequest(cluster string) events.Event {
 		envelope struct{ SpecVersion, ID string }
 		err      error
 	)
-	if json.Unmarshal(m.body, &envelope) == nil && envelope.SpecVersion != "" {
+	switch {
+	case json.Unmarshal(m.body, &envelope) == nil && envelope.SpecVersion != "":
 		e.ID = cmp.Or(envelope.ID, e.ID)
 		e.Data, err = m.decodeCloudEvent(cluster)
-	} else if cluster == events.Fleet {
+	case cluster == events.Fleet:
 		e.Data, err = m.plainRollout(&e.ID)
-	} else {
+	default:
 		e.Data, err = m.plainManifest(&e.ID)
 	}
 	if len(e.ID) > maxText {

@@ -130,7 +130,9 @@ func TestOfTwoRunnersOneMayBeginAndNothingIsLost(t *testing.T) {
 			t.Errorf("a third, during the run, got %v", err)
 		}
 		stop()
-		<-ended
+		if err := <-ended; !errors.Is(err, context.Canceled) {
+			t.Errorf("the first ended with %v", err)
+		}
 		check(t, first.Close(running))
 
 		second = b.join(p)

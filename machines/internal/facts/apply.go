@@ -129,7 +129,7 @@ func (s *State) startRun(e events.Event, data events.RunStarted) {
 		s.Displaced, s.Digest, s.Generation = nil, data.Digest, data.Generation
 	}
 	s.Applied = s.Applied && !edited
-	repairs := !edited && slices.Equal(data.Options.Only, []string{events.OnlyRepair})
+	repairs := !edited && slices.Equal(data.Only, []string{events.OnlyRepair})
 	if !data.Unasked && !repairs && slices.Contains([]events.Goal{events.GoalApply, events.GoalRestore, events.GoalReset}, data.Goal) {
 		s.Deferred = nil
 	}

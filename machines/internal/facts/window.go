@@ -43,3 +43,8 @@ func (e *Evidence) Window() Blockers {
 	}
 	return Block(Temporary, nil, events.CheckWindow, "%s", closed).Fix("wait for it; in an emergency, --waive window:cluster --reason TEXT")
 }
+
+// Undisturbed reports whether the node is in service, and its turn has not begun.
+func (h Host) Undisturbed() bool {
+	return h.Turn.Operation == "" && (h.State == events.Healthy || h.State == events.Upgraded || h.State == events.Joined)
+}

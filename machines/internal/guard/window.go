@@ -7,9 +7,8 @@ import (
 
 // window: no node in service is started on outside a maintenance window. A turn that has begun goes on, and so does repair.
 func window(c claim) facts.Blockers {
-	inService := c.Node.Turn.Operation == "" && (c.Node.State == events.Healthy || c.Node.State == events.Upgraded || c.Node.State == events.Joined)
 	disturbs := c.leadsTo(events.TakesOut, events.StopsMember, events.StopsAPI, events.Restarts, events.Reconfigures, events.Retires, events.InstallsAPI)
-	if inService && disturbs && !c.does(facts.FirstAid...) && !c.does(events.Compacts) || c.does(events.EvictsPods, events.ReplacesMachines) {
+	if c.Node.Undisturbed() && disturbs && !c.does(facts.FirstAid...) && !c.does(events.Compacts) || c.does(events.EvictsPods, events.ReplacesMachines) {
 		return c.Window()
 	}
 	return nil
