@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 	"golang.org/x/sync/errgroup"
@@ -16,6 +17,10 @@ import (
 
 // pageSize is how many events one read asks for.
 const pageSize = 2000
+
+// ShortQueues is an option for every connection. Each open question and claim has a subscription, and by
+// default each of those takes 512 KiB at once. A queue must hold a whole page; what else overflows is asked for again.
+func ShortQueues() nats.Option { return nats.SyncQueueLen(2 * pageSize) }
 
 // A reader fetches what a log stores, and checks none of it.
 type reader interface {

@@ -19,6 +19,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/pawl/pawl/events/stream"
 	"github.com/pawl/pawl/services/controller"
 )
 
@@ -121,7 +122,7 @@ func playController(arg string) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := nats.Connect(url)
+	conn, err := nats.Connect(url, stream.ShortQueues())
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/pawl/pawl/events/stream"
 )
 
 // startWait allows for a large log on a slow disk.
@@ -64,7 +66,7 @@ func start(dir string, listen bool, broken func(error)) (conn *nats.Conn, stop f
 	}
 	if err == nil {
 		// A process that was frozen finds its own connection stale, and must come back.
-		conn, err = nats.Connect("", nats.InProcessServer(srv), nats.Token(token), nats.MaxReconnects(-1), nats.Timeout(startWait))
+		conn, err = nats.Connect("", nats.InProcessServer(srv), nats.Token(token), nats.MaxReconnects(-1), nats.Timeout(startWait), stream.ShortQueues())
 	}
 	if err != nil {
 		stopServer()

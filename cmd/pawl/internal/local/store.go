@@ -142,7 +142,7 @@ func (f Folder) Join(ctx context.Context, use func(context.Context, *Store) erro
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	conn, err := nats.Connect(host.URL, nats.Token(host.Token), nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { cancel() }))
+	conn, err := nats.Connect(host.URL, nats.Token(host.Token), nats.NoReconnect(), stream.ShortQueues(), nats.ClosedHandler(func(*nats.Conn) { cancel() }))
 	if err != nil {
 		return ErrNoRun
 	}

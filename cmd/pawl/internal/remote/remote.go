@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/pawl/pawl/events/stream"
 )
 
 // Server is a NATS cluster, and who to be on it.
@@ -105,7 +107,7 @@ func (s Server) connect(more ...nats.Option) (*nats.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := nats.Connect(s.URL, append(options, more...)...)
+	conn, err := nats.Connect(s.URL, append(append(options, stream.ShortQueues()), more...)...)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to NATS at %s: %w", s, err)
 	}
