@@ -16,7 +16,7 @@ fi
 
 context=dist/image
 mkdir -p $context/{bin,nats} $context/volumes/var/lib/nats \
-	$context/volumes/credentials/{authority,nats,users/{controller,probe,executor,hetzner,openstack,ibm}}
+	$context/volumes/credentials/{authority,nats,users/{controller,probe,executor,hetzner,openstack,ibm,web}}
 install -m 644 "$roots" $context/ca-certificates.crt
 install -m 644 deploy/nats/*.conf $context/nats
 install -m 644 deploy/image/Dockerfile $context

@@ -40,7 +40,7 @@ func TestFleet(t *testing.T) {
 	// Bad manifests are refused, and the good one stays in force for what follows.
 	s.refuses("typo", "s/^workers/wrokers/", `wrokers`)
 	s.refuses("path", "s|~/.ssh/id_ed25519|/run/pawl/password|", `secrets/lab/password`)
-	s.says(s.as("publisher", "cd / && pawl status"), `lab +healthy +2/2 +`+lab.DefaultVersion+` +done +latest manifest refused`)
+	s.says(s.as("publisher", "cd / && pawl status"), `lab +healthy +2/2 +`+lab.DefaultVersion+` +done +apply \w+ ago .*latest manifest refused`)
 
 	s.heals("w1")
 	s.idles()
