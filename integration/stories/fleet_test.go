@@ -39,7 +39,7 @@ func TestFleet(t *testing.T) {
 
 	// Bad manifests are refused, and the good one stays in force for what follows.
 	s.refuses("typo", "s/^workers/wrokers/", `wrokers`)
-	s.refuses("path", "s|~/.ssh/id_ed25519|/run/pawl/password|", `secrets/lab/password`)
+	s.refuses("path", "s|~/.ssh/id_ed25519|/run/pawl/password|", `stat /run/pawl/secrets/lab/`)
 	s.says(s.as("publisher", "cd / && pawl status"), `lab +healthy +2/2 +`+lab.DefaultVersion+` +done +apply \w+ ago .*latest manifest refused`)
 
 	s.heals("w1")
