@@ -49,7 +49,7 @@ func TestCompose(t *testing.T) {
 	}
 
 	publisher := stack.Connect(t, c.url(), dir, "publisher")
-	id, err := stream.Visit(publisher).Desire(t.Context(), "prod", events.Desired{Manifest: "junk"})
+	id, err := stream.Visit(publisher).Submit(t.Context(), "prod", events.Paused{})
 	c.must(err)
 	publisher.Close()
 
