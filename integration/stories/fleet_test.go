@@ -57,7 +57,7 @@ func TestFleet(t *testing.T) {
 	s.done(s.sh("cat run"))
 	s.equal("w1's label", s.sh(kubectl+"get node w1 -o 'jsonpath={.metadata.labels.tier}'"), "silver")
 
-	s.says(s.as("publisher", "pawl import ops@%s --cluster lab", s.Address("cp1")), `name: lab`, `name: w1`)
+	s.says(s.as("publisher", "pawl import ops@%s --cluster lab -i id_ed25519", s.Address("cp1")), `name: lab`, `name: w1`)
 	s.says(s.fails("auditor", 1, "pawl plan"), `NATS does not let this user`)
 	s.says(s.as("auditor", "pawl audit --verify --cluster lab"), `is whole`)
 	s.unrefused()
