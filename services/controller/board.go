@@ -132,11 +132,10 @@ func (s *session) withdraws(request stream.Input) bool {
 	if !request.IsOwn() || o.ID == request.ID && reflect.DeepEqual(request.Data, s.state.Request(time.Now(), o.Order, o.change)) {
 		return false
 	}
-	if sv := s.activeSurvey; sv != nil && sv.requestID == request.ID {
-		sv.cancel()
-		s.activeSurvey = nil
+	if s.activeSurvey.isFor(request.ID) {
+		s.cancelSurvey()
 	}
-	if sv := s.finishedSurvey; sv != nil && sv.requestID == request.ID {
+	if s.finishedSurvey.isFor(request.ID) {
 		s.finishedSurvey = nil
 	}
 	return true

@@ -116,16 +116,15 @@ func (d *driver) drive(ctx context.Context) (err error) {
 
 // betweenDecisions does the work that is no input's.
 func (s *session) betweenDecisions(ctx context.Context) error {
-	switch {
-	case !s.serves():
-	case s.head.Sequence == 0 && s.retire(s.driver):
-		return errRetired
-	case s.state.SnapshotDue():
-		if err := s.store(ctx, s.state.Snapshot(time.Now())); err != nil {
-			return err
+	if s.serves() {
+		if s.head.Sequence == 0 && s.retire(s.driver) {
+			return errRetired
 		}
-		fallthrough
-	default:
+		if s.state.SnapshotDue() {
+			if err := s.store(ctx, s.state.Snapshot(time.Now())); err != nil {
+				return err
+			}
+		}
 		s.followOrder(ctx)
 	}
 	s.deleteUnused(ctx)

@@ -24,11 +24,18 @@ type survey struct {
 	err       error
 }
 
-// startSurvey starts a survey, and cancels the active one if there is one.
-func (s *session) startSurvey(ctx context.Context, preview *machines.Preview, request string) {
+func (sv *survey) isFor(request string) bool { return sv != nil && sv.requestID == request }
+
+func (s *session) cancelSurvey() {
 	if s.activeSurvey != nil {
 		s.activeSurvey.cancel()
+		s.activeSurvey = nil
 	}
+}
+
+// startSurvey starts a survey, and cancels the active one if there is one.
+func (s *session) startSurvey(ctx context.Context, preview *machines.Preview, request string) {
+	s.cancelSurvey()
 	probing, cancel := context.WithTimeout(ctx, surveyTimeout)
 	sv := &survey{Preview: preview, requestID: request, cancel: cancel}
 	s.activeSurvey = sv
@@ -95,12 +102,11 @@ func (s *session) validateRequest(ctx context.Context, request events.Event, int
 		return request, true, nil
 	}
 	validatesOnHosts := s.serves() && s.head.Sequence > 0
-	if s.activeSurvey != nil && s.activeSurvey.requestID == request.ID {
+	if s.activeSurvey.isFor(request.ID) {
 		if !interrupted {
 			return request, false, nil
 		}
-		s.activeSurvey.cancel()
-		s.activeSurvey = nil
+		s.cancelSurvey()
 	}
 	want, err = s.stream.Resolve(ctx, s.cluster, want)
 	if err != nil {
@@ -115,7 +121,7 @@ func (s *session) validateRequest(ctx context.Context, request events.Event, int
 		return request, true, nil
 	}
 	request.Data = want
-	if sv := s.finishedSurvey; sv != nil && sv.requestID == request.ID {
+	if sv := s.finishedSurvey; sv.isFor(request.ID) {
 		s.finishedSurvey = nil
 		// If the hosts could not be probed, the run's own preflight checks them.
 		if sv.err == nil {
