@@ -95,3 +95,40 @@ func TestACloudThatFailsIsNotHammered(t *testing.T) {
 		t.Errorf("the cloud was asked %d times in a minute", asked)
 	}
 }
+
+const upgradeTwoAtOnce = `set {"rollout": {"maxUnavailable": "2"}}
+given cp1 cp2 cp3 w1 w2 w3 w4
+set {"kubernetes": "1.34.4"}
+`
+
+// If both were requested at once, the control plane's claim could come first, and the worker's would be refused.
+func TestAControlPlanesTurnWaitsForTheCanarysClaim(t *testing.T) {
+	tr := NewTranscript()
+	play(t, tr, upgradeTwoAtOnce+"apply")
+	var drains []string
+	for _, e := range tr.log {
+		if r, ok := e.Data.(events.StepRequested); ok && r.Step == events.Drain {
+			drains = append(drains, "request "+e.NodeName)
+		} else if start, ok := e.Data.(events.StepStarted); ok && start.Step == events.Drain {
+			drains = append(drains, "start "+e.NodeName)
+		}
+	}
+	if want := []string{"request w1", "start w1", "request cp1", "start cp1"}; !slices.Equal(drains[:len(want)], want) {
+		t.Errorf("the drains went %q", drains)
+	}
+}
+
+func TestNoTurnIsProbedForWhileAnotherEnds(t *testing.T) {
+	tr := NewTranscript()
+	play(t, tr, upgradeTwoAtOnce+"hold confirm w3 launched\napply 0s")
+	ended := slices.IndexFunc(tr.log, func(e events.Event) bool {
+		end, ok := e.Data.(events.StepFinished)
+		return ok && end.Step == events.Confirm && e.NodeName == "w2"
+	})
+	if probes := count(tr.log[ended:], func(e events.Event, _ events.HostObserved) bool { return e.NodeName != "w2" }); probes > 0 {
+		t.Errorf("%d hosts were probed for w4's turn, which the end of w3's would void", probes)
+	}
+	if got := play(t, tr, "release\nwait"); !strings.Contains(got, "run done") {
+		t.Errorf("the run did not go on:%s", got)
+	}
+}

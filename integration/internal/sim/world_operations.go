@@ -176,6 +176,7 @@ func upgradeKubelet(j *Job) []phase {
 		}},
 		j.recordOnHost(),
 		j.operate(events.Changed, aim),
+		{"tidied", func() { h.fetched = desired.Version{} }},
 	}
 }
 

@@ -185,6 +185,14 @@ func (t *Turn) follow(step events.Step) {
 
 func (n *Node) InTurn() bool { return n.Turn.Operation != "" }
 
+// EndingTurn reports whether all that is left of its turn takes a moment: its uncordon, and the steps and probes that follow.
+func (n *Node) EndingTurn() bool {
+	if n.Step != nil {
+		return n.Step.Step == events.Uncordon || n.Step.Step == events.Confirm
+	}
+	return n.InTurn() && !n.Fresh() && len(n.done) > 0 && n.done[len(n.done)-1] == events.Uncordon
+}
+
 // TurnUnfinished is the blocker of a node that must finish its turn first.
 func (n *Node) TurnUnfinished(check string) Blockers {
 	return Block(Temporary, n, check, "its %s is not finished", cmp.Or(n.Turn.Operation, "turn")).Fix("let a run finish it")

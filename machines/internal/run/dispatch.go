@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/pawl/pawl/events"
@@ -28,15 +29,19 @@ func (d *decision) dispatch(tasks []steps.Task, blockers facts.Blockers) facts.B
 	tasks, unapproved := d.keepToPlan(tasks)
 	blockers = slices.Concat(blockers, foreseen, unapproved)
 	cause, room, refused, taken := d.latest(), maxSteps-len(d.InFlight), 0, map[*facts.Node]bool{}
+	turnEnding := sync.OnceValue(func() bool { return slices.ContainsFunc(d.Active(), (*facts.Node).EndingTurn) })
 	for _, t := range tasks {
 		if room <= 0 || refused == maxSteps || d.full() || d.Run.Result != nil {
 			break
 		}
-		if taken[t.Node] || d.wouldBeOvertaken(t) {
+		if taken[t.Node] || d.wouldRace(t) {
 			continue
 		}
 		r := d.draft(t)
 		if _, shut := d.check(&r, t.Node, nil); shut != nil {
+			if t.Operation != "" && ops.Opens(t) && turnEnding() { // its end will void whatever a probe shows now
+				shut = facts.Filter(shut, func(b facts.Blocker) bool { return b.Kind != facts.Unseen })
+			}
 			blockers, refused = append(blockers, withoutApproval(shut)...), refused+1
 			continue
 		}
@@ -46,13 +51,17 @@ func (d *decision) dispatch(tasks []steps.Task, blockers facts.Blockers) facts.B
 	return blockers
 }
 
-// wouldBeOvertaken reports whether a grant is due on a control plane that will void the evidence on which the task is claimed.
-func (d *decision) wouldBeOvertaken(t steps.Task) bool {
-	takesWorker := t.Node != nil && !t.Node.IsPlane() && steps.Has(d.State, t.Step, events.TakesOut)
-	joins := steps.Has(d.State, t.Step, events.Joins)
-	return (takesWorker || joins) && slices.ContainsFunc(d.Planes(), func(n *facts.Node) bool {
-		return n.Step != nil && !n.Step.Running && (takesWorker || n.Disturbs())
-	})
+// wouldRace reports whether a step is requested whose claim must come before the task's. Claims arrive
+// in any order, and a grant on a control plane voids the evidence on which a join or a worker's turn rests.
+func (d *decision) wouldRace(t steps.Task) bool {
+	unclaimed := func(n *facts.Node) bool { return n.Step != nil && !n.Step.Running }
+	switch takesOut := t.Node != nil && steps.Has(d.State, t.Step, events.TakesOut); {
+	case takesOut && !t.Node.IsPlane():
+		return slices.ContainsFunc(d.Planes(), unclaimed)
+	case takesOut && !t.Node.InTurn():
+		return slices.ContainsFunc(d.Active(), func(n *facts.Node) bool { return !n.IsPlane() && unclaimed(n) && n.Awaits(events.TakesOut) })
+	}
+	return steps.Has(d.State, t.Step, events.Joins) && slices.ContainsFunc(d.Planes(), func(n *facts.Node) bool { return unclaimed(n) && n.Disturbs() })
 }
 
 func (d *decision) draft(t steps.Task) events.StepRequested {
