@@ -95,7 +95,8 @@ type RunStatus struct {
 // Unfinished is a run that ended with work left.
 type Unfinished struct {
 	RunStatus
-	// Deferred reports whether a served controller goes on with it in the next maintenance window.
+	// Deferred reports whether a served controller goes on with it in the next maintenance window,
+	// unless a staged rollout asked for it and has stopped.
 	Deferred bool `json:"deferred,omitempty"`
 	// Left names the nodes that a reboot has yet to do.
 	Left []string `json:"left,omitempty"`

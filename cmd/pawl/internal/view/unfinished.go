@@ -16,7 +16,7 @@ func unfinished(w io.Writer, u *events.Unfinished) {
 	fmt.Fprintf(w, "\nThe last %s, run %s by %s, left work undone (%s).\n", u.Goal, u.ID, printable(u.Actor.String()), ending(*u.Result))
 	indent(w, failureLines(u.Result.Failures))
 	if u.Deferred {
-		fmt.Fprintln(w, "  The next maintenance window takes the same command, or pawl serve goes on by itself.")
+		fmt.Fprintln(w, "  The next maintenance window takes the same command, or pawl serve goes on by itself, unless its staged rollout has stopped.")
 	}
 	if len(u.Left) > 0 {
 		fmt.Fprintf(w, "  Not rebooted: %s. The same pawl reboot goes on with those.\n", printable(firstFew(u.Left)))
