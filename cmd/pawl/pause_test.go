@@ -54,3 +54,14 @@ func TestAPauseThatReachesNothingFails(t *testing.T) {
 		t.Error("it made the folder")
 	}
 }
+
+// Such a cluster has no control plane to keep a pause, and the history would take the place of a log that had it alone.
+func TestAManagedClustersPauseGoesIntoTheHistory(t *testing.T) {
+	workspace(t)
+	check(t, os.Mkdir("history", 0o700))
+	const managed = "{apiVersion: pawl/v1, kind: Cluster, name: prod, kubernetes: 1.34.3, cloud: {ibm: {cluster: prod}}, history: {to: ./history}}"
+	check(t, os.WriteFile("pawl.yaml", []byte(managed), 0o600))
+	pawl(t, exit.Done, "pause", "--reason", "storage maintenance")
+	audit, _ := pawl(t, exit.Done, "audit", "--state", "elsewhere")
+	wantText(t, audit, "storage maintenance")
+}
