@@ -50,7 +50,8 @@ func prohibited(err error) bool {
 }
 
 // relayBody connects, prints the mark, and copies until either side closes.
-// A background job would get /dev/null as its input, hence descriptor 4.
+// A background job would get /dev/null as its input, hence descriptor 4. It needs a
+// subshell: bash 5.2 crashes if eval copies the descriptor from which it reads commands.
 const relayBody = `exec 3<>"/dev/tcp/$host/$port" 4<&0
 echo %s
 cat <&3 & down=$!
@@ -69,7 +70,7 @@ func (h *Host) relay(ctx context.Context, l *link, addr string) (io.ReadWriteClo
 		Name: "tcp-relay",
 		Vars: map[string]string{"host": host, "port": port},
 		Body: fmt.Sprintf(relayBody, mark),
-	}.render("", "exit") // or bash would go on to read the data as commands
+	}.render("(", "); exit") // or bash would go on to read the data as commands
 	if err != nil {
 		return nil, err
 	}

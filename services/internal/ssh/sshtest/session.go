@@ -134,18 +134,15 @@ func (s *Server) exec(ctx context.Context, channel ssh.Channel, r Request) Reply
 // lastLine ends a script that is followed by its data, and by no other script.
 const lastLine = "exit; }\n"
 
-// readScript reads as many bytes as the first line has bash read, or else a relay's script.
+// readScript reads as many bytes as the first line has bash read.
 func readScript(stdin *bufio.Reader) string {
-	script, err := stdin.ReadString('\n')
-	var size int
-	if _, unsized := fmt.Sscanf(script, "IFS= LC_ALL=C read -rN %d", &size); unsized == nil {
-		text, _ := io.ReadAll(io.LimitReader(stdin, int64(size))) // a script that is cut short fails its handler
-		return string(text)
+	var size int64
+	first, _ := stdin.ReadString('\n')
+	if _, err := fmt.Sscanf(first, "IFS= LC_ALL=C read -rN %d", &size); err != nil {
+		return ""
 	}
-	for line := ""; err == nil && line != lastLine; script += line {
-		line, err = stdin.ReadString('\n')
-	}
-	return script
+	text, _ := io.ReadAll(io.LimitReader(stdin, size)) // a script that is cut short fails its handler
+	return string(text)
 }
 
 func (h Handler) play(ctx context.Context, channel ssh.Channel, r Request) Reply {
