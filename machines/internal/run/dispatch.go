@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/pawl/pawl/events"
@@ -29,7 +28,6 @@ func (d *decision) dispatch(tasks []steps.Task, blockers facts.Blockers) facts.B
 	tasks, unapproved := d.keepToPlan(tasks)
 	blockers = slices.Concat(blockers, foreseen, unapproved)
 	cause, room, refused, taken := d.latest(), maxSteps-len(d.InFlight), 0, map[*facts.Node]bool{}
-	turnEnding := sync.OnceValue(func() bool { return slices.ContainsFunc(d.Active(), (*facts.Node).EndingTurn) })
 	for _, t := range tasks {
 		if room <= 0 || refused == maxSteps || d.full() || d.Run.Result != nil {
 			break
@@ -39,10 +37,7 @@ func (d *decision) dispatch(tasks []steps.Task, blockers facts.Blockers) facts.B
 		}
 		r := d.draft(t)
 		if _, shut := d.check(&r, t.Node, nil); shut != nil {
-			if t.Operation != "" && ops.Opens(t) && turnEnding() { // its end will void whatever a probe shows now
-				shut = facts.Filter(shut, func(b facts.Blocker) bool { return b.Kind != facts.Unseen })
-			}
-			blockers, refused = append(blockers, withoutApproval(shut)...), refused+1
+			blockers, refused = append(blockers, d.withoutVainProbes(t, withoutApproval(shut))...), refused+1
 			continue
 		}
 		d.ask(cause, r, t.Node)
@@ -62,6 +57,14 @@ func (d *decision) wouldRace(t steps.Task) bool {
 		return slices.ContainsFunc(d.Active(), func(n *facts.Node) bool { return !n.IsPlane() && unclaimed(n) && n.Awaits(events.TakesOut) })
 	}
 	return steps.Has(d.State, t.Step, events.Joins) && slices.ContainsFunc(d.Planes(), func(n *facts.Node) bool { return unclaimed(n) && n.Disturbs() })
+}
+
+// withoutVainProbes asks for no evidence for a new turn while another is ending, since its end will void that.
+func (d *decision) withoutVainProbes(t steps.Task, blockers facts.Blockers) facts.Blockers {
+	if t.Operation == "" || !ops.Opens(t) || !slices.ContainsFunc(d.Active(), (*facts.Node).EndingTurn) {
+		return blockers
+	}
+	return facts.Filter(blockers, func(b facts.Blocker) bool { return b.Kind != facts.Unseen })
 }
 
 func (d *decision) draft(t steps.Task) events.StepRequested {
