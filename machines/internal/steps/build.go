@@ -82,7 +82,8 @@ func (o outcome) enter() {
 		h.KubeletCloud = events.KubeletCloud{External: s.Manifest.Cloud.External() && !n.Host.OutsideCloud, ProviderID: s.ProviderID(n)}
 	}
 	h.Traces, h.Enrolled, h.CA, h.Settings = []string{"/etc/kubernetes/kubelet.conf"}, true, cmp.Or(s.ClusterCA(), cmp.Or(s.Via(nil), n).Last().CA, "planned"), s.SettingsOf(n)
-	h.Keyrings = nil // it has those of the others, whatever they are by then
+	h.Cluster.Marked = s.Name // a host that was reset still has the name of its last cluster
+	h.Keyrings = nil          // it has those of the others, whatever they are by then
 	version := cmp.Or(h.Plane, &events.PlaneFacts{Version: s.JoinVersion(n, s.RunningVersion())}).Version
 	h.Node = register(h, version)
 	h.Node.Drift = firstDrift(s, n)
