@@ -79,7 +79,9 @@ func newBench(t *testing.T, clusters int) *bench {
 		return controller.Run(ctx, controller.Config{Conn: conn, Log: quiet, ReadOnly: true})
 	})
 	stopRollouts := b.keep(func(ctx context.Context) error {
-		return stream.Rollouts.ServeFleet(ctx, b.client, func(context.Context, string) ([]events.RolloutStatus, error) { return nil, nil })
+		return stream.Rollouts.ServeFleet(ctx, b.client, func(context.Context, string) ([]events.RolloutStatus, error) {
+			return []events.RolloutStatus{stoppedRollout(clusters)}, nil
+		})
 	})
 	b.stopController = func() { stop(); stopRollouts() }
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -90,6 +92,24 @@ func newBench(t *testing.T, clusters int) *bench {
 	})
 	b.shows("/readyz", "^200")
 	return b
+}
+
+// stoppedRollout has been through c0, and has stopped at c1 with all the others still to come.
+func stoppedRollout(clusters int) events.RolloutStatus {
+	waves := []events.WaveStatus{
+		{Wave: desired.Wave{Name: "test", Selector: "zone=0", Soak: desired.Duration(time.Hour)}, State: events.RolloutDone,
+			Clusters: []events.MemberStatus{{Name: "c0", State: events.RolloutDone}}},
+		{Wave: desired.Wave{Name: "staging", Selector: "zone=1"}, State: events.RolloutStopped,
+			Clusters: []events.MemberStatus{{Name: "c1", State: events.RolloutStopped, Note: hostile}}},
+		{Wave: desired.Wave{Name: "production", Selector: "zone notin (0,1)", Approval: true}, State: events.RolloutPending},
+	}
+	for i := 2; i < clusters; i++ {
+		waves[2].Clusters = append(waves[2].Clusters, events.MemberStatus{Name: fmt.Sprint("c", i), State: events.RolloutPending})
+	}
+	return events.RolloutStatus{
+		Name: "spring", State: events.RolloutStopped, Summary: "kubernetes", Started: time.Now(),
+		Actor: events.Actor{User: "ci"}, Reason: hostile, Waiting: "c1 has halted", Waves: waves,
+	}
 }
 
 func (b *bench) log(cluster string, all ...events.Data) {
@@ -154,6 +174,15 @@ func TestThePageFollowsTheLogAndAsksOnlyAboutNews(t *testing.T) {
 	b.stopController()
 	b.shows("/", "may be out of date.*/clusters/c7")
 	b.shows("/readyz", "^503")
+}
+
+func TestARolloutsPageShowsEachWave(t *testing.T) {
+	b := newBench(t, 4)
+	b.shows("/rollouts", `/rollouts/spring".*stopped.*c1 has halted`)
+	page := b.shows("/rollouts/spring", `^200.*c1 has halted.*Wave test.*/clusters/c0".*Wave staging.*/clusters/c1".*&lt;script.*Wave production.*/clusters/c3".*</main>`)
+	if strings.Contains(page, "<img") {
+		t.Errorf("text has become markup:\n%s", page)
+	}
 }
 
 func TestThePageTakesOnlyReadsByItsOwnNames(t *testing.T) {
