@@ -116,6 +116,40 @@ func TestOldRunsAreArchivedWithTheChainIntact(t *testing.T) {
 	}
 }
 
+func TestAnArchiveAfterAFailedPurgeReplacesTheFirst(t *testing.T) {
+	const purge = "$JS.API.STREAM.PURGE.PAWL_LOG"
+	workspace(t)
+	bus := newBus(t)
+	// Each time a new controller, whose quota is whole, logs enough for a snapshot.
+	grow := func() {
+		p := serveAll(t)
+		haltedRun(t)
+		refusals(t, bus.connect(), strings.Fields(strings.Repeat("prod ", 150))...)
+		haltedRun(t)
+		p.stopsCleanly()
+	}
+	onlyArchive := func() verified {
+		files, err := filepath.Glob("prod.*.jsonl")
+		if err != nil || len(files) != 1 {
+			t.Fatalf("the archives are %q, with error %v", files, err)
+		}
+		return pawlJSON[verified](t, exit.Done, "audit", "--verify", "--file", files[0])
+	}
+
+	grow()
+	check(t, bus.GlobalAccount().AddMapping(purge, "nobody"))
+	pawl(t, exit.Failed, "log", "archive", ".", "--before", "0s")
+	first := onlyArchive()
+
+	grow()
+	bus.GlobalAccount().RemoveMapping(purge)
+	pawl(t, exit.Done, "log", "archive", ".", "--before", "0s")
+	second, live := onlyArchive(), pawlJSON[verified](t, exit.Done, "audit", "--verify")
+	if second.Hash == first.Hash || second.Archived != nil || live.Archived == nil || live.Archived.Hash != second.Hash {
+		t.Errorf("the archive was %+v and is %+v, and the log is %+v", first, second, live)
+	}
+}
+
 func TestADamagedLogIsSetAsideWhileTheServicesRun(t *testing.T) {
 	workspace(t)
 	conn := newBus(t).connect()
