@@ -27,9 +27,11 @@ import (
 // internal network, so the test reaches a server at its own address.
 const (
 	composeServer = "10.78.0.11"
+	composePage   = "10.78.0.12"
 	closed        = `
 services:
   setup: {command: ["-names=nats-1,nats-2,nats-3,` + composeServer + `", init]}
+  web: {networks: {bus: {}, clients: {ipv4_address: ` + composePage + `}}}
   nats-1: {networks: {bus: {}, clients: {ipv4_address: ` + composeServer + `}}}
 networks:
   clients: {internal: true, ipam: {config: [{subnet: 10.78.0.0/24}]}}
@@ -67,6 +69,7 @@ func TestCompose(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience*time.Second)
 	defer cancel()
 	c.must(stream.Visit(stack.Connect(t, c.url(), dir, "auditor")).Follow(ctx, "prod", stream.Head{}, func(r stream.Record) bool { return r.Cause != id }))
+	c.says(c.exec("curl", "-fsS", "--noproxy", "*", "--header", "Host: localhost", "http://"+composePage+":9464/"), `<title>Fleet`)
 	stack.CheckRoles(t, c.url(), dir)
 }
 
@@ -81,14 +84,15 @@ func compose(t *testing.T) composition {
 	for i := range 3 {
 		t.Setenv(fmt.Sprintf("NATS_%d_PORT", i+1), "0")
 	}
-	t.Setenv("PAWL_MEMORY", "1g") // for each of 16 containers
+	t.Setenv("PAWL_WEB_PORT", "0")
+	t.Setenv("PAWL_MEMORY", "1g") // for each of 17 containers
 	c := composition{story{T: t}, []string{"docker", "compose"}}
 	if exec.Command("docker", "compose", "version").Run() != nil {
 		c.command = []string{"docker-compose"}
 	}
 	override := filepath.Join(t.TempDir(), "closed.yaml")
 	c.must(os.WriteFile(override, []byte(closed), 0o600))
-	c.command = append(c.command, "--project-name", "pawl-story", "--file", stack.Path(t, "compose.yaml"), "--file", override)
+	c.command = append(c.command, "--project-name", "pawl-story", "--profile", "web", "--file", stack.Path(t, "compose.yaml"), "--file", override)
 	c.run("down", "--volumes") // that of a story that was killed
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -149,7 +153,7 @@ func (c composition) healthy() []container.InspectResponse {
 	for _, member := range running {
 		replicas[serviceOf(member)]++
 	}
-	c.equal("replicas", fmt.Sprint(replicas), "map[controller:2 executor:2 hetzner:2 ibm:2 nats-1:1 nats-2:1 nats-3:1 openstack:2 probe:2]")
+	c.equal("replicas", fmt.Sprint(replicas), "map[controller:2 executor:2 hetzner:2 ibm:2 nats-1:1 nats-2:1 nats-3:1 openstack:2 probe:2 web:1]")
 	return running
 }
 
@@ -158,12 +162,13 @@ func (c composition) confined(member container.InspectResponse) {
 	c.Helper()
 	host := member.HostConfig
 	c.equal(member.Name, fmt.Sprint(member.Config.User, " ", host.ReadonlyRootfs, " ", host.CapDrop, " ", host.CapAdd), "65532:65532 true [ALL] []")
+	own, _, _ := strings.Cut(serviceOf(member), "-")
+	published := map[string]string{"nats": "127.0.0.1 4222/tcp", "web": "127.0.0.1 9464/tcp"}
 	for port, bindings := range host.PortBindings {
 		for _, binding := range bindings {
-			c.equal("what "+member.Name+" publishes", fmt.Sprint(binding.HostIP, " ", port), "127.0.0.1 4222/tcp")
+			c.equal("what "+member.Name+" publishes", fmt.Sprint(binding.HostIP, " ", port), published[own])
 		}
 	}
-	own, _, _ := strings.Cut(serviceOf(member), "-")
 	for _, mount := range member.Mounts {
 		if mount.Destination != "/var/lib/nats" {
 			c.equal("what "+member.Name+" mounts", fmt.Sprint(mount.Name, " writable: ", mount.RW), "pawl-story_"+own+" writable: false")
