@@ -154,6 +154,8 @@ type Holders struct {
 	// Spared are the pods that a restart would cost something, and Tokens the Secrets of long-lived tokens.
 	Spared Sample `json:"spared,omitzero"`
 	Tokens Sample `json:"tokens,omitzero"`
+	// LeftBehind is the survey's: the Nodes whose pods were not counted.
+	LeftBehind []string `json:"leftBehind,omitempty"`
 }
 
 // A Sample names the first of some objects as NAMESPACE/NAME, and counts the rest.

@@ -162,6 +162,8 @@ type StepRequested struct {
 	// Rotation is the pass that the step takes, or ends. Nodes names those whose pods it restarts.
 	Rotation Rotation `json:"rotation,omitzero"`
 	Nodes    []string `json:"nodes,omitempty"`
+	// LeftBehind names the Nodes that the run goes on without. No restarted pod should be sent to one that is dead.
+	LeftBehind []string `json:"leftBehind,omitempty"`
 	// Maintenance is the mark to leave.
 	Maintenance *Maintenance `json:"maintenance,omitempty"`
 	// PodNetwork is what the cluster is to have.

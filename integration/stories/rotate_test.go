@@ -176,3 +176,19 @@ func TestRotationKilled(t *testing.T) {
 	s.healthy(s.Hosts()...)
 	s.onlyRotatedCAs(s.Hosts()...)
 }
+
+// For most of a minute the scheduler takes a dead Node to be well, and it prefers one that has no pods.
+func TestRestartedPodsAvoidADeadWorker(t *testing.T) {
+	s := begin(t, lab.Options{Planes: 1, Workers: 2})
+	s.manifest(s.Hosts()...)
+	s.add("rollout: {drainTimeout: 2m}")
+	s.pawl(0, "apply -y")
+	s.sh(kubectl + "drain w2 --ignore-daemonsets")
+	s.sh(kubectl + "create deployment web --image web --replicas 3 && " + kubectl + "rollout status deployment web --timeout=2m")
+	s.pawl(0, "rotate service-account-key -y --until issue")
+	s.sh(kubectl + "uncordon w2")
+
+	s.must(s.Off(t.Context(), "w2"))
+	s.says(s.pawl(0, "rotate service-account-key -y --restart-pods --waive ssh:w2 --reason away"), `restarting default/web-`, `no longer accepted`)
+	s.equal("where the pods are", s.sh(kubectl+"get pods -o 'jsonpath={.items[*].spec.nodeName}'"), "w1 w1 w1")
+}

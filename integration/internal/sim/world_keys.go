@@ -189,7 +189,7 @@ func restartPods(j *Job) []phase {
 
 // holders takes each Node to run a pod from before the rotation, until that is restarted. One with emptyDir data never is.
 func (r round) holders(survey *events.HolderSurvey) *events.Holders {
-	c, keys, found := r.entry.cluster, survey.Keys, &events.Holders{}
+	c, keys, found := r.entry.cluster, survey.Keys, &events.Holders{LeftBehind: survey.LeftBehind}
 	for _, name := range slices.Sorted(maps.Keys(c.nodes)) {
 		switch node := c.nodes[name]; {
 		case !node.emptyDir && c.knows(node, keys), slices.Contains(survey.LeftBehind, name):

@@ -51,6 +51,22 @@ func (s *State) Dropping(r events.Rotation) bool {
 	return slices.ContainsFunc(s.Voters(), func(n *Node) bool { return !n.Lags(r) })
 }
 
+// LeftBehind names the nodes that do not answer, and that the run has leave to go on without.
+func (s *State) LeftBehind() (names []string) {
+	for _, n := range s.Active() {
+		if !n.Answers() && s.Waived("ssh", n) {
+			names = append(names, n.Name())
+		}
+	}
+	return names
+}
+
+// HoldersOutdated reports whether a node has been left behind, or has come back, since the pods were surveyed.
+func (s *State) HoldersOutdated() bool {
+	h := s.Cluster.Last.Holders
+	return h != nil && !slices.Equal(h.LeftBehind, s.LeftBehind())
+}
+
 // Astray reports whether a worker has missed a pass, or the undoing of some by a restore.
 func (s *State) Astray(n *Node) bool {
 	own, via := n.Keyring(events.KeysCA), s.Via(nil)
@@ -100,7 +116,7 @@ func (s *State) Holders(keys events.Keys) (found Blockers) {
 		return found
 	}
 	h := s.Cluster.Last.Holders
-	if h == nil {
+	if h == nil || s.HoldersOutdated() {
 		return Awaiting(nil)
 	}
 	since := "pods from before the first pass may trust only the old CA"

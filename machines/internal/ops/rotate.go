@@ -54,7 +54,7 @@ func restartPods(p *plan) *steps.Task {
 		return nil
 	case p.AnyInFlight(events.RestartPods):
 		return hold
-	case !p.Cluster.Fresh() || p.Cluster.Last.Holders == nil:
+	case !p.Cluster.Fresh() || p.Cluster.Last.Holders == nil || p.HoldersOutdated():
 		return p.wait(facts.Awaiting(nil))
 	}
 	return do(events.RestartPods, nil, "evict, one by one, the pods on %s that may need the old %s", facts.Commas(holders.Nodes[:min(len(holders.Nodes), p.LeastBudget())]), keyNames[r.Keys]).

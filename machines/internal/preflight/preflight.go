@@ -34,7 +34,7 @@ func Unsurveyed(s *facts.State) facts.Blockers {
 		})
 	}
 	found := append(facts.Each(nodes, facts.Awaiting), facts.AwaitingCloud().If(s.Provider != "" && !s.Cloud.Fresh())...)
-	if !s.ClusterSurveyed() {
+	if !s.ClusterSurveyed() || s.HoldersOutdated() {
 		found = slices.Concat(found, facts.Awaiting(nil), facts.Block(facts.Temporary, nil, "archive", "it is being read to its end").Fix("wait").If(s.ReadingArchive()))
 	}
 	return found

@@ -127,10 +127,7 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 		}
 	}
 	if rotation, _ := d.Rotation(options.Keys); cluster && options.Keys != "" && options.Keys != events.KeysEncryption && !d.Dropping(rotation) {
-		r.Holders = &events.HolderSurvey{Keys: options.Keys, Allowed: d.Manifest.Rollout.DeleteEmptyDirData}
-		for _, n := range facts.Filter(d.Active(), func(n *facts.Node) bool { return !n.Answers() && d.Waived("ssh", n) }) {
-			r.Holders.LeftBehind = append(r.Holders.LeftBehind, n.Name())
-		}
+		r.Holders = &events.HolderSurvey{Keys: options.Keys, Allowed: d.Manifest.Rollout.DeleteEmptyDirData, LeftBehind: d.LeftBehind()}
 	}
 	if cluster && d.ArchiveUnread() {
 		r.Origin = options.Origin

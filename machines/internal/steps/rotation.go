@@ -28,6 +28,7 @@ var rotationSteps = table{
 			nodes := cmp.Or(r.s.Cluster.Last.Holders, &events.Holders{}).Nodes
 			r.Rotation, _ = r.s.Rotation(r.s.Run.Options.Keys)
 			r.Rotation.Pass, r.Nodes = events.PassDrop, nodes[:min(len(nodes), r.s.LeastBudget())]
+			r.LeftBehind = r.s.LeftBehind()
 		},
 		forecast: func(o outcome) {
 			left := *o.cluster.Holders

@@ -42,7 +42,7 @@ func (r Retirement) mayRestart(pod *corev1.Pod) bool {
 
 // Holders lists what may still need the old key. notReady names the Nodes that would stop no pod.
 func (r Retirement) Holders(ctx context.Context, api kubernetes.Interface, notReady []string) (*events.Holders, error) {
-	var found events.Holders
+	found := events.Holders{LeftBehind: r.LeftBehind}
 	nodes := map[string]bool{}
 	err := eachItem(ctx, api.CoreV1().Pods(metav1.NamespaceAll).List, func(pod *corev1.Pod) {
 		switch {

@@ -2,6 +2,7 @@ package drain
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -27,6 +28,10 @@ func withToken(p *corev1.Pod) {
 	}}})
 }
 
+func readyPod(p *corev1.Pod) {
+	p.UID, p.Status.Conditions = types.UID(p.Name), []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+}
+
 func TestHolders(t *testing.T) {
 	api := fake.NewClientset(
 		pod("web", withToken), pod("daemon", withToken, ownedBy("DaemonSet")),
@@ -43,11 +48,8 @@ func TestHolders(t *testing.T) {
 }
 
 func TestARestartStopsAtThePodThatItCannotReplace(t *testing.T) {
-	ready := func(p *corev1.Pod) {
-		p.UID, p.Status.Conditions = types.UID(p.Name), []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
-	}
 	for want, refusal := range map[string]error{"no successor is ready": nil, "its budget": apierrors.NewTooManyRequests("its budget", 0)} {
-		api := fake.NewClientset(pod("a", withToken, ready), pod("b", withToken, ready))
+		api := fake.NewClientset(pod("a", withToken, readyPod), pod("b", withToken, readyPod))
 		api.PrependReactor("create", "pods", func(a k8stesting.Action) (bool, runtime.Object, error) {
 			if refusal != nil {
 				return true, nil, refusal
@@ -63,5 +65,24 @@ func TestARestartStopsAtThePodThatItCannotReplace(t *testing.T) {
 		if _, err := api.CoreV1().Pods("shop").Get(t.Context(), "b", metav1.GetOptions{}); err != nil {
 			t.Errorf("the next pod was evicted all the same: %v", err)
 		}
+	}
+}
+
+func TestARestartDoesNotWaitForThePodsOfADeadNode(t *testing.T) {
+	onDead := func(p *corev1.Pod) { p.Spec.NodeName = "w2" }
+	api := fake.NewClientset(pod("old", withToken, readyPod), pod("lost", readyPod, onDead))
+	api.PrependReactor("create", "pods", func(a k8stesting.Action) (bool, runtime.Object, error) {
+		pods, kind := api.Tracker(), a.GetResource()
+		return true, nil, errors.Join(pods.Delete(kind, "shop", "old"), pods.Add(pod("new", readyPod)), pods.Update(kind, pod("lost", onDead), "shop"))
+	})
+	old := oldCA
+	old.LeftBehind = []string{"w2"}
+	synctest.Test(t, func(t *testing.T) {
+		if err := (Restart{old, api, "w1", time.Minute, func(context.Context) error { return nil }, func(string) {}}).Run(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+	if _, err := api.CoreV1().Pods("shop").Get(t.Context(), "new", metav1.GetOptions{}); err != nil {
+		t.Errorf("the pod was not replaced: %v", err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -116,7 +117,9 @@ func (r Restart) siblings(ctx context.Context, pod *corev1.Pod) (ready int, pres
 		return 0, false, err
 	}
 	for _, other := range pods.Items {
-		if present = present || other.UID == pod.UID; !finished(&other) && podutils.IsPodReady(&other) {
+		// A pod on a dead Node is called ready for a while, and no successor could make up for it when that ends.
+		counts := !finished(&other) && !slices.Contains(r.LeftBehind, other.Spec.NodeName)
+		if present = present || other.UID == pod.UID; counts && podutils.IsPodReady(&other) {
 			ready++
 		}
 	}

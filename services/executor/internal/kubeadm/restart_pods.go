@@ -23,12 +23,22 @@ func RestartPods(ctx context.Context, w *step.Work) error {
 		return err
 	}
 	rollout := w.Manifest.Rollout
+	timeout := time.Duration(rollout.DrainTimeout)
 	old := drain.Retirement{HolderSurvey: events.HolderSurvey{Keys: w.Rotation.Keys, Allowed: rollout.DeleteEmptyDirData}, Since: record.Rotations[w.Rotation.Keys].Since}
+	for _, node := range w.LeftBehind {
+		takesPods, err := drain.SilentNode{API: plane.API, Name: node, Timeout: timeout, Say: w.Say}.AwaitVerdict(ctx)
+		if err != nil {
+			return err
+		}
+		if !takesPods {
+			old.LeftBehind = append(old.LeftBehind, node)
+		}
+	}
 	g, ctx := errgroup.WithContext(ctx)
 	for _, node := range w.Nodes {
 		g.Go(func() error {
 			return drain.Restart{
-				Retirement: old, API: plane.API, Node: node, Timeout: time.Duration(rollout.DrainTimeout), Say: w.Say,
+				Retirement: old, API: plane.API, Node: node, Timeout: timeout, Say: w.Say,
 				Wanted: func(ctx context.Context) error { return w.CheckOwner(ctx, plane) },
 			}.Run(ctx)
 		})
