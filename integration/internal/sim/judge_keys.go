@@ -39,6 +39,11 @@ func (o *operator) checkHolders(j *Job) {
 	if j.Step == events.RestartPods && !o.inForce.RestartPods {
 		fail(Consent, "%s, which nobody consented to", j)
 	}
+	for _, want := range o.listed() {
+		if away := o.hostOf(want); j.Step == events.RestartPods && away != nil && away.joined() && away.unreachable() && o.waived(away) && !o.unseen(away) && !slices.Contains(j.LeftBehind, away.name) {
+			fail(Keys, "%s, with no heed of %s, which may be dead and still be sent pods", j, away.name)
+		}
+	}
 	if j.Step != events.Rekey || h.plane == nil || r.Pass != events.PassDrop || r.Keys == events.KeysEncryption || o.everWaived {
 		return
 	}

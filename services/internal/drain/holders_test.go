@@ -68,21 +68,32 @@ func TestARestartStopsAtThePodThatItCannotReplace(t *testing.T) {
 	}
 }
 
-func TestARestartDoesNotWaitForThePodsOfADeadNode(t *testing.T) {
-	onDead := func(p *corev1.Pod) { p.Spec.NodeName = "w2" }
-	api := fake.NewClientset(pod("old", withToken, readyPod), pod("lost", readyPod, onDead))
-	api.PrependReactor("create", "pods", func(a k8stesting.Action) (bool, runtime.Object, error) {
-		pods, kind := api.Tracker(), a.GetResource()
-		return true, nil, errors.Join(pods.Delete(kind, "shop", "old"), pods.Add(pod("new", readyPod)), pods.Update(kind, pod("lost", onDead), "shop"))
-	})
+func TestARestartCountsOnlyNewPodsOnANodeLeftBehind(t *testing.T) {
+	on := func(node string) func(*corev1.Pod) { return func(p *corev1.Pod) { p.Spec.NodeName = node } }
 	old := oldCA
 	old.LeftBehind = []string{"w2"}
-	synctest.Test(t, func(t *testing.T) {
-		if err := (Restart{old, api, "w1", time.Minute, func(context.Context) error { return nil }, func(string) {}}).Run(t.Context()); err != nil {
-			t.Error(err)
+	for _, successorOn := range []string{"w1", "w2"} {
+		api := fake.NewClientset(pod("old", withToken, readyPod), pod("lost", readyPod, on("w2")))
+		api.PrependReactor("create", "pods", func(a k8stesting.Action) (bool, runtime.Object, error) {
+			pods, kind := api.Tracker(), a.GetResource()
+			return true, nil, errors.Join(pods.Delete(kind, "shop", "old"), pods.Add(pod("new", readyPod, on(successorOn))), pods.Update(kind, pod("lost", on("w2")), "shop"))
+		})
+		synctest.Test(t, func(t *testing.T) {
+			if err := (Restart{old, api, "w1", time.Minute, func(context.Context) error { return nil }, func(string) {}}).Run(t.Context()); err != nil {
+				t.Errorf("with a successor on %s: %v", successorOn, err)
+			}
+		})
+		if _, err := api.CoreV1().Pods("shop").Get(t.Context(), "new", metav1.GetOptions{}); err != nil {
+			t.Errorf("the pod was not replaced: %v", err)
 		}
-	})
-	if _, err := api.CoreV1().Pods("shop").Get(t.Context(), "new", metav1.GetOptions{}); err != nil {
-		t.Errorf("the pod was not replaced: %v", err)
+	}
+}
+
+func TestNoPodIsEvictedFromANodeThatIsDown(t *testing.T) {
+	api, old := fake.NewClientset(pod("a", withToken, readyPod)), oldCA
+	old.LeftBehind = []string{"w1"}
+	err := Restart{old, api, "w1", time.Minute, func(context.Context) error { return errors.New("it began on a pod") }, func(string) {}}.Run(t.Context())
+	if err != nil {
+		t.Error(err)
 	}
 }

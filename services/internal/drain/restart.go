@@ -15,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/kubectl/pkg/util/podutils"
@@ -38,6 +40,9 @@ const restartPoll = 500 * time.Millisecond
 
 // Run evicts them one at a time, so that disruption budgets hold and a pod that does not come back stops it.
 func (r Restart) Run(ctx context.Context) error {
+	if slices.Contains(r.LeftBehind, r.Node) {
+		return nil // it would stop no pod, as the next survey will say
+	}
 	pods, err := r.API.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: r.onNode()})
 	if err != nil {
 		return &events.Fault{Kind: events.Transient, Message: "listing the pods of " + r.Node + ": " + err.Error(), Fix: "see pawl status"}
@@ -64,11 +69,22 @@ var errNoSuccessor = errors.New("no successor is ready")
 
 func (r Restart) replace(ctx context.Context, pod *corev1.Pod) error {
 	name, wanted := pod.Namespace+"/"+pod.Name, -1
+	// A pod on a dead Node is called ready for a while, and no successor could make up for it when that ends.
+	// One that becomes ready there later shows that the Node is back.
+	doubtful := sets.New[types.UID]()
 	r.Say("restarting " + name)
 	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID))}
 	var obstacle error
 	advance := func(ctx context.Context) error {
-		ready, present, err := r.siblings(ctx, pod)
+		siblings, present, err := r.siblings(ctx, pod)
+		ready := 0
+		for _, other := range siblings {
+			if wanted < 0 && slices.Contains(r.LeftBehind, other.Spec.NodeName) {
+				doubtful.Insert(other.UID)
+			} else if !doubtful.Has(other.UID) {
+				ready++
+			}
+		}
 		switch {
 		case err != nil:
 			return err
@@ -103,8 +119,8 @@ func (r Restart) replace(ctx context.Context, pod *corev1.Pod) error {
 	}
 }
 
-// siblings counts the ready pods of a pod's kind, and reports whether it is still there itself.
-func (r Restart) siblings(ctx context.Context, pod *corev1.Pod) (ready int, present bool, err error) {
+// siblings returns the ready pods of a pod's kind, and reports whether it is still there itself.
+func (r Restart) siblings(ctx context.Context, pod *corev1.Pod) (ready []corev1.Pod, present bool, err error) {
 	kind := labels.Set(maps.Clone(pod.Labels))
 	delete(kind, appsv1.ControllerRevisionHashLabelKey)
 	delete(kind, "pod-template-generation")
@@ -114,13 +130,11 @@ func (r Restart) siblings(ctx context.Context, pod *corev1.Pod) (ready int, pres
 	}
 	pods, err := r.API.CoreV1().Pods(pod.Namespace).List(ctx, options)
 	if err != nil {
-		return 0, false, err
+		return nil, false, err
 	}
 	for _, other := range pods.Items {
-		// A pod on a dead Node is called ready for a while, and no successor could make up for it when that ends.
-		counts := !finished(&other) && !slices.Contains(r.LeftBehind, other.Spec.NodeName)
-		if present = present || other.UID == pod.UID; counts && podutils.IsPodReady(&other) {
-			ready++
+		if present = present || other.UID == pod.UID; !finished(&other) && podutils.IsPodReady(&other) {
+			ready = append(ready, other)
 		}
 	}
 	return ready, present, nil

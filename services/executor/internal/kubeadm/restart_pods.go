@@ -25,14 +25,9 @@ func RestartPods(ctx context.Context, w *step.Work) error {
 	rollout := w.Manifest.Rollout
 	timeout := time.Duration(rollout.DrainTimeout)
 	old := drain.Retirement{HolderSurvey: events.HolderSurvey{Keys: w.Rotation.Keys, Allowed: rollout.DeleteEmptyDirData}, Since: record.Rotations[w.Rotation.Keys].Since}
-	for _, node := range w.LeftBehind {
-		takesPods, err := drain.SilentNode{API: plane.API, Name: node, Timeout: timeout, Say: w.Say}.AwaitVerdict(ctx)
-		if err != nil {
-			return err
-		}
-		if !takesPods {
-			old.LeftBehind = append(old.LeftBehind, node)
-		}
+	old.LeftBehind, err = drain.RollCall{API: plane.API, Keys: old.Keys, LeftBehind: w.LeftBehind, Timeout: timeout, Say: w.Say}.Run(ctx)
+	if err != nil {
+		return err
 	}
 	g, ctx := errgroup.WithContext(ctx)
 	for _, node := range w.Nodes {
