@@ -44,9 +44,10 @@ func (d *decision) pursue() {
 		tasks = facts.Filter(tasks, func(t steps.Task) bool { return steps.Has(d.State, t.Step, events.SetsUpCloud) })
 		blockers = append(blockers, d.dispatch(tasks, waits.Only(facts.Unseen))...)
 	case len(blockers.Only(facts.Unhealthy)) == len(blockers):
-		// Consent cannot be spent without the API, which first aid may bring back.
+		// Consent cannot be spent without the API, which first aid or a change of the firewall may bring back.
 		tasks, waits := ops.Plan(d.State, d.now)
-		blockers = append(blockers, d.dispatch(facts.Filter(tasks, func(t steps.Task) bool { return ops.IsFirstAid(d.State, t) }), waits)...)
+		tasks = facts.Filter(tasks, func(t steps.Task) bool { return ops.IsFirstAid(d.State, t) || steps.Has(d.State, t.Step, events.SetsUpCloud) })
+		blockers = append(blockers, d.dispatch(tasks, waits)...)
 	}
 	blockers = append(blockers, d.balancerFindings(blockers)...)
 	if len(blockers)+len(d.InFlight) == 0 {
