@@ -110,7 +110,7 @@ func (d *decision) inquire(targets []events.Target, cluster bool) events.ProbeRe
 	}
 	r.Leftovers = cluster && d.Resetting() && d.Provider != "" && !d.Run.Done[events.MarkLeftovers]
 	// If the API was down until the run repaired it, no census has shown that there are no MachineDeployments.
-	noCensus := d.Run.Changed && len(d.Census) == 0 && !d.Founded()
+	noCensus := d.Run.Changed && d.CA != "" && len(d.Census) == 0 && !d.Founded()
 	r.KubeOne = noCensus || len(d.Inherited)+len(d.Manifest.MachineDeployments) > 0 || options.UpgradeMachineDeployments
 	r.Virtual = d.Manifest.Endpoint.Virtual && !d.Run.Changed
 	if d.ChangesCluster() {

@@ -46,7 +46,9 @@ func (d *decision) pursue() {
 	case len(blockers.Only(facts.Unhealthy)) == len(blockers):
 		// Consent cannot be spent without the API, which first aid or a change of the firewall may bring back.
 		tasks, waits := ops.Plan(d.State, d.now)
-		tasks = facts.Filter(tasks, func(t steps.Task) bool { return ops.IsFirstAid(d.State, t) || steps.Has(d.State, t.Step, events.SetsUpCloud) })
+		tasks = facts.Filter(tasks, func(t steps.Task) bool {
+			return ops.IsFirstAid(d.State, t) || steps.Has(d.State, t.Step, events.SetsUpCloud)
+		})
 		blockers = append(blockers, d.dispatch(tasks, waits)...)
 	}
 	blockers = append(blockers, d.balancerFindings(blockers)...)

@@ -131,6 +131,7 @@ func (c *Cluster) apiServer() http.Handler {
 	} {
 		route("GET "+list, func(*http.Request) (any, bool) { return metav1.PartialObjectMetadataList{}, true })
 	}
+	route("GET /apis/cluster.k8s.io/", func(*http.Request) (any, bool) { return nil, false })
 	c.routeWorkloads(route)
 	c.routeCertificates(route)
 	route("GET /apis/apps/v1/namespaces/kube-system/{resource}/{name}", func(r *http.Request) (any, bool) {
