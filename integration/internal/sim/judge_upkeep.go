@@ -10,7 +10,8 @@ import (
 func (o *operator) spared(h *host) bool {
 	run := o.inForce
 	named := slices.Concat(run.Prune, run.Replace)
-	if run.Goal == events.GoalEndMaintenance {
+	// The operator may also ask for a mark to be put back on a Node that has lost it.
+	if run.Goal == events.GoalEndMaintenance || run.Goal == events.GoalMaintain && h.node() != nil && h.node().maintenance == nil {
 		named = run.Only
 	}
 	return o.inMaintenance(h) && run.Goal != events.GoalReset && !slices.Contains(named, h.name)

@@ -25,6 +25,10 @@ func (s *State) Spares(n *Node) bool {
 	if n.Maintenance() == nil || n.Consent != "" || n.Among(o.Replace) || s.Resetting() {
 		return false
 	}
+	// A Node that has registered again has lost its cordon with its mark, so the start of maintenance has work to do.
+	if node := n.Last().Node; s.Run.Goal == events.GoalMaintain && n.SelectedBy(o.Only) && node != nil && node.Maintenance == nil && n.marked == nil {
+		return false
+	}
 	return (o.Origin == nil || !n.IsPlane()) && (s.Run.Goal != events.GoalEndMaintenance || !n.SelectedBy(o.Only))
 }
 
