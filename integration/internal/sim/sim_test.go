@@ -27,6 +27,8 @@ func soak(t *testing.T, run func(uint64, io.Writer) Outcome) {
 // to what stories draw gives them other runs, and calls for a new soak.
 func TestSeedsThatOnceFailed(t *testing.T) {
 	for seed, bug := range map[uint64]string{
+		6300001011: "maintenance was said to have started on a Node that had come back with no cordon",
+		6000003550: "a request for hosts alone did not say that the cluster has MachineDeployments",
 		31384:      "the policy replaced a node that another run had just mended",
 		142394:     "a node that had just joined was taken for dead, since the census lacked it",
 		163929:     "a consent was dropped on a probe from while the API was down",
@@ -113,6 +115,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 
 func TestHostileSeedsThatOnceDidHarm(t *testing.T) {
 	for seed, bug := range map[uint64]string{
+		6400003045: "the budget left out a Node that was not Ready, since its join had yet to end",
 		2700011187: "a provider's worker was drained as the time of another's successor ran out",
 		2800012590: "to repeat an earlier run's upgrade approved new settings for its node",
 		2900051244: "the policy deleted a server that had a new SSH key, and was in another cluster",

@@ -41,6 +41,8 @@ func (e *Evidence) Workers(with Host) (budget int, out Blockers) {
 		case n == with.n || n.IsPlane() || s.BudgetGroup(n) != with.BudgetGroup || e.Host(n).Taken() || leavesInService:
 		case s.Spares(n):
 			out = append(out, s.Unwaived(n.InMaintenance())...)
+		case !s.AccountedFor(n) && s.Cluster.Last.IsNotReady(n.Name()): // its join has got further than its last probe shows
+			out = append(out, s.Unwaived(Block(Temporary, n, "ready", "it has yet to be seen to join, and its Node is not Ready").Fix("see kubectl describe node %s", n.Name()))...)
 		default:
 			ills := s.Unwaived(s.Doubts(n))
 			out = append(out, ills[:min(len(ills), 1)]...)
