@@ -36,13 +36,8 @@ func (o *operator) checkKeys(j *Job, before holdings) {
 // checkHolders requires consent, or that every pod has been restarted, before a control plane drops an old key.
 func (o *operator) checkHolders(j *Job) {
 	h, r := j.host, j.Rotation
-	if j.Step == events.RestartPods && !o.inForce.RestartPods {
-		fail(Consent, "%s, which nobody consented to", j)
-	}
-	for _, want := range o.listed() {
-		if away := o.hostOf(want); j.Step == events.RestartPods && away != nil && away.joined() && away.unreachable() && o.waived(away) && !o.unseen(away) && !slices.Contains(j.LeftBehind, away.name) {
-			fail(Keys, "%s, with no heed of %s, which may be dead and still be sent pods", j, away.name)
-		}
+	if j.Step == events.RestartPods {
+		o.checkRestart(j)
 	}
 	if j.Step != events.Rekey || h.plane == nil || r.Pass != events.PassDrop || r.Keys == events.KeysEncryption || o.everWaived {
 		return
@@ -51,6 +46,20 @@ func (o *operator) checkHolders(j *Job) {
 	for name, node := range h.cluster.nodes {
 		if !dropping && !h.cluster.knows(node, r.Keys) && !o.unseen(o.byAddress[node.ip]) {
 			fail(Keys, "%s, while a pod on %s has only the old key", j, name)
+		}
+	}
+}
+
+// checkRestart requires consent, and that the step is told of each node that the run goes on without.
+func (o *operator) checkRestart(j *Job) {
+	if !o.inForce.RestartPods {
+		fail(Consent, "%s, which nobody consented to", j)
+	}
+	for _, want := range o.listed() {
+		h := o.hostOf(want)
+		leftBehind := h != nil && h.joined() && h.unreachable() && o.waived(h) && !o.unseen(h)
+		if leftBehind && !slices.Contains(j.LeftBehind, h.name) {
+			fail(Keys, "%s, with no heed of %s, which may be dead and still be sent pods", j, h.name)
 		}
 	}
 }

@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/kubectl/pkg/util/podutils"
 
@@ -35,8 +34,6 @@ type Restart struct {
 	Wanted func(context.Context) error
 	Say    func(string)
 }
-
-const restartPoll = 500 * time.Millisecond
 
 // Run evicts them one at a time, so that disruption budgets hold and a pod that does not come back stops it.
 func (r Restart) Run(ctx context.Context) error {
@@ -74,7 +71,6 @@ func (r Restart) replace(ctx context.Context, pod *corev1.Pod) error {
 	doubtful := sets.New[types.UID]()
 	r.Say("restarting " + name)
 	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID))}
-	var obstacle error
 	advance := func(ctx context.Context) error {
 		siblings, present, err := r.siblings(ctx, pod)
 		ready := 0
@@ -100,15 +96,10 @@ func (r Restart) replace(ctx context.Context, pod *corev1.Pod) error {
 		}
 		return errors.New("it has not stopped")
 	}
-	err := wait.PollUntilContextTimeout(ctx, restartPoll, r.Timeout, true, func(ctx context.Context) (bool, error) {
-		err := advance(ctx)
-		if err != nil && ctx.Err() == nil {
-			if obstacle != nil && apierrors.IsTooManyRequests(err) {
-				r.Say(fmt.Sprintf("waiting to restart %s: %v", name, err))
-			}
-			obstacle = err
+	obstacle, err := keepTrying(ctx, r.Timeout, advance, func(obstacle error, first bool) {
+		if !first && apierrors.IsTooManyRequests(obstacle) {
+			r.Say(fmt.Sprintf("waiting to restart %s: %v", name, obstacle))
 		}
-		return err == nil, nil
 	})
 	if err == nil || ctx.Err() != nil {
 		return err

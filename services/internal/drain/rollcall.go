@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/pawl/pawl/events"
@@ -59,10 +58,7 @@ func (r RollCall) Run(ctx context.Context) (down []string, _ error) {
 }
 
 func (r RollCall) awaitVerdict(ctx context.Context, name string) (takesPods bool, err error) {
-	var (
-		first    *metav1.MicroTime
-		obstacle error
-	)
+	var first *metav1.MicroTime
 	look := func(ctx context.Context) error {
 		node, err := r.API.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) || err == nil && isShunned(node) {
@@ -82,15 +78,10 @@ func (r RollCall) awaitVerdict(ctx context.Context, name string) (takesPods bool
 		}
 		return errors.New("its kubelet does not renew its Lease")
 	}
-	err = wait.PollUntilContextTimeout(ctx, restartPoll, r.Timeout, true, func(ctx context.Context) (bool, error) {
-		err := look(ctx)
-		if err != nil && ctx.Err() == nil {
-			if obstacle == nil {
-				r.Say("waiting until " + name + " takes no pods, or its kubelet is heard from")
-			}
-			obstacle = err
+	obstacle, err := keepTrying(ctx, r.Timeout, look, func(_ error, isFirst bool) {
+		if isFirst {
+			r.Say("waiting until " + name + " takes no pods, or its kubelet is heard from")
 		}
-		return err == nil, nil
 	})
 	if err == nil || ctx.Err() != nil {
 		return takesPods, err
